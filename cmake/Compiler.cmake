@@ -1,0 +1,24 @@
+# twinproof_options: the flags of every target.
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+add_library(twinproof_options INTERFACE)
+target_compile_features(twinproof_options INTERFACE cxx_std_20)
+target_include_directories(twinproof_options INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+
+# Identical bits depend on the first two: no fused multiply-add that the source does not ask for.
+set(flags -ffp-contract=off -fno-fast-math -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+  list(APPEND flags -Wno-restrict)  # GCC bug 105329: a false alarm on "text" + std::string
+endif()
+if(TWINPROOF_WERROR)
+  list(APPEND flags -Werror)
+endif()
+if(TWINPROOF_SANITIZE)
+  list(APPEND flags -fsanitize=${TWINPROOF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_definitions(twinproof_options INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(twinproof_options INTERFACE -fsanitize=${TWINPROOF_SANITIZE})
+endif()
+target_compile_options(twinproof_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")

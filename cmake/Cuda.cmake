@@ -1,0 +1,45 @@
+# Enables the CUDA language if it is wanted and nvcc 12 or later is found, and sets TWINPROOF_HAS_CUDA.
+
+set(TWINPROOF_HAS_CUDA OFF)
+if(NOT TWINPROOF_CUDA)
+  return()
+endif()
+
+find_program(CMAKE_CUDA_COMPILER nvcc HINTS $ENV{CUDACXX}/.. $ENV{CUDA_HOME}/bin $ENV{CUDA_PATH}/bin PATHS /usr/local/cuda/bin)
+set(obstacle "nvcc was not found")
+if(CMAKE_CUDA_COMPILER)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE banner)
+  string(REGEX MATCH "release ([0-9]+)" release "${banner}")
+  set(obstacle "${CMAKE_CUDA_COMPILER} is older than CUDA 12, which C++20 needs")
+  if(CMAKE_MATCH_1 GREATER_EQUAL 12)
+    set(obstacle "")
+  endif()
+endif()
+if(obstacle AND TWINPROOF_CUDA STREQUAL "AUTO")
+  message(STATUS "No CUDA module: ${obstacle}")
+  return()
+elseif(obstacle)
+  message(FATAL_ERROR "TWINPROOF_CUDA is ON, but ${obstacle}")
+endif()
+
+# Machine code for Turing, Ampere, Ada and Hopper; the driver compiles Hopper's PTX for later cards.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "CUDA architectures")
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+set(TWINPROOF_HAS_CUDA ON)
+
+# CMake 3.25.1 does not know nvcc's C++20 flag.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+
+# A module checks the effect of the first four when it loads (gpu/arithmetic_check.cpp).
+set(flags --fmad=false -prec-div=true -prec-sqrt=true -ftz=false --expt-relaxed-constexpr -lineinfo
+    -Xcompiler=-ffp-contract=off)
+if(TWINPROOF_WERROR)
+  list(APPEND flags -Werror=all-warnings)
+endif()
+target_compile_options(twinproof_options INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")

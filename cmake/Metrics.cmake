@@ -1,0 +1,23 @@
+# Reads the table of metrics. Every .cpp file in a metric's folder is host code, except kernel.cpp.
+
+set(table ${PROJECT_SOURCE_DIR}/src/video/metrics/table.inc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+file(STRINGS ${table} metrics REGEX "^TWINPROOF_METRIC")
+list(TRANSFORM metrics REPLACE "TWINPROOF_METRIC\\((.*)\\)" "\\1")
+
+set(TWINPROOF_METRIC_SOURCES "")
+set(TWINPROOF_KERNEL_SOURCES ${PROJECT_SOURCE_DIR}/src/gpu/arithmetic_check.cpp)
+foreach(metric IN LISTS metrics)
+  set(folder ${PROJECT_SOURCE_DIR}/src/video/metrics/${metric})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(REMOVE_ITEM sources ${folder}/kernel.cpp)
+  list(APPEND TWINPROOF_METRIC_SOURCES ${sources})
+  list(APPEND TWINPROOF_KERNEL_SOURCES ${folder}/kernel.cpp)
+endforeach()
+
+# A GPU module: one backend, every kernel and the entry points, as `folder`/twinproof-`backend`.so.
+function(twinproof_add_module backend folder)
+  add_library(twinproof-${backend} MODULE ${PROJECT_SOURCE_DIR}/src/modules/entry.cpp ${ARGN})
+  set_target_properties(twinproof-${backend} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${folder})
+  target_link_libraries(twinproof-${backend} PRIVATE twinproof_options)
+endfunction()

@@ -1,0 +1,39 @@
+# One library for each room. tools/check_includes.py holds the arrows between them.
+function(twinproof_add_room name)
+  cmake_parse_arguments(room "" "" "SOURCES;USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(cli/main|gpu/arithmetic_check)\\.cpp$")
+  add_library(twinproof_${name} STATIC ${sources} ${room_SOURCES})
+  target_link_libraries(twinproof_${name} PUBLIC twinproof_options ${room_USES})
+endfunction()
+
+twinproof_add_room(numeric)
+twinproof_add_room(host USES PkgConfig::xxhash fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+twinproof_add_room(gpu USES twinproof_host)
+twinproof_add_room(video SOURCES video/simd/tiles.cpp ${TWINPROOF_METRIC_SOURCES}
+                   USES twinproof_gpu twinproof_numeric hwy::hwy TBB::tbb)
+twinproof_add_room(compare USES twinproof_host)
+twinproof_add_room(report USES twinproof_compare)
+twinproof_add_room(retest USES twinproof_report tomlplusplus::tomlplusplus)
+twinproof_add_room(cli USES twinproof_retest twinproof_video CLI11::CLI11)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS retest/builtin.toml)
+file(READ retest/builtin.toml builtin_ledger)
+configure_file(retest/builtin_ledger.h.in generated/retest/builtin_ledger.h @ONLY)
+target_include_directories(twinproof_retest PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# The twins need vectors of several lanes and of a fixed size. So the fallback is Highway's emulated 128 bits
+# (which it distrusts under GCC 12.2; the tests run it), and scalable targets are off, as are those before SSE4.
+target_compile_definitions(twinproof_video PUBLIC HWY_BROKEN_EMU128=0
+  "HWY_DISABLED_TARGETS=(~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON))")
+
+add_executable(twinproof cli/main.cpp)
+target_link_libraries(twinproof PRIVATE twinproof_cli)
+set_target_properties(twinproof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(TWINPROOF_HAS_CUDA)
+  twinproof_add_module(cuda ${PROJECT_BINARY_DIR}/lib/twinproof gpu/cuda/device.cpp ${TWINPROOF_KERNEL_SOURCES})
+  set_source_files_properties(${TWINPROOF_KERNEL_SOURCES} PROPERTIES LANGUAGE CUDA)
+  target_link_libraries(twinproof-cuda PRIVATE CUDA::cudart_static)
+  add_dependencies(twinproof twinproof-cuda)
+endif()

@@ -1,0 +1,169 @@
+#include "host/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <random>
+
+#include "host/error.h"
+#include "host/text.h"
+
+namespace twinproof::host {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr size_t kBlock = 1 << 16;
+
+/// Names such as /dev/stdout stand for an open descriptor, even when that is a regular file.
+bool names_a_descriptor(const fs::path& path) {
+  const std::string& name = path.native();
+  return name.starts_with("/dev/std") || name.starts_with("/dev/fd/") || name.starts_with("/proc/self/fd/");
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+Descriptor Descriptor::open(const fs::path& path, int flags) {
+  const int fd = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (const int code = errno; fd < 0) throw Error("could not open file: " + path.string(), code);
+  return Descriptor(fd);
+}
+
+void write_all(const Descriptor& file, std::string_view bytes, const fs::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
+    if (const int code = errno; written < 0 && code != EINTR) {
+      throw Error("could not write " + path.string(), code);
+    }
+    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+  }
+}
+
+std::string read_file(const fs::path& path) {
+  const Descriptor file = Descriptor::open(path, O_RDONLY);
+  std::string text;
+  std::array<char, kBlock> block;
+  for (;;) {
+    const ssize_t got = ::read(file.get(), block.data(), block.size());
+    if (got == 0) return text;
+    if (const int code = errno; got < 0 && code != EINTR)
+      throw Error("could not read " + path.string(), code);
+    if (got > 0) text.append(block.data(), static_cast<size_t>(got));
+  }
+}
+
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path_, ignored);
+  in_place_ = names_a_descriptor(path_) || (fs::exists(status) && !fs::is_regular_file(status));
+  if (in_place_) {
+    file_ = Descriptor::open(path_, O_WRONLY | O_APPEND);
+    return;
+  }
+  if (fs::exists(status)) {
+    path_ = fs::canonical(path_);  // a symbolic link stays one
+    Descriptor::open(path_, O_WRONLY);
+  }
+  // Only a trial: a program that is killed before it has anything to write then leaves nothing behind.
+  open_temporary();
+  file_ = {};
+  fs::remove(std::exchange(temporary_, {}), ignored);
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::open_temporary() {
+  std::random_device random;
+  const fs::path name = path_.parent_path() / fmt::format(".twinproof-{:08x}{:08x}", random(), random());
+  const int fd = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (const int code = errno; fd < 0) throw Error("could not open file: " + path_.string(), code);
+  file_ = Descriptor(fd);
+  temporary_ = name;
+  if (struct stat old = {}; ::stat(path_.c_str(), &old) == 0) ::fchmod(fd, old.st_mode & 0777);
+}
+
+void AtomicFile::flush() {
+  if (!file_) open_temporary();
+  write_all(file_, pending_, path_);
+  pending_.clear();
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  if (pending_.size() + bytes.size() < kBlock) {
+    pending_ += bytes;
+    return;
+  }
+  flush();
+  write_all(file_, bytes, path_);
+}
+
+void AtomicFile::commit() {
+  flush();
+  if (::close(file_.release()) != 0 || (!in_place_ && ::rename(temporary_.c_str(), path_.c_str()) != 0)) {
+    const int code = errno;
+    throw Error("could not write " + path_.string(), code);
+  }
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void make_folders(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw Error("could not create the folder " + path.string(), error.value());
+}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  std::string name = (fs::absolute(parent) / "twinproof-XXXXXX").string();
+  if (::mkdtemp(name.data()) == nullptr) {
+    const int code = errno;
+    throw Error("could not create a folder in " + parent.string(), code);
+  }
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path program_path() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path module_folder() {
+  return environment("TWINPROOF_MODULE_PATH")
+      .value_or(program_path().parent_path().parent_path() / "lib/twinproof");
+}
+
+fs::path cache_folder() {
+  if (const auto cache = environment("XDG_CACHE_HOME"); cache && !cache->empty()) {
+    return fs::path(*cache) / "twinproof";
+  }
+  std::string home = environment("HOME").value_or("");
+  if (home.empty()) {
+    std::array<char, 4096> strings;
+    passwd entry{};
+    passwd* found = nullptr;
+    ::getpwuid_r(::getuid(), &entry, strings.data(), strings.size(), &found);
+    if (found == nullptr) throw Error("no home folder is known; set HOME or XDG_CACHE_HOME");
+    home = entry.pw_dir;
+  }
+  return fs::path(home) / ".cache" / "twinproof";
+}
+
+}  // namespace twinproof::host

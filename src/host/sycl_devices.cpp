@@ -1,0 +1,87 @@
+// SYCL devices, from the lines of sycl-ls. It already leaves out what ONEAPI_DEVICE_SELECTOR and
+// ZE_AFFINITY_MASK hide.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "host/devices.h"
+#include "host/text.h"
+
+namespace twinproof::host {
+namespace {
+
+/// What oneAPI's setvars.sh changes; nothing if there is no such script.
+Environment oneapi_environment() {
+  const std::string script = environment("ONEAPI_ROOT").value_or("/opt/intel/oneapi") + "/setvars.sh";
+  if (std::error_code ignored; !std::filesystem::exists(script, ignored)) return {};
+  Environment changes;
+  const Captured listed =
+      capture({{"bash", "-c", R"(script=$1; set --; . "$script" >&2; env -0)", "bash", script}});
+  for (const std::string& item : split(listed.out, '\0')) {
+    const std::string name = item.substr(0, item.find('='));
+    if (name.size() == item.size() || name == "_" || name == "PWD" || name == "SHLVL") continue;
+    if (const std::string value = item.substr(name.size() + 1); environment(name.c_str()) != value)
+      changes[name] = value;
+  }
+  return changes;
+}
+
+/// A card of another API, if `device` is the `rank`-th SYCL device of its name on that API.
+std::optional<Device> same_card(const std::string& api, const Device& device, size_t rank) {
+  const std::optional<Discovery> others = api == "cuda" || api == "hip" ? discover(api) : std::nullopt;
+  for (const Device& other : others ? others->devices : std::vector<Device>{}) {
+    if (other.visible && device.name.find(other.name) != std::string::npos && rank-- == 0) return other;
+  }
+  return std::nullopt;
+}
+
+/// Level Zero and OpenCL give one card the same name and different versions after it. Cards of one name share
+/// a lock, since a mask renumbers them and sycl-ls gives no address to tell them apart.
+std::string card_by_name(const std::string& name) {
+  const std::string model = std::regex_replace(name, std::regex(R"( +(OpenCL )?\d+\.\d+.*)"), "");
+  return "sycl-" + std::regex_replace(model, std::regex("[^A-Za-z0-9]+"), "-");
+}
+
+}  // namespace
+
+Discovery discover_sycl() {
+  Discovery discovery{.why_none = "sycl-ls lists no device"};
+  Command tool{{"sycl-ls"}};
+  if (!tool.program()) discovery.environment = tool.environment = oneapi_environment();
+  if (!tool.program()) return {.why_none = "no oneAPI (sycl-ls is not installed)"};
+  const Captured listing = capture(tool);
+  if (!listing.ending.succeeded()) return {.why_none = "sycl-ls " + listing.ending.describe()};
+
+  // "[level_zero:gpu][level_zero:0] PLATFORM, NAME [DRIVER]"; before 2024 "[ext_oneapi_level_zero:gpu:0] …";
+  // and with no number at all under a selector.
+  const std::regex form(
+      R"(\[(?:ext_oneapi_)?(\w+):(\w+)(?::(\d+))?\](?:\[\w+:(\d+)\])? [^,]*, (.*) \[(.*)\]\s*)");
+  const std::string selector = environment("ONEAPI_DEVICE_SELECTOR").value_or("");
+  std::map<std::string, size_t> ranks;
+  for (const std::string& line : split(listing.out, '\n')) {
+    std::smatch parts;
+    if (line.size() > 1000 || !std::regex_match(line, parts, form)) continue;
+    const std::string api = parts[1];
+    const std::string number = parts.str(3) + parts.str(4);
+    Device device{.id = number.empty() ? selector : fmt::format("{}:{}", api, number),
+                  .name = parts[5],
+                  .driver = parts[6]};
+    device.is_gpu = parts[2] == "gpu" || !selector.empty();  // a selector is the user's own choice
+    device.card = card_by_name(device.name);
+    if (const auto card = same_card(api, device, ranks[api + device.card]++)) {
+      device.card = card->card;
+      device.uuid = card->uuid;
+      device.use = card->use;
+    }
+    // Under a selector the numbers are not the machine's, so that selector stays as it is.
+    device.pin = {{"ONEAPI_DEVICE_SELECTOR", selector.empty() ? device.id : selector}};
+    discovery.devices.push_back(std::move(device));
+    if (!selector.empty()) break;
+  }
+  std::ranges::stable_partition(discovery.devices,
+                                [](const Device& device) { return !device.id.starts_with("opencl"); });
+  return discovery;
+}
+
+}  // namespace twinproof::host
