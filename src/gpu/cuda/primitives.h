@@ -1,0 +1,70 @@
+// The dialect (gpu/dialect.h) on CUDA.
+#pragma once
+
+#include "gpu/cuda/stream.h"
+
+#define TP_DEVICE __device__ __forceinline__
+#define TP_UNROLL _Pragma("unroll")
+
+namespace twinproof::gpu {
+
+using Float64 = double;
+
+class Group {
+ public:
+  TP_DEVICE int index() const { return static_cast<int>(blockIdx.x); }
+  TP_DEVICE int thread() const { return static_cast<int>(threadIdx.x); }
+  TP_DEVICE void barrier() { __syncthreads(); }
+  TP_DEVICE int subgroup_width() const { return 32; }
+  TP_DEVICE uint32_t shuffle_xor(uint32_t value, int mask) {
+    return __shfl_xor_sync(kWholeWarp, value, mask);
+  }
+
+  TP_DEVICE uint32_t subgroup_sum(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(kWholeWarp, value);
+#else
+    return sum_by_shuffles(*this, value);
+#endif
+  }
+
+ private:
+  static constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+};
+
+TP_DEVICE void atomic_add(uint64_t* total, uint64_t value) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(total), value);
+}
+
+TP_DEVICE Words load_words(const void* aligned) {
+  const uint4 words = *static_cast<const uint4*>(aligned);
+  return {words.x, words.y, words.z, words.w};
+}
+
+TP_DEVICE float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+TP_DEVICE float sqrt(float x) { return sqrtf(x); }
+
+TP_DEVICE float approximate_log2(float x) {
+  float result;  // __log2f would add a test for subnormal arguments
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
+namespace cuda {
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, kGroupsAtOnce<Kernel>) run(const Kernel kernel) {
+  __shared__ typename Kernel::Shared shared;
+  Group group;
+  kernel(group, shared);
+}
+
+}  // namespace cuda
+
+template <class Kernel>
+void launch(Stream& stream, int groups, const Kernel& kernel) {
+  cuda::run<<<groups, Kernel::kThreads, 0, cuda::native(stream)>>>(kernel);
+  cuda::check(cudaGetLastError(), "launch a kernel");
+}
+
+}  // namespace twinproof::gpu

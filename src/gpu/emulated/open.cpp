@@ -1,0 +1,8 @@
+// Compiled once for each emulated module, with that module's subgroup width.
+#include "gpu/emulated/group.h"
+
+namespace twinproof::gpu {
+
+std::unique_ptr<Device> open_device() { return emulated::make_device(TWINPROOF_SUBGROUP_WIDTH); }
+
+}  // namespace twinproof::gpu

@@ -1,0 +1,33 @@
+#include "gpu/module.h"
+
+#include <fmt/format.h>
+
+#include "host/error.h"
+#include "host/files.h"
+
+#include "twinproof/version.h"
+
+namespace twinproof::gpu {
+namespace fs = std::filesystem;
+
+Module::Module(const fs::path& file)
+    : library_(fs::absolute(file)), table_(library_.function<const ModuleTable*()>("twinproof_module")()) {
+  if (std::string_view(table_->version) != kVersion) {
+    throw Error(fmt::format("{} belongs to twinproof {}, and this is {}; build both together", file.string(),
+                            table_->version, kVersion));
+  }
+}
+
+Module Module::find(std::string_view backend) {
+  const fs::path file = host::module_folder() / fmt::format("twinproof-{}.so", backend);
+  if (!fs::exists(file)) throw Error(fmt::format("it was not built (no {})", file.string()));
+  return Module(file);
+}
+
+std::unique_ptr<Device> Module::open_device() const {
+  auto device = table_->open_device();
+  table_->check_arithmetic(*device);
+  return device;
+}
+
+}  // namespace twinproof::gpu

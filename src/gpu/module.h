@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "gpu/device.h"
+#include "host/shared_library.h"
+
+namespace twinproof::gpu {
+
+/// What a module's `twinproof_module` function returns.
+struct ModuleTable {
+  const char* version;  // stays first, so that any program can refuse any module
+  std::unique_ptr<Device> (*open_device)();
+  void (*check_arithmetic)(Device&);
+};
+
+/// One backend's runtime and kernels, loaded when first wanted, so that the program starts on any machine.
+class Module {
+ public:
+  /// Throws if the file does not load or belongs to another version of twinproof.
+  explicit Module(const std::filesystem::path& file);
+
+  /// The module of `backend` in host::module_folder(). Throws if it was not built.
+  static Module find(std::string_view backend);
+
+  /// Throws with the reason if there is no device, or if its arithmetic is not IEEE.
+  std::unique_ptr<Device> open_device() const;
+
+  /// For the entry points of the kernel families.
+  const host::SharedLibrary& library() const { return library_; }
+
+ private:
+  host::SharedLibrary library_;
+  const ModuleTable* table_;
+};
+
+}  // namespace twinproof::gpu

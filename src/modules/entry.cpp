@@ -1,0 +1,33 @@
+// The only functions that a GPU module exports.
+#include <string_view>
+
+#include "gpu/module.h"
+#include "twinproof/version.h"
+#include "video/kernel.h"
+
+#define TWINPROOF_METRIC(name)         \
+  namespace twinproof::video::name {   \
+  DeviceKernelFactory device_kernel(); \
+  }
+#include "video/metrics/table.inc"
+#undef TWINPROOF_METRIC
+
+#define TWINPROOF_EXPORT extern "C" __attribute__((visibility("default")))
+
+TWINPROOF_EXPORT const twinproof::gpu::ModuleTable* twinproof_module() {
+  using namespace twinproof;
+  static constexpr gpu::ModuleTable kTable{kVersion, gpu::open_device, gpu::check_arithmetic};
+  return &kTable;
+}
+
+TWINPROOF_EXPORT bool twinproof_video_kernel(const char* metric,
+                                             twinproof::video::DeviceKernelFactory* found) {
+#define TWINPROOF_METRIC(name)                        \
+  if (std::string_view(metric) == #name) {            \
+    *found = twinproof::video::name::device_kernel(); \
+    return true;                                      \
+  }
+#include "video/metrics/table.inc"
+#undef TWINPROOF_METRIC
+  return false;
+}
