@@ -1,0 +1,134 @@
+// The GPU twins. Each frame in flight has a lane: pinned memory, a stream and the kernels' working memory. A
+// frame is uploaded once for all metrics and only its sums come back, while other lanes read, upload or
+// compute.
+#include <fmt/format.h>
+
+#include "host/error.h"
+#include "video/engine.h"
+#include "video/pair_layout.h"
+
+namespace twinproof::video {
+namespace {
+
+/// Pinning costs about 0.6 ms for each MB, so large frames get few lanes.
+constexpr size_t kBytesBeingRead = size_t{48} << 20;
+constexpr int kLag = 2;
+
+std::unique_ptr<DeviceKernel> make_kernel(const gpu::Module& module, const Task& task, gpu::Device& device) {
+  const auto find =
+      module.library().function<bool(const char*, DeviceKernelFactory*)>("twinproof_video_kernel");
+  const std::span<const std::byte> settings = task.metric->settings_bytes();
+  DeviceKernelFactory factory;
+  if (!find(std::string(task.name).c_str(), &factory) || factory.settings_bytes != settings.size()) {
+    throw Error(
+        fmt::format("the GPU module does not match this program's {}; build both together", task.name));
+  }
+  return factory.make(settings.data(), device);
+}
+
+class DeviceEngine final : public Engine {
+ public:
+  DeviceEngine(const Job& job, const gpu::Module& module, std::unique_ptr<gpu::Device> device,
+               const EngineLimits& limits)
+      : job_(job),
+        packed_(job, 1),
+        aligned_(job, gpu::kAlignment),
+        width_(static_cast<int>(std::min<size_t>(
+            std::clamp<size_t>(kBytesBeingRead / (packed_.bytes() + 1), 2, 8), limits.threads))),
+        device_(std::move(device)),
+        lanes_(limits.slots(width_ + kLag)) {
+    while (std::ssize(blocks_) < limits.slots(width_ + kLag + job.history()))
+      blocks_.push_back(device_->allocate(aligned_.bytes()));
+    for (Lane& lane : lanes_) {
+      lane.pinned = device_->allocate_pinned(packed_.bytes() + sum_bytes());
+      lane.sums = device_->allocate(sum_bytes());
+      for (const Task& task : job.tasks()) lane.kernels.push_back(make_kernel(module, task, *device_));
+      lane.uploaded = device_->make_event();
+      lane.done = device_->make_event();
+      lane.stream = device_->make_stream();
+    }
+  }
+
+  DeviceEngine(const DeviceEngine&) = delete;
+  DeviceEngine& operator=(const DeviceEngine&) = delete;
+
+  /// After an error, work may still be queued; none of it may outlive any lane's memory.
+  ~DeviceEngine() override {
+    for (Lane& lane : lanes_) lane.stream.reset();
+  }
+
+  int width() const override { return width_; }
+  int lag() const override { return kLag; }
+  PairTargets targets(int64_t frame) override {
+    return packed_.targets(slot_of(lanes_, frame).pinned.get(), frame);
+  }
+
+  void start(int64_t frame) override {
+    Lane& lane = slot_of(lanes_, frame);
+    gpu::Stream& stream = *lane.stream;
+    upload(frame, stream);
+    stream.record(*lane.uploaded);
+    for (int ago = 1; ago <= std::min<int64_t>(job_.history(), frame); ++ago)
+      stream.wait_for(*slot_of(lanes_, frame - ago).uploaded);
+
+    stream.zero(lane.sums.get(), sum_bytes());
+    const Frames frames = aligned_.frames(frame, [&](int64_t n) { return slot_of(blocks_, n).get(); });
+    for (size_t i = 0; i < lane.kernels.size(); ++i) {
+      const Task& task = job_.tasks()[i];
+      if (job_.computes(task, frame))
+        lane.kernels[i]->enqueue(stream, frames, static_cast<Sum*>(lane.sums.get()) + task.first_sum);
+    }
+    stream.download(sums_on_host(lane), lane.sums.get(), sum_bytes());
+    stream.record(*lane.done);
+  }
+
+  std::span<const Sum> finish(int64_t frame) override {
+    Lane& lane = slot_of(lanes_, frame);
+    lane.done->wait();
+    return {sums_on_host(lane), job_.sum_count()};
+  }
+
+ private:
+  struct Lane {
+    gpu::Memory pinned;  // the planes, then the sums
+    gpu::Memory sums;
+    std::vector<std::unique_ptr<DeviceKernel>> kernels;
+    std::unique_ptr<gpu::Event> uploaded;
+    std::unique_ptr<gpu::Event> done;
+    std::unique_ptr<gpu::Stream> stream;
+  };
+
+  size_t sum_bytes() const { return job_.sum_count() * sizeof(Sum); }
+  Sum* sums_on_host(const Lane& lane) const {
+    return static_cast<Sum*>(lane.pinned.get()) + packed_.bytes() / sizeof(Sum);
+  }
+
+  void upload(int64_t frame, gpu::Stream& stream) {
+    const PairTargets from = targets(frame);
+    const PairTargets to = aligned_.targets(slot_of(blocks_, frame).get(), frame);
+    for (size_t side = 0; side < 2; ++side) {
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        if (from[side][plane] == nullptr) continue;
+        stream.upload(to[side][plane], aligned_.pitch(plane), from[side][plane], packed_.pitch(plane),
+                      job_.format().plane_size(plane).height);
+      }
+    }
+  }
+
+  const Job& job_;
+  PairLayout packed_;
+  PairLayout aligned_;
+  int width_;
+  std::unique_ptr<gpu::Device> device_;
+  std::vector<gpu::Memory> blocks_;
+  std::vector<Lane> lanes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_device_engine(const Job& job, const gpu::Module& module,
+                                           std::unique_ptr<gpu::Device> device, const EngineLimits& limits) {
+  return std::make_unique<DeviceEngine>(job, module, std::move(device), limits);
+}
+
+}  // namespace twinproof::video

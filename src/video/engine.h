@@ -1,0 +1,52 @@
+// An Engine runs a Job's kernels on one backend, several frames at a time, in memory allocated at its start.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "gpu/module.h"
+#include "video/clip_pair.h"
+#include "video/job.h"
+
+namespace twinproof::video {
+
+/// For each frame the caller fills `targets`, calls `start`, and later `finish`. It may begin frame n once
+/// it is done with the sums of frame n − width() − lag().
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// Frames that the host may work on at once.
+  virtual int width() const = 0;
+  /// Further frames that should be started before one is finished, so that a device never idles.
+  virtual int lag() const = 0;
+
+  virtual PairTargets targets(int64_t frame) = 0;
+  /// Called in frame order.
+  virtual void start(int64_t frame) = 0;
+  /// Called from any thread. Returns the frame's sums.
+  virtual std::span<const Sum> finish(int64_t frame) = 0;
+};
+
+/// Bounds that keep an engine from allocating what it will not use.
+struct EngineLimits {
+  int threads = 1;
+  std::optional<int64_t> frames;
+
+  /// `wanted` slots of a ring, or fewer for a short clip. The slot after the last frame is asked for too,
+  /// but nothing is written to it.
+  int slots(int wanted) const {
+    return static_cast<int>(std::clamp<int64_t>(frames.value_or(wanted), 1, wanted));
+  }
+};
+
+enum class HostPath : uint8_t { kReference, kSimd };
+
+/// The job must outlive the engine.
+std::unique_ptr<Engine> make_host_engine(const Job& job, HostPath path, const EngineLimits& limits);
+std::unique_ptr<Engine> make_device_engine(const Job& job, const gpu::Module& module,
+                                           std::unique_ptr<gpu::Device> device, const EngineLimits& limits);
+
+}  // namespace twinproof::video

@@ -1,0 +1,96 @@
+// What the rest of the program knows about a metric. docs/kernels.md shows how to add one.
+#pragma once
+
+#include <bitset>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "video/kernel.h"
+#include "video/options.h"
+#include "video/scores.h"
+
+namespace twinproof::video {
+
+/// Bit p stands for plane p.
+using PlaneSet = std::bitset<kPlanes>;
+
+constexpr PlaneSet first_planes(int count) { return {(1ULL << count) - 1}; }
+
+struct Needs {
+  PlaneSet reference;
+  PlaneSet distorted;
+  /// Earlier frames that the kernel reads. It is not run on the first `history` frames; their sums are zero.
+  int history = 0;
+  /// Runs also on the frames that --subsample leaves out. Required with a history.
+  bool every_frame = false;
+};
+
+/// A metric with its options and format fixed, scoring one clip. The step from sums to scores is here, so it
+/// is the same code for every backend.
+class Metric {
+ public:
+  virtual ~Metric() = default;
+
+  virtual Needs needs() const = 0;
+  /// One name for each sum that the kernels produce.
+  virtual std::vector<std::string> sum_names() const = 0;
+
+  virtual std::unique_ptr<HostKernel> reference() const = 0;
+  virtual std::unique_ptr<HostKernel> simd() const = 0;
+  /// What a module needs to make the GPU twin.
+  virtual std::span<const std::byte> settings_bytes() const = 0;
+
+  /// Called in frame order.
+  virtual void score(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) = 0;
+  /// Called after the last frame.
+  virtual void finish(ScoreWriter& /*scores*/) {}
+};
+
+/// The base of every metric: its kernels are made from one plain struct, by the functions `make_reference`
+/// and `make_simd` in that struct's namespace.
+template <class Settings>
+class MetricWith : public Metric {
+ public:
+  explicit MetricWith(const Settings& settings) : settings_(settings) {}
+
+  std::unique_ptr<HostKernel> reference() const final { return make_reference(settings_); }
+  std::unique_ptr<HostKernel> simd() const final { return make_simd(settings_); }
+  std::span<const std::byte> settings_bytes() const final { return std::as_bytes(std::span(&settings_, 1)); }
+
+ protected:
+  const Settings& settings() const { return settings_; }
+
+ private:
+  Settings settings_;
+};
+
+/// A key that models can read, under the name that model files use for it.
+struct Feature {
+  std::string_view model_name;
+  std::string_view key;
+};
+
+struct MetricInfo {
+  std::string_view name;
+  std::span<const Option> options;
+  std::span<const Feature> features;
+  /// Throws for options or a format that the metric cannot take.
+  std::unique_ptr<Metric> (*configure)(const Options&, const Format&);
+};
+
+template <class ConcreteMetric>
+std::unique_ptr<Metric> configure(const Options& options, const Format& format) {
+  return std::make_unique<ConcreteMetric>(options, format);
+}
+
+using MetricTable = std::span<const MetricInfo>;
+
+/// Every metric of metrics/table.inc.
+MetricTable all_metrics();
+
+/// Throws, naming the minimum, unless both sides of `plane` reach `least`.
+void require_size(const Format& format, int plane, int least);
+
+}  // namespace twinproof::video

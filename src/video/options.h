@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace twinproof::video {
+
+/// One option of a metric, as its specification's table gives it.
+struct Option {
+  enum class Type : uint8_t { kFlag, kInteger, kReal };
+
+  std::string_view name;
+  std::string_view alias;  // its name in key suffixes; empty if it never appears in one
+  Type type = Type::kFlag;
+  double fallback = 0;
+  double least = 0;
+  double most = 1;
+  bool only_adds_keys = false;
+
+  static constexpr Option flag(std::string_view name, std::string_view alias = {}, bool fallback = false) {
+    return {name, alias, Type::kFlag, fallback ? 1.0 : 0.0};
+  }
+  static constexpr Option more_keys(std::string_view name) { return {name, {}, Type::kFlag, 0, 0, 1, true}; }
+  static constexpr Option integer(std::string_view name, std::string_view alias, int fallback, int least,
+                                  int most) {
+    return {name, alias, Type::kInteger, 1.0 * fallback, 1.0 * least, 1.0 * most};
+  }
+  static constexpr Option real(std::string_view name, std::string_view alias, double fallback, double least,
+                               double most) {
+    return {name, alias, Type::kReal, fallback, least, most};
+  }
+};
+
+/// The option values of one request for a metric.
+class Options {
+ public:
+  Options(std::string_view metric, std::span<const Option> table) : metric_(metric), table_(table) {}
+
+  /// Throws for an unknown name or a bad value. Numbers keep six digits of their float, as in libvmaf.
+  void set(std::string_view name, std::string_view text);
+
+  /// Takes in a later request with the same suffix. Throws if that one wants other numbers under the same
+  /// keys.
+  void merge(const Options& later);
+
+  bool flag(std::string_view name) const { return real(name) != 0; }
+  int integer(std::string_view name) const { return static_cast<int>(real(name)); }
+  double real(std::string_view name) const;
+
+  /// What these values add to every key, such as "_egl_1".
+  std::string suffix() const;
+
+ private:
+  const Option& find(std::string_view name) const;
+
+  std::string_view metric_;
+  std::span<const Option> table_;
+  std::map<std::string_view, double> given_;  // in suffix order
+};
+
+}  // namespace twinproof::video

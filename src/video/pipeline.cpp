@@ -1,0 +1,77 @@
+#include "video/pipeline.h"
+
+#include <tbb/parallel_pipeline.h>
+
+#include "host/error.h"
+
+namespace twinproof::video {
+namespace {
+
+/// One turn of the pipeline: it reads and starts `frame`, and finishes the frame `lag` before it.
+struct Turn {
+  int64_t frame = 0;
+  ClipPair::Frames places;
+  PairTargets targets{};
+  std::span<const Sum> sums;
+  std::exception_ptr error;  // waits here until the earlier frames have had their chance to fail
+};
+
+}  // namespace
+
+int64_t run_pipeline(ClipPair& clips, Engine& engine,
+                     const std::function<void(int64_t, std::span<const Sum>)>& take) {
+  const int lag = engine.lag();
+  int64_t frames = 0;
+  bool damaged = false;
+
+  const auto find = [&](tbb::flow_control& control) {
+    Turn turn{.frame = frames, .targets = engine.targets(frames)};
+    try {
+      const auto places = damaged ? std::nullopt : clips.next(turn.targets);
+      if (places) {
+        turn.places = *places;
+        ++frames;
+      } else {
+        control.stop();
+      }
+    } catch (const Error&) {
+      turn.error = std::current_exception();
+      damaged = true;
+    }
+    return turn;
+  };
+  const auto load = [&](Turn turn) {
+    try {
+      if (!turn.error) clips.load(turn.places, turn.targets);
+    } catch (const Error&) {
+      turn.error = std::current_exception();
+    }
+    return turn;
+  };
+  const auto start = [&](Turn turn) {
+    if (turn.error) std::rethrow_exception(turn.error);
+    engine.start(turn.frame);
+    return turn;
+  };
+  const auto finish = [&](Turn turn) {
+    if (turn.frame >= lag) turn.sums = engine.finish(turn.frame - lag);
+    return turn;
+  };
+  const auto hand_over = [&](const Turn& turn) {
+    if (turn.frame >= lag) take(turn.frame - lag, turn.sums);
+  };
+
+  using tbb::make_filter;
+  constexpr auto kInOrder = tbb::filter_mode::serial_in_order;
+  constexpr auto kParallel = tbb::filter_mode::parallel;
+  tbb::parallel_pipeline(engine.width(), make_filter<void, Turn>(kInOrder, find) &
+                                             make_filter<Turn, Turn>(kParallel, load) &
+                                             make_filter<Turn, Turn>(kInOrder, start) &
+                                             make_filter<Turn, Turn>(kParallel, finish) &
+                                             make_filter<Turn, void>(kInOrder, hand_over));
+  for (int64_t frame = std::max<int64_t>(frames - lag, 0); frame < frames; ++frame)
+    take(frame, engine.finish(frame));
+  return frames;
+}
+
+}  // namespace twinproof::video

@@ -1,0 +1,22 @@
+// How a SIMD twin spreads one frame over the threads.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "video/kernel.h"
+
+namespace twinproof::video {
+
+/// Runs `sum_tile` on every tile of `area`, in parallel. Each call gets zeroed sums of its own, which are
+/// then added to `sums`. Tiles start at multiples of `tile` from the area's corner.
+void sum_tiles(Rect area, Size tile, std::span<Sum> sums,
+               const std::function<void(Rect, std::span<Sum>)>& sum_tile);
+
+/// Forbids instruction sets to the SIMD twins, for the whole process, by the bits of vmaf's --cpumask.
+void forbid_instruction_sets(uint32_t cpumask);
+
+/// The instruction set that the SIMD twins use now, such as "AVX2".
+const char* simd_target();
+
+}  // namespace twinproof::video

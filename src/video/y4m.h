@@ -1,0 +1,38 @@
+// The header line of a YUV4MPEG2 stream.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "video/picture.h"
+
+namespace twinproof::video {
+
+constexpr std::string_view kY4mMagic = "YUV4MPEG2";
+constexpr size_t kLongestY4mLine = 4096;
+
+/// What a stream says about its frames.
+struct StreamHeader {
+  Format format;
+  /// 1 for grey, which is scored as 4:2:0 with neutral chroma; 4 with an alpha plane, which is dropped.
+  int stored_planes = kPlanes;
+  bool interlaced = false;
+  std::optional<double> frame_rate;
+  std::string colour_range;
+};
+
+/// `line` is without its newline. Throws for a header that we cannot score, quoting the tag.
+StreamHeader parse_y4m_header(std::string_view line);
+
+/// With its newline.
+std::string y4m_header(const Format& format);
+
+/// "420", "422" or "444", and back.
+std::string_view chroma_name(Chroma chroma);
+std::optional<Chroma> parse_chroma(std::string_view name);
+
+/// Throws unless the size and the depth are within what every kernel's arithmetic allows.
+void check_limits(const Format& format);
+
+}  // namespace twinproof::video
