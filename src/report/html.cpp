@@ -1,0 +1,134 @@
+// One page with no script and nothing to fetch; its content policy forbids both.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/text.h"
+#include "report/charts.h"
+#include "report/formats.h"
+#include "report/wording.h"
+
+namespace twinproof::report {
+namespace {
+
+using host::escape_markup;
+
+constexpr size_t kMostCharts = 12;  // for one comparison
+
+constexpr const char* kHead = R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark; --ink: #1c2128; --faint: #59636e; --line: #d1d9e0; --panel: #f6f8fa;
+  --pass: #1a7f37; --fail: #cf222e; --skip: #8a6100; --ours: #0969da; }
+@media (prefers-color-scheme: dark) { :root { --ink: #e6edf3; --faint: #9198a1; --line: #3d444d; --panel: #1b2027;
+  --pass: #3fb950; --fail: #ff7b72; --skip: #d29922; --ours: #58a6ff; } }
+body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); max-width: 62rem; margin: 2rem auto; padding: 0 1rem;
+  overflow-wrap: anywhere; }
+h1 { font-size: 1.5rem; } h2 { font-size: 1.15rem; margin-top: 2rem; } h3 { font-size: 1rem; margin: 1rem 0 .2rem; }
+table { border-collapse: collapse; } th, td { text-align: left; vertical-align: top; padding: .3rem 1.2rem .3rem 0;
+  border-bottom: 1px solid var(--line); } thead th, .result, .facts th { white-space: nowrap; }
+.result { font-weight: 700; text-decoration: none; } .PASS { color: var(--pass); } .FAIL, .ERROR { color: var(--fail); }
+.SKIP, .DRY-RUN { color: var(--skip); } .faint, .facts th { color: var(--faint); font-weight: 400; }
+section { border: 1px solid var(--line); border-radius: 6px; padding: 0 1rem .8rem; margin: 1rem 0; }
+section h2 { margin: .8rem 0 .2rem; } section:target { border-color: var(--ours); } p, ul { margin: .3rem 0; }
+pre { background: var(--panel); padding: .6rem; margin: .4rem 0; white-space: pre-wrap; font-size: 13px; }
+summary { cursor: pointer; color: var(--faint); } svg { display: block; width: 100%; max-width: 702px; margin: .2rem 0; }
+svg text { font-size: 11px; fill: var(--faint); } .axis { stroke: var(--faint); } .error { fill: var(--fail); }
+.ours { fill: var(--ours); opacity: .7; } .other { fill: var(--faint); opacity: .7; }
+</style>
+)";
+
+std::string badge(Verdict verdict) {
+  return fmt::format(R"(<span class="result {0}">{0}</span>)", name_of(verdict));
+}
+
+std::string paragraph(std::string_view text, const char* style = "") {
+  return fmt::format("<p class=\"{}\">{}</p>\n", style, escape_markup(text));
+}
+
+std::string matrix(const RunResult& run) {
+  std::vector<std::string> backends;
+  for (const EntryResult& entry : run.entries) {
+    if (std::ranges::count(backends, entry.backend) == 0) backends.push_back(entry.backend);
+  }
+  std::string text = "<table id=\"matrix\"><thead><tr><th>Row</th>";
+  for (const std::string& backend : backends) text += "<th>" + escape_markup(backend) + "</th>";
+  text += "</tr></thead><tbody>\n";
+  for (size_t first = 0, end = 0; first < run.entries.size(); first = end) {
+    std::map<std::string, std::string> cells;
+    for (; end < run.entries.size() && run.entries[end].row == run.entries[first].row; ++end) {
+      cells[run.entries[end].backend] = fmt::format(R"(<a class="result {1}" href="#entry-{0}">{1}</a>)", end,
+                                                    name_of(run.entries[end].verdict));
+    }
+    text += "<tr><td>" + escape_markup(run.entries[first].row) + "</td>";
+    for (const std::string& backend : backends) text += "<td>" + cells[backend] + "</td>";
+    text += "</tr>\n";
+  }
+  return text + "</tbody></table>\n";
+}
+
+std::string comparison_part(const compare::Comparison& comparison, const std::string& title) {
+  if (comparison.identical()) return paragraph(title + ": " + comparison.summary());
+  std::string text = paragraph(title + (comparison.passed() ? ": " + comparison.summary() : ":")) + "<ul>";
+  const std::vector<std::string> lines = comparison.lines();
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const size_t key = i - comparison.faults.size();
+    const bool charted = i >= comparison.faults.size() && key < kMostCharts;
+    text += "<li>" + escape_markup(lines[i]) + (charted ? error_chart(comparison.differences[key]) : "") +
+            "</li>\n";
+  }
+  return text + "</ul>\n";
+}
+
+std::string step_part(const StepResult& step) {
+  std::string text = fmt::format("<h3>{} {}</h3>\n", escape_markup(step.name), badge(step.verdict));
+  for (const std::string& problem : step.problems) text += paragraph(problem, "FAIL");
+  if (step.comparison) text += comparison_part(*step.comparison, "Against the reference");
+  for (const auto& [output, comparison] : step.against_baseline)
+    text += comparison_part(comparison, output + " against the baseline");
+  if (const auto& timing = step.timing) {
+    text += paragraph(describe(*timing)) + timing_chart(*timing);
+    text += paragraph(fmt::format("Before timing: load {:.2f}{}", timing->load,
+                                  timing->device_use.empty() ? "" : "; device: " + timing->device_use),
+                      "faint");
+  }
+  for (const std::string& note : step.notes) text += paragraph(note);
+  return text;
+}
+
+std::string entry_part(const EntryResult& entry, size_t index) {
+  std::string text = fmt::format(
+      "<section id=\"entry-{}\"><h2>{} {} <span class=\"faint\">on {}, {:.1f} s</span></h2>\n", index,
+      badge(entry.verdict), escape_markup(entry.row), escape_markup(entry.backend), entry.seconds);
+  if (!entry.what.empty()) text += paragraph(entry.what, "faint");
+  if (!entry.reason.empty()) text += paragraph(entry.reason);
+  if (entry.reused) text += paragraph("Reused from the interrupted run.");
+  for (const StepResult& step : entry.steps) text += step_part(step);
+  if (!entry.replay.empty()) text += "<h3>Replay</h3><pre>" + escape_markup(entry.replay) + "</pre>\n";
+  if (!entry.log_tail.empty()) {
+    text += fmt::format("<details><summary>The end of {}/log.txt</summary><pre>{}</pre></details>\n",
+                        escape_markup(entry.folder), escape_markup(entry.log_tail));
+  }
+  return text + "</section>\n";
+}
+
+}  // namespace
+
+std::string html(const RunResult& run) {
+  std::string text =
+      kHead + fmt::format("<title>twinproof: {0}</title></head><body>\n<h1>{0}</h1>\n", last_line(run)) +
+      matrix(run);
+  for (const Verdict verdict :
+       {Verdict::kError, Verdict::kFail, Verdict::kPass, Verdict::kSkip, Verdict::kDryRun}) {
+    for (size_t i = 0; i < run.entries.size(); ++i) {
+      if (run.entries[i].verdict == verdict) text += entry_part(run.entries[i], i);
+    }
+  }
+  text += "<h2>Machine and build</h2>\n<table class=\"facts\">\n";
+  for (const auto& [label, value] : host_facts(run))
+    text += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escape_markup(label), escape_markup(value));
+  return text + "</table>\n</body></html>\n";
+}
+
+}  // namespace twinproof::report

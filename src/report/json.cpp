@@ -1,0 +1,82 @@
+// Members are named as in results.h. A reader gives a missing member its default and ignores an unknown one,
+// so adding a member needs no new version; renaming one, or changing its meaning, does.
+#include "host/json.h"
+
+#include <fmt/format.h>
+
+#include "host/error.h"
+#include "report/formats.h"
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& to, const std::optional<T>& from) { to = from ? json(*from) : json(); }
+  static void from_json(const json& from, std::optional<T>& to) {
+    to = from.is_null() ? std::nullopt : std::optional(from.get<T>());
+  }
+};
+
+namespace twinproof {
+namespace compare {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mismatch, where, expected, actual)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KeyDifference, key, tolerance, compared, rejected,
+                                                largest_error, first, worst, errors, errors_stride)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Comparison, compared, special, faults, differences, warnings)
+
+}  // namespace compare
+
+namespace report {
+
+using host::Json;
+
+// Not the library's macro for enums, which reads an unknown name as the first value: here that would be PASS.
+template <class Enum>
+Enum enum_named(const Json& name, Enum last) {
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    if (name == name_of(static_cast<Enum>(i))) return static_cast<Enum>(i);
+  }
+  throw Error("unknown value " + name.dump());
+}
+
+void to_json(Json& to, Verdict from) { to = name_of(from); }
+void to_json(Json& to, Change::Kind from) { to = name_of(from); }
+void from_json(const Json& from, Verdict& to) { to = enum_named(from, Verdict::kDryRun); }
+void from_json(const Json& from, Change::Kind& to) { to = enum_named(from, Change::Kind::kSlower); }
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimate, value, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, counts, samples, estimate, unresolved)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Change, against, kind, ratio, their_samples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, changes, load, device_use)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StepResult, name, verdict, is_check, problems, notes, outputs,
+                                                comparison, against_baseline, timing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceRecord, id, name, uuid, driver, lock)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendRecord, build, device, absent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EntryResult, row, what, backend, folder, verdict, reason,
+                                                steps, seconds, replay, log_tail, recipe, files, reused)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostRecord, twinproof, time, name, processor, cores, load,
+                                                ledger, commit, dirty, command, backends)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, host, entries, interrupted, baseline,
+                                                since_baseline)
+
+std::string json(const RunResult& run) {
+  Json root = run;
+  root["version"] = kResultsVersion;
+  return root.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+RunResult parse_json(std::string_view text) {
+  const Json root = host::parse_json(text);
+  if (!root.contains("version") || !root.contains("entries")) throw Error("this is no twinproof result");
+  if (root["version"] != kResultsVersion) {
+    throw Error(fmt::format("it has version {}, and this twinproof reads version {}; use a later one",
+                            root["version"].dump(), kResultsVersion));
+  }
+  try {
+    return root.get<RunResult>();
+  } catch (const Json::exception& error) {
+    throw Error(std::string("it is damaged: ") + error.what());
+  }
+}
+
+}  // namespace report
+}  // namespace twinproof

@@ -1,0 +1,127 @@
+// What a run found, as plain values. Every report is a pure function of a RunResult.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compare/comparison.h"
+
+namespace twinproof::report {
+
+enum class Verdict : uint8_t { kPass, kFail, kError, kSkip, kDryRun };
+
+std::string_view name_of(Verdict verdict);
+
+/// A median, and the 95% interval of the mean. One sample gives no interval.
+struct Estimate {
+  double value = 0;
+  std::optional<double> low;
+  std::optional<double> high;
+};
+
+/// The timing of one command. Times are seconds for one unit, or for the whole command if it has no counts.
+struct Series {
+  std::vector<int64_t> counts;
+  std::vector<double> samples;
+  /// Either an estimate, which is above zero, or the reason why there is none.
+  std::optional<Estimate> estimate;
+  std::string unresolved;
+};
+
+/// A time against that of another build or of a baseline.
+struct Change {
+  enum class Kind : uint8_t { kUnresolved, kSame, kFaster, kSlower };
+
+  std::string against;  // "the baseline" or "the other build"
+  Kind kind = Kind::kUnresolved;
+  std::optional<Estimate> ratio;  // our time over theirs
+  std::vector<double> their_samples;
+};
+
+std::string_view name_of(Change::Kind kind);
+
+struct Timing {
+  std::string unit;
+  Series twin;
+  std::optional<Series> against;
+  std::vector<Change> changes;
+  double load = 0;         // the one-minute load average, before
+  std::string device_use;  // what the card was doing before
+};
+
+struct StepResult {
+  std::string name;
+  Verdict verdict = Verdict::kPass;
+  /// Whether the step checked anything that could have failed; a bare timing does not.
+  bool is_check = false;
+  std::vector<std::string> problems;  // why it did not pass
+  std::vector<std::string> notes;
+  std::vector<std::string> outputs;  // files kept in the entry's folder
+  std::optional<compare::Comparison> comparison;
+  std::map<std::string, compare::Comparison> against_baseline;  // by output
+  std::optional<Timing> timing;
+};
+
+struct DeviceRecord {
+  std::string id;
+  std::string name;
+  std::string uuid;
+  std::string driver;
+  std::string lock;
+};
+
+struct BackendRecord {
+  std::string build;
+  std::optional<DeviceRecord> device;
+  std::string absent;  // the reason, if it is
+};
+
+struct EntryResult {
+  std::string row;
+  std::string what;
+  std::string backend;
+  std::string folder;  // inside the result folder
+  Verdict verdict = Verdict::kError;
+  std::string reason;  // for a verdict that no step gave
+  std::vector<StepResult> steps;
+  double seconds = 0;
+  std::string replay;
+  std::string log_tail;
+  /// What the result depends on: a hash of its commands and settings, and one of each program, library and
+  /// input.
+  std::string recipe;
+  std::map<std::string, std::string> files;
+  bool reused = false;
+};
+
+struct HostRecord {
+  std::string twinproof;
+  std::string time;
+  std::string name;
+  std::string processor;
+  int cores = 0;
+  double load = 0;
+  std::string ledger;
+  std::string commit;
+  bool dirty = false;
+  std::string command;
+  std::map<std::string, BackendRecord> backends;
+};
+
+struct RunResult {
+  HostRecord host;
+  std::vector<EntryResult> entries;
+  bool interrupted = false;
+  std::string baseline;
+  /// What else changed since the baseline: commit, programs, inputs, devices.
+  std::vector<std::string> since_baseline;
+
+  size_t count(Verdict verdict) const;
+  /// 2 for any ERROR, else 1 for any FAIL, else 0.
+  int exit_code() const;
+};
+
+}  // namespace twinproof::report

@@ -1,0 +1,142 @@
+#include "report/wording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/text.h"
+
+namespace twinproof::report {
+namespace {
+
+std::string three_digits(double value) {
+  const int decimals = value == 0 ? 0 : 2 - static_cast<int>(std::floor(std::log10(std::abs(value))));
+  return fmt::format("{:.{}f}", value, std::clamp(decimals, 0, 12));
+}
+
+std::string describe(const Series& series, const std::string& unit) {
+  const std::string per = series.counts.empty() ? "" : "/" + unit;
+  if (!series.estimate) {
+    std::vector<std::string> samples(series.samples.size());
+    std::ranges::transform(series.samples, samples.begin(), duration);
+    return fmt::format("unresolved: {}{}", series.unresolved,
+                       samples.empty() ? "" : fmt::format(" (samples: {}{})", fmt::join(samples, ", "), per));
+  }
+  const auto& [value, low, high] = *series.estimate;
+  return duration(value) + per +
+         (low && high ? fmt::format(" ±{:.0f}%", 50 * (*high - *low) / value) : " (one sample)");
+}
+
+std::string describe(const Change& change) {
+  std::string text = fmt::format("against {}: {}", change.against, name_of(change.kind));
+  if (change.ratio && change.ratio->low && change.ratio->high) {
+    const auto percent = [](double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); };
+    text += fmt::format(", time {} ({} to {})", percent(change.ratio->value), percent(*change.ratio->low),
+                        percent(*change.ratio->high));
+  }
+  return text;
+}
+
+/// Comparisons that found no difference at all are told together, in one line.
+void add_comparisons(const EntryResult& entry, std::vector<std::string>& lines) {
+  compare::Comparison identical;
+  size_t as_baseline = 0;
+  for (const StepResult& step : entry.steps) {
+    if (step.comparison && step.comparison->identical()) {
+      identical.compared += step.comparison->compared;
+      identical.special += step.comparison->special;
+    } else if (step.comparison && step.comparison->passed()) {
+      lines.push_back(step.name + ": " + step.comparison->summary());
+    }
+    for (const auto& [output, comparison] : step.against_baseline)
+      as_baseline += comparison.identical() ? 1 : 0;
+  }
+  if (identical.compared > 0) lines.push_back(identical.summary());
+  if (as_baseline > 0) lines.push_back(host::counted(as_baseline, "output") + " identical to the baseline");
+}
+
+}  // namespace
+
+std::string duration(double seconds) {
+  return seconds != 0 && std::abs(seconds) < 1e-6 ? three_digits(seconds * 1e9) + " ns" : three_digits(seconds * 1e3) + " ms";
+}
+
+std::string describe(const Timing& timing) {
+  std::string text = describe(timing.twin, timing.unit);
+  if (timing.against && timing.against->estimate && timing.twin.estimate) {
+    text += fmt::format(", speed-up {}x over {}",
+                        three_digits(timing.against->estimate->value / timing.twin.estimate->value),
+                        describe(*timing.against, timing.unit));
+  } else if (timing.against) {
+    text += ", against " + describe(*timing.against, timing.unit);
+  }
+  for (const Change& change : timing.changes) text += "; " + describe(change);
+  return text;
+}
+
+std::vector<std::string> details(const EntryResult& entry) {
+  std::vector<std::string> lines;
+  if (!entry.reason.empty()) lines.push_back(entry.reason);
+  for (const StepResult& step : entry.steps) {
+    for (const std::string& problem : step.problems) lines.push_back(step.name + ": " + problem);
+  }
+  add_comparisons(entry, lines);
+  for (const StepResult& step : entry.steps) {
+    if (step.timing) lines.push_back(step.name + ": " + describe(*step.timing));
+    for (const std::string& note : step.notes) lines.push_back(step.name + ": " + note);
+  }
+  if (entry.reused) lines.emplace_back("reused from the interrupted run");
+  for (std::string& line : lines) line = host::one_line(line);
+  return lines;
+}
+
+std::string notes(const EntryResult& entry) { return fmt::to_string(fmt::join(details(entry), "; ")); }
+
+std::string last_line(const RunResult& run) {
+  if (const size_t planned = run.count(Verdict::kDryRun); planned > 0) {
+    return fmt::format("Dry run of {} {}: nothing was run, so nothing was proved.", planned,
+                       planned == 1 ? "entry" : "entries");
+  }
+  std::string line =
+      fmt::format("{} passed, {} failed", run.count(Verdict::kPass), run.count(Verdict::kFail));
+  if (const size_t errors = run.count(Verdict::kError); errors > 0)
+    line += ", " + host::counted(errors, "error");
+  line += fmt::format(", {} skipped", run.count(Verdict::kSkip));
+  if (run.interrupted) line += "; interrupted";
+  const bool proved = std::ranges::any_of(run.entries, [](const EntryResult& entry) {
+    return entry.verdict == Verdict::kPass && std::ranges::any_of(entry.steps, &StepResult::is_check);
+  });
+  return proved || run.count(Verdict::kFail) > 0 ? line : line + ": nothing was proved";
+}
+
+std::vector<std::pair<std::string, std::string>> host_facts(const RunResult& run) {
+  const HostRecord& host = run.host;
+  std::vector<std::pair<std::string, std::string>> facts = {
+      {"time", host.time},
+      {"commit",
+       host.commit.empty() ? "none" : host.commit + (host.dirty ? ", with uncommitted changes" : "")},
+      {"host", fmt::format("{}, {}, {}", host.name, host.processor, host::counted(host.cores, "core"))},
+      {"load", fmt::format("{:.2f}", host.load)},
+      {"twinproof", host.twinproof},
+      {"ledger", host.ledger},
+      {"command", host.command},
+  };
+  for (const auto& [name, backend] : host.backends) {
+    std::string text = "build " + backend.build;
+    if (!backend.absent.empty()) text += "; absent: " + backend.absent;
+    if (const auto& device = backend.device) {
+      text += fmt::format("; device {}: {}", device->id, device->name);
+      if (!device->uuid.empty()) text += ", " + device->uuid;
+      if (!device->driver.empty()) text += ", driver " + device->driver;
+      text += "; lock " + device->lock;
+    }
+    facts.emplace_back(name, text);
+  }
+  if (!run.baseline.empty()) facts.emplace_back("baseline", run.baseline);
+  for (const std::string& change : run.since_baseline) facts.emplace_back("since the baseline", change);
+  for (auto& [label, value] : facts) value = host::one_line(value);
+  return facts;
+}
+
+}  // namespace twinproof::report

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <map>
+#include <regex>
+#include <set>
+#include <string>
+
+#include "host/process.h"
+#include "retest/plan.h"
+
+namespace twinproof::retest {
+
+/// An entry's log.txt. Of a command that prints without end it keeps the start and the end.
+class EntryLog {
+ public:
+  explicit EntryLog(std::filesystem::path path);
+
+  void line(const std::string& text);
+  void output(std::string_view text);
+  /// Ends the output of one command.
+  void close_output();
+
+  /// Its last few thousand bytes.
+  std::string tail() const;
+
+ private:
+  void write(std::string_view text);
+
+  std::filesystem::path path_;
+  host::Descriptor file_;
+  std::string tail_;
+  uint64_t printed_ = 0;  // by the current command
+  std::string withheld_;  // the end of what it printed beyond the limit
+};
+
+/// Looks through a command's output as it passes, in bounded memory.
+class OutputScan {
+ public:
+  explicit OutputScan(const Expectations& expected);
+
+  void take(host::Channel channel, std::string_view text);
+  /// After the last output.
+  void finish();
+
+  /// The texts of `stderr_lacks` that it printed.
+  const std::set<std::string>& forbidden() const { return forbidden_; }
+  /// The last match of each of `notes`: its first group, or all of it.
+  const std::map<std::string, std::string>& notes() const { return notes_; }
+  /// Its last line on standard error, which is where programs say why they failed.
+  std::string last_words() const;
+
+ private:
+  void match(std::string& line);
+
+  const Expectations& expected_;
+  std::map<std::string, std::regex> patterns_;
+  std::array<std::string, 2> lines_;  // unfinished, by channel
+  std::string recent_;                // the end of standard error
+  std::set<std::string> forbidden_;
+  std::map<std::string, std::string> notes_;
+};
+
+}  // namespace twinproof::retest

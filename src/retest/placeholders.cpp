@@ -1,0 +1,182 @@
+#include "retest/placeholders.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "host/error.h"
+#include "host/text.h"
+
+namespace twinproof::retest {
+namespace {
+
+// Variables that double one another could otherwise fill the memory.
+constexpr size_t kLongestText = 1 << 20;
+constexpr size_t kMostWords = 1 << 16;
+constexpr size_t kDeepestNesting = 16;
+
+const char* placeholder_of(Late late) {
+  switch (late) {
+    case Late::kOutput:
+      return "{output}";
+    case Late::kCount:
+      return "{n}";
+    case Late::kDevice:
+      return "{device}";
+    case Late::kBuild:
+      break;
+  }
+  return "{build}";
+}
+
+}  // namespace
+
+Words split_command(std::string_view text) {
+  Words words;
+  std::optional<std::string> word;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    const char next = i + 1 < text.size() ? text[i + 1] : '\0';
+    if (letter == '\\' && quote != '\'' && next == '\n') {
+      ++i;
+    } else if (quote == 0 && std::string_view(" \t\r\n").find(letter) != std::string_view::npos) {
+      if (word) words.push_back(*word);
+      word.reset();
+    } else {
+      if (!word) word.emplace();
+      if (quote == 0 ? letter == '\'' || letter == '"' : letter == quote) {
+        quote = quote == 0 ? letter : '\0';
+      } else {
+        const bool escapes =
+            letter == '\\' && next != 0 && (quote == 0 || (quote == '"' && (next == '"' || next == '\\')));
+        *word += escapes ? text[++i] : letter;
+      }
+    }
+  }
+  if (quote != 0) throw Error(fmt::format("a {} quote is not closed", quote));
+  if (word) words.push_back(*word);
+  return words;
+}
+
+std::string mark(Late late) { return {'\0', static_cast<char>(late)}; }
+
+bool uses(const Words& words, Late late) {
+  return std::ranges::any_of(
+      words, [&](const std::string& word) { return word.find(mark(late)) != std::string::npos; });
+}
+
+std::string bind(std::string_view text, const std::map<Late, std::string>& values) {
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '\0') {
+      result += text[i];
+      continue;
+    }
+    const auto late = static_cast<Late>(text.at(++i));
+    result += values.contains(late) ? values.at(late) : placeholder_of(late);
+  }
+  return result;
+}
+
+Words bind(const Words& words, const std::map<Late, std::string>& values) {
+  Words bound(words.size());
+  std::ranges::transform(words, bound.begin(),
+                         [&](std::string_view word) { return retest::bind(word, values); });
+  return bound;
+}
+
+Scope Scope::with(const Variables& layer) const {
+  Scope scope = *this;
+  scope.layers_.push_back(&layer);
+  return scope;
+}
+
+const Variable& Scope::find(const std::string& name) const {
+  for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
+    if (const auto found = (*layer)->find(name); found != (*layer)->end()) return found->second;
+  }
+  std::set<std::string> names;
+  for (const Variables* layer : layers_) {
+    for (const auto& [known, variable] : *layer) names.insert(known);
+  }
+  throw Error(fmt::format("unknown placeholder {{{}}}; {}; write {{{{ and }}}} for literal braces",
+                          host::one_line(name), host::suggest(name, {names.begin(), names.end()})));
+}
+
+/// `open` holds the variables whose values are being expanded.
+Words Scope::expand_variable(const std::string& name, Words& open) const {
+  const Variable& variable = find(name);
+  if (variable.is_literal) return variable.words;
+  if (std::ranges::count(open, name) > 0)
+    throw Error(fmt::format("{{{}}} is defined by itself, through {}", name, fmt::join(open, ", ")));
+  if (open.size() == kDeepestNesting)
+    throw Error(fmt::format("variables are nested deeper than {}", kDeepestNesting));
+  open.push_back(name);
+  Words words;
+  for (const std::string& word : variable.words) {
+    if (variable.is_list) {
+      expand_word(word, words, open);
+    } else {
+      words.push_back(expand_text(word, open));
+    }
+  }
+  open.pop_back();
+  return words;
+}
+
+std::string Scope::expand_text(std::string_view text, Words& open) const {
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter != '{' && letter != '}') {
+      result += letter;
+    } else if (i + 1 < text.size() && text[i + 1] == letter) {
+      result += text[++i];
+    } else {
+      const size_t end = text.find('}', i);
+      if (letter == '}' || end == std::string_view::npos) {
+        throw Error(fmt::format("a lone '{0}' in '{1}'; write {0}{0} for a literal brace", letter,
+                                host::one_line(text)));
+      }
+      const std::string name(text.substr(i + 1, end - i - 1));
+      if (find(name).is_list)
+        throw Error(fmt::format("{{{}}} is a list, so it must be a whole argument", name));
+      result += expand_variable(name, open).front();
+      if (result.size() > kLongestText)
+        throw Error(fmt::format("a text grows beyond {} bytes", kLongestText));
+      i = end;
+    }
+  }
+  return result;
+}
+
+void Scope::expand_word(std::string_view word, Words& to, Words& open) const {
+  const bool is_placeholder = word.size() > 2 && word.front() == '{' &&
+                              word.find_first_of("{}", 1) == word.size() - 1 && word.back() == '}';
+  const Words words = is_placeholder ? expand_variable(std::string(word.substr(1, word.size() - 2)), open)
+                                     : Words{expand_text(word, open)};
+  to.insert(to.end(), words.begin(), words.end());
+  if (to.size() > kMostWords) throw Error(fmt::format("a list grows beyond {} words", kMostWords));
+}
+
+std::string Scope::text(std::string_view text) const {
+  Words open;
+  return expand_text(text, open);
+}
+
+Words Scope::words(const Words& words) const {
+  Words result;
+  Words open;
+  for (const std::string& word : words) expand_word(word, result, open);
+  return result;
+}
+
+bool Scope::is_set(const std::string& name) const {
+  const Words value = words({"{" + name + "}"});
+  return !value.empty() && value != Words{""} && value != Words{"false"};
+}
+
+}  // namespace twinproof::retest

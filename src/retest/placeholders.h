@@ -1,0 +1,60 @@
+// Splitting commands and filling in their placeholders. Splitting comes first, so a value is always text.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace twinproof::retest {
+
+using Words = std::vector<std::string>;
+
+/// At spaces, with a shell's quotes and backslashes but none of its expansions. Throws for an open quote.
+Words split_command(std::string_view text);
+
+struct Variable {
+  Words words;
+  bool is_list = false;
+  /// From the command line or built in: its braces are text.
+  bool is_literal = false;
+
+  static Variable literal(std::string text) { return {{std::move(text)}, false, true}; }
+};
+
+using Variables = std::map<std::string, Variable>;
+
+/// Placeholders whose values are known only while a step runs. In a plan they stand as marks that no user's
+/// text can contain, until `bind` replaces them.
+enum class Late : char { kOutput = 'o', kCount = 'n', kDevice = 'd', kBuild = 'b' };
+
+std::string mark(Late late);
+bool uses(const Words& words, Late late);
+
+/// Replaces the marks that have a value, and writes the others as their placeholders.
+std::string bind(std::string_view text, const std::map<Late, std::string>& values);
+Words bind(const Words& words, const std::map<Late, std::string>& values);
+
+/// Variables in layers, of which later ones hide earlier ones. The layers must outlive it.
+class Scope {
+ public:
+  Scope with(const Variables& layer) const;
+
+  /// Throws, naming the nearest one, for an unknown placeholder; and for a list inside other text.
+  std::string text(std::string_view text) const;
+  /// A word that is just a list's placeholder becomes that list's words.
+  Words words(const Words& words) const;
+
+  /// False for an empty text or list, and for "false".
+  bool is_set(const std::string& name) const;
+
+ private:
+  const Variable& find(const std::string& name) const;
+  void expand_word(std::string_view word, Words& to, Words& open) const;
+  std::string expand_text(std::string_view text, Words& open) const;
+  Words expand_variable(const std::string& name, Words& open) const;
+
+  std::vector<const Variables*> layers_;
+};
+
+}  // namespace twinproof::retest

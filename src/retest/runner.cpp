@@ -1,0 +1,151 @@
+#include "retest/runner.h"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "host/error.h"
+#include "host/machine.h"
+#include "report/formats.h"
+#include "retest/entries.h"
+#include "twinproof/version.h"
+
+namespace twinproof::retest {
+namespace fs = std::filesystem;
+namespace {
+
+report::HostRecord host_record(const Plan& plan, const RunSettings& settings) {
+  const host::Checkout checkout = host::checkout_of(plan.folder);
+  return {kVersion,           host::utc_time("%FT%TZ"),
+          host::host_name(),  host::processor_name(),
+          host::core_count(), host::load_average(),
+          plan.ledger,        checkout.commit,
+          checkout.dirty,     host::shell_words(settings.command)};
+}
+
+/// A folder of outputs alone, as another tool left it, is a baseline too.
+std::optional<report::RunResult> read_baseline(const fs::path& baseline, const fs::path& out) {
+  if (baseline.empty()) return std::nullopt;
+  if (!fs::is_directory(baseline))
+    throw Error(fmt::format("--baseline {} is not a folder", baseline.string()));
+  if (std::error_code ignored; fs::equivalent(baseline, out, ignored)) {
+    throw Error("--baseline and --out are the same folder, so every output would be compared with itself");
+  }
+  const fs::path file = baseline / report::kResultsFile;
+  if (!fs::exists(file)) return std::nullopt;
+  try {
+    return report::parse_json(host::read_file(file));
+  } catch (const Error& error) {
+    throw Error(fmt::format("the baseline {}: {}", file.string(), error.what()));
+  }
+}
+
+/// The result folder, for one run at a time: with no earlier report in it, and with a {scratch} that goes
+/// with us.
+class ResultFolder {
+ public:
+  explicit ResultFolder(const Plan& plan) : scratch_(plan.scratch()), lock_(take(plan.out)) {
+    for (const report::ReportFile& file : report::kReportFiles) fs::remove(plan.out / file.name);
+    fs::remove_all(scratch_);
+    host::make_folders(scratch_);
+  }
+
+  ResultFolder(const ResultFolder&) = delete;
+  ResultFolder& operator=(const ResultFolder&) = delete;
+
+  ~ResultFolder() {
+    std::error_code ignored;
+    fs::remove_all(scratch_, ignored);
+  }
+
+ private:
+  static host::FileLock take(const fs::path& out) {
+    host::make_folders(out);
+    auto lock =
+        host::FileLock::acquire(out / ".lock", host::FileLock::Mode::kExclusive, "", [] { return false; });
+    if (!lock) throw Error(fmt::format("another run is writing to {}; choose another --out", out.string()));
+    return std::move(*lock);
+  }
+
+  fs::path scratch_;
+  host::FileLock lock_;
+};
+
+/// One thread for each device; backends that reach the same card share one.
+std::vector<report::EntryResult> run_entries(RunContext& run) {
+  const std::vector<Entry>& entries = run.plan.entries;
+  std::vector<std::optional<report::EntryResult>> obstacles;
+  std::map<std::string, std::vector<size_t>> queues;
+  for (const Entry& entry : entries) {
+    const std::string& lock = run.backends.at(entry.backend).lock;
+    queues[lock.empty() ? "/" + entry.backend : lock].push_back(obstacles.size());
+    obstacles.push_back(obstacle_of(run, entry));
+  }
+  std::vector<report::EntryResult> results(entries.size());
+  const auto settle = [&](size_t i) {
+    run.observer.finished(results[i] = run_entry(run, entries[i], obstacles[i]));
+  };
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (obstacles[i]) settle(i);
+  }
+  std::vector<std::jthread> workers;
+  workers.reserve(queues.size());
+  for (const auto& queue : queues) {
+    workers.emplace_back([&] {
+      for (const size_t i : queue.second) {
+        if (!obstacles[i]) settle(i);
+      }
+    });
+  }
+  workers.clear();
+  return results;
+}
+
+}  // namespace
+
+report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observer& observer) {
+  const std::optional<report::RunResult> baseline = read_baseline(settings.baseline, plan.out);
+  const host::Interrupt interrupt;
+  const ResultFolder folder(plan);
+  report::RunResult result{.host = host_record(plan, settings), .baseline = settings.baseline};
+
+  RunContext run{plan,
+                 settings,
+                 observer,
+                 interrupt,
+                 {},
+                 {},
+                 Turns(settings.locks, plan.scratch(), interrupt),
+                 Provenance(plan)};
+  for (const Entry& entry : plan.entries) {
+    if (run.backends.contains(entry.backend)) continue;
+    const auto named = settings.device_ids.find(entry.backend);
+    run.backends[entry.backend] =
+        find_backend(plan.backends.at(entry.backend), named == settings.device_ids.end() ? "" : named->second,
+                     plan.folder);
+    result.host.backends[entry.backend] = run.backends[entry.backend].record();
+  }
+  for (size_t i = 0; baseline && i < baseline->entries.size(); ++i)
+    run.baseline[baseline->entries[i].folder] = baseline->entries[i];
+
+  result.entries = run_entries(run);
+  result.interrupted = interrupt.raised();
+  if (baseline) result.since_baseline = changes_since(*baseline, result);
+  write_reports(result, plan.out);
+  return result;
+}
+
+report::RunResult dry_run(const Plan& plan, const RunSettings& settings) {
+  report::RunResult result{.host = host_record(plan, settings)};
+  for (const Entry& entry : plan.entries)
+    result.entries.push_back(bare_result(entry, report::Verdict::kDryRun));
+  return result;
+}
+
+void write_reports(const report::RunResult& run, const fs::path& out) {
+  host::make_folders(out);
+  for (const report::ReportFile& file : report::kReportFiles)
+    host::write_file(out / file.name, file.write(run));
+}
+
+}  // namespace twinproof::retest

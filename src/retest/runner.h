@@ -1,0 +1,48 @@
+// Running a plan on this machine.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "report/results.h"
+#include "retest/plan.h"
+#include "retest/timing.h"
+#include "retest/turns.h"
+
+namespace twinproof::retest {
+
+struct RunSettings {
+  LockSettings locks;
+  TimingPolicy timing;
+  std::map<std::string, std::string> device_ids;  // by backend, where the user named one
+  Words required;                                 // backends whose SKIP is an ERROR
+  std::filesystem::path baseline;
+  /// A second build to time beside each backend's own; "" for the other backends.
+  std::map<std::string, std::filesystem::path> other_builds;
+  bool resume = false;
+  /// For the record, and, with --only and --backend added, to replay an entry.
+  Words command;
+  Words replay;
+};
+
+/// Told what is happening, from several threads.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void working(const Entry& entry, const std::string& on) = 0;
+  virtual void waiting(const Entry& entry, const std::string& message) = 0;
+  virtual void finished(const report::EntryResult& result) = 0;
+};
+
+/// Runs every entry, those of different devices side by side, and fills `plan.out`. After SIGINT or SIGTERM
+/// it ends the running commands and still returns, and writes, a whole result.
+report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observer& observer);
+
+/// Every entry as DRY-RUN. Looks at no device, build or fixture.
+report::RunResult dry_run(const Plan& plan, const RunSettings& settings);
+
+void write_reports(const report::RunResult& run, const std::filesystem::path& out);
+
+}  // namespace twinproof::retest

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "retest/entry_log.h"
+#include "retest/run_context.h"
+
+namespace twinproof::retest {
+
+/// What the steps of one entry share.
+struct EntryState {
+  RunContext& run;
+  const Entry& entry;
+  const FoundBackend& backend;
+  std::filesystem::path folder;
+  EntryLog log;
+  Dependencies dependencies;
+  /// A `run` step may have changed what later references read, so those are no longer shared.
+  bool may_have_changed_inputs = false;
+  /// A twin missed an expectation, so later times may not be the device's.
+  bool is_off_device = false;
+};
+
+/// One command of a step, ready to run.
+struct Call {
+  const char* role;  // "twin", "reference", …, for messages
+  const Words& words;
+  /// On the device: pinned to it, and held to the step's expectations.
+  bool is_subject = false;
+  /// Its result: {output}, or else what it prints. Empty if it has none.
+  std::filesystem::path output = {};
+  int64_t count = 0;
+  std::filesystem::path other_build = {};
+};
+
+struct Outcome {
+  host::Ending ending;
+  std::string account;              // "the twin exited with 3: its last words"
+  std::vector<std::string> missed;  // expectations
+  std::vector<std::string> notes;
+
+  bool skipped() const { return ending.exited_with(77); }
+};
+
+/// Runs the commands of one step, under the turn that it holds until it is destroyed or takes another.
+class StepCommands {
+ public:
+  StepCommands(EntryState& state, const Step& step) : state_(state), step_(step) {}
+
+  enum class Access : uint8_t { kHost, kDevice, kQuietDevice };
+  void take_turn(Access access);
+
+  /// Notes the programs and inputs of `call` as the entry's dependencies, and returns them.
+  Dependencies record(const Call& call);
+
+  /// Throws if the command succeeds and leaves no output.
+  Outcome run(const Call& call);
+  /// Throws too unless it succeeds or skips.
+  Outcome run_well(const Call& call);
+
+  /// Runs `call` unless an entry has already run the same, and returns the file that was written; nothing if
+  /// the command skipped. Gives up the turn.
+  std::optional<std::filesystem::path> run_once(const Call& call);
+
+  /// Runs the step's clean-up, even after an interrupt. Returns what went wrong with it.
+  std::optional<std::string> clean_up();
+
+ private:
+  host::Command command_of(const Call& call) const;
+  Outcome execute(const Call& call, host::Seconds timeout, const host::Interrupt* interrupt);
+
+  EntryState& state_;
+  const Step& step_;
+  std::optional<Turn> turn_;
+};
+
+}  // namespace twinproof::retest

@@ -1,0 +1,38 @@
+// From a ledger's step, with its templates, fixtures and matrix, to the steps of one entry.
+#pragma once
+
+#include "retest/document.h"
+#include "retest/plan.h"
+
+namespace twinproof::retest {
+
+struct PlannedStep {
+  Step step;
+  Words needs;
+  bool is_included;  // false if `when`, `unless` or `backends` leave it out
+};
+
+/// `number` counts the row's steps from 1. Steps that are left out are returned too, having been checked.
+std::vector<PlannedStep> plan_steps(const Ledger& ledger, const toml::table& step, size_t number,
+                                    const std::string& backend, const Scope& scope);
+
+/// Every combination of a matrix's values, the first variable changing slowest; one empty one for null.
+struct Combination {
+  Variables variables;
+  Words values;
+};
+std::vector<Combination> combinations_of(const toml::node* matrix);
+
+/// A text is split, and a list is not. None for null.
+Words command_of(const toml::node* node, const Scope& scope);
+host::Environment environment_of(const toml::node* table, const Scope& scope);
+/// With no late placeholder in it.
+std::string fixed_text(const toml::node& node, const Scope& scope);
+/// Throws unless it is the name of a file directly in the lock folder.
+std::string lock_name_of(const toml::node& node, const Scope& scope);
+Words paths_of(const toml::node* node, const Scope& scope);
+
+/// Throws unless each of the `names` is built in or declared.
+void check_backends(const Ledger& ledger, const Words& names, const toml::node& place);
+
+}  // namespace twinproof::retest

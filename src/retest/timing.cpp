@@ -1,0 +1,147 @@
+#include "retest/timing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "retest/statistics.h"
+
+namespace twinproof::retest {
+namespace {
+
+/// "auto" looks for a long run that takes this much more than the short one, and at least twice as long.
+constexpr double kLeastExtraSeconds = 0.25;
+constexpr int64_t kLargestCount = 1'000'000;
+constexpr int kMostRepetitions = 10'000;
+
+/// One contender's measurements.
+class Lane {
+ public:
+  explicit Lane(const Contender& contender) : contender_(&contender) {}
+
+  void warm_up(const std::optional<Counts>& counts, const Lane& first) {
+    if (!counts) {
+      run(0);
+    } else if (contender_->shares_counts || counts->long_run) {
+      series_.counts = contender_->shares_counts
+                           ? first.series_.counts
+                           : std::vector{counts->short_run, counts->long_run.value_or(0)};
+      run(series_.counts[1]);  // the long run, so that all its input is in the page cache
+    } else {
+      calibrate(counts->short_run);
+    }
+  }
+
+  void repeat() {
+    if (!series_.unresolved.empty()) return;
+    throttled_now_ = false;
+    double sample = 0;
+    if (series_.counts.empty()) {
+      sample = run(0);
+    } else {
+      short_runs_.push_back(run(series_.counts[0]));
+      sample = (run(series_.counts[1]) - short_runs_.back()) /
+               static_cast<double>(series_.counts[1] - series_.counts[0]);
+    }
+    (throttled_now_ ? throttled_ : series_.samples).push_back(sample);
+  }
+
+  bool is_within(double precision) const {
+    if (!series_.unresolved.empty()) return true;
+    if (series_.samples.size() < 3) return false;
+    const report::Estimate estimate = estimate_of(series_.samples);
+    return estimate.high.value_or(0) - estimate.low.value_or(0) <= 2 * precision * estimate.value;
+  }
+
+  double seconds_spent() const { return spent_; }
+
+  report::Series finish() {
+    if (series_.unresolved.empty() && !throttled_.empty() && series_.samples.size() < 2) {
+      series_.unresolved = "the device was throttled (" + throttling_ + ")";
+      series_.samples.insert(series_.samples.end(), throttled_.begin(), throttled_.end());
+    }
+    if (!series_.unresolved.empty()) return series_;
+    const report::Estimate estimate = estimate_of(series_.samples);
+    const bool is_slope = !series_.counts.empty();
+    if (estimate.value <= 0) {
+      series_.unresolved = "the long run was no slower than the short one";
+    } else if (is_slope && (std::ranges::min(series_.samples) <= 0 || estimate.low.value_or(1) <= 0)) {
+      series_.unresolved = "the slope is within the noise; raise the long count or --reps";
+    } else if (is_slope && !is_counted_ && stops_growing(estimate.value)) {
+      series_.unresolved = fmt::format(
+          "the time stops growing well before n = {}; is the input shorter than that?", series_.counts[1]);
+    } else {
+      series_.estimate = estimate;
+    }
+    return series_;
+  }
+
+ private:
+  double run(int64_t count) {
+    const Measurement measurement = contender_->run(count);
+    spent_ += measurement.seconds;
+    if (!measurement.throttling.empty()) throttling_ = measurement.throttling;
+    throttled_now_ = throttled_now_ || !measurement.throttling.empty();
+    if (measurement.counted && !series_.counts.empty()) {
+      is_counted_ = true;
+      if (*measurement.counted != count)
+        series_.unresolved = fmt::format("asked for n = {}, it did {}", count, *measurement.counted);
+    }
+    return measurement.seconds;
+  }
+
+  void calibrate(int64_t short_run) {
+    series_.counts = {short_run, short_run + 2};
+    const double base = std::min(run(short_run), run(short_run));
+    const double wanted = std::max(kLeastExtraSeconds, base);
+    for (int64_t& count = series_.counts[1]; count < kLargestCount;) {
+      const double extra = run(count) - base;
+      if (extra >= wanted || !series_.unresolved.empty()) return;
+      const double growth = 1.2 * wanted / std::max(extra, wanted / 16);
+      count = std::min(short_run + static_cast<int64_t>(static_cast<double>(count - short_run) * growth) + 1,
+                       kLargestCount);
+    }
+  }
+
+  /// Where the output does not tell how much was done: a run half way that takes as long as the long one,
+  /// three times in a row, shows that the input ran out.
+  bool stops_growing(double slope) {
+    const int64_t span = series_.counts[1] - series_.counts[0];
+    const double nearly_long = estimate_of(short_runs_).value + 0.85 * slope * static_cast<double>(span);
+    for (int trial = 0; trial < 3; ++trial) {
+      if (span < 4 || run(series_.counts[0] + span / 2) < nearly_long) return false;
+    }
+    return true;
+  }
+
+  const Contender* contender_;
+  report::Series series_;
+  std::vector<double> short_runs_;
+  std::vector<double> throttled_;  // samples that are set aside
+  std::string throttling_;
+  bool throttled_now_ = false;
+  bool is_counted_ = false;
+  double spent_ = 0;
+};
+
+}  // namespace
+
+std::vector<report::Series> measure(const std::vector<Contender>& contenders,
+                                    const std::optional<Counts>& counts, const TimingPolicy& policy) {
+  std::vector<Lane> lanes(contenders.begin(), contenders.end());
+  for (Lane& lane : lanes) lane.warm_up(counts, lanes.front());
+  const auto wants_more = [&] {
+    double spent = 0;
+    for (const Lane& lane : lanes) spent += lane.seconds_spent();
+    return policy.precision && spent < policy.budget.count() &&
+           !std::ranges::all_of(lanes, [&](const Lane& lane) { return lane.is_within(*policy.precision); });
+  };
+  for (int done = 0; done < policy.repetitions || (done < kMostRepetitions && wants_more()); ++done) {
+    for (size_t i = 0; i < lanes.size(); ++i) lanes[done % 2 == 0 ? i : lanes.size() - 1 - i].repeat();
+  }
+  std::vector<report::Series> series(lanes.size());
+  std::ranges::transform(lanes, series.begin(), &Lane::finish);
+  return series;
+}
+
+}  // namespace twinproof::retest

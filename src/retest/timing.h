@@ -1,0 +1,38 @@
+// How often and in which order commands are timed, and when a time is believed. It runs nothing itself.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "report/results.h"
+#include "retest/plan.h"
+
+namespace twinproof::retest {
+
+struct TimingPolicy {
+  int repetitions = 3;
+  /// Repeat on until each 95% interval is within this share of its time, or until `budget` is used up.
+  std::optional<double> precision;
+  host::Seconds budget{60};
+};
+
+struct Measurement {
+  double seconds = 0;
+  std::string throttling;          // why the device was slowed, if it was
+  std::optional<int64_t> counted;  // the units done, if the command's output tells
+};
+
+struct Contender {
+  /// Runs the command once with this {n}, which is 0 without counts.
+  std::function<Measurement(int64_t)> run;
+  /// For another build of the first contender's command: it uses the same counts, also with "auto".
+  bool shares_counts = false;
+};
+
+/// One untimed run of each contender, then repetitions in which they take turns, in alternating order so that
+/// drift favours none. With counts, a sample is the slope between a short and a long run.
+std::vector<report::Series> measure(const std::vector<Contender>& contenders,
+                                    const std::optional<Counts>& counts, const TimingPolicy& policy);
+
+}  // namespace twinproof::retest
