@@ -1,0 +1,34 @@
+// What `devices` and `lock` share: the lock folder, and the ledger whose backends they honour.
+#pragma once
+
+#include "cli/parser.h"
+#include "retest/plan.h"
+
+namespace twinproof::cli {
+
+struct DeviceFlags {
+  std::string ledger;
+  std::string lock_folder;
+
+  void declare(Parser& parser) {
+    parser.text("--ledger", "FILE", ledger,
+                "Whose [backend] tables choose devices and locks (./twinproof.toml, if there)");
+    parser.text("--lock-dir", "DIR", lock_folder, "Where the lock files are (~/.cache/twinproof/locks)");
+  }
+
+  std::filesystem::path folder() const {
+    return path_from_caller(lock_folder.empty() ? host::default_lock_folder().string() : lock_folder);
+  }
+
+  /// With cuda, hip and sycl among its backends, whether or not there is a ledger.
+  retest::Plan plan() const {
+    retest::Plan plan;
+    if (!ledger.empty() || std::filesystem::exists("twinproof.toml")) {
+      plan = retest::make_plan(retest::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {});
+    }
+    for (const char* name : {"cuda", "hip", "sycl"}) plan.backends.try_emplace(name, retest::Backend{name});
+    return plan;
+  }
+};
+
+}  // namespace twinproof::cli

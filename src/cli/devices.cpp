@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include "cli/device_flags.h"
+#include "gpu/module.h"
+#include "host/error.h"
+#include "host/machine.h"
+#include "host/text.h"
+#include "report/formats.h"
+#include "retest/backends.h"
+#include "video/simd/tiles.h"
+
+namespace twinproof::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+Row row_of(const std::string& device, const std::string& name, const std::string& use,
+           const std::filesystem::path& folder, const std::string& lock) {
+  if (lock.empty()) return {device, name, use, "none", ""};
+  return {device, name, use, lock, host::FileLock::holder(folder / lock).value_or("free")};
+}
+
+std::vector<Row> rows_of(const retest::Backend& backend, const retest::Plan& plan,
+                         const std::filesystem::path& folder) {
+  const retest::FoundBackend found = retest::find_backend(backend, "", plan.folder);
+  std::vector<Row> rows;
+  for (const host::Device& device : host::discover(backend.name).value_or(host::Discovery{}).devices) {
+    const bool is_chosen = found.device && found.device->id == device.id;
+    rows.push_back(row_of(backend.name + ":" + device.id,
+                          device.name + (device.visible ? "" : " (hidden from us)"), device.use().describe(),
+                          folder, is_chosen ? found.lock : device.lock_name()));
+  }
+  if (!found.absent.empty()) {
+    rows.push_back({backend.name, "absent: " + found.absent, "", "", ""});
+  } else if (backend.name == "cpu") {
+    const std::string name = fmt::format("{}, {}, {}", host::processor_name(),
+                                         host::counted(host::core_count(), "core"), video::simd_target());
+    rows.push_back(row_of("cpu", name, fmt::format("load {:.2f}", host::load_average()), folder, found.lock));
+  } else if (rows.empty()) {
+    rows.push_back(row_of(backend.name, "declared in " + plan.ledger, "", folder, found.lock));
+  }
+  return rows;
+}
+
+}  // namespace
+
+int devices(Arguments arguments) {
+  DeviceFlags flags;
+  std::string module;
+  Parser parser("devices", "Show each device, what it is doing and who holds its lock.",
+                "twinproof devices --lock-dir /var/lock/gpus");
+  flags.declare(parser);
+  parser.text("--module", "BACKEND", module,
+              "Instead, exit 0 only if twinproof's own kernels are built for this backend");
+  if (!parser.parse(arguments)) return kFine;
+  if (!module.empty()) {
+    try {
+      gpu::Module::find(module);
+    } catch (const Error& error) {
+      fmt::print("twinproof's {} module: {}\n", module, error.what());
+      return kCheckFailed;
+    }
+    return kFine;
+  }
+
+  retest::Plan plan = flags.plan();
+  plan.backends.try_emplace("cpu", retest::Backend{"cpu"});
+  std::vector<Row> rows = {{"DEVICE", "NAME", "USE", "LOCK", "HELD BY"}};
+  for (const auto& [name, backend] : plan.backends) {
+    for (Row& row : rows_of(backend, plan, flags.folder())) {
+      for (std::string& cell : row) cell = host::one_line(cell);
+      rows.push_back(std::move(row));
+    }
+  }
+  fmt::print("{}", report::columns(rows));
+  return kFine;
+}
+
+}  // namespace twinproof::cli

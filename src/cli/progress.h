@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "retest/runner.h"
+
+namespace twinproof::cli {
+
+/// Whether to colour what goes to this descriptor: a terminal, and no NO_COLOR.
+bool wants_colour(int descriptor);
+
+/// A run's progress on standard error: a line for each finished entry and each wait, and on a terminal one
+/// more, rewritten in place, for what is running now.
+class Progress final : public retest::Observer {
+ public:
+  explicit Progress(size_t entries);
+
+  void working(const retest::Entry& entry, const std::string& on) override;
+  void waiting(const retest::Entry& entry, const std::string& message) override;
+  void finished(const report::EntryResult& result) override;
+
+ private:
+  /// Prints `line`, if there is one, above the status line.
+  void show(const std::string& line) const;
+
+  std::mutex mutex_;
+  size_t entries_;
+  size_t done_ = 0;
+  bool on_terminal_;
+  std::map<std::string, std::string> running_;  // by backend
+};
+
+}  // namespace twinproof::cli

@@ -1,0 +1,43 @@
+#!/bin/sh
+# Installs the Debian or Ubuntu packages that the named groups (build, test, heavy, lint) need and that are
+# missing. On another system, or with TWINPROOF_NO_INSTALL set, it only lists them.
+set -eu
+
+packages_of() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libhwy-dev libtbb-dev \
+        libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev
+      ;;
+    test) echo git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema ;;
+    heavy) echo chromium pre-commit ;; # the tests that use these skip without them, except in CI
+    lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
+    *) echo "unknown package group '$1'" >&2 && exit 2 ;;
+  esac
+}
+
+wanted=
+for group in "$@"; do wanted="$wanted $(packages_of "$group")"; done
+
+if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+  echo "This is not Debian or Ubuntu. Install your system's equivalents of:$wanted" >&2
+  exit 0
+fi
+
+missing=
+for package in $wanted; do
+  dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+as_root=
+[ "$(id -u)" -eq 0 ] || as_root=sudo
+if [ -n "${TWINPROOF_NO_INSTALL:-}" ] || ! command -v "${as_root:-apt-get}" >/dev/null; then
+  echo "Not installing these missing packages, so the build may fail:$missing" >&2
+  exit 0
+fi
+
+echo "Installing the missing packages:$missing" >&2
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # a list of words
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

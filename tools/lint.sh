@@ -1,0 +1,26 @@
+#!/bin/bash
+# Every static check, on all code. Needs a configured build/ with the tests on: run it as `make lint`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+jobs=${1:-$(nproc)}
+
+tools/check_includes.py
+git ls-files -z '*.cpp' '*.h' '*.cu' | xargs -0 clang-format-19 --dry-run --Werror
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+
+venv=build/lint-venv
+[ -x $venv/bin/mypy ] || { python3 -m venv $venv && $venv/bin/pip install -q ruff==0.8.4 mypy==1.13.0; }
+$venv/bin/ruff check --no-cache .
+$venv/bin/ruff format --no-cache --check .
+$venv/bin/mypy --strict --cache-dir=/dev/null bench tools
+
+# clang cannot read what nvcc is given. The kernels are linted as the tests compile them, for the host, and the
+# SIMD twins for one instruction set. A file with several entries is linted once.
+mkdir -p build/lint
+python3 - <<'PYTHON'
+import json
+entries = {e["file"]: e for e in json.load(open("build/compile_commands.json")) if "nvcc" not in e["command"].split()[0]}
+json.dump([e for name, e in entries.items() if "/build/" not in name], open("build/lint/compile_commands.json", "w"))
+PYTHON
+run-clang-tidy-19 -p build/lint -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
+  -extra-arg=-DHWY_COMPILE_ONLY_STATIC -extra-arg=-march=haswell -extra-arg=-maes -extra-arg=-mpclmul
