@@ -66,7 +66,10 @@ int fail(const char* message) {
 
 int main(int argc, char** argv) {
   const std::string backend = argc > 2 ? argv[1] : "";
-  const auto kernel = backend == "reference" ? reference : backend == "cpu" ? cpu_twin : backend == "cuda" ? cuda_twin : nullptr;
+  const auto kernel = backend == "reference" ? reference
+                      : backend == "cpu"     ? cpu_twin
+                      : backend == "cuda"    ? cuda_twin
+                                             : nullptr;
   if (kernel == nullptr) return fail("usage: saxpy reference|cpu|cuda REPEATS [OUTPUT]");
 
   Vector x(kSize);

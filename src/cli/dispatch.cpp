@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 
 #include "cli/commands.h"
@@ -28,6 +29,7 @@ std::string usage(const std::vector<Command>& commands) {
 }
 
 int dispatch(Arguments arguments, video::MetricTable metrics) {
+  if (std::filesystem::path(arguments[0]).filename() == "vmaf") return score(arguments, metrics);
   const std::vector<Command> commands = {
       {"run", "Run a ledger of rows: compare twins with their references, and time them", run},
       {"init", "Write a starter ledger", init},

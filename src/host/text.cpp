@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <numeric>
 
@@ -11,18 +12,22 @@
 namespace twinproof::host {
 namespace {
 
+/// Insertions, deletions, replacements and swaps of neighbours, each costing one.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), size_t{0});
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  std::array<std::vector<size_t>, 3> rows;  // this one and the two before it
+  rows.fill(std::vector<size_t>(b.size() + 1));
+  std::iota(rows[0].begin(), rows[0].end(), size_t{0});
+  for (size_t i = 1; i <= a.size(); ++i) {
+    std::ranges::rotate(rows, rows.end() - 1);
+    rows[0][0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+      rows[0][j] =
+          std::min({rows[1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), rows[1][j] + 1, rows[0][j - 1] + 1});
+      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (swapped) rows[0][j] = std::min(rows[0][j], rows[2][j - 2] + 1);
     }
   }
-  return row.back();
+  return rows[0].back();
 }
 
 /// The length of the UTF-8 character that starts `text`; 0 if it is malformed or no XML character.

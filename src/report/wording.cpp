@@ -59,7 +59,8 @@ void add_comparisons(const EntryResult& entry, std::vector<std::string>& lines) 
 }  // namespace
 
 std::string duration(double seconds) {
-  return seconds != 0 && std::abs(seconds) < 1e-6 ? three_digits(seconds * 1e9) + " ns" : three_digits(seconds * 1e3) + " ms";
+  return seconds != 0 && std::abs(seconds) < 1e-6 ? three_digits(seconds * 1e9) + " ns"
+                                                  : three_digits(seconds * 1e3) + " ms";
 }
 
 std::string describe(const Timing& timing) {

@@ -46,6 +46,7 @@ class Options {
   /// keys.
   void merge(const Options& later);
 
+  std::string_view metric() const { return metric_; }
   bool flag(std::string_view name) const { return real(name) != 0; }
   int integer(std::string_view name) const { return static_cast<int>(real(name)); }
   double real(std::string_view name) const;

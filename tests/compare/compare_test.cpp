@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "compare/files.h"
+#include "host/error.h"
+#include "support/properties.h"
+#include "support/sandbox.h"
+
+namespace twinproof::compare {
+namespace {
+
+using testing::HasSubstr;
+
+class Compare : public test::Sandbox {
+ protected:
+  Comparison of(const std::string& expected, const std::string& actual, const Rules& rules = {},
+                Format format = Format::kJson) const {
+    write("e", expected);
+    write("a", actual);
+    return compare_files(path("e"), path("a"), format, rules);
+  }
+
+  /// A vmaf log with one frame for each of `metrics`.
+  static std::string log(const test::Words& metrics, const std::string& rest = R"("pooled_metrics": {})") {
+    test::Words frames;
+    for (const std::string& frame : metrics)
+      frames.push_back(fmt::format(R"({{"frameNum": {}, "metrics": {{{}}}}})", frames.size(), frame));
+    return fmt::format(R"({{"frames": [{}], {}}})", fmt::join(frames, ","), rest);
+  }
+};
+
+TEST_F(Compare, ExactMeansToTheBit) {
+  EXPECT_TRUE(of("[1, 0.1, 60]", "[1.0, 1e-1, 6e1]").identical());
+  EXPECT_FALSE(of("0.1", "0.10000000000000002").passed());
+  EXPECT_FALSE(of("[0]", "[-0]").passed());
+  EXPECT_FALSE(of("[0.0]", "[-0.0]").passed());
+  EXPECT_FALSE(of("18446744073709551614", "18446744073709551615").passed());
+  EXPECT_FALSE(of("9007199254740993", "9007199254740992.0").passed());
+  EXPECT_FALSE(of("100000000000000000000001", "100000000000000000000002").passed());
+  EXPECT_FALSE(of(R"([1, "1"])", "[1, 1]").passed());
+  EXPECT_FALSE(of("[1, true]", "[1, 1]").passed());
+}
+
+TEST_F(Compare, NanNeverEqualsANumber) {
+  const test::Words values = {"NaN", "Infinity", "-Infinity", "null", "1", R"("nan")"};
+  for (const std::string& e : values) {
+    for (const std::string& a : values) {
+      EXPECT_EQ(of("[2, " + e + "]", "[2, " + a + "]", {{.absolute = 1e300, .relative = 1e300}}).passed(),
+                e == a)
+          << e << " " << a;
+    }
+  }
+  const Comparison spelled = of("[2, NaN, -Infinity]", "[2, -nan, -inf]");
+  EXPECT_TRUE(spelled.passed());
+  EXPECT_EQ(spelled.special, 2U);
+}
+
+TEST_F(Compare, ComparingNothingFails) {
+  for (const std::string& empty : test::Words{"{}", "[]", "[null, NaN]", R"({"name": "x", "value": null})",
+                                              log({}), log({""}), log({R"("a": null)"})}) {
+    EXPECT_FALSE(of(empty, empty).passed()) << empty;
+  }
+  EXPECT_FALSE(of("", "", {}, Format::kBytes).passed());
+  EXPECT_FALSE(
+      of(R"({"a": null, "b": 1})", R"({"a": null, "b": 1})", {.keys = {{"a", {}}, {"b", {}}}}).passed());
+}
+
+TEST_F(Compare, AnotherShapeFails) {
+  EXPECT_THAT(of("[1, 2]", "[1]").summary(), HasSubstr("has 1 element, not 2"));
+  EXPECT_THAT(of(R"({"a": 1, "b": 2})", R"({"a": 1})").summary(), HasSubstr("/b is missing"));
+  EXPECT_THAT(of(R"({"a": 1})", R"({"a": 1, "b": {}})").summary(), HasSubstr("/b is not in the expected"));
+  EXPECT_THAT(of(R"({"a": [1]})", R"({"a": 1})").summary(), HasSubstr("/a is 1, not [1]"));
+  EXPECT_THAT(of(log({R"("a": 1)", R"("a": 1)"}), log({R"("a": 1)"}), {.keys = {{"a", {}}}}).summary(),
+              HasSubstr("1 frame, not 2"));
+  EXPECT_THAT(
+      of(log({R"("a": 1)"}), R"({"frames": [{"frameNum": 3, "metrics": {"a": 1}}], "pooled_metrics": {}})")
+          .summary(),
+      HasSubstr("frame numbers differ"));
+}
+
+TEST_F(Compare, EqualPooledMeansNeverMakeAPass) {
+  const std::string pooled = R"("pooled_metrics": {"a": {"mean": 2}})";
+  const Comparison comparison = of(log({R"("a": 2)", R"("a": 1)", R"("a": 3)"}, pooled),
+                                   log({R"("a": 2)", R"("a": 3)", R"("a": 1)"}, pooled));
+  EXPECT_EQ(comparison.summary(), "a: 2 of 4 differ, first at frame 1: 3 for 1; largest error 2 at frame 1");
+  EXPECT_THAT(comparison.differences.at(0).errors, testing::ElementsAre(0, 2, 2));
+}
+
+TEST_F(Compare, AVmafLogsSpeedVersionAndBackendsAreNoResults) {
+  EXPECT_TRUE(of(log({R"("a": 1)"}, R"("fps": 1, "version": "x", "backend_used": "cpu")"),
+                 log({R"("a": 1)"}, R"("fps": 9, "feature_backends": [1])"))
+                  .identical());
+  EXPECT_FALSE(of(R"({"a": 1, "fps": 1})", R"({"a": 1, "fps": 9})").passed());
+}
+
+TEST_F(Compare, KeysJudgeOnlyWhatTheyMatchAndMustMatch) {
+  const std::string e = log({R"("adm2": 1, "adm3": 1, "vif": 1)"});
+  const std::string a = log({R"("adm2": 1.25, "adm3": 1, "other": 7)"});
+  EXPECT_TRUE(of(e, a, {.keys = {{"adm3", {}}}}).passed());
+  EXPECT_TRUE(of(e, a, {.keys = {{"/frames/*/metrics/adm3", {}}}}).passed());
+  EXPECT_TRUE(of(e, a, {.keys = {{"adm*", {}}, {"adm2", {.absolute = 0.25}}}}).passed());
+  EXPECT_FALSE(of(e, a, {.keys = {{"adm*", {.absolute = 1}}, {"adm2", {}}}}).passed());
+  EXPECT_FALSE(of(e, a, {.keys = {{"adm*", {.absolute = 1}}, {"*dm2", {}}}}).passed())
+      << "a tie must meet both";
+  EXPECT_THAT(of(e, a, {.keys = {{"vif", {}}}}).summary(), HasSubstr("vif of frame 0 is missing"));
+  EXPECT_THAT(of(e, a, {.keys = {{"adm3", {}}, {"aim", {}}}}).summary(), HasSubstr("'aim' matches no value"));
+  EXPECT_FALSE(of(R"({"a": {"b": [1, 2]}})", R"({"a": {"b": [1, 3]}})", {.keys = {{"/a", {}}}}).passed());
+}
+
+TEST_F(Compare, SixDecimalLogsDrawAWarning) {
+  EXPECT_THAT(of(log({R"("a": 0.123456)"}), log({R"("a": 0.123456)"})).warnings,
+              testing::ElementsAre(HasSubstr("under 1e-6")));
+  EXPECT_THAT(of(log({R"("a": 0.1234567891)"}), log({R"("a": 0.1234567891)"})).warnings, testing::IsEmpty());
+}
+
+TEST_F(Compare, UnreadableFilesAreErrorsThatNameTheCause) {
+  const std::vector<std::pair<std::string, const char*>> files = {{"", "empty"},
+                                                                  {"{\"a\":\n[1,", "line 2"},
+                                                                  {R"({"a": 1, "a": 2})", "twice"},
+                                                                  {std::string(1000, '['), "deeper than 100"},
+                                                                  {std::string("[1]\0junk", 8), "NUL"},
+                                                                  {"\xFF\xFE[", "UTF-16"}};
+  for (const auto& file : files)
+    EXPECT_THAT([&] { of("[1]", file.first); }, testing::ThrowsMessage<Error>(HasSubstr(file.second)));
+  EXPECT_TRUE(of("[1]", "\xEF\xBB\xBF[\r\n1\r\n]\r\n").identical());
+}
+
+TEST_F(Compare, BytesNameTheFirstThatDiffers) {
+  const std::string bytes(3 << 20, 'a');
+  EXPECT_TRUE(of(bytes, bytes, {}, Format::kBytes).identical());
+  EXPECT_THAT(of(bytes + "a", bytes + "b", {}, Format::kBytes).summary(),
+              HasSubstr("first at byte 3145728: 0x62 for 0x61"));
+  EXPECT_FALSE(of(bytes, bytes + "a", {}, Format::kBytes).passed());
+}
+
+TEST(Tolerance, BoundsAreInclusiveAndNoWider) {
+  EXPECT_TRUE((Tolerance{.absolute = 0.5, .relative = 0.25}).accepts(-2, -3, false));
+  EXPECT_FALSE((Tolerance{.absolute = 0.5, .relative = 0.25}).accepts(-2, std::nextafter(-3.0, -4), false));
+  EXPECT_FALSE((Tolerance{.relative = 0.5}).accepts(1, 2, false)) << "relative to the expected value";
+  EXPECT_EQ(Tolerance::places(4).absolute, 5e-5);
+}
+
+TEST(Tolerance, UlpsCountNeighbouringDoubles) {
+  test::check_property(500, [](int mantissa, int8_t exponent, uint8_t steps) {
+    const double start = std::ldexp(mantissa % 1000, exponent == 0 ? -1074 : exponent);
+    double end = start;
+    for (int i = 0; i <= steps; ++i) end = std::nextafter(end, INFINITY);
+    RC_ASSERT((Tolerance{.ulps = steps + 1U}).accepts(start, end, false));
+    RC_ASSERT(!(Tolerance{.ulps = steps}).accepts(start, end, false));
+  });
+}
+
+}  // namespace
+}  // namespace twinproof::compare

@@ -1,0 +1,202 @@
+// What each kind of step makes of real commands.
+#include <sys/resource.h>
+
+#include "support/sandbox.h"
+
+namespace twinproof::test {
+namespace {
+
+using testing::HasSubstr;
+using Steps = Sandbox;
+
+TEST_F(Steps, ParityPassesAndKeepsBothOutputs) {
+  script("emit", R"(echo "{\"v\": $1}" > "$2")");
+  row("name = 'nf'\nreference = './emit 1 {output}'\ntwin = './emit 1.25 {output}'\ntolerance.abs = 0.25",
+      "fpga");
+  EXPECT_THAT(run(), exits(0, {"largest error 0.25", "1 passed, 0 failed, 0 skipped\n"}));
+  for (const char* file :
+       {"host.txt", "summary.md", "summary.tsv", "results.json", "junit.xml", "report.html", "R/fpga/log.txt",
+        "R/fpga/nf-reference.json", "R/fpga/nf-fpga.json"}) {
+    EXPECT_TRUE(exists(std::string("out/") + file)) << file;
+  }
+}
+
+TEST_F(Steps, AFailGoesOnAndAnErrorEndsTheEntry) {
+  row("run = 'false'\n[[row.step]]\nreference = 'echo 1'\ntwin = 'echo 2'\n[[row.step]]\nrun = 'touch "
+      "reached'");
+  EXPECT_THAT(run(), exits(1, {"exited with 1", "2 for 1"}));
+  EXPECT_TRUE(exists("reached"));
+
+  script("crash", "echo 'its last words' >&2; kill -SEGV $$");
+  const std::vector<std::pair<std::string, std::string>> errors = {
+      {"run = './crash'", "killed by SIGSEGV: its last words"},
+      {"run = 'no-such-program'", "could not start"},
+      {"run = 'true'\ncwd = 'nowhere'", "nowhere"},
+      {"reference = 'false'\ntwin = 'echo 1'", "the reference exited with 1"},
+      {"reference = 'echo 1'\ntwin = 'false'", "the twin exited with 1"},
+      {"reference = 'echo 1'\ntwin = 'echo [1'", "not valid JSON"},
+      {"time = 'false'", "the timed command exited with 1"},
+      {"time = 'true'\nagainst = 'false'", "'against' command exited with 1"}};
+  for (const auto& [step, message] : errors) {
+    row(step + "\n[[row.step]]\nrun = 'touch too-far'");
+    EXPECT_THAT(run(), exits(2, {"ERROR", message}));
+    EXPECT_FALSE(exists("too-far")) << step;
+  }
+}
+
+TEST_F(Steps, AStaleOutputNeverPasses) {
+  script("twin", R"sh([ -e lazy ] || echo 1 > "$1")sh");
+  row("reference = 'echo 1'\ntwin = './twin {output}'");
+  ASSERT_THAT(run(), exits(0));
+  write("lazy", "");
+  EXPECT_THAT(run(), exits(2, {"did not write"}));
+  EXPECT_THAT(read("out/summary.tsv"), HasSubstr("ERROR"));
+}
+
+TEST_F(Steps, ATwinThatChangesOnItsSeventhRunIsNonDeterministic) {
+  script("twin", R"sh(echo >> runs; v=1; [ $(wc -l < runs) != 7 ] || v=2
+    echo "{\"frames\": [{\"frameNum\": 0, \"metrics\": {\"k\": 1}}, {\"frameNum\": 1, \"metrics\": {\"k\": $v}}]}")sh");
+  row("twin = './twin'\nrepeat = 10\ntolerance.abs = 5");
+  EXPECT_THAT(run(), exits(1, {"non-deterministic: run 7 of 10", "k: 1 of 2 differ, first at frame 1"}));
+}
+
+TEST_F(Steps, AnExtractorOnTheCpuFailsAndItsTimeIsNotFiled) {
+  write(
+      "log.json",
+      R"({"backend_used": "fpga", "feature_backends": [{"extractor": "a_fpga", "n": 1}, {"extractor": "b"}], "v": 1})");
+  const std::string step =
+      "reference = 'cat log.json'\ntwin = 'cat log.json'\noutput_has.'/backend_used' = '{backend}'\n";
+  row(step + "output_has.'/feature_backends' = [{ extractor = 'a_{backend}' }]", "fpga");
+  EXPECT_THAT(run(), exits(0));
+  row(step +
+          "output_has.'/feature_backends' = [{ extractor = 'a_{backend}' }, { extractor = 'b_{backend}' "
+          "}]\n[[row.step]]\ntime = 'true'",
+      "fpga");
+  EXPECT_THAT(run(), exits(1, {R"(lacks {"extractor":"b_fpga"})", "the time is not filed"}));
+  EXPECT_FALSE(results().entries[0].steps[1].timing);
+}
+
+TEST_F(Steps, ForbiddenTextIsFoundAcrossWritesInEveryKindOfStep) {
+  script("warn", "printf 'computing it ' >&2; sleep 0.05; printf 'on the CPU' >&2; echo 1");
+  for (const std::string kind : {"run", "twin", "time"}) {
+    row(kind + " = './warn'\nstderr_lacks = 'it on the CPU'");
+    EXPECT_THAT(run(), exits(1, {"printed 'it on the CPU'"})) << kind;
+  }
+}
+
+TEST_F(Steps, SkippedChecksAreNoPass) {
+  script("skip", "echo 'no such card' >&2; exit 77");
+  row("run = './skip'\n[[row.step]]\nreference = 'echo 1'\ntwin = './skip'\n[[row.step]]\ntime = 'true'");
+  EXPECT_THAT(run(), exits(0, {"SKIP", "no such card", "nothing was proved"}));
+  EXPECT_THAT(run("--require cpu"), exits(2, {"ERROR"}));
+  row("run = './skip'\n[[row.step]]\nrun = 'true'");
+  EXPECT_THAT(run(), exits(0, {"1 passed", "step1: skipped"}));
+  row("time = 'true'\n[[row.step]]\ntwin = 'echo 1'");
+  EXPECT_THAT(run(), exits(0, {"compared with nothing", "nothing was proved"}));
+}
+
+TEST_F(Steps, AbsentDevicesAreSkippedInEveryReport) {
+  ledger(
+      "[[row]]\nid = 'R{k}'\nmatrix.k = [1, 2, 3]\nbackends = ['cuda']\nneeds = 'missing'\nstep = [{ run = "
+      "'touch ran' }]");
+  EXPECT_THAT(run(), exits(0, {"0 passed, 0 failed, 3 skipped: nothing was proved"}));
+  const std::string reason = results().entries[0].reason;
+  ASSERT_FALSE(reason.empty());
+  for (const std::string file : {"summary.tsv", "summary.md", "junit.xml", "report.html", "host.txt"}) {
+    EXPECT_THAT(read("out/" + file), HasSubstr(reason.substr(0, 12))) << file;
+  }
+  EXPECT_THAT(read("out/junit.xml"), HasSubstr(R"(skipped="3")"));
+  EXPECT_THAT(run("--require cuda"), exits(2, {"3 errors"}));
+  EXPECT_FALSE(exists("ran"));
+}
+
+TEST_F(Steps, AnEmptySelectionIsAnError) {
+  ledger(
+      "row = [{ id = 'A', step = [{ run = 'true' }] }, { id = 'B', backends = 'cuda', step = [{ run = 'true' "
+      "}] }]");
+  EXPECT_THAT(run("--only A --only C"), exits(2, {"no row 'C'"}));
+  EXPECT_THAT(run("--only A --backend cuda"), exits(2, {"no entry is selected"}));
+  EXPECT_THAT(run("--only A --require cuda"), exits(2, {"no selected entry runs on cuda"}));
+  ledger("");
+  EXPECT_THAT(run(), exits(2, {"no entry is selected"}));
+  EXPECT_FALSE(exists("out"));
+}
+
+TEST_F(Steps, NeedsAreCheckedBeforeAnythingRuns) {
+  ledger(
+      "row = [{ id = 'A', step = [{ run = 'touch late' }] }, { id = 'B', needs = 'late', step = [{ run = "
+      "'touch ran' }] }]");
+  EXPECT_THAT(run(), exits(2, {"needs what is missing", "1 passed"}));
+  EXPECT_FALSE(exists("ran"));
+}
+
+TEST_F(Steps, AProbeDecidesWhetherABackendIsThere) {
+  script("probe", R"sh([ -e card ] || { echo "no card in slot $SLOT"; exit 1; })sh");
+  ledger(
+      "backend.fpga = { probe = './probe', env.SLOT = 3 }\nrow = [{ id = 'R', backends = 'fpga', step = [{ "
+      "run = 'true' }] }]");
+  EXPECT_THAT(run(), exits(0, {"SKIP", "no card in slot 3"}));
+  write("card", "");
+  EXPECT_THAT(run(), exits(0, {"1 passed"}));
+}
+
+TEST_F(Steps, EnvironmentFolderNotesAndCleanUp) {
+  script("sub/tell", R"(echo "rate: 1 GB/s"; echo "rate: $RATE GB/s in ${PWD##*/}"; exit 3)");
+  row("run = './tell'\ncwd = 'sub'\nenv.RATE = '{threads}'\nnotes = { rate = 'rate: (.*)', other = 'x{3}' "
+      "}\ncleanup = 'touch cleaned'");
+  EXPECT_THAT(run("--threads 5"), exits(1, {"rate 5 GB/s in sub", "other not printed"}));
+  EXPECT_TRUE(exists("sub/cleaned"));
+}
+
+TEST_F(Steps, ValuesStayTextAndPathsAreTheCallers) {
+  write("project/twinproof.toml",
+        "version = 1\nvars = { data_dir = '', label = '', out = '', more = ['x'] }\n"
+        "row = [{ id = 'R', step = [{ twin = 'printf %s| {data_dir} {label} {build} {out} {more}', format = "
+        "'bytes' }] }]");
+  EXPECT_THAT(run("project/twinproof.toml --data-dir d --label '$(touch x); {n}' --build-dir cpu=b --var-out "
+                  "o --more [1,2] --more 3"),
+              exits(0));
+  EXPECT_EQ(read("out/R/cpu/step1-cpu.bin"),
+            path("d").string() + "|$(touch x); {n}|" + path("b").string() + "|o|[1,2]|3|");
+}
+
+TEST_F(Steps, ASharedReferenceAndAFixtureRunOnce) {
+  script("count", R"(echo >> "$1"; echo 1)");
+  const std::string head =
+      "backend = { a = {}, b = {} }\nfixture.f.make = './count made'\n[[row]]\nid = 'R'\nbackends = ['a', "
+      "'b']\n";
+  const std::string parity = "{ fixtures = ['f'], reference = './count references', twin = './count twins' }";
+  ledger(head + "step = [" + parity + "]");
+  EXPECT_THAT(run(), exits(0, {"2 passed"}));
+  EXPECT_THAT((std::vector{lines_in("made"), lines_in("references"), lines_in("twins")}),
+              testing::ElementsAre(1, 1, 2));
+  EXPECT_TRUE(exists("out/R/a/f-reference.json") && exists("out/R/b/f-reference.json"));
+
+  ledger(head + "step = [{ run = 'true' }, " + parity + "]");
+  EXPECT_THAT(run(), exits(0));
+  EXPECT_EQ(lines_in("references"), 3U) << "a run step may have changed what the reference reads";
+}
+
+TEST_F(Steps, ACountThatTheOutputContradictsIsNotReported) {
+  ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 32 --height 32 --frames 10"), exits(0));
+  const std::string step =
+      "time = 'twinproof score -r r.y4m -d d.y4m -n --feature psnr --frame_cnt {n} --json -o "
+      "{output}'\ncounts = [2, 22]\n";
+  row(step);
+  EXPECT_THAT(run(), exits(0, {"unresolved: asked for n = 22, it did 10"}));
+  row(step + "counted = '/frames'");
+  EXPECT_THAT(run(), exits(1, {"asked for n = 22, but /frames is 10"}));
+}
+
+TEST_F(Steps, AChildThatPrintsGigabytesFillsNeitherMemoryNorLog) {
+  script("flood", "head -c 2G /dev/zero >&2; echo 'the end' >&2");
+  row("run = './flood'\nstderr_lacks = 'the end'");
+  EXPECT_THAT(run(), exits(1, {"printed 'the end'"}));
+  EXPECT_LT(fs::file_size(path("out/R/cpu/log.txt")), 12U << 20);
+  rusage used{};
+  ::getrusage(RUSAGE_CHILDREN, &used);
+  EXPECT_LT(used.ru_maxrss, 1 << 20) << "KiB";
+}
+
+}  // namespace
+}  // namespace twinproof::test
