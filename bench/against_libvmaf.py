@@ -77,7 +77,9 @@ def main() -> None:
     work = ["-r", args.reference, "-d", args.distorted, "-m", f"path={args.model}"]
     ours = [args.twinproof, "score", *work]
     if args.vmaf_cuda:
-        race("cuda", Contender([*ours, "--backend", "cuda"]), Contender([args.vmaf_cuda, *work]), args.frames, args.reps)
+        race(
+            "cuda", Contender([*ours, "--backend", "cuda"]), Contender([args.vmaf_cuda, *work]), args.frames, args.reps
+        )
     for threads in sorted({1, len(os.sched_getaffinity(0))}) if args.vmaf else []:
         # libvmaf's --threads counts workers beside the reader, so 0 is its single thread.
         race(

@@ -26,7 +26,9 @@ def quietly(command: list[str], folder: Path) -> None:
 
 def ledger(rows: int, steps: int, step: str) -> str:
     row = "[[row]]\nid = 'row-{}'\nwhat = 'a claim'\nbackends = ['card']\n"
-    return "version = 1\n[backend.card]\n" + "".join(row.format(n) + f"[[row.step]]\n{step}\n" * steps for n in range(rows))
+    return "version = 1\n[backend.card]\n" + "".join(
+        row.format(n) + f"[[row.step]]\n{step}\n" * steps for n in range(rows)
+    )
 
 
 def added_per_step(twinproof: str, folder: Path, rows: int, repetitions: int) -> float:
@@ -50,7 +52,7 @@ def main() -> None:
         for rows, layout in ((1, "all in one row"), (STEPS, "each a row")):
             added = added_per_step(twinproof, folder, rows, args.reps)
             print(f"{STEPS} steps under a device lock, {layout}: {1000 * added:.2f} ms added to each")
-        step = "reference = '{build}/k --cpu -o {output}'\ntwin = '{build}/k --{backend} -o {output}'\ntolerance.abs = 1e-6"
+        step = "reference = '{build}/k --cpu {output}'\ntwin = '{build}/k --{backend} {output}'\ntolerance.abs = 1e-6"
         (folder / "twinproof.toml").write_text(ledger(ROWS, 1, step))
         listing = [seconds(lambda: quietly([twinproof, "run", "--list"], folder)) for _ in range(args.reps)]
         print(f"listing {ROWS} rows: {statistics.median(listing):.2f} s")
