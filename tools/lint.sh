@@ -22,5 +22,7 @@ import json
 entries = {e["file"]: e for e in json.load(open("build/compile_commands.json")) if "nvcc" not in e["command"].split()[0]}
 json.dump([e for name, e in entries.items() if "/build/" not in name], open("build/lint/compile_commands.json", "w"))
 PYTHON
+# The deprecation warnings are about libstdc++ 12 itself; the compiler still reports any of ours.
 run-clang-tidy-19 -p build/lint -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
+  -extra-arg=-Wno-deprecated-declarations \
   -extra-arg=-DHWY_COMPILE_ONLY_STATIC -extra-arg=-march=haswell -extra-arg=-maes -extra-arg=-mpclmul

@@ -51,10 +51,10 @@ const Json* find(const Json& root, const std::string& pointer) {
 bool holds(const Json& found, const Json& wanted) {
   if (wanted.is_primitive() || wanted.type() != found.type() || wanted.empty()) return found == wanted;
   for (auto item = wanted.begin(); item != wanted.end(); ++item) {
-    const bool held = wanted.is_object() ? found.contains(item.key()) && holds(found[item.key()], *item)
-                                         : std::any_of(found.begin(), found.end(), [&](const Json& element) {
-                                             return holds(element, *item);
-                                           });
+    const bool held =
+        wanted.is_object()
+            ? found.contains(item.key()) && holds(found[item.key()], *item)
+            : std::ranges::any_of(found, [&](const Json& element) { return holds(element, *item); });
     if (!held) return false;
   }
   return true;

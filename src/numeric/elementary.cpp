@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <optional>
 
 namespace twinproof::numeric {
@@ -52,8 +53,8 @@ constexpr Wide operator/(Wide a, Wide b) {
   return exact_sum(quotient, (a + b * Wide{-quotient}).hi / b.hi);
 }
 
-constexpr Wide kLn2{0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56};
-constexpr Wide kLn10{0x1.26bb1bbb55516p+1, -0x1.f48ad494ea3e9p-53};
+constexpr Wide kLn2{std::numbers::ln2, 0x1.abc9e3b39803fp-56};
+constexpr Wide kLn10{std::numbers::ln10, -0x1.f48ad494ea3e9p-53};
 
 constexpr int kStepBits = 7;
 constexpr int kSteps = 1 << kStepBits;

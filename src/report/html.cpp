@@ -83,7 +83,9 @@ std::string comparison_part(const compare::Comparison& comparison, const std::st
 
 std::string step_part(const StepResult& step) {
   std::string text = fmt::format("<h3>{} {}</h3>\n", escape_markup(step.name), badge(step.verdict));
-  for (const std::string& problem : step.problems) text += paragraph(problem, "FAIL");
+  for (const std::string& problem : step.problems) {
+    if (!step.comparison || problem != step.comparison->summary()) text += paragraph(problem, "FAIL");
+  }
   if (step.comparison) text += comparison_part(*step.comparison, "Against the reference");
   for (const auto& [output, comparison] : step.against_baseline)
     text += comparison_part(comparison, output + " against the baseline");

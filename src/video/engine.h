@@ -35,10 +35,10 @@ struct EngineLimits {
   int threads = 1;
   std::optional<int64_t> frames;
 
-  /// `wanted` slots of a ring, or fewer for a short clip. The slot after the last frame is asked for too,
-  /// but nothing is written to it.
+  /// `wanted` slots of a ring, or fewer for a short clip. There is one for the frame after the last, which a
+  /// pipe delivers if the other input ends first.
   int slots(int wanted) const {
-    return static_cast<int>(std::clamp<int64_t>(frames.value_or(wanted), 1, wanted));
+    return static_cast<int>(std::clamp<int64_t>(frames.value_or(wanted) + 1, 1, wanted));
   }
 };
 

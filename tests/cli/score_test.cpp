@@ -2,6 +2,7 @@
 
 #include "host/json.h"
 #include "support/sandbox.h"
+#include "video/engine.h"
 
 namespace twinproof::test {
 namespace {
@@ -108,6 +109,14 @@ TEST_F(Score, AShorterInputIsScoredToItsEndWithAWarning) {
   write("short.y4m", read("d.y4m").substr(0, read("d.y4m").size() - 2 * (kFrameBytes + 6)));
   EXPECT_THAT(twinproof("score -r r.y4m -d short.y4m -n --feature psnr"),
               exits(0, {R"("short.y4m" ended before "r.y4m".)", "4 frames"}));
+}
+
+TEST_F(Score, APipesExtraFrameOverwritesNoFrameInFlight) {
+  write("one.y4m", read("d.y4m").substr(0, read("d.y4m").size() - 5 * (kFrameBytes + 6)));
+  const Json expected = score("--frame_cnt 1");
+  for (int run = 0; run < 10; ++run)
+    EXPECT_EQ(log_of("twinproof score -r <(cat r.y4m) -d one.y4m --threads 8"), expected);
+  EXPECT_EQ((video::EngineLimits{8, 1}).slots(16), 2);
 }
 
 TEST_F(Score, DamagedInputIsRefusedWithItsPlace) {
