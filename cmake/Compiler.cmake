@@ -17,7 +17,8 @@ if(TWINPROOF_WERROR)
   list(APPEND flags -Werror)
 endif()
 if(TWINPROOF_SANITIZE)
-  list(APPEND flags -fsanitize=${TWINPROOF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  list(APPEND flags -fsanitize=${TWINPROOF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+       -Wno-maybe-uninitialized)  # instrumented, GCC raises false alarms inside std::regex
   target_compile_definitions(twinproof_options INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(twinproof_options INTERFACE -fsanitize=${TWINPROOF_SANITIZE})
 endif()

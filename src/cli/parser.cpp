@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 #include "host/error.h"
 #include "host/text.h"
@@ -51,7 +52,7 @@ void Parser::number(const std::string& name, const std::string& type, std::optio
                     const std::string& meaning) {
   const auto read = [name, &value](const std::string& text) {
     const double number = host::parse_number<double>(text).value_or(-1);
-    if (!(number >= 0 && number <= 1e9))
+    if (std::isnan(number) || number < 0 || number > 1e9)
       throw Error(fmt::format("{} needs a number from 0 up, not '{}'", name, text));
     value = number;
   };

@@ -146,10 +146,11 @@ void read_flags(Arguments arguments, const std::vector<Flag>& flags) {
   }
   table.push_back({});
   const int count = static_cast<int>(arguments.size());
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): before any thread starts
-  for (int at = optind, code = 0;
-       (code = getopt_long(count, arguments.data(), letters.c_str(), table.data(), nullptr)) != -1;
-       at = optind) {
+  for (;;) {
+    const int at = optind;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): before any thread starts
+    const int code = getopt_long(count, arguments.data(), letters.c_str(), table.data(), nullptr);
+    if (code == -1) break;
     const std::string word = arguments[at];
     if (code == ':') throw Error(word + " needs a value");
     if (code == 1)

@@ -20,7 +20,7 @@ void check_table(const toml::node& node, Section section);
 bool is_scalar(const toml::node& node) { return node.is_string() || node.is_number() || node.is_boolean(); }
 
 bool is_list_of(const toml::node& node, bool (*is_item)(const toml::node&)) {
-  return node.is_array() && std::all_of(node.as_array()->begin(), node.as_array()->end(), is_item);
+  return node.is_array() && std::ranges::all_of(*node.as_array(), is_item);
 }
 
 bool is_table_of(const toml::node& node, bool (*is_value)(const toml::node&)) {
@@ -136,7 +136,7 @@ void check_table(const toml::node& node, Section section) {
 void check_no_nul(const toml::node& node) {
   if (node.is_string() && node.as_string()->get().find('\0') != std::string::npos)
     throw LedgerError(node, "a text may not contain NUL");
-  if (node.is_array()) std::for_each(node.as_array()->begin(), node.as_array()->end(), check_no_nul);
+  if (node.is_array()) std::ranges::for_each(*node.as_array(), check_no_nul);
   if (!node.is_table()) return;
   for (const auto& [name, value] : *node.as_table()) {
     if (name.str().find('\0') != std::string::npos) throw LedgerError(value, "a key may not contain NUL");

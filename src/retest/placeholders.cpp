@@ -90,13 +90,13 @@ Words bind(const Words& words, const std::map<Late, std::string>& values) {
 
 Scope Scope::with(const Variables& layer) const {
   Scope scope = *this;
-  scope.layers_.push_back(&layer);
+  scope.layers_.insert(scope.layers_.begin(), &layer);
   return scope;
 }
 
 const Variable& Scope::find(const std::string& name) const {
-  for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
-    if (const auto found = (*layer)->find(name); found != (*layer)->end()) return found->second;
+  for (const Variables* layer : layers_) {
+    if (const auto found = layer->find(name); found != layer->end()) return found->second;
   }
   std::set<std::string> names;
   for (const Variables* layer : layers_) {

@@ -54,7 +54,7 @@ class Scope {
   std::string expand_text(std::string_view text, Words& open) const;
   Words expand_variable(const std::string& name, Words& open) const;
 
-  std::vector<const Variables*> layers_;
+  std::vector<const Variables*> layers_;  // the latest first
 };
 
 }  // namespace twinproof::retest

@@ -22,10 +22,11 @@ struct Layers {
   const toml::table* fixture = nullptr;  // one of them
 
   const toml::node* get(std::string_view key) const {
-    for (auto table = tables.rbegin(); table != tables.rend(); ++table) {
-      if (const toml::node* node = (*table)->get(key)) return node;
+    const toml::node* last = nullptr;
+    for (const toml::table* table : tables) {
+      if (const toml::node* node = table->get(key)) last = node;
     }
-    return nullptr;
+    return last;
   }
 
   /// For keys whose values add up.
@@ -246,7 +247,7 @@ class StepReader {
     for (const toml::node* table : layers_.all("notes")) {
       for (const auto& [label, pattern] : members_of(table)) {
         try {
-          const std::regex compiles(expected.notes[label] = text_of(*pattern));
+          [[maybe_unused]] const std::regex compiles(expected.notes[label] = text_of(*pattern));
         } catch (const std::regex_error& error) {
           throw LedgerError(*pattern, std::string("this is no regular expression: ") + error.what());
         }

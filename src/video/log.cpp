@@ -32,7 +32,7 @@ std::array<std::pair<const char*, double>, 4> pooled_values(const Column& column
 std::string xml_name(std::string key) {
   const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; };
   for (char& c : key) {
-    if (!is_letter(c) && !(c >= '0' && c <= '9') && c != '.' && c != '-') c = '_';
+    if (!is_letter(c) && (c < '0' || c > '9') && c != '.' && c != '-') c = '_';
   }
   return is_letter(key.front()) ? key : "_" + key;
 }

@@ -120,28 +120,28 @@ class TilePass {
 
   void read_row_pair(int pair) {
     HWY_ALIGN uint16_t samples[2][2][kSpan];
-    const int y = tile_.top - kRadius + 2 * pair;
+    const int top = tile_.top - kRadius + 2 * pair;
     for (int picture = 0; picture < 2; ++picture) {
       for (int row = 0; row < 2; ++row) {
-        level_.sources[picture].read(y + row, tile_.left - kRadius, span_, samples[picture][row]);
-        level_.sources[picture].prefetch(y + row + 2, tile_.left - kRadius, span_);
+        level_.sources[picture].read(top + row, tile_.left - kRadius, span_, samples[picture][row]);
+        level_.sources[picture].prefetch(top + row + 2, tile_.left - kRadius, span_);
       }
     }
     Block* blocks = ring_[pair % kPairs];
     for (int i = 0, end = span_; i < end; i += kLanes16) {
-      const auto store_limbs = [&](int parity, U16 x, U16 y_) HWY_ATTR {
+      const auto store_limbs = [&](int parity, U16 x, U16 y) HWY_ATTR {
         const auto store = [&](Limb limb, U16 value) HWY_ATTR {
           hn::Store(flip(value), u16, blocks[i / kLanes16][2 * limb + parity]);
         };
         store(kX, x);
-        store(kY, y_);
+        store(kY, y);
         store(kHighXX, hn::MulHigh(x, x));
-        store(kHighYY, hn::MulHigh(y_, y_));
-        store(kHighXY, hn::MulHigh(x, y_));
+        store(kHighYY, hn::MulHigh(y, y));
+        store(kHighXY, hn::MulHigh(x, y));
         if constexpr (!kEightBit) {
           store(kLowXX, hn::Mul(x, x));
-          store(kLowYY, hn::Mul(y_, y_));
-          store(kLowXY, hn::Mul(x, y_));
+          store(kLowYY, hn::Mul(y, y));
+          store(kLowXY, hn::Mul(x, y));
         }
       };
       const auto at = [&](int picture, int row) HWY_ATTR { return hn::Load(u16, samples[picture][row] + i); };
