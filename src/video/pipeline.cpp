@@ -2,6 +2,8 @@
 
 #include <tbb/parallel_pipeline.h>
 
+#include <atomic>
+
 #include "host/error.h"
 
 namespace twinproof::video {
@@ -22,7 +24,9 @@ int64_t run_pipeline(ClipPair& clips, Engine& engine,
                      const std::function<void(int64_t, std::span<const Sum>)>& take) {
   const int lag = engine.lag();
   int64_t frames = 0;
-  bool damaged = false;
+  // Bad input is not thrown through the pipeline, which would drop its other turns without destroying them.
+  std::atomic<bool> damaged = false;
+  std::exception_ptr first_error;
 
   const auto find = [&](tbb::flow_control& control) {
     Turn turn{.frame = frames, .targets = engine.targets(frames)};
@@ -49,16 +53,18 @@ int64_t run_pipeline(ClipPair& clips, Engine& engine,
     return turn;
   };
   const auto start = [&](Turn turn) {
-    if (turn.error) std::rethrow_exception(turn.error);
-    engine.start(turn.frame);
+    if (!first_error) first_error = turn.error;
+    turn.error = first_error;
+    if (first_error) damaged = true;
+    if (!first_error) engine.start(turn.frame);
     return turn;
   };
   const auto finish = [&](Turn turn) {
-    if (turn.frame >= lag) turn.sums = engine.finish(turn.frame - lag);
+    if (!turn.error && turn.frame >= lag) turn.sums = engine.finish(turn.frame - lag);
     return turn;
   };
   const auto hand_over = [&](const Turn& turn) {
-    if (turn.frame >= lag) take(turn.frame - lag, turn.sums);
+    if (!turn.error && turn.frame >= lag) take(turn.frame - lag, turn.sums);
   };
 
   using tbb::make_filter;
@@ -69,6 +75,7 @@ int64_t run_pipeline(ClipPair& clips, Engine& engine,
                                              make_filter<Turn, Turn>(kInOrder, start) &
                                              make_filter<Turn, Turn>(kParallel, finish) &
                                              make_filter<Turn, void>(kInOrder, hand_over));
+  if (first_error) std::rethrow_exception(first_error);
   for (int64_t frame = std::max<int64_t>(frames - lag, 0); frame < frames; ++frame)
     take(frame, engine.finish(frame));
   return frames;
