@@ -1,6 +1,4 @@
 // Each thread reads 4 × 16 bytes of both planes, once. Bound by memory.
-#include <type_traits>
-
 #include "gpu/reduce.h"
 #include "video/metrics/psnr/formulas.h"
 #include "video/metrics/psnr/psnr.h"
@@ -36,21 +34,18 @@ struct SquaredError {
     gpu::add_across_group<2 * kBits + 6>(group, shared, {error}, sum);
   }
 
+  /// The last load of a row may reach into the row's padding, which is left out.
   TP_DEVICE uint64_t error_at(int x, int y) const {
-    const Sample* a = reference.row<Sample>(y) + x;
-    const Sample* b = distorted.row<Sample>(y) + x;
-    std::conditional_t<kBits == 8, uint32_t, uint64_t> error = 0;
-    if (const int left = reference.size.width - x; left < kPerLoad) {
-      for (int i = 0; i < left; ++i) error += squared_error(a[i], b[i]);
-      return error;
-    }
-    const gpu::Words a_words = gpu::load_words(a);
-    const gpu::Words b_words = gpu::load_words(b);
+    const gpu::Words a = gpu::load_words(reference.row<Sample>(y) + x);
+    const gpu::Words b = gpu::load_words(distorted.row<Sample>(y) + x);
+    uint64_t error = 0;
     TP_UNROLL
     for (int i = 0; i < kPerLoad; ++i) {
       const int shift = i % kPerWord * kBits;
-      error += squared_error(static_cast<Sample>(a_words[i / kPerWord] >> shift),
-                             static_cast<Sample>(b_words[i / kPerWord] >> shift));
+      if (x + i < reference.size.width) {
+        error += squared_error(static_cast<Sample>(a[i / kPerWord] >> shift),
+                               static_cast<Sample>(b[i / kPerWord] >> shift));
+      }
     }
     return error;
   }
