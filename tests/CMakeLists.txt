@@ -7,6 +7,9 @@ include(GoogleTest)
 set(emulated ${PROJECT_SOURCE_DIR}/src/gpu/emulated)
 add_library(twinproof_emulator OBJECT ${emulated}/device.cpp ${emulated}/group.cpp)
 target_link_libraries(twinproof_emulator PUBLIC twinproof_options Boost::context)
+# A loaded module's thread-local storage otherwise comes from malloc. If that block happens to start 16 bytes into a
+# page, GCC 12's LeakSanitizer reads its bounds from a header that glibc no longer writes, and crashes at exit.
+target_compile_options(twinproof_emulator PRIVATE -ftls-model=initial-exec)
 add_library(twinproof_emulated_kernels OBJECT ${TWINPROOF_KERNEL_SOURCES})
 target_link_libraries(twinproof_emulated_kernels PUBLIC twinproof_options)
 foreach(width 32 64)
