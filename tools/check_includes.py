@@ -16,7 +16,8 @@ ARROWS: dict[str, set[str]] = {
     "gpu": set(),
     "video": {"gpu"},
     "modules": {"gpu", "video"},
-    "cli": {"compare", "report", "retest", "gpu", "video"},
+    "parity": {"compare", "report", "gpu", "video"},
+    "cli": {"compare", "report", "retest", "gpu", "video", "parity"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
 VENDOR = re.compile(r"cuda|\bhip|sycl|nvidia|__device__", re.IGNORECASE)

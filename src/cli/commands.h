@@ -19,6 +19,7 @@ int init(Arguments arguments);
 int check(Arguments arguments);
 int devices(Arguments arguments);
 int lock(Arguments arguments);
+int parity_command(Arguments arguments, video::MetricTable metrics);
 int score(Arguments arguments, video::MetricTable metrics);
 int fixture(Arguments arguments);
 

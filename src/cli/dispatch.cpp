@@ -36,6 +36,8 @@ int dispatch(Arguments arguments, video::MetricTable metrics) {
       {"check", "Validate a ledger, its tracker and its table of rows", check},
       {"devices", "Show each device, its use and who holds its lock", devices},
       {"lock", "Run a command under a device's lock", lock},
+      {"parity", "Prove every built-in kernel identical to its reference, on every backend",
+       [&](Arguments own) { return parity_command(own, metrics); }},
       {"score", "Video quality metrics, with the flags of vmaf",
        [&](Arguments own) { return score(own, metrics); }},
       {"fixture", "Write a synthetic pair of clips", fixture},

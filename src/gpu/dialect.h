@@ -16,7 +16,7 @@
 //   Group::shuffle_xor(v, mask)    v of the thread whose number is ours ^ mask; whole subgroups take part
 //   Group::subgroup_sum(v)         the sum of a uint32_t over the subgroup, in each of its threads
 //   atomic_add(uint64_t*, v)       on device memory
-//   load_words(p)                  16 aligned bytes in one access
+//   load_words(p), store_words(p, w)  16 aligned bytes in one access
 //   fma(a, b, c), sqrt(x)          correctly rounded, like the operators; nothing else is ever fused
 //   approximate_log2(x)            within kLog2Error for x in [1, 2); backends differ, so only as a guess
 //   Float64                        binary64: the hardware's, or gpu/soft_double.h

@@ -5,7 +5,7 @@
 #include "twinproof/version.h"
 #include "video/kernel.h"
 
-#define TWINPROOF_METRIC(name)         \
+#define TWINPROOF_METRIC(name, folder) \
   namespace twinproof::video::name {   \
   DeviceKernelFactory device_kernel(); \
   }
@@ -22,7 +22,7 @@ TWINPROOF_EXPORT const twinproof::gpu::ModuleTable* twinproof_module() {
 
 TWINPROOF_EXPORT bool twinproof_video_kernel(const char* metric,
                                              twinproof::video::DeviceKernelFactory* found) {
-#define TWINPROOF_METRIC(name)                        \
+#define TWINPROOF_METRIC(name, folder)                \
   if (std::string_view(metric) == #name) {            \
     *found = twinproof::video::name::device_kernel(); \
     return true;                                      \

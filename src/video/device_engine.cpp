@@ -14,18 +14,6 @@ namespace {
 constexpr size_t kBytesBeingRead = size_t{48} << 20;
 constexpr int kLag = 2;
 
-std::unique_ptr<DeviceKernel> make_kernel(const gpu::Module& module, const Task& task, gpu::Device& device) {
-  const auto find =
-      module.library().function<bool(const char*, DeviceKernelFactory*)>("twinproof_video_kernel");
-  const std::span<const std::byte> settings = task.metric->settings_bytes();
-  DeviceKernelFactory factory;
-  if (!find(std::string(task.name).c_str(), &factory) || factory.settings_bytes != settings.size()) {
-    throw Error(
-        fmt::format("the GPU module does not match this program's {}; build both together", task.name));
-  }
-  return factory.make(settings.data(), device);
-}
-
 class DeviceEngine final : public Engine {
  public:
   DeviceEngine(const Job& job, const gpu::Module& module, std::unique_ptr<gpu::Device> device,
@@ -42,7 +30,8 @@ class DeviceEngine final : public Engine {
     for (Lane& lane : lanes_) {
       lane.pinned = device_->allocate_pinned(packed_.bytes() + sum_bytes());
       lane.sums = device_->allocate(sum_bytes());
-      for (const Task& task : job.tasks()) lane.kernels.push_back(make_kernel(module, task, *device_));
+      for (const Task& task : job.tasks())
+        lane.kernels.push_back(make_device_kernel(module, task.name, *task.metric, *device_));
       lane.uploaded = device_->make_event();
       lane.done = device_->make_event();
       lane.stream = device_->make_stream();
@@ -125,6 +114,17 @@ class DeviceEngine final : public Engine {
 };
 
 }  // namespace
+
+std::unique_ptr<DeviceKernel> make_device_kernel(const gpu::Module& module, std::string_view name,
+                                                 const Metric& metric, gpu::Device& device) {
+  const auto find =
+      module.library().function<bool(const char*, DeviceKernelFactory*)>("twinproof_video_kernel");
+  const std::span<const std::byte> settings = metric.settings_bytes();
+  DeviceKernelFactory factory;
+  if (!find(std::string(name).c_str(), &factory) || factory.settings_bytes != settings.size())
+    throw Error(fmt::format("the GPU module does not match this program's {}; build both together", name));
+  return factory.make(settings.data(), device);
+}
 
 std::unique_ptr<Engine> make_device_engine(const Job& job, const gpu::Module& module,
                                            std::unique_ptr<gpu::Device> device, const EngineLimits& limits) {

@@ -44,6 +44,10 @@ struct EngineLimits {
 
 enum class HostPath : uint8_t { kReference, kSimd };
 
+/// The GPU twin of the metric with this `name`, from `module`.
+std::unique_ptr<DeviceKernel> make_device_kernel(const gpu::Module& module, std::string_view name,
+                                                 const Metric& metric, gpu::Device& device);
+
 /// The job must outlive the engine.
 std::unique_ptr<Engine> make_host_engine(const Job& job, HostPath path, const EngineLimits& limits);
 std::unique_ptr<Engine> make_device_engine(const Job& job, const gpu::Module& module,

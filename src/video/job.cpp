@@ -58,8 +58,9 @@ Job::Job(const Requests& requests, const Format& format, int64_t stride) : forma
     try {
       std::unique_ptr<Metric> metric = info->configure(options, format);
       const Needs needs = metric->needs();
-      const size_t count = metric->sum_names().size();
-      tasks_.push_back({info->name, options.suffix(), std::move(metric), needs, sum_count(), count});
+      const size_t named = metric->sum_names().size();
+      const size_t count = named + metric->map_words();
+      tasks_.push_back({info->name, options.suffix(), std::move(metric), needs, sum_count(), count, named});
     } catch (const Error& error) {
       throw metric_error(info->name, error.what());
     }

@@ -40,7 +40,8 @@ struct Task {
   std::unique_ptr<Metric> metric;
   Needs needs;
   size_t first_sum = 0;
-  size_t sum_count = 0;
+  size_t sum_count = 0;  // the named ones, then the metric's maps
+  size_t named_count = 0;
 };
 
 /// Everything that is computed on one pair of clips, whatever the backend.
@@ -53,7 +54,7 @@ class Job {
   int64_t stride() const { return stride_; }
   const std::vector<Task>& tasks() const { return tasks_; }
   size_t sum_count() const { return tasks_.empty() ? 0 : tasks_.back().first_sum + tasks_.back().sum_count; }
-  /// Such as "vif_egl_1.scale0.kept".
+  /// Of the named sums, such as "vif_egl_1.scale0.kept".
   std::vector<std::string> sum_names() const;
   int history() const;
 

@@ -6,16 +6,16 @@
 
 namespace twinproof::video {
 
-#define TWINPROOF_METRIC(name) \
-  namespace name {             \
-  MetricInfo info();           \
+#define TWINPROOF_METRIC(name, folder) \
+  namespace name {                     \
+  MetricInfo info();                   \
   }
 #include "video/metrics/table.inc"
 #undef TWINPROOF_METRIC
 
 MetricTable all_metrics() {
   static const std::array kTable = {
-#define TWINPROOF_METRIC(name) name::info(),
+#define TWINPROOF_METRIC(name, folder) name::info(),
 #include "video/metrics/table.inc"
 #undef TWINPROOF_METRIC
   };

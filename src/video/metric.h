@@ -36,6 +36,8 @@ class Metric {
   virtual Needs needs() const = 0;
   /// One name for each sum that the kernels produce.
   virtual std::vector<std::string> sum_names() const = 0;
+  /// Further words after the named sums, for results that are a picture, such as heat maps.
+  virtual size_t map_words() const { return 0; }
 
   virtual std::unique_ptr<HostKernel> reference() const = 0;
   virtual std::unique_ptr<HostKernel> simd() const = 0;
@@ -72,12 +74,26 @@ struct Feature {
   std::string_view key;
 };
 
+/// Where `twinproof parity` has to look to find this metric's faults. It finds the smallest sizes by itself.
+struct Gate {
+  /// Option sets as --feature takes them, which between them reach every path of every kernel. A value may be
+  /// a range, `LOW..HIGH`. Each set is run alone, and random cases join several; but one that ends in
+  /// `@WIDTHxHEIGHT` is only run alone, at that size.
+  std::span<const std::string_view> options;
+  /// Luma widths and heights at which a tile or a block of one of the twins ends.
+  std::span<const int> widths;
+  std::span<const int> heights;
+  /// A size at which every stage has work to do, in 4:2:0 too.
+  Size busy{256, 144};
+};
+
 struct MetricInfo {
   std::string_view name;
   std::span<const Option> options;
   std::span<const Feature> features;
   /// Throws for options or a format that the metric cannot take.
   std::unique_ptr<Metric> (*configure)(const Options&, const Format&);
+  Gate gate;
 };
 
 template <class ConcreteMetric>

@@ -10,7 +10,7 @@ namespace twinproof::video {
 
 /// One option of a metric, as its specification's table gives it.
 struct Option {
-  enum class Type : uint8_t { kFlag, kInteger, kReal };
+  enum class Type : uint8_t { kFlag, kInteger, kReal, kWord, kPath };
 
   std::string_view name;
   std::string_view alias;  // its name in key suffixes; empty if it never appears in one
@@ -19,6 +19,7 @@ struct Option {
   double least = 0;
   double most = 1;
   bool only_adds_keys = false;
+  std::span<const std::string_view> words;  // of a kWord, whose value is an index into them
 
   static constexpr Option flag(std::string_view name, std::string_view alias = {}, bool fallback = false) {
     return {name, alias, Type::kFlag, fallback ? 1.0 : 0.0};
@@ -32,6 +33,12 @@ struct Option {
                                double most) {
     return {name, alias, Type::kReal, fallback, least, most};
   }
+  /// One of `words`; the first is the default.
+  static constexpr Option word(std::string_view name, std::string_view alias,
+                               std::span<const std::string_view> words) {
+    return {.name = name, .alias = alias, .type = Type::kWord, .words = words};
+  }
+  static constexpr Option path(std::string_view name) { return {name, {}, Type::kPath}; }
 };
 
 /// The option values of one request for a metric.
@@ -50,6 +57,8 @@ class Options {
   bool flag(std::string_view name) const { return real(name) != 0; }
   int integer(std::string_view name) const { return static_cast<int>(real(name)); }
   double real(std::string_view name) const;
+  /// Empty if it was not given.
+  std::string path(std::string_view name) const;
 
   /// What these values add to every key, such as "_egl_1".
   std::string suffix() const;
@@ -60,6 +69,7 @@ class Options {
   std::string_view metric_;
   std::span<const Option> table_;
   std::map<std::string_view, double> given_;  // in suffix order
+  std::map<std::string_view, std::string> paths_;
 };
 
 }  // namespace twinproof::video

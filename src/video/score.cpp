@@ -81,11 +81,11 @@ void run_job(const ScoreRequest& request, const Job& job, ClipPair& clips, Engin
   const int64_t frames = run_pipeline(clips, engine, [&](int64_t frame, std::span<const Sum> sums) {
     for (const Task& task : job.tasks()) {
       ScoreWriter writer(result.scores, task.suffix);
-      if (job.scores(task, frame))
-        task.metric->score(frame, sums.subspan(task.first_sum, task.sum_count), writer);
+      const std::span<const Sum> own = sums.subspan(task.first_sum, task.sum_count);
+      if (job.scores(task, frame)) task.metric->score(frame, own, writer);
+      if (request.keep_sums && frame % job.stride() == 0)
+        std::ranges::copy(own.first(task.named_count), std::back_inserter(result.sums));
     }
-    if (request.keep_sums && frame % job.stride() == 0)
-      result.sums.insert(result.sums.end(), sums.begin(), sums.end());
     if (request.progress) request.progress(frame + 1, most);
   });
   for (const Task& task : job.tasks()) {

@@ -56,6 +56,9 @@ class ScoreWriter {
   ScoreWriter(Scores& scores, std::string_view suffix) : scores_(&scores), suffix_(suffix) {}
 
   void add(std::string key, int64_t frame, double value) { scores_->add(key += suffix_, frame, value); }
+  void add_without_suffix(const std::string& key, int64_t frame, double value) {
+    scores_->add(key, frame, value);
+  }
   void add_aggregate(std::string key, double value) { scores_->add_aggregate(key += suffix_, value); }
 
  private:

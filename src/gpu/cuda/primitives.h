@@ -41,6 +41,10 @@ TP_DEVICE Words load_words(const void* aligned) {
   return {words.x, words.y, words.z, words.w};
 }
 
+TP_DEVICE void store_words(void* aligned, const Words& words) {
+  *static_cast<uint4*>(aligned) = {words[0], words[1], words[2], words[3]};
+}
+
 TP_DEVICE float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 TP_DEVICE float sqrt(float x) { return sqrtf(x); }
 

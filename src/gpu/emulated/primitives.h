@@ -27,6 +27,11 @@ inline Words load_words(const void* aligned) {
   return words;
 }
 
+inline void store_words(void* aligned, const Words& words) {
+  if (reinterpret_cast<uintptr_t>(aligned) % kAlignment != 0) emulated::fault("a misaligned 16-byte store");
+  std::memcpy(aligned, words.data(), sizeof words);
+}
+
 inline float fma(float a, float b, float c) { return std::fma(a, b, c); }
 inline float sqrt(float x) { return std::sqrt(x); }
 

@@ -1,5 +1,6 @@
-// Every metric, by the name of its folder. The build, the program and the GPU modules all read this list.
-TWINPROOF_METRIC(adm)
-TWINPROOF_METRIC(motion)
-TWINPROOF_METRIC(psnr)
-TWINPROOF_METRIC(vif)
+// Every metric, with the folder that defines its info() and device_kernel(); siblings share one. The build,
+// the program, the parity gate and the GPU modules all read this list.
+TWINPROOF_METRIC(adm, adm)
+TWINPROOF_METRIC(motion, motion)
+TWINPROOF_METRIC(psnr, psnr)
+TWINPROOF_METRIC(vif, vif)

@@ -200,8 +200,17 @@ class Adm final : public MetricWith<Settings> {
   bool debug_;
 };
 
+constexpr auto kGateOptions = std::to_array<std::string_view>(
+    {"adm_enhn_gain_limit=1", "adm_enhn_gain_limit=1..3", "adm_skip_scale0=true", "adm_skip_aim=true",
+     "adm_csf_mode=2:adm_enhn_gain_limit=7",
+     "adm_csf_mode=1:adm_csf_scale=0.002893:adm_csf_diag_scale=0.001586"});
+constexpr std::array kGateWidths = {64, 122, 240, 248, 480, 496, 960};
+constexpr std::array kGateHeights = {28, 32, 64, 128, 240};
+
 }  // namespace
 
-MetricInfo info() { return {"adm", kOptions, kFeatures, configure<Adm>}; }
+MetricInfo info() {
+  return {"adm", kOptions, kFeatures, configure<Adm>, {kGateOptions, kGateWidths, kGateHeights}};
+}
 
 }  // namespace twinproof::video::adm

@@ -83,8 +83,14 @@ class Motion final : public MetricWith<Settings> {
   std::vector<double> motion_;
 };
 
+constexpr auto kGateOptions = std::to_array<std::string_view>({"motion_five_frame_window=true"});
+constexpr std::array kGateWidths = {64, 240, 252, 480, 960};
+constexpr std::array kGateHeights = {28, 32, 64, 128};
+
 }  // namespace
 
-MetricInfo info() { return {"motion", kOptions, kFeatures, configure<Motion>}; }
+MetricInfo info() {
+  return {"motion", kOptions, kFeatures, configure<Motion>, {kGateOptions, kGateWidths, kGateHeights}};
+}
 
 }  // namespace twinproof::video::motion

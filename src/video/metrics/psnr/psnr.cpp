@@ -88,8 +88,14 @@ class Psnr final : public MetricWith<Settings> {
   std::array<ClipTotal, kPlanes> errors_{};
 };
 
+constexpr auto kGateOptions = std::to_array<std::string_view>({"enable_chroma=false"});
+constexpr std::array kGateWidths = {64, 1024};
+constexpr std::array kGateHeights = {64};
+
 }  // namespace
 
-MetricInfo info() { return {"psnr", kOptions, kFeatures, configure<Psnr>}; }
+MetricInfo info() {
+  return {"psnr", kOptions, kFeatures, configure<Psnr>, {kGateOptions, kGateWidths, kGateHeights}};
+}
 
 }  // namespace twinproof::video::psnr

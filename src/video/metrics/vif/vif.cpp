@@ -116,6 +116,13 @@ const std::array<uint16_t, kLogTableSize>& log_table() {
   return kTable;
 }
 
-MetricInfo info() { return {"vif", kOptions, kFeatures, configure<Vif>}; }
+constexpr auto kGateOptions = std::to_array<std::string_view>(
+    {"vif_enhn_gain_limit=1", "vif_enhn_gain_limit=1..3", "vif_skip_scale0=true", "enable_chroma=true"});
+constexpr std::array kGateWidths = {64, 122, 152, 240, 248, 480};
+constexpr std::array kGateHeights = {28, 32, 64, 118, 128, 240};
+
+MetricInfo info() {
+  return {"vif", kOptions, kFeatures, configure<Vif>, {kGateOptions, kGateWidths, kGateHeights}};
+}
 
 }  // namespace twinproof::video::vif

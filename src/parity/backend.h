@@ -1,0 +1,67 @@
+// Running one metric's kernel, on one backend, over the frames of a case.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/module.h"
+#include "parity/cases.h"
+
+namespace twinproof::parity {
+
+/// A case made ready. Its metric's kernel sums two frames in turn, so that what the first leaves behind can
+/// spoil the second.
+struct Trial {
+  static constexpr int kSummedFrames = 2;
+
+  Trial(const video::MetricInfo& info, const Case& from);
+
+  std::string_view name;
+  video::Format format;
+  std::unique_ptr<video::Metric> metric;
+  size_t sums_per_frame;
+  std::vector<FramePair>
+      frames;  // the history, then the summed ones; without the planes that it does not need
+};
+
+/// The sums of a trial's frames, one after the other.
+using Sums = std::vector<video::Sum>;
+
+Sums reference_sums(const Trial& trial);
+
+class Backend {
+ public:
+  /// Throws for an unknown name. One that cannot run here is `absent`.
+  explicit Backend(const std::string& name);
+
+  /// Every instruction set that the SIMD twins are built for, as "cpu-avx2" and so on; then the GPU backends.
+  /// Beside these there are "cpu", the widest set, and the test modules "emulated32" and "emulated64".
+  static std::vector<std::string> usual_names();
+
+  const std::string& name() const { return name_; }
+  /// Such as "no device: …"; empty if it can run.
+  const std::string& absent() const { return absent_; }
+  /// The instruction set or the device.
+  const std::string& hardware() const { return hardware_; }
+
+  /// Makes the SIMD twins of the whole process use this backend's instruction set.
+  void select() const;
+
+  /// Any thread may call this. On a device, even repeats have poisoned and guarded memory, and odd ones have
+  /// it bare, so that a sanitizer can see its ends. Throws for a fault of the device or a damaged guard.
+  Sums sums(const Trial& trial, int repeat) const;
+
+ private:
+  void open_module();
+
+  std::string name_;
+  std::string absent_;
+  std::string hardware_;
+  uint32_t cpumask_ = 0;
+  std::optional<gpu::Module> module_;
+  std::unique_ptr<gpu::Device> device_;
+};
+
+}  // namespace twinproof::parity

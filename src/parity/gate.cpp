@@ -1,0 +1,105 @@
+#include "parity/gate.h"
+
+#include <fmt/format.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+
+#include "host/error.h"
+
+namespace twinproof::parity {
+namespace {
+
+/// Trials that are in memory at once.
+constexpr size_t kBatch = 64;
+
+std::optional<std::string> difference(const Trial& trial, const Sums& expected, const Sums& actual) {
+  const auto [e, a] = std::ranges::mismatch(expected, actual);
+  if (e == expected.end()) return std::nullopt;
+  const size_t at = e - expected.begin();
+  const std::vector<std::string> names = trial.metric->sum_names();
+  const size_t sum = at % trial.sums_per_frame;
+  return fmt::format("frame {}, {}: {} for {}", at / trial.sums_per_frame + trial.metric->needs().history,
+                     sum < names.size() ? names[sum] : fmt::format("map word {}", sum - names.size()),
+                     static_cast<int64_t>(*a), static_cast<int64_t>(*e));
+}
+
+std::optional<std::string> problem_with(const Trial& trial, const Sums& expected, const Backend& backend,
+                                        int repeats) {
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    std::optional<std::string> problem;
+    try {
+      problem = difference(trial, expected, backend.sums(trial, repeat));
+    } catch (const Error& error) {
+      problem = error.what();
+    }
+    if (problem) return repeat == 0 ? *problem : fmt::format("only in run {}: {}", repeat + 1, *problem);
+  }
+  return std::nullopt;
+}
+
+void record_failure(const video::MetricInfo& info, const Case& first, const Backend& backend,
+                    const GateSettings& settings, Cell& cell) {
+  const Case shrunk = settings.only ? first : shrink(info, first, [&](const Case& simpler) {
+    const Trial trial(info, simpler);
+    const auto problem = problem_with(trial, reference_sums(trial), backend, settings.repeats);
+    if (problem) cell.problem = *problem;
+    return problem.has_value();
+  });
+  cell.verdict = Cell::Verdict::kFailed;
+  cell.replay = fmt::format("twinproof parity --metric {} --backend {} --repeats {} --fixture {}", info.name,
+                            backend.name(), settings.repeats, shrunk.fixture.text());
+  if (!shrunk.options.empty()) cell.replay += fmt::format(" --options {}", fmt::join(shrunk.options, ":"));
+}
+
+template <class Body>
+void in_parallel(size_t count, Body body) {
+  tbb::parallel_for(
+      size_t{0}, count, [&](size_t i) { tbb::this_task_arena::isolate([&] { body(i); }); },
+      tbb::simple_partitioner());
+}
+
+}  // namespace
+
+std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Backend>& backends,
+                           const GateSettings& settings) {
+  const std::vector<Case> cases =
+      settings.only ? std::vector{*settings.only} : cases_for(info, settings.cases, settings.seed);
+  std::vector<Cell> cells(backends.size());
+  if (std::ranges::none_of(backends, [](const Backend& backend) { return backend.absent().empty(); }))
+    return cells;
+  bool any_sum = settings.only.has_value();
+  for (size_t first = 0; first < cases.size(); first += kBatch) {
+    const size_t count = std::min(kBatch, cases.size() - first);
+    std::vector<std::unique_ptr<Trial>> trials(count);
+    std::vector<Sums> expected(count);
+    in_parallel(count, [&](size_t i) {
+      trials[i] = std::make_unique<Trial>(info, cases[first + i]);
+      expected[i] = reference_sums(*trials[i]);
+    });
+    for (const Sums& sums : expected) any_sum = any_sum || std::ranges::count(sums, 0) < std::ssize(sums);
+
+    for (size_t b = 0; b < backends.size(); ++b) {
+      if (!backends[b].absent().empty()) continue;
+      backends[b].select();
+      std::vector<std::optional<std::string>> problems(count);
+      in_parallel(count, [&](size_t i) {
+        problems[i] = problem_with(*trials[i], expected[i], backends[b], settings.repeats);
+      });
+      Cell& cell = cells[b];
+      for (size_t i = 0; i < count; ++i) {
+        if (cell.cases++ == 0) cell.verdict = Cell::Verdict::kProven;
+        if (!problems[i] || cell.failed_cases++ > 0) continue;
+        cell.problem = *problems[i];
+        record_failure(info, cases[first + i], backends[b], settings, cell);
+      }
+    }
+  }
+  if (!any_sum)
+    throw Error(fmt::format("every sum of {} was zero on these cases, which proves nothing; ask for more",
+                            info.name));
+  return cells;
+}
+
+}  // namespace twinproof::parity

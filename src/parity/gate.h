@@ -1,0 +1,38 @@
+// The gate: every metric on every backend, against its reference, at zero tolerance.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "parity/backend.h"
+
+namespace twinproof::parity {
+
+struct GateSettings {
+  int cases = 200;
+  uint32_t seed = 1;
+  /// Runs of a twin on each case.
+  int repeats = 2;
+  /// In place of the generated cases.
+  std::optional<Case> only;
+};
+
+/// What one metric did on one backend.
+struct Cell {
+  enum class Verdict : uint8_t { kProven, kFailed, kSkipped };
+
+  Verdict verdict = Verdict::kSkipped;
+  int cases = 0;
+  int failed_cases = 0;
+  /// Of a failure: what was wrong on the shrunk case, and the command that shows it again.
+  std::string problem;
+  std::string replay;
+};
+
+/// One cell for each backend. Throws if the metric has no usable gate.
+std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Backend>& backends,
+                           const GateSettings& settings);
+
+}  // namespace twinproof::parity
