@@ -5,20 +5,23 @@
 #include <random>
 
 #include "gpu/reduce.h"
+#include "numeric/elementary.h"
 
 namespace twinproof::gpu {
 namespace {
 
+/// Mantissas with long runs of zeros or ones make ties and cancellation likely.
+double awkward_double(std::mt19937_64& random) {
+  const uint64_t digits =
+      random() % 3 == 0 ? random() >> 11 : (uint64_t{1} << random() % 53) + random() % 7 - 3;
+  return std::ldexp(static_cast<double>(static_cast<int64_t>(digits)),
+                    static_cast<int>(random() % 120) - 90) *
+         (random() % 2 == 0 ? 1 : -1);
+}
+
 TEST(SoftDouble, GivesTheBitsOfTheHardware) {
   std::mt19937_64 random(1);
-  // Mantissas with long runs of zeros or ones make ties and cancellation likely.
-  const auto draw = [&] {
-    const uint64_t digits =
-        random() % 3 == 0 ? random() >> 11 : (uint64_t{1} << random() % 53) + random() % 7 - 3;
-    return std::ldexp(static_cast<double>(static_cast<int64_t>(digits)),
-                      static_cast<int>(random() % 120) - 90) *
-           (random() % 2 == 0 ? 1 : -1);
-  };
+  const auto draw = [&] { return awkward_double(random); };
   for (int i = 0; i < 300'000; ++i) {
     const double a = draw();
     const double b = i % 9 == 0 ? -a * (1 + std::ldexp(1, -(i % 53))) : draw();
@@ -32,6 +35,35 @@ TEST(SoftDouble, GivesTheBitsOfTheHardware) {
     const auto whole = static_cast<int32_t>(random()) >> i % 32;
     ASSERT_TRUE(SoftDouble{whole} == SoftDouble{static_cast<double>(whole)}) << whole;
     ASSERT_TRUE(SoftDouble{static_cast<float>(a)} == SoftDouble{double{static_cast<float>(a)}}) << a;
+  }
+}
+
+TEST(SoftDouble, ConvertsAsTheHardwareDoes) {
+  std::mt19937_64 random(2);
+  for (int i = 0; i < 100'000; ++i) {
+    // Half of these are near or below the subnormal floats.
+    const double a = std::ldexp(awkward_double(random), i % 2 == 0 ? 0 : -130);
+    const auto narrow = static_cast<float>(a);
+    ASSERT_EQ(static_cast<float>(SoftDouble{a}), narrow) << std::hexfloat << a;
+    ASSERT_TRUE(SoftDouble{narrow} == SoftDouble{double{narrow}}) << std::hexfloat << narrow;
+    const auto whole = static_cast<int64_t>(random()) >> i % 64;
+    ASSERT_TRUE(SoftDouble{whole} == SoftDouble{static_cast<double>(whole)}) << whole;
+  }
+  EXPECT_TRUE(SoftDouble{INT64_MIN} == SoftDouble{-0x1p63});
+}
+
+TEST(SoftDouble, RootsAndLogarithmsHaveTheBitsOfTheHardware) {
+  std::mt19937_64 random(3);
+  for (int i = 0; i < 100'000; ++i) {
+    const double drawn = awkward_double(random);
+    const double a = i % 4 == 0 ? drawn * drawn : std::abs(drawn);
+    ASSERT_TRUE(sqrt(SoftDouble{a}) == SoftDouble{std::sqrt(a)}) << std::hexfloat << a;
+    int soft = 0;
+    int hard = 0;
+    ASSERT_TRUE(frexp(SoftDouble{drawn}, &soft) == SoftDouble{std::frexp(drawn, &hard)} && soft == hard)
+        << std::hexfloat << drawn;
+    ASSERT_TRUE(a == 0 || numeric::series_log2(SoftDouble{a}) == SoftDouble{numeric::series_log2(a)})
+        << std::hexfloat << a;
   }
 }
 

@@ -27,6 +27,11 @@ TEST(Elementary, IsWithinTheStatedError) {
     ASSERT_LE(ulps_off(log2(positive), log2l(positive)), 0.51) << positive;
     ASSERT_LE(ulps_off(log10(positive), log10l(positive)), 0.51) << positive;
     ASSERT_LE(ulps_off(pow(positive, power), powl(positive, power)), 0.51) << positive << " " << power;
+    ASSERT_LE(ulps_off(series_log2(positive), log2l(positive)), 4) << positive;
+    // Further out, the long double's own π would be the larger error near the zeros.
+    const double turn = std::round(power * 0x1p40) / 0x1p41;
+    const long double sine = sinl(std::numbers::pi_v<long double> * turn);
+    ASSERT_LE(ulps_off(sin_pi(turn + i % 16), i % 2 == 0 ? sine : -sine), 4) << turn;
   }
 }
 
@@ -37,6 +42,8 @@ TEST(Elementary, ExactCasesAreExact) {
     EXPECT_EQ(pow(10, n), power_of_ten);
   }
   for (int n = -1074; n <= 1023; ++n) EXPECT_EQ(log2(std::ldexp(1, n)), n);
+  for (int n = -1022; n <= 1023; ++n) EXPECT_EQ(series_log2(std::ldexp(1, n)), n);
+  for (int n = -9; n <= 9; ++n) EXPECT_EQ(sin_pi(n), 0);
   EXPECT_EQ(exp(0), 1);
 }
 
