@@ -16,6 +16,8 @@
 //   Group::shuffle_xor(v, mask)    v of the thread whose number is ours ^ mask; whole subgroups take part
 //   Group::subgroup_sum(v)         the sum of a uint32_t over the subgroup, in each of its threads
 //   atomic_add(uint64_t*, v)       on device memory
+//   atomic_add(uint32_t*, v), atomic_min(uint32_t*, v)  on device or shared memory
+//   dot_bytes(a, b, sum)           sum plus the four products of a's and b's unsigned bytes
 //   load_words(p), store_words(p, w)  16 aligned bytes in one access
 //   fma(a, b, c), sqrt(x)          correctly rounded, like the operators; nothing else is ever fused
 //   approximate_log2(x)            within kLog2Error for x in [1, 2); backends differ, so only as a guess
@@ -49,6 +51,12 @@ template <class Group>
 TP_HOST_DEVICE uint32_t sum_by_shuffles(Group& group, uint32_t value) {
   for (int mask = group.subgroup_width() / 2; mask > 0; mask /= 2) value += group.shuffle_xor(value, mask);
   return value;
+}
+
+/// dot_bytes for backends that have no instruction for it.
+TP_HOST_DEVICE uint32_t dot_byte_by_byte(uint32_t a, uint32_t b, uint32_t sum) {
+  for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+  return sum;
 }
 
 }  // namespace twinproof::gpu

@@ -36,6 +36,17 @@ TP_DEVICE void atomic_add(uint64_t* total, uint64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(total), value);
 }
 
+TP_DEVICE void atomic_add(uint32_t* total, uint32_t value) { atomicAdd(total, value); }
+TP_DEVICE void atomic_min(uint32_t* least, uint32_t value) { atomicMin(least, value); }
+
+TP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
+#if __CUDA_ARCH__ >= 610
+  return __dp4a(a, b, sum);
+#else
+  return dot_byte_by_byte(a, b, sum);
+#endif
+}
+
 TP_DEVICE Words load_words(const void* aligned) {
   const uint4 words = *static_cast<const uint4*>(aligned);
   return {words.x, words.y, words.z, words.w};

@@ -19,6 +19,10 @@ using Float64 = SoftDouble;
 
 /// Fibers never run at the same time.
 inline void atomic_add(uint64_t* total, uint64_t value) { *total += value; }
+inline void atomic_add(uint32_t* total, uint32_t value) { *total += value; }
+inline void atomic_min(uint32_t* least, uint32_t value) { *least = value < *least ? value : *least; }
+
+inline uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) { return dot_byte_by_byte(a, b, sum); }
 
 inline Words load_words(const void* aligned) {
   if (reinterpret_cast<uintptr_t>(aligned) % kAlignment != 0) emulated::fault("a misaligned 16-byte load");
