@@ -119,6 +119,29 @@ HWY_INLINE Integer load(const Sample* from) {
 HWY_INLINE void store(Real x, float* to) { hn::StoreU(x.lanes, f32, to); }
 HWY_INLINE void store(Integer x, int32_t* to) { hn::StoreU(x.lanes, i32, to); }
 
+/// A vector whose k-th run of kPiece lanes is loaded from `address_of(k)`.
+template <int kPiece, class D, class Address>
+HWY_INLINE hn::Vec<D> load_pieces(D d, Address address_of, int first = 0) {
+  constexpr int kCount = static_cast<int>(hn::MaxLanes(D())) / kPiece;
+  if constexpr (kCount == 1) {
+    return hn::LoadU(d, address_of(first));
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_pieces<kPiece>(half, address_of, first + kCount / 2),
+                       load_pieces<kPiece>(half, address_of, first));
+  }
+}
+
+/// In lane i, the two 32-bit words that start at `from[offsets[i]]`. Plain loads beat two gathers.
+template <class T>
+HWY_INLINE std::array<Integer, 2> load_pairs(const T* from, const int32_t* offsets) {
+  const hn::ScalableTag<uint8_t> bytes;
+  const auto address_of = [&](int i) { return reinterpret_cast<const uint8_t*>(from + offsets[i]); };
+  const I32 low = hn::BitCast(i32, load_pieces<8>(bytes, address_of));
+  const I32 high = hn::BitCast(i32, load_pieces<8>(bytes, address_of, kLanes32 / 2));
+  return {hn::ConcatEven(i32, high, low), hn::ConcatOdd(i32, high, low)};
+}
+
 /// True in the first `count` lanes.
 HWY_INLINE Truth first_lanes(int count) { return {hn::FirstN(f32, std::clamp(count, 0, kLanes32))}; }
 
