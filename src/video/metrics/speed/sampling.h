@@ -1,0 +1,114 @@
+// Where the samples of stages 1 to 3 come from. Inline, since the GPU module makes its own tables.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "numeric/elementary.h"
+#include "video/metrics/speed/speed.h"
+
+namespace twinproof::video::speed {
+
+/// Stage 1's plane X is (minuend − subtrahend) · scale. Chroma has no subtrahend; `grey` stands for it.
+struct Signal {
+  Plane minuend;
+  Plane subtrahend;
+  int32_t grey = 0;
+  float scale = 1;
+};
+
+inline Signal signal_of(const Settings& settings, const Frames& frames, int plane) {
+  const auto side = plane % 2 == 0 ? &PicturePair::reference : &PicturePair::distorted;
+  const int level = 1 << (settings.depth - 8);
+  const float scale = 1 / static_cast<float>(level);
+  if (settings.input == Settings::Input::kChroma)
+    return {(frames[0].*side)[1 + plane / 2], {}, 128 * level, scale};
+  const bool own = settings.input == Settings::Input::kOwnDifference;
+  return {(frames[1].*side)[0], (own ? frames[0].*side : frames[0].reference)[0], 0, scale};
+}
+
+/// Calls `function` with the number of taps on each axis, as a std::integral_constant.
+template <class Function>
+void with_tap_count(Resize method, Function function) {
+  switch (method) {
+    case Resize::kBilinear:
+      return function(std::integral_constant<int, 2>{});
+    case Resize::kBicubic:
+      return function(std::integral_constant<int, 4>{});
+    case Resize::kLanczos:
+      return function(std::integral_constant<int, 9>{});
+    default:
+      return function(std::integral_constant<int, 1>{});
+  }
+}
+
+inline float cubic_weight(float t) {
+  if (t < 1) return (1.25F * t - 2.25F) * t * t + 1;
+  return t < 2 ? (((t - 5) * t + 8) * t - 4) * -0.75F : 0;
+}
+
+inline float lanczos_weight(double t) {
+  using std::numbers::pi;
+  if (t == 0) return 1;
+  if (std::abs(t) >= 4) return 0;
+  return static_cast<float>(4 * numeric::sin_pi(t) * numeric::sin_pi(t / 4) / (pi * pi * t * t));
+}
+
+struct Tap {
+  int index = 0;
+  float weight = 0;
+};
+
+/// What output i reads, when an axis of `from` samples is resized to `to`.
+inline std::vector<Tap> resize_taps(Resize method, int from, int to, int i) {
+  if (method == Resize::kNone) return {{std::min(i, from - 1), 1}};
+  const float ratio = static_cast<float>(from) / static_cast<float>(to);
+  if (method == Resize::kNearest) return {{static_cast<int>(static_cast<float>(i) * ratio), 1}};
+  const auto position = static_cast<float>((i + 0.5) * ratio - 0.5);
+  const auto below = static_cast<int>(std::floor(position));
+  if (method == Resize::kBilinear) {
+    // Measured from the mirrored index, as in libvmaf, so a position below 0 is extrapolated.
+    const float past = position - static_cast<float>(mirror(below, from));
+    return {{mirror(below, from), 1 - past}, {mirror(static_cast<int>(std::ceil(position)), from), past}};
+  }
+  const bool cubic = method == Resize::kBicubic;
+  const float past = position - static_cast<float>(below);
+  std::vector<Tap> taps;
+  for (int j = cubic ? -1 : -4; j <= (cubic ? 2 : 4); ++j) {
+    const float t = static_cast<float>(j) - past;
+    taps.push_back({mirror(below + j, from), cubic ? cubic_weight(std::abs(t)) : lanczos_weight(t)});
+  }
+  return taps;
+}
+
+/// The resize's taps for just those positions of one axis that the shrink reads, which is all that the twins
+/// resize. Shrunk sample x reads the entries from x · step on; neighbours share those that overlap.
+struct Axis {
+  static constexpr int kPadding = 16;  // entries, for whole vectors
+
+  int step;
+  int entries;
+  std::vector<int32_t> indices;  // [tap][entry]
+  std::vector<float> weights;
+
+  Axis(const Settings& settings, int Size::* side)
+      : step(std::min(settings.antialias.length, kShrink)),
+        entries(
+            numeric::round_up((settings.shrunk().*side - 1) * step + settings.antialias.length, kPadding)) {
+    const int to = settings.resized.*side;
+    for (int entry = 0; entry < entries; ++entry) {
+      const int i = mirror(entry / step * kShrink + entry % step - settings.antialias.radius(), to);
+      const std::vector<Tap> taps = resize_taps(settings.resize, settings.source.*side, to, i);
+      indices.resize(taps.size() * entries);
+      weights.resize(taps.size() * entries);
+      for (size_t k = 0; k < taps.size(); ++k) {
+        indices[k * entries + entry] = taps[k].index;
+        weights[k * entries + entry] = taps[k].weight;
+      }
+    }
+  }
+};
+
+}  // namespace twinproof::video::speed
