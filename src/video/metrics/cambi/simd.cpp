@@ -17,42 +17,53 @@ namespace {
 
 constexpr Size kTile{512, 272};
 
-/// The contrasts of one tile that are still candidates, in any order.
+/// The contrasts of one tile that are still candidates, as whole vectors with zeros in their other lanes.
 class Candidates {
  public:
-  int64_t size() const { return end_ - values_.get(); }
-  void clear() { end_ = values_.get(); }
+  void clear() { size_ = 0; }
 
-  HWY_INLINE void add(Real values, Truth wanted) {
-    end_ += hn::CompressStore(values.lanes, wanted.lanes, f32, end_);
+  /// Returns how many of them are not 0.
+  HWY_INLINE size_t add(Real values) {
+    const size_t count = hn::CountTrue(f32, (values > 0.0F).lanes);
+    store(values, &values_[size_]);
+    size_ += count == 0 ? 0 : kLanes32;
+    return count;
   }
 
   void count_digits(uint32_t least_bits, int shift, std::span<Sum> histogram) const {
-    for (const float value : std::span(values_.get(), end_))
-      ++histogram[(numeric::from_bits<uint32_t>(value) - least_bits) >> shift];
+    // Neighbours are often alike, and one counter would make each wait for the last. Zeros get a spare bin.
+    constexpr int kCopies = 4;
+    uint32_t counts[kCopies][cambi::kDigitValues + 1] = {};
+    for (size_t i = 0; i < size_; i += kCopies) {
+      for (int k = 0; k < kCopies; ++k) {
+        const uint32_t digit = (numeric::from_bits<uint32_t>(values_[i + k]) - least_bits) >> shift;
+        ++counts[k][std::min<uint32_t>(digit, cambi::kDigitValues)];
+      }
+    }
+    for (const auto& copy : counts) {
+      for (int digit = 0; digit < cambi::kDigitValues; ++digit) histogram[digit] += copy[digit];
+    }
   }
 
-  /// Moves the values from `sure` up into `sums`, and drops those under `least`. Both are above 0.
+  /// Moves the values from `sure` up into `sums`, and drops those under `least`.
   void narrow(float least, float sure, std::span<Sum> sums) {
-    const std::span<const float> all(values_.get(), end_);
-    store(0.0F, end_);
-    clear();
     U64 wholes = hn::Zero(u64);
     U64 fractions = hn::Zero(u64);
-    for (size_t i = 0; i < all.size(); i += kLanes32) {
-      const Real values = load(&all[i]);
+    const size_t size = std::exchange(size_, 0);
+    for (size_t i = 0; i < size; i += kLanes32) {
+      const Real values = load(&values_[i]);
       const Real taken = choose(values < sure, 0.0F, values);
       wholes = hn::Add(wholes, add_pairs(hn::BitCast(u32, whole_part(taken).lanes)));
       fractions = hn::Add(fractions, add_pairs(hn::BitCast(u32, fraction_part(taken).lanes)));
-      if (least < sure) add(values, both(values >= least, values < sure));
+      add(choose(values < least, 0.0F, values - taken));
     }
     sums[cambi::kWhole] += total(wholes);
     sums[cambi::kFraction] += total(fractions);
   }
 
  private:
-  hwy::AlignedFreeUniquePtr<float[]> values_ = scratch<float>(kTile.area() + kLanes32);
-  float* end_ = values_.get();
+  hwy::AlignedFreeUniquePtr<float[]> values_ = scratch<float>(kTile.area());
+  uint32_t size_ = 0;
 };
 
 /// What the tiles of one scale share.
@@ -82,13 +93,16 @@ class Sweep {
     std::fill_n(ring_.get(), kBlock + (ring_rows_ + 1) * span_, kNoKey);
   }
 
-  void run(Candidates& candidates) {
+  /// Returns how many contrasts are not 0.
+  Sum run(Candidates& candidates) {
     candidates.clear();
+    Sum found = 0;
     for (int y = seen_.top; y < tile_.bottom + scale_.radius; ++y) {
       if (seen_.has_row(y)) make_keys(y);
       windows_.slide(keys(y), keys(y - 2 * scale_.radius - 1));
-      if (y - scale_.radius >= tile_.top) score_row(y - scale_.radius, candidates);
+      if (y - scale_.radius >= tile_.top) found += score_row(y - scale_.radius, candidates);
     }
+    return found;
   }
 
  private:
@@ -118,15 +132,15 @@ class Sweep {
                 to + x / 2);
   }
 
-  void score_row(int y, Candidates& candidates) const {
+  Sum score_row(int y, Candidates& candidates) const {
+    Sum found = 0;
     const CodeRange scorable(scale_.steps.darkest, scale_.steps.brightest);
     const uint16_t* centres = keys(y) + halo_;
     for (int x = 0, end = tile_.width(); x < end; x += kLanes16) {
       const uint64_t scored = flags(scorable.has(hn::Load(u16, centres + x)));
       if (scored == 0) continue;
       const std::array<Real, 2> contrasts = windows_.contrasts(centres + x, x, scored);
-      if (hn::AllFalse(f32, (larger(contrasts[0], contrasts[1]) > 0.0F).lanes)) continue;
-      for (const Real& half : contrasts) candidates.add(half, half > 0.0F);
+      for (const Real& half : contrasts) found += candidates.add(half);
       if (HWY_UNLIKELY(scale_.heat_map != nullptr)) {
         float values[kLanes16];
         store(contrasts[0], values);
@@ -136,6 +150,7 @@ class Sweep {
                     std::min(end - x, kLanes16) * sizeof(float));
       }
     }
+    return found;
   }
 
   const Scale& scale_;
@@ -208,8 +223,7 @@ class Twin final : public HostKernel {
 
     Sum found = 0;
     for_tiles({&found, 1}, [&](Rect tile, Candidates& list, std::span<Sum> own) {
-      Sweep(scale, tile).run(list);
-      own[0] = list.size();
+      own[0] = Sweep(scale, tile).run(list);
     });
     uint32_t least_bits = cambi::kLeastContrastBits;
     if (found <= wanted) return narrow(least_bits, least_bits);

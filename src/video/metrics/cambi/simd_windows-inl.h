@@ -33,10 +33,14 @@ constexpr int kBlock = 64;
 
 using Mask16 = hn::Mask<decltype(u16)>;
 
+/// A bit for each lane. It goes through bytes since Highway would use pext for 16-bit lanes, which takes
+/// AMD's processors before Zen 3 dozens of cycles.
 HWY_INLINE uint64_t flags(Mask16 mask) {
   static_assert(std::endian::native == std::endian::little);
+  const hn::Rebind<int8_t, decltype(i16)> i8;
+  const auto bytes = hn::DemoteTo(i8, hn::BitCast(i16, hn::VecFromMask(u16, mask)));
   uint64_t bits = 0;
-  hn::StoreMaskBits(u16, mask, reinterpret_cast<uint8_t*>(&bits));
+  hn::StoreMaskBits(i8, hn::MaskFromVec(bytes), reinterpret_cast<uint8_t*>(&bits));
   return bits;
 }
 
