@@ -1,4 +1,6 @@
-// Each thread reads 4 × 16 bytes of both planes, once. Bound by memory.
+// Each thread reads 4 × 16 bytes of both planes, once, and never a row's padding. Bound by memory.
+#include <type_traits>
+
 #include "gpu/reduce.h"
 #include "video/metrics/psnr/formulas.h"
 #include "video/metrics/psnr/psnr.h"
@@ -6,48 +8,54 @@
 namespace twinproof::video::psnr {
 namespace {
 
-template <class Sample>
-struct SquaredError {
+template <class Sample, Measure kMeasure>
+struct PlaneSums {
   static constexpr int kThreads = 256;
   static constexpr int kLoads = 4;
   static constexpr int kBits = 8 * sizeof(Sample);
   static constexpr int kPerWord = 32 / kBits;
   static constexpr int kPerLoad = gpu::kAlignment / sizeof(Sample);
-  using Shared = gpu::PartialSums<1, kThreads>;
+  static constexpr int kSums = sums_per_plane(kMeasure);
+  using Shared = gpu::PartialSums<kSums, kThreads>;
+  using Total = std::conditional_t<kBits == 8, uint32_t, uint64_t>;  // of a thread's 64 or 32 terms
 
   Plane reference;
   Plane distorted;
-  Sum* sum;
+  Sum* sums;
 
   TP_HOST_DEVICE int loads_per_row() const { return numeric::ceil_div(reference.size.width, kPerLoad); }
   int groups() const { return numeric::ceil_div(loads_per_row() * reference.size.height, kThreads * kLoads); }
 
   TP_DEVICE void operator()(gpu::Group& group, Shared& shared) const {
-    uint64_t error = 0;
+    Total totals[kSums] = {};
     TP_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       const int load = (group.index() * kLoads + i) * kThreads + group.thread();
       const int y = load / loads_per_row();
       const int x = load % loads_per_row() * kPerLoad;
-      if (y < reference.size.height) error += error_at(x, y);
+      if (y < reference.size.height) add_load(x, y, totals);
     }
-    gpu::add_across_group<2 * kBits + 6>(group, shared, {error}, sum);
+    std::array<Sum, kSums> wide;
+    TP_UNROLL
+    for (int i = 0; i < kSums; ++i) wide[i] = totals[i];
+    gpu::add_across_group<2 * kBits + 6>(group, shared, wide, sums);
   }
 
-  /// The last load of a row may reach into the row's padding, which is left out.
-  TP_DEVICE uint64_t error_at(int x, int y) const {
-    const gpu::Words a = gpu::load_words(reference.row<Sample>(y) + x);
-    const gpu::Words b = gpu::load_words(distorted.row<Sample>(y) + x);
-    uint64_t error = 0;
+  TP_DEVICE void add_load(int x, int y, Total* totals) const {
+    const Sample* a = reference.row<Sample>(y) + x;
+    const Sample* b = distorted.row<Sample>(y) + x;
+    if (const int left = reference.size.width - x; left < kPerLoad) {
+      for (int i = 0; i < left; ++i) add_terms(kMeasure, a[i], b[i], totals);
+      return;
+    }
+    const gpu::Words a_words = gpu::load_words(a);
+    const gpu::Words b_words = gpu::load_words(b);
     TP_UNROLL
     for (int i = 0; i < kPerLoad; ++i) {
       const int shift = i % kPerWord * kBits;
-      if (x + i < reference.size.width) {
-        error += squared_error(static_cast<Sample>(a[i / kPerWord] >> shift),
-                               static_cast<Sample>(b[i / kPerWord] >> shift));
-      }
+      add_terms(kMeasure, static_cast<Sample>(a_words[i / kPerWord] >> shift),
+                static_cast<Sample>(b_words[i / kPerWord] >> shift), totals);
     }
-    return error;
   }
 };
 
@@ -57,15 +65,27 @@ class Kernels final : public DeviceKernel {
 
   void enqueue(gpu::Stream& stream, const Frames& frames, Sum* sums) override {
     with_sample_type(settings_.format.depth, [&]<class Sample>(Sample) {
-      for (int plane = 0; plane < settings_.planes; ++plane) {
-        const SquaredError<Sample> kernel{frames[0].reference[plane], frames[0].distorted[plane],
-                                          sums + plane};
-        gpu::launch(stream, kernel.groups(), kernel);
+      switch (settings_.measure) {
+        case Measure::kError:
+          return launch<Sample, Measure::kError>(stream, frames[0], sums);
+        case Measure::kFloatError:
+          return launch<Sample, Measure::kFloatError>(stream, frames[0], sums);
+        case Measure::kMoments:
+          return launch<Sample, Measure::kMoments>(stream, frames[0], sums);
       }
     });
   }
 
  private:
+  template <class Sample, Measure kMeasure>
+  void launch(gpu::Stream& stream, const PicturePair& pair, Sum* sums) const {
+    for (int plane = 0; plane < settings_.planes; ++plane) {
+      const PlaneSums<Sample, kMeasure> kernel{pair.reference[plane], pair.distorted[plane],
+                                               sums + plane * sums_per_plane(kMeasure)};
+      gpu::launch(stream, kernel.groups(), kernel);
+    }
+  }
+
   Settings settings_;
 };
 
@@ -74,3 +94,15 @@ class Kernels final : public DeviceKernel {
 DeviceKernelFactory device_kernel() { return DeviceKernelFactory::of<Kernels, Settings>(); }
 
 }  // namespace twinproof::video::psnr
+
+namespace twinproof::video::float_psnr {
+
+DeviceKernelFactory device_kernel() { return psnr::device_kernel(); }
+
+}  // namespace twinproof::video::float_psnr
+
+namespace twinproof::video::float_moment {
+
+DeviceKernelFactory device_kernel() { return psnr::device_kernel(); }
+
+}  // namespace twinproof::video::float_moment

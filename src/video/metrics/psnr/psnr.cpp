@@ -26,6 +26,9 @@ constexpr std::array kOptions = {
 constexpr std::array kFeatures = {Feature{"psnr_y", "psnr_y"}, Feature{"psnr_cb", "psnr_cb"},
                                   Feature{"psnr_cr", "psnr_cr"}};
 
+/// In decibels: what identical pictures score.
+double default_cap(const Format& format) { return 6.0 * format.depth + 12; }
+
 std::string for_plane(std::string_view stem, int plane) {
   return std::string(stem) + std::array{"_y", "_cb", "_cr"}[plane];
 }
@@ -41,7 +44,7 @@ class Psnr final : public MetricWith<Settings> {
     peak_squared_ = peak * peak;
     const double min_sse = options.real("min_sse");
     for (int plane = 0; plane < kPlanes; ++plane) {
-      caps_[plane] = min_sse == 0 ? 6.0 * format.depth + 12 : std::ceil(decibels(min_sse / samples(plane)));
+      caps_[plane] = min_sse == 0 ? default_cap(format) : std::ceil(decibels(min_sse / samples(plane)));
     }
   }
 
@@ -88,9 +91,61 @@ class Psnr final : public MetricWith<Settings> {
   std::array<ClipTotal, kPlanes> errors_{};
 };
 
+/// The mean over the luma plane of a sum of samples to the power `order`, in 8-bit levels.
+double mean_in_levels(Sum sum, int order, const Format& format) {
+  return std::ldexp(static_cast<double>(sum), -order * (format.depth - 8)) /
+         static_cast<double>(format.size.area());
+}
+
+constexpr std::array kFloatPsnrFeatures = {Feature{"float_psnr", "float_psnr"}};
+
+class FloatPsnr final : public MetricWith<Settings> {
+ public:
+  /// Up to 12 bits a float holds every square.
+  FloatPsnr(const Options& /*options*/, const Format& format)
+      : MetricWith({format, 1, format.depth > 12 ? Measure::kFloatError : Measure::kError}) {}
+
+  Needs needs() const override { return {first_planes(1), first_planes(1)}; }
+  std::vector<std::string> sum_names() const override { return {"squared_error"}; }
+
+  void score(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) override {
+    const Format& format = settings().format;
+    const double peak = std::ldexp((1 << format.depth) - 1, 8 - format.depth);
+    const double noise = std::max(mean_in_levels(sums[0], 2, format), 1e-10);
+    scores.add("float_psnr", frame, std::min(10 * log10(peak * peak / noise), default_cap(format)));
+  }
+};
+
+/// In the order of the sums.
+constexpr std::array kMomentFeatures = {
+    Feature{"float_moment_ref1st", "float_moment_ref1st"},
+    Feature{"float_moment_dis1st", "float_moment_dis1st"},
+    Feature{"float_moment_ref2nd", "float_moment_ref2nd"},
+    Feature{"float_moment_dis2nd", "float_moment_dis2nd"},
+};
+
+class FloatMoment final : public MetricWith<Settings> {
+ public:
+  FloatMoment(const Options& /*options*/, const Format& format)
+      : MetricWith({format, 1, Measure::kMoments}) {}
+
+  Needs needs() const override { return {first_planes(1), first_planes(1)}; }
+  std::vector<std::string> sum_names() const override {
+    return {"reference", "distorted", "reference_squared", "distorted_squared"};
+  }
+
+  void score(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) override {
+    for (int i = 0; i < std::ssize(kMomentFeatures); ++i) {
+      scores.add(std::string(kMomentFeatures[i].key), frame,
+                 mean_in_levels(sums[i], 1 + i / 2, settings().format));
+    }
+  }
+};
+
 constexpr auto kGateOptions = std::to_array<std::string_view>({"enable_chroma=false"});
 constexpr std::array kGateWidths = {64, 1024};
 constexpr std::array kGateHeights = {64};
+constexpr Gate kLumaGate{{}, kGateWidths, kGateHeights};
 
 }  // namespace
 
@@ -99,3 +154,19 @@ MetricInfo info() {
 }
 
 }  // namespace twinproof::video::psnr
+
+namespace twinproof::video::float_psnr {
+
+MetricInfo info() {
+  return {"float_psnr", {}, psnr::kFloatPsnrFeatures, configure<psnr::FloatPsnr>, psnr::kLumaGate};
+}
+
+}  // namespace twinproof::video::float_psnr
+
+namespace twinproof::video::float_moment {
+
+MetricInfo info() {
+  return {"float_moment", {}, psnr::kMomentFeatures, configure<psnr::FloatMoment>, psnr::kLumaGate};
+}
+
+}  // namespace twinproof::video::float_moment

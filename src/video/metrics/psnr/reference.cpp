@@ -12,7 +12,8 @@ void sum_frame(const Settings& settings, const Frames& frames, std::span<Sum> su
     const Plane& distorted = frames[0].distorted[plane];
     for (int y = 0; y < reference.size.height; ++y) {
       for (int x = 0; x < reference.size.width; ++x) {
-        sums[plane] += squared_error(sample_at(reference, depth, x, y), sample_at(distorted, depth, x, y));
+        add_terms(settings.measure, sample_at(reference, depth, x, y), sample_at(distorted, depth, x, y),
+                  &sums[plane * sums_per_plane(settings.measure)]);
       }
     }
   }

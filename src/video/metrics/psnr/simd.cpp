@@ -12,49 +12,115 @@ HWY_BEFORE_NAMESPACE();
 namespace twinproof::video::HWY_NAMESPACE {
 namespace {
 
-/// A tile's row of 8-bit errors must fit 32-bit lanes.
+using psnr::Measure;
+
+/// A tile's row of 16-bit terms must fit 32-bit lanes.
 constexpr Size kTile{16384, 64};
 
-template <class Sample>
-uint64_t row_error(const Sample* reference, const Sample* distorted, int count) {
-  I32 narrow = hn::Zero(i32);
-  U64 wide = hn::Zero(u64);
+// Each of these four adds up one term of every lane that it is given.
+
+struct Values {
+  U32 sum;
+
+  HWY_INLINE void add(U16 x) {
+    const U32 pairs = hn::BitCast(u32, x);
+    sum = hn::Add(sum, hn::Add(hn::And(pairs, hn::Set(u32, 0xFFFF)), hn::ShiftRight<16>(pairs)));
+  }
+  HWY_INLINE Sum result() const { return total(sum); }
+};
+
+/// For int16 lanes within ±255.
+struct SmallSquares {
+  I32 sum;
+
+  HWY_INLINE void add(U16 x) { sum = hn::Add(sum, weigh_pairs(x, x)); }
+  HWY_INLINE Sum result() const { return total(hn::BitCast(u32, sum)); }
+};
+
+struct ExactSquares {
+  Values low;
+  Values high;
+
+  HWY_INLINE void add(U16 x) {
+    low.add(hn::Mul(x, x));
+    high.add(hn::MulHigh(x, x));
+  }
+  HWY_INLINE Sum result() const { return low.result() + (high.result() << 16); }
+};
+
+/// psnr::float_square, which does not fit a signed lane, as two halves.
+struct FloatSquares {
+  I32 low;
+  I32 high;
+
+  HWY_INLINE void add(U16 x) {
+    const U32 pairs = hn::BitCast(u32, x);
+    add_half(hn::And(pairs, hn::Set(u32, 0xFFFF)));
+    add_half(hn::ShiftRight<16>(pairs));
+  }
+  HWY_INLINE void add_half(U32 x) {
+    const F32 real = hn::ConvertTo(f32, hn::BitCast(i32, x));
+    const F32 square = hn::Mul(real, real);
+    const I32 top = hn::ConvertTo(i32, hn::Mul(square, hn::Set(f32, 0x1p-16F)));
+    const F32 rest = hn::Sub(square, hn::Mul(hn::ConvertTo(f32, top), hn::Set(f32, 0x1p16F)));
+    high = hn::Add(high, top);
+    low = hn::Add(low, hn::ConvertTo(i32, rest));
+  }
+  HWY_INLINE Sum result() const {
+    return total(hn::BitCast(u32, low)) + (total(hn::BitCast(u32, high)) << 16);
+  }
+};
+
+template <class Sample, Measure kMeasure>
+void sum_row(const Sample* reference, const Sample* distorted, int count, Sum* sums) {
+  using WideSquares = std::conditional_t<kMeasure == Measure::kError, ExactSquares, FloatSquares>;
+  std::conditional_t<sizeof(Sample) == 1, SmallSquares, WideSquares> squares[2] = {};
+  Values values[2] = {};
   int x = 0;
   for (; x + kLanes16 <= count; x += kLanes16) {
     const U16 a = load_samples(reference + x);
     const U16 b = load_samples(distorted + x);
-    if constexpr (sizeof(Sample) == 1) {
-      narrow = hn::Add(narrow, weigh_pairs(hn::Sub(a, b), hn::Sub(a, b)));
+    if constexpr (kMeasure == Measure::kMoments) {
+      values[0].add(a);
+      values[1].add(b);
+      squares[0].add(a);
+      squares[1].add(b);
+    } else if constexpr (sizeof(Sample) == 1) {
+      squares[0].add(hn::Sub(a, b));
     } else {
-      const U16 distance = hn::Or(hn::SaturatedSub(a, b), hn::SaturatedSub(b, a));
-      const U16 low = hn::Mul(distance, distance);
-      const U16 high = hn::MulHigh(distance, distance);
-      wide = hn::Add(wide, hn::Add(add_pairs(hn::BitCast(u32, low_halves(low, high))),
-                                   add_pairs(hn::BitCast(u32, high_halves(low, high)))));
+      squares[0].add(hn::Or(hn::SaturatedSub(a, b), hn::SaturatedSub(b, a)));
     }
   }
-  uint64_t error = total(hn::Add(wide, add_pairs(hn::BitCast(u32, narrow))));
-  for (; x < count; ++x) error += psnr::squared_error(reference[x], distorted[x]);
-  return error;
+  if constexpr (kMeasure == Measure::kMoments) {
+    for (int picture = 0; picture < 2; ++picture) {
+      sums[picture] += values[picture].result();
+      sums[2 + picture] += squares[picture].result();
+    }
+  } else {
+    sums[0] += squares[0].result();
+  }
+  for (; x < count; ++x) psnr::add_terms(kMeasure, reference[x], distorted[x], sums);
 }
 
 template <class Sample>
-uint64_t tile_error(const Plane& reference, const Plane& distorted, Rect tile) {
-  uint64_t error = 0;
+void sum_tile(Measure measure, const Plane& reference, const Plane& distorted, Rect tile, Sum* sums) {
+  constexpr std::array kSumRow = {sum_row<Sample, Measure::kError>, sum_row<Sample, Measure::kFloatError>,
+                                  sum_row<Sample, Measure::kMoments>};
   for (int y = tile.top; y < tile.bottom; ++y) {
-    error +=
-        row_error(reference.row<Sample>(y) + tile.left, distorted.row<Sample>(y) + tile.left, tile.width());
+    kSumRow[static_cast<int>(measure)](reference.row<Sample>(y) + tile.left,
+                                       distorted.row<Sample>(y) + tile.left, tile.width(), sums);
   }
-  return error;
 }
 
 void sum_psnr(const psnr::Settings& settings, const Frames& frames, std::span<Sum> sums) {
-  const auto error = settings.format.depth == 8 ? tile_error<uint8_t> : tile_error<uint16_t>;
+  const auto sum = settings.format.depth == 8 ? sum_tile<uint8_t> : sum_tile<uint16_t>;
+  const int count = psnr::sums_per_plane(settings.measure);
   for (int plane = 0; plane < settings.planes; ++plane) {
     const Plane& reference = frames[0].reference[plane];
-    sum_tiles(whole(reference.size), kTile, sums.subspan(plane, 1), [&](Rect tile, std::span<Sum> own) {
-      own[0] = error(reference, frames[0].distorted[plane], tile);
-    });
+    sum_tiles(whole(reference.size), kTile, sums.subspan(plane * count, count),
+              [&](Rect tile, std::span<Sum> own) {
+                sum(settings.measure, reference, frames[0].distorted[plane], tile, own.data());
+              });
   }
 }
 
