@@ -78,3 +78,9 @@ class Kernels final : public DeviceKernel {
 DeviceKernelFactory device_kernel() { return DeviceKernelFactory::of<Kernels, Settings>(); }
 
 }  // namespace twinproof::video::motion
+
+namespace twinproof::video::motion_v2 {
+
+DeviceKernelFactory device_kernel() { return motion::device_kernel(); }
+
+}  // namespace twinproof::video::motion_v2

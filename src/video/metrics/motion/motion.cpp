@@ -3,41 +3,57 @@
 #include <algorithm>
 
 #include "video/metric.h"
+#include "video/metrics/motion/scoring.h"
 
 namespace twinproof::video::motion {
 namespace {
 
+/// motion_v2 has all but the first.
 constexpr std::array kOptions = {
     Option::more_keys("debug"),
-    Option::real("motion_blend_factor", "mbf", 1, 0, 1),
-    Option::real("motion_blend_offset", "mbo", 40, 0, 1000),
+    kBlendFactor,
+    kBlendOffset,
     Option::flag("motion_five_frame_window", "mffw"),
-    Option::flag("motion_force_zero", "force_0"),
-    Option::real("motion_fps_weight", "mfw", 1, 0, 5),
-    Option::real("motion_max_val", "mmxv", 10000, 0, 10000),
+    kForceZero,
+    kFpsWeight,
+    kMaxValue,
     Option::flag("motion_moving_average", "mma"),
 };
 
-constexpr const char* kSadKey = "VMAF_integer_feature_motion_sad_score";
+struct Keys {
+  const char* sad;
+  const char* debug;  // null where there is no such option
+  const char* motion2;
+  const char* motion3;
+};
+
+constexpr Keys kKeys{"VMAF_integer_feature_motion_sad_score", "integer_motion", "integer_motion2",
+                     "integer_motion3"};
+constexpr Keys kV2Keys{"VMAF_integer_feature_motion_v2_sad_score", nullptr,
+                       "VMAF_integer_feature_motion2_v2_score", "VMAF_integer_feature_motion3_v2_score"};
 
 constexpr std::array kFeatures = {
-    Feature{kSadKey, kSadKey},
-    Feature{"VMAF_integer_feature_motion_score", "integer_motion"},
-    Feature{"VMAF_integer_feature_motion2_score", "integer_motion2"},
-    Feature{"VMAF_integer_feature_motion3_score", "integer_motion3"},
+    Feature{kKeys.sad, kKeys.sad},
+    Feature{"VMAF_integer_feature_motion_score", kKeys.debug},
+    Feature{"VMAF_integer_feature_motion2_score", kKeys.motion2},
+    Feature{"VMAF_integer_feature_motion3_score", kKeys.motion3},
+};
+
+constexpr std::array kV2Features = {
+    Feature{kV2Keys.sad, kV2Keys.sad},
+    Feature{kV2Keys.motion2, kV2Keys.motion2},
+    Feature{kV2Keys.motion3, kV2Keys.motion3},
 };
 
 class Motion final : public MetricWith<Settings> {
  public:
-  Motion(const Options& options, const Format& format)
+  Motion(const Options& options, const Format& format, const Keys& keys = kKeys)
       : MetricWith({format, options.flag("motion_five_frame_window") ? 2 : 1}),
-        debug_(options.flag("debug")),
+        keys_(keys),
+        debug_(keys.debug != nullptr && options.flag("debug")),
         averaged_(options.flag("motion_moving_average")),
-        weight_(options.flag("motion_force_zero") ? 0 : options.real("motion_fps_weight")),
-        most_(options.real("motion_max_val")),
-        blend_(options.real("motion_blend_factor")),
-        offset_(options.real("motion_blend_offset")) {
-    require_size(format, 0, 3);
+        response_(options) {
+    require_size(format, 0, kLeastSide);
   }
 
   Needs needs() const override { return {first_planes(1), {}, settings().lag, true}; }
@@ -45,19 +61,19 @@ class Motion final : public MetricWith<Settings> {
 
   void score(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) override {
     const auto pixels = static_cast<double>(settings().format.size.area());
-    motion_.push_back(std::min(static_cast<double>(sums[0]) / 256 / pixels * weight_, most_));
-    scores.add(kSadKey, frame, motion_.back());
-    if (debug_) scores.add("integer_motion", frame, motion_.back());
+    motion_.push_back(response_.limited(response_.weighted(static_cast<double>(sums[0]) / 256 / pixels)));
+    scores.add(keys_.sad, frame, motion_.back());
+    if (debug_) scores.add(keys_.debug, frame, motion_.back());
   }
 
   void finish(ScoreWriter& scores) override {
     const int lag = settings().lag;
     // The leading frames borrow the first real motion.
-    double previous = std::ssize(motion_) > lag ? knee(motion_[lag]) : 0;
+    double previous = std::ssize(motion_) > lag ? response_.knee(motion_[lag]) : 0;
     for (int64_t n = 0; n < std::ssize(motion_); ++n) {
-      const double bent = n < lag ? previous : knee(motion2(n));
-      scores.add("integer_motion2", n, motion2(n));
-      scores.add("integer_motion3", n, averaged_ && n >= lag ? (bent + previous) / 2 : bent);
+      const double bent = n < lag ? previous : response_.knee(motion2(n));
+      scores.add(keys_.motion2, n, motion2(n));
+      scores.add(keys_.motion3, n, averaged_ && n >= lag ? (bent + previous) / 2 : bent);
       previous = bent;
     }
   }
@@ -72,16 +88,16 @@ class Motion final : public MetricWith<Settings> {
     return n == lag ? motion_[n + 1] : std::min(motion_[n - 1], motion_[n + 1]);
   }
 
-  double knee(double x) const { return std::min(x * blend_ + (1 - blend_) * std::min(offset_, x), most_); }
-
+  Keys keys_;
   bool debug_;
   bool averaged_;
-  double weight_;
-  double most_;
-  double blend_;
-  double offset_;
+  Response response_;
   std::vector<double> motion_;
 };
+
+std::unique_ptr<Metric> configure_v2(const Options& options, const Format& format) {
+  return std::make_unique<Motion>(options, format, kV2Keys);
+}
 
 constexpr auto kGateOptions = std::to_array<std::string_view>({"motion_five_frame_window=true"});
 constexpr std::array kGateWidths = {64, 240, 252, 480, 960};
@@ -94,3 +110,12 @@ MetricInfo info() {
 }
 
 }  // namespace twinproof::video::motion
+
+namespace twinproof::video::motion_v2 {
+
+MetricInfo info() {
+  return {"motion_v2", std::span(motion::kOptions).subspan(1), motion::kV2Features, motion::configure_v2,
+          motion::info().gate};
+}
+
+}  // namespace twinproof::video::motion_v2

@@ -1,5 +1,5 @@
 // Motion: the one sum is that of |blur(earlier − current)| over the reference's luma, in 1/256 of an 8-bit
-// level.
+// level. motion_v2 is the same measure under the VMAFx fork's keys.
 #pragma once
 
 #include "video/kernel.h"
