@@ -5,20 +5,29 @@
 
 using Colour = std::array<Real, kChannels>;
 
-TP_HOST_DEVICE Real to_linear(const float* curve, Real encoded) {
-  const Real position = smaller(larger(encoded, Real(0.0F)), Real(1.0F)) * float{kCurveSteps};
+/// Where `encoded`, clamped to [0, 1], lies in the table of the curve.
+TP_HOST_DEVICE Real on_curve(Real encoded) {
+  return smaller(larger(encoded, Real(0.0F)), Real(1.0F)) * float{kCurveSteps};
+}
+
+/// R′G′B′, as positions on the curve.
+TP_HOST_DEVICE Colour encoded_rgb(const Conversion& c, Integer luma, Integer cb, Integer cr) {
+  const Real y = (to_real(luma) * c.per_code - c.black) * c.luma_gain;
+  const Real u = (to_real(cb) * c.per_code - 0.5F) * c.chroma_gain;
+  const Real v = (to_real(cr) * c.per_code - 0.5F) * c.chroma_gain;
+  return {on_curve(y + c.red_from_v * v), on_curve(y + c.green_from_u * u + c.green_from_v * v),
+          on_curve(y + c.blue_from_u * u)};
+}
+
+TP_HOST_DEVICE Real to_linear(const float* curve, Real position) {
   const Integer entry = truncated(position);
   const std::array<Real, 2> ends = neighbours(curve, entry);
   return ends[0] + (ends[1] - ends[0]) * (position - to_real(entry));
 }
 
 TP_HOST_DEVICE Colour linear_rgb(const Conversion& c, Integer luma, Integer cb, Integer cr) {
-  const Real y = (to_real(luma) * c.per_code - c.black) * c.luma_gain;
-  const Real u = (to_real(cb) * c.per_code - 0.5F) * c.chroma_gain;
-  const Real v = (to_real(cr) * c.per_code - 0.5F) * c.chroma_gain;
-  return {to_linear(c.curve, y + c.red_from_v * v),
-          to_linear(c.curve, y + c.green_from_u * u + c.green_from_v * v),
-          to_linear(c.curve, y + c.blue_from_u * u)};
+  const Colour encoded = encoded_rgb(c, luma, cb, cr);
+  return {to_linear(c.curve, encoded[0]), to_linear(c.curve, encoded[1]), to_linear(c.curve, encoded[2])};
 }
 
 TP_HOST_DEVICE Real cell_mean(Real top_left, Real top_right, Real bottom_left, Real bottom_right) {

@@ -8,45 +8,14 @@
 
 #include <vector>
 
-#include "video/metrics/ssimulacra2/formulas.h"
-#include "video/simd/lanewise-inl.h"
+#include "video/metrics/ssimulacra2/simd_colour-inl.h"
 #include "video/simd/tiles.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace twinproof::video::ssimulacra2::HWY_NAMESPACE {
 namespace {
 
-using namespace video::HWY_NAMESPACE;
-using namespace video::HWY_NAMESPACE::lanewise;
-
-HWY_INLINE Integer third(Integer i) {
-  const U32 x = hn::BitCast(u32, i.lanes);
-  const U32 inverse = hn::Set(u32, 0x55555556);  // ⌈2^32 / 3⌉
-  const U32 even = hn::BitCast(u32, hn::MulEven(x, inverse));
-  const U32 odd = hn::BitCast(u32, hn::MulEven(odd_lanes(x), inverse));
-  return hn::BitCast(i32, hn::OddEven(odd, odd_lanes(even)));
-}
-
-HWY_INLINE std::array<Real, 2> neighbours(const float* table, Integer i) {
-  HWY_ALIGN int32_t entries[kLanes32];
-  store(i, entries);
-  const std::array<Integer, 2> ends = load_pairs(table, entries);
-  return {with_bits(ends[0]), with_bits(ends[1])};
-}
-
-#include "video/metrics/ssimulacra2/formulas-inl.h"
-
-constexpr int kBlock = kLanes32;
 constexpr int kTileBlocks = 128 / kBlock;  // on a side
-
-struct alignas(kBlock * sizeof(float)) Block {
-  float line[kBlock][kBlock];
-};
-
-/// Of both pictures, in linear RGB or in XYB.
-struct Colours {
-  Block of[kSides][kChannels];
-};
 
 /// What passes through a blur: the quantities, and the two pictures themselves, which are only delayed.
 struct Signals {
@@ -141,65 +110,6 @@ void compare(const Comparison& comparison, const Colours& xyb, Rect block, int h
     if (has_structure) add_structure_error(totals, {mean(kX), mean(kY), mean(kXx), mean(kYy), mean(kXy)});
   }
   columns.totals = totals;
-}
-
-/// A vector of a row's codes from column x on; past the row's end they are zero.
-template <class Sample>
-HWY_INLINE Integer load_codes(const Plane& plane, int x, int y) {
-  const Sample* from = plane.row<Sample>(y) + x;
-  if (HWY_LIKELY(x + kBlock <= plane.size.width)) return load(from);
-  Sample last[kBlock] = {};
-  std::copy_n(from, plane.size.width - x, last);
-  return load(last);
-}
-
-template <class Sample>
-void decode(const Settings& settings, const Picture& picture, Rect block, Block (&rgb)[kChannels]) {
-  const Conversion conversion = settings.conversion;
-  const int shift_x = settings.chroma_shift_x();
-  const int shift_y = settings.chroma_shift_y();
-  const auto repeated = hn::IndicesFromVec(i32, hn::ShiftRightSame(hn::Iota(i32, 0), shift_x));
-  for (int i = 0; i < kBlock; ++i) {
-    const int y = std::min(block.top + i, block.bottom - 1);
-    const auto chroma = [&](int plane) HWY_ATTR {
-      return hn::TableLookupLanes(
-          load_codes<Sample>(picture[plane], block.left >> shift_x, y >> shift_y).lanes, repeated);
-    };
-    const Colour colour =
-        linear_rgb(conversion, load_codes<Sample>(picture[0], block.left, y), chroma(1), chroma(2));
-    for (int c = 0; c < kChannels; ++c) store(colour[c], rgb[c].line[i]);
-  }
-}
-
-/// What lies outside `block` becomes zero.
-void convert(const Colours& rgb, Rect block, Colours& xyb) {
-  for (int side = 0; side < kSides; ++side) {
-    const auto& from = rgb.of[side];
-    for (int i = 0; i < kBlock; ++i) {
-      const Colour colour = to_xyb({load(from[0].line[i]), load(from[1].line[i]), load(from[2].line[i])});
-      const Truth inside = first_lanes(i < block.height() ? block.width() : 0);
-      for (int c = 0; c < kChannels; ++c)
-        store(choose(inside, colour[c], Real(0.0F)), xyb.of[side][c].line[i]);
-    }
-  }
-}
-
-/// Writes the quarter of a block of the next scale that `block` becomes.
-void halve(const Colours& rgb, Rect block, Colours& next) {
-  const hn::Half<decltype(f32)> half;
-  const Truth has_right = first_lanes(block.width() - 1);
-  for (int i = 0; i < block.height(); i += 2) {
-    for (int side = 0; side < kSides; ++side) {
-      for (int c = 0; c < kChannels; ++c) {
-        const Real top = load(rgb.of[side][c].line[i]);
-        const Real bottom = load(rgb.of[side][c].line[std::min(i + 1, block.height() - 1)]);
-        const Real means = cell_mean(top, choose(has_right, Real(odd_lanes(top.lanes)), top), bottom,
-                                     choose(has_right, Real(odd_lanes(bottom.lanes)), bottom));
-        hn::StoreU(hn::LowerHalf(half, hn::ConcatEven(f32, means.lanes, means.lanes)), half,
-                   &next.of[side][c].line[(block.top + i) / 2 % kBlock][block.left / 2 % kBlock]);
-      }
-    }
-  }
 }
 
 /// Adds the totals of those columns, from `first` on, that are in the picture.
