@@ -1,6 +1,6 @@
 // Per-pixel arithmetic in the names of numeric/lanewise.h, in stages from codes to a colour difference. Hues
 // are directions in the (a, b) plane and never angles, so no trigonometric function is needed. Polynomials
-// are minimax fits, and closer than a float's rounding.
+// are minimax fits, about as close as a float's rounding.
 
 /// Coefficients from the constant term up.
 template <class... Higher>

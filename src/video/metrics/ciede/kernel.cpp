@@ -1,5 +1,5 @@
 // One launch. A group does 64 × 32 pixels, and a thread every fourth pixel of one column. It reads each
-// sample once from memory, and is bound by float arithmetic: about 600 instructions a pixel.
+// sample once from memory, and is bound by float arithmetic: about 750 instructions a pixel.
 #include "gpu/reduce.h"
 #include "video/metrics/ciede/formulas.h"
 #include "video/tiling.h"

@@ -45,7 +45,7 @@ struct BoxMeans {
 template <class Sample>
 struct LevelPass {
   static constexpr int kThreads = 192;
-  static constexpr int kGroupsAtOnce = 4;
+  static constexpr int kGroupsAtOnce = 3;
   static constexpr int kRows = 8;
   static constexpr int kRun = 8;
   static constexpr int kColumns = (kThreads - 2 * kRadius) / kRun * kRun;

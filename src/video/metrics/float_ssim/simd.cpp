@@ -142,8 +142,8 @@ class Patch {
   /// Two loops, since the divisions of several pixels overlap only when no filter stands between them.
   HWY_INLINE void sum_row(int row, int left, int right, SignedSum (&totals)[kTerms]) const {
     Real means[kTile.width / kLanes32][kMoments];
-    for (int x = left, i = 0; x < right; x += kLanes32, ++i) {
-      for (int m = 0; m < kMoments; ++m) means[i][m] = window_from(&band_[row][m][x]);
+    for (int m = 0; m < kMoments; ++m) {
+      for (int x = left, i = 0; x < right; x += kLanes32, ++i) means[i][m] = window_from(&band_[row][m][x]);
     }
     for (int x = left, i = 0; x < right; x += kLanes32, ++i) {
       const auto terms = terms_of(means[i]);

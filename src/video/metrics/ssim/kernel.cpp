@@ -12,7 +12,7 @@ namespace {
 template <class Sample>
 struct Losses {
   static constexpr int kThreads = 192;
-  static constexpr int kGroupsAtOnce = 4;
+  static constexpr int kGroupsAtOnce = sizeof(Sample) == 1 ? 3 : 2;
   static constexpr int kRows = 8;
   static constexpr int kRun = 8;
   static constexpr int kColumns = kThreads - 2 * kRadius;
