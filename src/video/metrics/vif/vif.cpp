@@ -5,6 +5,7 @@
 #include "numeric/elementary.h"
 #include "video/metric.h"
 #include "video/metrics/vif/formulas.h"
+#include "video/metrics/vif/scoring.h"
 
 namespace twinproof::video::vif {
 namespace {
@@ -12,8 +13,8 @@ namespace {
 constexpr std::array kOptions = {
     Option::more_keys("debug"),
     Option::flag("enable_chroma", "enable_chroma"),
-    Option::real("vif_enhn_gain_limit", "egl", 100, 1, 100),
-    Option::flag("vif_skip_scale0", "ssclz"),
+    kGainLimit,
+    kSkipScale0,
 };
 
 constexpr std::array kFeatures = {
@@ -24,12 +25,6 @@ constexpr std::array kFeatures = {
 };
 
 constexpr std::array kPlaneSuffixes = {"", "_cb", "_cr"};
-
-/// Narrowed to float, as libvmaf does. The defaults stand for a skipped scale.
-struct Fraction {
-  float numerator = 0;
-  float denominator = -1;
-};
 
 class Vif final : public MetricWith<Settings> {
  public:
@@ -65,13 +60,16 @@ class Vif final : public MetricWith<Settings> {
                    skips(scale) ? 0 : ratio);
       }
     }
-    if (debug_) add_debug_keys(frame, sums, scores);
+    if (!debug_) return;
+    add_debug_keys(
+        "integer_vif", skips(0), [&](int scale) { return fraction(sums, 0, scale); }, frame, scores);
   }
 
  private:
   bool skips(int scale) const { return scale == 0 && settings().skip_scale0; }
 
-  Fraction fraction(std::span<const Sum> sums, int plane, int scale) const {
+  /// Narrowed to float, as libvmaf does.
+  Fraction<float> fraction(std::span<const Sum> sums, int plane, int scale) const {
     if (skips(scale)) return {};
     const auto sum = [&](SumIndex index) {
       return static_cast<double>(sums[first_sum(plane, scale) + index]);
@@ -79,22 +77,6 @@ class Vif final : public MetricWith<Settings> {
     const double flat = sum(kFlatPixels) - sum(kFlatVariance) / 16384 / 65025;
     return {static_cast<float>(sum(kKeptInformation) / kLogUnit + flat),
             static_cast<float>(sum(kReferenceInformation) / kLogUnit + sum(kFlatPixels))};
-  }
-
-  void add_debug_keys(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) const {
-    double numerator = 0;
-    double denominator = 0;
-    for (int scale = skips(0) ? 1 : 0; scale < kScales; ++scale) {
-      numerator += fraction(sums, 0, scale).numerator;
-      denominator += fraction(sums, 0, scale).denominator;
-    }
-    scores.add("integer_vif", frame, numerator / denominator);
-    scores.add("integer_vif_num", frame, numerator);
-    scores.add("integer_vif_den", frame, denominator);
-    for (int scale = 0; scale < kScales; ++scale) {
-      scores.add(fmt::format("integer_vif_num_scale{}", scale), frame, fraction(sums, 0, scale).numerator);
-      scores.add(fmt::format("integer_vif_den_scale{}", scale), frame, fraction(sums, 0, scale).denominator);
-    }
   }
 
   bool debug_;
