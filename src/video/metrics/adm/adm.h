@@ -3,28 +3,12 @@
 #pragma once
 
 #include "video/kernel.h"
+#include "video/metrics/adm/geometry.h"
 
 namespace twinproof::video::adm {
 
-constexpr int kScales = 4;
-constexpr int kBands = 3;
-constexpr int kDiagonal = 2;
-
-/// The specification's S^N, S^A and S^D. Each of the first two parts is masked by the other.
-enum Part : uint8_t { kRestored, kAdditive, kReference };
-constexpr int kMaskedParts = 2;
-constexpr int kSumsPerScale = 3 * kBands;
-
-TP_HOST_DEVICE constexpr int sum_index(int part, int band) { return part * kBands + band; }
-
 /// The geometry and the constants of one scale.
-struct Scale {
-  Size band;
-  /// The positions that are summed: the band without its margins. Empty for a skipped scale.
-  Rect region;
-  /// The positions that any sum depends on, here or at a later scale: about 65% of the band. The twins
-  /// compute and store nothing else. Where it ends inside the band, no wanted value reads beyond it.
-  Rect needed;
+struct Scale : Geometry {
   std::array<int32_t, kBands> weights{};
   /// Each term is rounded by the first, and each whole row by the second, before it is added.
   std::array<int, kSumsPerScale> term_shifts{};

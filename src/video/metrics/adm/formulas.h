@@ -16,8 +16,6 @@ using numeric::round_shift;
 template <int kScale>
 using Wide = std::conditional_t<kScale == 0, int32_t, int64_t>;
 
-constexpr Border kBorder = Border::kRepeatLast;
-
 /// H, V and D at one position.
 using Details = std::array<int32_t, kBands>;
 
@@ -39,8 +37,6 @@ TP_HOST_DEVICE int32_t transform(int filter, int shift, Accumulator a, Accumulat
   return static_cast<int32_t>(
       round_shift(tap(filter, 0) * a + tap(filter, 1) * b + tap(filter, 2) * c + tap(filter, 3) * d, shift));
 }
-
-constexpr float kCosSquaredOneDegree = 16772106 * 0x1p-24F;
 
 /// Whether the (H, V) vectors of the reference o and the distorted picture t are within one degree. `Real` is
 /// binary64.

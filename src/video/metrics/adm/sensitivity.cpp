@@ -12,7 +12,7 @@
 namespace twinproof::video::adm {
 namespace {
 
-enum Mode : uint8_t { kWatson, kBarten };
+enum Mode : uint8_t { kWatson, kBarten, kFloatExponential };
 
 /// 1080 lines at three heights: the default, and the least that libvmaf's fixed point was made for.
 constexpr double kLeastDistanceInPixels = 3240;
@@ -48,6 +48,15 @@ constexpr std::array<Blend, 10> kBlends = {{
 
 float narrow(double x) { return static_cast<float>(x); }
 
+float pixels_per_degree_of(const Options& options) {
+  return narrow(options.real("adm_norm_view_dist") * options.integer("adm_ref_display_height") *
+                std::numbers::pi / 180);
+}
+
+double barten_factor(const Options& options, bool diagonal) {
+  return options.real(diagonal ? "adm_csf_diag_scale" : "adm_csf_scale");
+}
+
 float watson(float pixels_per_degree, int scale, bool diagonal) {
   constexpr ByOrientation kAmplitudes = {
       {{0.67234, 0.41317, 0.22727, 0.11792}, {0.72709, 0.49428, 0.28688, 0.15214}}};
@@ -72,6 +81,12 @@ float barten(float pixels_per_degree, int scale, double factor) {
   for (const auto& [share, decay] : kOptics)
     transfer = narrow(transfer + share * numeric::exp(-(decay * frequency)));
   return narrow(gamma * transfer * 30.121952F * factor);
+}
+
+float exponential(float pixels_per_degree, int scale, bool diagonal) {
+  const float straight = std::ldexp(pixels_per_degree, -(scale + 1));
+  const double frequency = diagonal ? narrow(straight / 0.7) : straight;
+  return narrow((0.31 + 0.69 * frequency) * numeric::exp(-0.29 * frequency));
 }
 
 const ByOrientation& blend(int mode, int height, double distance) {
@@ -112,7 +127,7 @@ Weights contrast_weights(const Options& options) {
         fmt::format("adm_norm_view_dist times adm_ref_display_height must be at least {:g}, and is {:g}",
                     kLeastDistanceInPixels, distance * height));
   }
-  const float pixels_per_degree = narrow(distance * height * std::numbers::pi / 180);
+  const float pixels_per_degree = pixels_per_degree_of(options);
   const bool is_default = mode == kWatson && distance * height - kLeastDistanceInPixels < 1e-8;
 
   Weights weights;
@@ -123,8 +138,7 @@ Weights contrast_weights(const Options& options) {
       if (mode == kWatson) {
         weight.real = watson(pixels_per_degree, scale, diagonal);
       } else if (mode == kBarten) {
-        weight.real =
-            barten(pixels_per_degree, scale, options.real(diagonal ? "adm_csf_diag_scale" : "adm_csf_scale"));
+        weight.real = barten(pixels_per_degree, scale, barten_factor(options, diagonal));
       } else {
         weight.real = narrow(blend(mode, height, distance)[diagonal ? 1 : 0][scale]);
       }
@@ -133,6 +147,12 @@ Weights contrast_weights(const Options& options) {
     }
   }
   return weights;
+}
+
+float float_contrast_weight(const Options& options, int scale, bool diagonal) {
+  const int mode = options.integer("adm_csf_mode");
+  if (mode == kBarten) return barten(pixels_per_degree_of(options), scale, barten_factor(options, diagonal));
+  return (mode == kFloatExponential ? exponential : watson)(pixels_per_degree_of(options), scale, diagonal);
 }
 
 }  // namespace twinproof::video::adm

@@ -17,4 +17,7 @@ using Weights = std::array<std::array<Weight, kBands>, kScales>;
 /// Throws for a viewing geometry that has no weights, and for weights that the fixed point cannot hold.
 Weights contrast_weights(const Options& options);
 
+/// The same for float_adm, whose modes from 2 up mean something else, and which takes any geometry.
+float float_contrast_weight(const Options& options, int scale, bool diagonal);
+
 }  // namespace twinproof::video::adm
