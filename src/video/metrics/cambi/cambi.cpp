@@ -204,8 +204,8 @@ constexpr auto kGateOptions = std::to_array<std::string_view>({
     "window_size=127:max_log_contrast=5@5x3000",
     "cambi_high_res_speedup=1080:cambi_vis_lum_threshold=0.06@1923x1081",
 });
-constexpr std::array kGateWidths = {250, 256, 312, 316, 512, 960};
-constexpr std::array kGateHeights = {16, 128, 272};
+constexpr std::array kGateWidths = {250, 256, 316, 512, 960};
+constexpr std::array kGateHeights = {16, 24, 128, 272};
 
 }  // namespace
 

@@ -6,14 +6,14 @@
 
 namespace twinproof::video::cambi {
 
-/// Makes the first scale's input. A group does 250 × 16 pixels: each thread finds the codes of one column and
+/// Makes the first scale's input. A group does 250 × 24 pixels: each thread finds the codes of one column and
 /// the vertical sums of their flatness in registers, and adds those of its neighbours four rows to a word.
 template <class Sample>
 struct MaskPass {
   static constexpr int kThreads = 256;
-  static constexpr int kGroupsAtOnce = 3;
+  static constexpr int kGroupsAtOnce = 2;
   static constexpr int kColumns = kThreads - 2 * kMaskRadius;
-  static constexpr int kRows = 16;
+  static constexpr int kRows = 24;
   static constexpr int kFlatRows = kRows + 2 * kMaskRadius;
 
   struct Shared {
