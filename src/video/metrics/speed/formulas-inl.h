@@ -10,10 +10,8 @@ TP_HOST_DEVICE Real add_tap(Real sum, Real tap, Real sample) { return sum + tap 
 
 /// One sample of stage 2. Its taps are added in raster order.
 struct Resampled {
-  Real sum;
-  Real weights;
-
-  TP_HOST_DEVICE Resampled() : sum(0.0F), weights(0.0F) {}
+  Real sum = 0.0F;
+  Real weights = 0.0F;
 
   TP_HOST_DEVICE void add(Real across, Real down, Real sample) {
     sum = add_tap(sum, across * down, sample);

@@ -72,7 +72,7 @@ struct Shrink {
                    columns.weights[i * columns.entries + entry]};
     float sum = 0;
     for (int k = 0; k < filter.length; ++k) {
-      Resampled sample;
+      Resampled sample{};
       for (int j = 0; j < kTaps; ++j) {
         const int at = j * rows.entries + y * rows.step + k;
         const auto* minuend = signal.minuend.row<Sample>(rows.indices[at]);
@@ -211,9 +211,9 @@ struct Factorise {
   }
 };
 
-/// Stages 6 and 7. Half of a group's threads take the reference's side of 64 blocks, and half the other.
+/// Stages 6 and 7. Half of a group's threads take the reference's side of 32 blocks, and half the other.
 struct SumBlocks {
-  static constexpr int kBlocks = 64;
+  static constexpr int kBlocks = 32;
   static constexpr int kThreads = 2 * kBlocks;
 
   struct Shared {

@@ -39,7 +39,7 @@ Grid<float> detail_of(const Settings& settings, const Signal& signal) {
   const auto columns = axis(settings.source.width, settings.resized.width);
   const auto rows = axis(settings.source.height, settings.resized.height);
   const auto resized = [&](int x, int y) {
-    Resampled sample;
+    Resampled sample{};
     for (const Tap& row : rows[y]) {
       for (const Tap& column : columns[x])
         sample.add(column.weight, row.weight, source(column.index, row.index));

@@ -11,11 +11,11 @@
 
 namespace twinproof::video::speed {
 
-/// Stage 1's plane X is (minuend − subtrahend) · scale. Chroma has no subtrahend; `grey` stands for it.
+/// Stage 1's plane X is (minuend − subtrahend) · scale. Chroma has `grey` in place of a subtrahend.
 struct Signal {
   Plane minuend;
   Plane subtrahend;
-  int32_t grey = 0;
+  int32_t grey = 0;  // 0 where there is a subtrahend
   float scale = 1;
 };
 
@@ -100,15 +100,17 @@ struct Axis {
     const int to = settings.resized.*side;
     for (int entry = 0; entry < entries; ++entry) {
       const int i = mirror(entry / step * kShrink + entry % step - settings.antialias.radius(), to);
-      const std::vector<Tap> taps = resize_taps(settings.resize, settings.source.*side, to, i);
-      indices.resize(taps.size() * entries);
-      weights.resize(taps.size() * entries);
-      for (size_t k = 0; k < taps.size(); ++k) {
-        indices[k * entries + entry] = taps[k].index;
-        weights[k * entries + entry] = taps[k].weight;
+      const std::vector<Tap> own = resize_taps(settings.resize, settings.source.*side, to, i);
+      indices.resize(own.size() * entries);
+      weights.resize(own.size() * entries);
+      for (size_t k = 0; k < own.size(); ++k) {
+        indices[k * entries + entry] = own[k].index;
+        weights[k * entries + entry] = own[k].weight;
       }
     }
   }
+
+  int taps() const { return static_cast<int>(indices.size()) / entries; }
 };
 
 }  // namespace twinproof::video::speed

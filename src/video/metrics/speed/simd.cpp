@@ -61,10 +61,12 @@ class Twin final : public HostKernel {
     const auto stage = [&](Size area, int rows, auto run) { sum_tiles(whole(area), {1, rows}, sums, run); };
     const int planes = settings_.planes();
     stage({planes, settings_.shrunk().height}, 8, [&](Rect tile, std::span<Sum>) {
-      shrinker_.shrink(signal_of(settings_, frames, tile.left), tile.top, tile.bottom,
-                       planes_[tile.left].shrunk.data(), pitch_);
+      with_sample_type(settings_.depth, [&]<class Sample>(Sample) {
+        shrinker_.shrink<Sample>(signal_of(settings_, frames, tile.left), tile.top, tile.bottom,
+                                 planes_[tile.left].shrunk.data(), pitch_);
+      });
     });
-    stage({planes, settings_.cropped().height}, 64, [&](Rect tile, std::span<Sum>) {
+    stage({planes, settings_.cropped().height}, 16, [&](Rect tile, std::span<Sum>) {
       Stages& plane = planes_[tile.left];
       remove_local_mean(settings_, plane.shrunk.data(), tile.top, tile.bottom, plane.detail.data(),
                         plane.quantised.data(), pitch_);

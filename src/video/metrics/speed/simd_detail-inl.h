@@ -1,11 +1,5 @@
 // Stages 1 to 4 on vectors. simd.cpp includes this inside its namespace, once for each instruction set.
 
-/// Calls `visit(x)` for vectors that cover `count` samples exactly; the last may overlap its neighbour.
-template <class Visit>
-HWY_INLINE void for_vectors(int count, Visit visit) {
-  for (int x = 0; x < count; x += kLanes32) visit(std::min(x, count - kLanes32));
-}
-
 /// Fills the `radius` places on either side of a row.
 void mirror_ends(float* row, int width, int radius) {
   for (int i = 1; i <= radius; ++i) {
@@ -14,98 +8,99 @@ void mirror_ends(float* row, int width, int radius) {
   }
 }
 
-/// One row of stage 1.
-template <class Sample>
-struct Levels {
-  const Sample* minuend;
-  const Sample* subtrahend;
-
-  static HWY_INLINE Levels of(const Signal& signal, int y) {
-    return {signal.minuend.row<Sample>(y), signal.subtrahend.row<Sample>(y)};
-  }
-
-  HWY_INLINE Real at(int x, Integer grey, Real scale) const {
-    return level(load(minuend + x), subtrahend != nullptr ? load(subtrahend + x) : grey, scale);
-  }
-};
-
 /// Stages 1 to 3: for each shrunk row, the vertical pass into a row that stays in L1, then the horizontal.
+/// Scattered samples are read one by one, which on many processors is several times faster than a gather.
 class Shrinker {
  public:
   explicit Shrinker(const Settings& settings)
       : settings_(settings), columns_(settings, &Size::width), rows_(settings, &Size::height) {}
 
+  template <class Sample>
   void shrink(const Signal& signal, int top, int bottom, float* shrunk, int pitch) const {
     const Filter& filter = settings_.antialias;
     const bool resizes = settings_.resized != settings_.source;
     const int step = resizes ? columns_.step : kShrink;
-    std::vector<float> vertical((settings_.shrunk().width + kLanes32) * step + 2 * kMostTaps);
-    std::vector<float> source(resizes ? tap_count() * settings_.source.width : 0);
-    const Integer starts = Integer(hn::Iota(i32, 0)) * Integer(step);
+    std::vector<float> vertical(resizes ? columns_.entries : settings_.source.width + filter.length);
+    std::vector<int32_t> picked(resizes ? rows_.taps() * columns_.indices.size() : 0);
     for (int y = top; y < bottom; ++y) {
-      with_sample_type(settings_.depth, [&]<class Sample>(Sample) HWY_ATTR {
-        if (resizes) return resize_down<Sample>(signal, y, source.data(), vertical.data());
+      std::ranges::fill(vertical, 0.0F);
+      if (resizes) {
+        resize_down<Sample>(signal, y, picked.data(), vertical.data());
+      } else {
         filter_down<Sample>(signal, y, vertical.data() + filter.radius());
-      });
-      for (int x = 0; x < settings_.shrunk().width; x += kLanes32) {
-        Real sum = 0.0F;
+      }
+      for (int x = 0; x < settings_.shrunk().width; ++x) {
+        float sum = 0;
         for (int k = 0; k < filter.length; ++k)
-          sum = add_tap(sum, filter.taps[k], look_up(&vertical[x * step + k], starts));
-        store(sum, shrunk + y * pitch + x);
+          sum = speed::add_tap(sum, filter.taps[k], vertical[x * step + k]);
+        shrunk[y * pitch + x] = sum;
       }
     }
   }
 
  private:
-  int tap_count() const { return static_cast<int>(rows_.indices.size()) / rows_.entries; }
-
-  /// Without a resize, every column: whole vectors cost less than picking the ones that are needed.
+  /// Without a resize, every column: whole vectors cost less than picking the ones that are needed. This
+  /// waits for memory, so it reads one row after another, which the hardware can foresee.
   template <class Sample>
   void filter_down(const Signal& signal, int y, float* HWY_RESTRICT vertical) const {
     const Filter& filter = settings_.antialias;
-    std::array<Levels<Sample>, kMostTaps> rows;
-    for (int k = 0; k < filter.length; ++k)
-      rows[k] = Levels<Sample>::of(signal, rows_.indices[y * rows_.step + k]);
+    const int width = settings_.source.width;
     const Integer grey = signal.grey;
     const Real scale = signal.scale;
-    for_vectors(settings_.source.width, [&](int x) HWY_ATTR {
-      Real sum = 0.0F;
-      for (int k = 0; k < filter.length; ++k) sum = add_tap(sum, filter.taps[k], rows[k].at(x, grey, scale));
-      store(sum, vertical + x);
-    });
-    mirror_ends(vertical, settings_.source.width, filter.radius());
+    for (int k = 0; k < filter.length; ++k) {
+      const auto* minuend = signal.minuend.row<Sample>(rows_.indices[y * rows_.step + k]);
+      const auto* subtrahend = signal.subtrahend.row<Sample>(rows_.indices[y * rows_.step + k]);
+      const Real tap = filter.taps[k];
+      const auto sum_at = [&](int x) HWY_ATTR {
+        const Real sample =
+            level(load(minuend + x), subtrahend != nullptr ? load(subtrahend + x) : grey, scale);
+        return add_tap(load(vertical + x), tap, sample);
+      };
+      // The last vector overlaps its neighbour, so it is computed before that is stored.
+      const Real last = sum_at(width - kLanes32);
+      for (int x = 0; x < width - kLanes32; x += kLanes32) store(sum_at(x), vertical + x);
+      store(last, vertical + width - kLanes32);
+    }
+    mirror_ends(vertical, width, filter.radius());
   }
 
-  /// With one, the entries of `columns_`, gathered from rows of floats in `source`.
+  /// With one, only the entries of `columns_`.
   template <class Sample>
-  void resize_down(const Signal& signal, int y, float* HWY_RESTRICT source,
-                   float* HWY_RESTRICT vertical) const {
-    const int width = settings_.source.width;
-    const int taps = tap_count();
-    const Integer grey = signal.grey;
-    const Real scale = signal.scale;
-    std::fill_n(vertical, columns_.entries, 0.0F);
+  void resize_down(const Signal& signal, int y, int32_t* picked, float* vertical) const {
     for (int k = 0; k < settings_.antialias.length; ++k) {
       const int entry = y * rows_.step + k;
-      for (int j = 0; j < taps; ++j) {
-        const auto row = Levels<Sample>::of(signal, rows_.indices[j * rows_.entries + entry]);
-        for_vectors(width, [&](int x) HWY_ATTR { store(row.at(x, grey, scale), source + j * width + x); });
-      }
-      add_resized_row(source, entry, settings_.antialias.taps[k], vertical);
+      for (int j = 0; j < rows_.taps(); ++j)
+        pick<Sample>(signal, rows_.indices[j * rows_.entries + entry], picked + j * columns_.indices.size());
+      add_resized_row(signal, picked, entry, settings_.antialias.taps[k], vertical);
     }
   }
 
-  void add_resized_row(const float* source, int entry, float tap, float* HWY_RESTRICT vertical) const {
+  /// Row y's sample, or difference of samples, for every tap of every entry.
+  template <class Sample>
+  void pick(const Signal& signal, int y, int32_t* HWY_RESTRICT to) const {
+    const auto* minuend = signal.minuend.row<Sample>(y);
+    const auto* subtrahend = signal.subtrahend.row<Sample>(y);
+    if (subtrahend == nullptr) {
+      HWY_UNROLL(8)
+      for (const int x : columns_.indices) *to++ = minuend[x];
+    } else {
+      HWY_UNROLL(8)
+      for (const int x : columns_.indices) *to++ = minuend[x] - subtrahend[x];
+    }
+  }
+
+  void add_resized_row(const Signal& signal, const int32_t* picked, int entry, float tap,
+                       float* HWY_RESTRICT vertical) const {
     static_assert(Axis::kPadding % kLanes32 == 0);
-    const int taps = tap_count();
-    for (int x = 0; x < columns_.entries; x += kLanes32) {
-      Resampled sample;
+    const int taps = rows_.taps();
+    const int entries = columns_.entries;
+    for (int x = 0; x < entries; x += kLanes32) {
+      Resampled sample{};
       for (int j = 0; j < taps; ++j) {
         const Real down = rows_.weights[j * rows_.entries + entry];
         for (int i = 0; i < taps; ++i) {
-          const int at = i * columns_.entries + x;
-          sample.add(load(&columns_.weights[at]), down,
-                     look_up(source + j * settings_.source.width, load(&columns_.indices[at])));
+          sample.add(load(&columns_.weights[i * entries + x]), down,
+                     level(load(picked + (j * taps + i) * entries + x), signal.grey, signal.scale));
         }
       }
       store(add_tap(load(vertical + x), tap, sample.value(settings_.resize)), vertical + x);

@@ -56,7 +56,7 @@ Filter gaussian(float reach, int fifths) {
   return filter;
 }
 
-int resized_side(int side, double prescale) { return static_cast<int>(side * prescale + 0.5); }
+int resized_side(int side, double prescale) { return static_cast<int>(std::floor(side * prescale + 0.5)); }
 
 /// The part of the plane that is used: unlike Format::plane_size, this rounds down.
 Size source_size(const Format& format, bool chroma, double prescale) {
@@ -181,7 +181,7 @@ constexpr auto kTemporalGateOptions = std::to_array<std::string_view>({
 constexpr std::array kChromaGateWidths = {320, 448, 640, 896};
 constexpr std::array kChromaGateHeights = {240, 256, 320};
 constexpr std::array kTemporalGateWidths = {160, 448, 640};
-constexpr std::array kTemporalGateHeights = {128, 160, 240};
+constexpr std::array kTemporalGateHeights = {128, 160, 240, 320};
 
 }  // namespace
 }  // namespace twinproof::video::speed
@@ -207,7 +207,7 @@ MetricInfo info() {
           kTemporalOptions,
           kTemporalFeatures,
           configure<OnDifferences>,
-          {kTemporalGateOptions, kTemporalGateWidths, kTemporalGateHeights, {640, 240}}};
+          {kTemporalGateOptions, kTemporalGateWidths, kTemporalGateHeights, {640, 400}}};
 }
 
 }  // namespace twinproof::video::speed_temporal
