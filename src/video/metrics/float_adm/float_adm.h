@@ -28,6 +28,8 @@ struct Scale : adm::Geometry {
   float neighbour_share = 0;
   float centre_share = 0;
   float norm = 3;  // the power of the terms
+
+  TP_HOST_DEVICE bool is_cubic() const { return norm == 3; }
 };
 
 struct Settings {

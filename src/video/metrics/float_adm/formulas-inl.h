@@ -92,8 +92,8 @@ struct Term {
   Integer shift;
 };
 
-TP_HOST_DEVICE Term term_of(Real z, float norm) {
-  const Integer bits = bits_of(norm == 3 ? cube(z) : power(z, norm));
+TP_HOST_DEVICE Term term_of(Real z, bool is_cube, Real norm) {
+  const Integer bits = bits_of(is_cube ? cube(z) : power(z, norm));
   const Integer shift = larger((bits >> 23) - 1, Integer(0));
   return {bits - (shift << 23), shift};
 }

@@ -152,7 +152,7 @@ struct ScalePass {
     TP_UNROLL
     for (int cell = 0; cell < kCells; ++cell) shared.cells[cell][line] = 0;
     for (int i = 0; i < kWidth; ++i) {
-      const Term term = term_of(shared.excesses[line][i], level.scale.norm);
+      const Term term = term_of(shared.excesses[line][i], level.scale.is_cubic(), level.scale.norm);
       const auto shift = static_cast<uint32_t>(term.shift);
       shared.cells[shift / kDigitBits][line] += Sum{static_cast<uint32_t>(term.mantissa)}
                                                 << shift % kDigitBits;

@@ -59,7 +59,8 @@ void sum_scale(const Scale& scale, const Grid<Details>& o, const Grid<Details>& 
       for (const int part : {kRestored, kAdditive, kReference}) {
         const float masking = part == kReference ? 0 : threshold(scale, positions, 1 - part, x, y);
         for (int band = 0; band < kBands; ++band) {
-          const Term term = term_of(excess(positions(x, y)[band][part], masking), scale.norm);
+          const Term term =
+              term_of(excess(positions(x, y)[band][part], masking), scale.is_cubic(), scale.norm);
           add_shifted(digits + sum_index(part, band) * kDigits, term.mantissa, term.shift);
         }
       }

@@ -42,7 +42,8 @@ class TilePass {
         for (int picture = 0; picture < kPictures; ++picture) transform(picture, y);
         if (scale_.region.width() > 0) split_row(y);
       }
-      if (tile_.has_row(y - 1) && scale_.region.has_row(y - 1)) sum_row(y - 1);
+      if (!tile_.has_row(y - 1) || !scale_.region.has_row(y - 1)) continue;
+      scale_.is_cubic() ? sum_row<true>(y - 1) : sum_row<false>(y - 1);
     }
     for (int i = 0; i < kSumsPerScale; ++i) {
       for (int shift = 0; shift < kShifts; ++shift) {
@@ -124,12 +125,13 @@ class TilePass {
     }
   }
 
+  template <bool kCubic>
   void sum_row(int y) {
     const std::array<const Row*, 3> rows = {&row(y - 1), &row(y), &row(y + 1)};
     const int first = std::max(tile_.left, scale_.region.left) - tile_.left + 1;
     const int count = std::min(tile_.right, scale_.region.right) - tile_.left + 1 - first;
     const Real centre_share = scale_.centre_share;
-    const float norm = scale_.norm;
+    const Real norm = scale_.norm;
     for (int part = 0; part <= kReference; ++part) {
       for (int i = 0; i < count; i += kLanes32) {
         const auto of_band = [&](int band) HWY_ATTR {
@@ -139,8 +141,9 @@ class TilePass {
                                     HWY_ATTR { return load(rows[1 + dy]->shares[masker] + first + i + dx); });
         };
         const Real threshold = part == kReference ? Real(0.0F) : of_band(0) + of_band(1) + of_band(2);
-        for (int sum = sum_index(part, 0); sum < sum_index(part, kBands); ++sum) {
-          const Term term = term_of(excess(load(rows[1]->parts[sum] + first + i), threshold), norm);
+        for (int band = 0; band < kBands; ++band) {
+          const int sum = sum_index(part, band);
+          const Term term = term_of(excess(load(rows[1]->parts[sum] + first + i), threshold), kCubic, norm);
           store(term.mantissa, mantissas_[sum] + i);
           store(term.shift, shifts_[sum] + i);
         }

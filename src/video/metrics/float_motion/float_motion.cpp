@@ -54,7 +54,7 @@ class FloatMotion final : public MetricWith<Settings> {
     return names;
   }
 
-  void score(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) override {
+  void score(int64_t /*frame*/, std::span<const Sum> sums, ScoreWriter& /*scores*/) override {
     double total = 0;
     for (int plane = 0; plane < settings().planes; ++plane) {
       Size size = settings().format.plane_size(plane);
@@ -66,7 +66,6 @@ class FloatMotion final : public MetricWith<Settings> {
       total += value;
     }
     motion_.push_back(response_.weighted(total));
-    if (debug_) scores.add("motion", frame, response_.limited(motion_.back()));
   }
 
   void finish(ScoreWriter& scores) override {
@@ -74,6 +73,7 @@ class FloatMotion final : public MetricWith<Settings> {
       const double next = motion_[std::min(n + 1, std::ssize(motion_) - 1)];
       const double motion2 = std::min(motion_[n], next);
       scores.add("motion2", n, response_.limited(motion2));
+      if (debug_) scores.add("motion", n, response_.limited(motion_[n]));
       // The first frame borrows the first real motion. Unlike motion's, this knee comes before the limit.
       scores.add("motion3", n, response_.knee(n == 0 ? next : motion2));
     }

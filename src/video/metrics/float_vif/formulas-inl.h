@@ -58,23 +58,31 @@ TP_HOST_DEVICE Information information(const Fit& variances, const float_vif::Ch
           choose(is_flat, Real(2.0F), one_plus_ratio(variances.reference, 0.0F, channel))};
 }
 
-/// libvmaf's log2, for x ≥ 1. It is exact for powers of two.
-TP_HOST_DEVICE Real polynomial_log2(Real x) {
-  const Real f = with_bits((bits_of(x) & 0x007FFFFF) | 0x3F800000) - 1.0F;
-  Real q = -0.012671635276421F * f + 0.064841182402670F;
-  q = q * f - 0.157048836463065F;
-  q = q * f + 0.257167726303123F;
-  q = q * f - 0.353800560300520F;
-  q = q * f + 0.480131410397451F;
-  q = q * f - 0.721314327952201F;
-  q = q * f + 1.442694803896991F;
-  return to_real((bits_of(x) >> 23) - 127) + f * q;
+/// libvmaf's log2, for x ≥ 1; it is exact for powers of two. One polynomial is a chain of 15 operations, so
+/// several go side by side.
+template <size_t kCount>
+TP_HOST_DEVICE std::array<Real, kCount> polynomial_log2(const std::array<Real, kCount>& x) {
+  std::array<Real, kCount> fraction;
+  std::array<Real, kCount> sum;
+  for (size_t i = 0; i < kCount; ++i) {
+    fraction[i] = with_bits((bits_of(x[i]) & 0x007FFFFF) | 0x3F800000) - 1.0F;
+    sum[i] = -0.012671635276421F * fraction[i];
+  }
+  constexpr float kCoefficients[] = {0.064841182402670F,  -0.157048836463065F, 0.257167726303123F,
+                                     -0.353800560300520F, 0.480131410397451F,  -0.721314327952201F,
+                                     1.442694803896991F};
+  for (const float coefficient : kCoefficients) {
+    for (size_t i = 0; i < kCount; ++i) sum[i] = (sum[i] + coefficient) * fraction[i];
+  }
+  for (size_t i = 0; i < kCount; ++i) sum[i] = sum[i] + to_real((bits_of(x[i]) >> 23) - 127);
+  return sum;
 }
 
 /// In the order of SumIndex. A logarithm is below 128. No resampled level passes 128 · 3.75² and the penalty
 /// is at most 25/65025, so a flat term is above −1250: both suit `to_limbs`.
-TP_HOST_DEVICE std::array<Integer, float_vif::kSumsPerScale> terms(const Information& pixel) {
-  const Limbs kept = to_limbs<float_vif::kFractionBits>(polynomial_log2(pixel.kept) + pixel.flat);
-  const Limbs reference = to_limbs<float_vif::kFractionBits>(polynomial_log2(pixel.reference));
+TP_HOST_DEVICE std::array<Integer, float_vif::kSumsPerScale> terms(Real log_kept, Real flat,
+                                                                   Real log_reference) {
+  const Limbs kept = to_limbs<float_vif::kFractionBits>(log_kept + flat);
+  const Limbs reference = to_limbs<float_vif::kFractionBits>(log_reference);
   return {kept.high, kept.low, reference.high, reference.low};
 }

@@ -162,8 +162,7 @@ struct ScalePass {
     TP_UNROLL
     for (int i = 0; i < kRun; ++i) {
       const float* m = moments[i];
-      const auto limbs =
-          terms(information(fit({m[0], m[1], m[2], m[3], m[4]}, level.channel), level.channel));
+      const auto limbs = terms({m[0], m[1], m[2], m[3], m[4]}, level.channel);
       TP_UNROLL
       for (int k = 0; k < kSumsPerScale; ++k) totals[k] += i < pixels ? limbs[k] : 0;
     }

@@ -50,7 +50,7 @@ void sum_scale(const Channel& channel, const Filter& filter, const Values& x, co
   for (int j = 0; j < x.size().height; ++j) {
     for (int i = 0; i < x.size().width; ++i) {
       const Moments moments{mean_x(i, j), mean_y(i, j), xx(i, j), yy(i, j), xy(i, j)};
-      const auto limbs = terms(information(fit(moments, channel), channel));
+      const auto limbs = terms(moments, channel);
       for (int k = 0; k < kSumsPerScale; ++k) sums[k] += static_cast<Sum>(int64_t{limbs[k]});
     }
   }

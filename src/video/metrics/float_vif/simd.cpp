@@ -51,11 +51,22 @@ HWY_INLINE void filter_block(const Filter& filter, At at, float* HWY_RESTRICT to
   for (int k = 1; k <= 2 * filter.radius; ++k) {
     const Real tap = filter.taps[k];
     const float* from = at(k);
+    asm("" : "+r"(from));  // or GCC gives each of the loads an index of its own, and spills some
     HWY_UNROLL(16)
     for (int i = 0; i < kCount * kVectors; ++i) sums[i] = sums[i] + tap * load(from + offset(i));
   }
   HWY_UNROLL(16)
   for (int i = 0; i < kCount * kVectors; ++i) store(sums[i], to + offset(i));
+}
+
+void take_logarithms(float* values, int count) {
+  constexpr int kVectors = 6;
+  for (int x = 0; x < count; x += kVectors * kLanes32) {
+    std::array<Real, kVectors> block;
+    for (int i = 0; i < kVectors; ++i) block[i] = load(values + x + i * kLanes32);
+    block = polynomial_log2(block);
+    for (int i = 0; i < kVectors; ++i) store(block[i], values + x + i * kLanes32);
+  }
 }
 
 /// What the pass over any scale is given.
@@ -170,13 +181,12 @@ class TilePass {
       store(pixel.flat, row[1] + x);
       store(pixel.reference, row[2] + x);
     }
-    // Lanes beyond the tile get terms of zero.
-    store(Real(1.0F), row[0] + width);
-    store(Real(0.0F), row[1] + width);
-    store(Real(1.0F), row[2] + width);
+    take_logarithms(row[0], width);
+    take_logarithms(row[2], width);
+    for (int i = 0; i < 3; ++i) store(Real(0.0F), row[i] + width);  // the lanes beyond the tile
     std::array<Integer, kSumsPerScale> totals = {0, 0, 0, 0};
     for (int x = 0; x < width; x += kLanes32) {
-      const auto limbs = terms({get(0, x), get(1, x), get(2, x)});
+      const auto limbs = terms(get(0, x), get(1, x), get(2, x));
       for (int i = 0; i < kSumsPerScale; ++i) totals[i] = totals[i] + limbs[i];
     }
     for (int i = 0; i < kSumsPerScale; ++i) sums[i] += static_cast<Sum>(lane_sum(totals[i]));

@@ -11,6 +11,7 @@ namespace {
 template <class Sample>
 struct BlurredDifference {
   static constexpr int kThreads = 256;
+  static constexpr int kGroupsAtOnce = 4;
   static constexpr int kColumns = kThreads - 2 * kRadius;
   static constexpr int kRows = 16;
 
