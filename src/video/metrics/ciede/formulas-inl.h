@@ -146,11 +146,10 @@ TP_HOST_DEVICE Hues hues_of(const Pair& pair) {
 /// T = 1 − 0.17 cos(h − 30°) + 0.24 cos 2h + 0.32 cos(3h + 6°) − 0.2 cos(4h − 63°).
 TP_HOST_DEVICE Real hue_weight(Direction h) {
   const Direction h2 = sum_of_angles(h, h);
-  const Direction h3 = sum_of_angles(h2, h);
-  const Direction h4 = sum_of_angles(h2, h2);
-  const Real cosines = fused(-0.0907980999F, h4.a,
-                             fused(0.318247007F, h3.a, fused(0.24F, h2.a, fused(-0.147224319F, h.a, 1.0F))));
-  return cosines + fused(-0.178201305F, h4.b, fused(-0.0334491082F, h3.b, -0.085F * h.b));
+  const Real first = sum_of_angles(h, {0.866025404F, -0.5F}).a;
+  const Real third = sum_of_angles(sum_of_angles(h2, h), {0.994521895F, 0.104528463F}).a;
+  const Real fourth = sum_of_angles(sum_of_angles(h2, h2), {0.4539905F, -0.891006524F}).a;
+  return fused(-0.2F, fourth, fused(0.32F, third, fused(0.24F, h2.a, fused(-0.17F, first, 1.0F))));
 }
 
 /// 2 sin(60° · exp(−((h − 275°) / 25°)²)), as a function of 1 − cos(h − 275°). libvmaf does not reduce h
