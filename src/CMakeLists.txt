@@ -12,7 +12,7 @@ twinproof_add_room(host USES PkgConfig::xxhash fmt::fmt nlohmann_json::nlohmann_
 twinproof_add_room(gpu USES twinproof_host)
 twinproof_add_room(video SOURCES video/simd/tiles.cpp ${TWINPROOF_METRIC_SOURCES}
                    USES twinproof_gpu twinproof_numeric hwy::hwy TBB::tbb)
-twinproof_add_room(compare USES twinproof_host)
+twinproof_add_room(compare USES twinproof_host twinproof_numeric hwy::hwy TBB::tbb pugixml::pugixml PkgConfig::zip)
 twinproof_add_room(report USES twinproof_compare)
 twinproof_add_room(retest USES twinproof_report tomlplusplus::tomlplusplus)
 twinproof_add_room(parity USES twinproof_report twinproof_video)
@@ -25,11 +25,26 @@ target_include_directories(twinproof_retest PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 
 # The twins need vectors of several lanes and of a fixed size. So the fallback is Highway's emulated 128 bits
 # (which it distrusts under GCC 12.2; the tests run it), and scalable targets are off, as are those before SSE4.
-target_compile_definitions(twinproof_video PUBLIC HWY_BROKEN_EMU128=0
-  "HWY_DISABLED_TARGETS=(~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON))")
+foreach(room video compare)
+  target_compile_definitions(twinproof_${room} PRIVATE HWY_BROKEN_EMU128=0
+    "HWY_DISABLED_TARGETS=(~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON))")
+endforeach()
+
+# The public library, twinproof::twinproof. It exports only include/twinproof/, and its users need none of our
+# dependencies' headers.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(twinproof_api SHARED ${api_sources})
+add_library(twinproof::twinproof ALIAS twinproof_api)
+target_link_libraries(twinproof_api PRIVATE twinproof_report)
+target_link_options(twinproof_api PRIVATE LINKER:--exclude-libs,ALL)
+target_compile_features(twinproof_api INTERFACE cxx_std_20)
+target_include_directories(twinproof_api INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+set_target_properties(twinproof_api PROPERTIES OUTPUT_NAME twinproof EXPORT_NAME twinproof VERSION ${PROJECT_VERSION}
+                      SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_executable(twinproof cli/main.cpp)
 target_link_libraries(twinproof PRIVATE twinproof_cli)
+add_dependencies(twinproof twinproof_api)
 set_target_properties(twinproof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(TWINPROOF_HAS_CUDA)

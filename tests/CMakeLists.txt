@@ -27,11 +27,11 @@ foreach(library nvidia-ml cuda)
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test/driver)
 endforeach()
 
-file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp support/*.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(twinproof-tests ${test_sources})
 target_include_directories(twinproof-tests PRIVATE .)
 target_compile_definitions(twinproof-tests PRIVATE TWINPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(twinproof-tests PRIVATE twinproof_cli twinproof_emulator GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(twinproof-tests PRIVATE twinproof_cli twinproof_api twinproof_emulator GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_options(twinproof-tests PRIVATE -O0)  # a third of the compile time; the code under test is optimised
 set_target_properties(twinproof-tests twinproof-broken PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(twinproof-tests twinproof twinproof-broken fake-nvidia-ml fake-cuda twinproof-emulated32 twinproof-emulated64)

@@ -14,6 +14,7 @@ ARROWS: dict[str, set[str]] = {
     "report": {"compare"},
     "retest": {"compare", "report"},
     "gpu": set(),
+    "api": {"compare", "report"},
     "video": {"gpu"},
     "modules": {"gpu", "video"},
     "parity": {"compare", "report", "gpu", "video"},
@@ -30,7 +31,7 @@ def faults_in_line(room: str, in_metric: bool, line: str) -> Iterator[str]:
     if not match:
         return
     target = match[2].split("/")[0]
-    allowed = ARROWS[room] | {room} | (set() if room == "numeric" else EVERYONE_MAY_USE)
+    allowed = ARROWS[room] | {room} | ({"twinproof"} if room == "numeric" else EVERYONE_MAY_USE)
     if (match[1] == '"' or target in ARROWS) and (target not in allowed or ".." in match[2]):
         yield f"{room} may not include {match[2]}"
 

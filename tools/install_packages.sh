@@ -7,10 +7,10 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libhwy-dev libtbb-dev \
-        libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev
+        libpugixml-dev libtomlplusplus-dev libxxhash-dev libzip-dev nlohmann-json3-dev
       ;;
     test) echo git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema ;;
-    heavy) echo chromium pre-commit ;; # the tests that use these skip without them, except in CI
+    heavy) echo chromium pre-commit python3-numpy ;; # the tests that use these skip without them, except in CI
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
     *) echo "unknown package group '$1'" >&2 && exit 2 ;;
   esac

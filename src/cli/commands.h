@@ -17,6 +17,7 @@ int main(Arguments arguments, video::MetricTable metrics);
 int run(Arguments arguments);
 int init(Arguments arguments);
 int check(Arguments arguments);
+int compare_command(Arguments arguments);
 int devices(Arguments arguments);
 int lock(Arguments arguments);
 int parity_command(Arguments arguments, video::MetricTable metrics);

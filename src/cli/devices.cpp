@@ -2,11 +2,11 @@
 
 #include "cli/device_flags.h"
 #include "gpu/module.h"
-#include "host/error.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "report/formats.h"
 #include "retest/backends.h"
+#include "twinproof/error.h"
 #include "video/simd/tiles.h"
 
 namespace twinproof::cli {

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "cli/commands.h"
-#include "host/error.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 #include "twinproof/version.h"
 
 namespace twinproof::cli {
@@ -34,6 +34,7 @@ int dispatch(Arguments arguments, video::MetricTable metrics) {
       {"run", "Run a ledger of rows: compare twins with their references, and time them", run},
       {"init", "Write a starter ledger", init},
       {"check", "Validate a ledger, its tracker and its table of rows", check},
+      {"compare", "Say whether two results agree, and where and why they do not", compare_command},
       {"devices", "Show each device, its use and who holds its lock", devices},
       {"lock", "Run a command under a device's lock", lock},
       {"parity", "Prove every built-in kernel identical to its reference, on every backend",

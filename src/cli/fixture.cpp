@@ -1,5 +1,5 @@
 #include "cli/parser.h"
-#include "host/error.h"
+#include "twinproof/error.h"
 #include "video/synthetic.h"
 #include "video/y4m.h"
 

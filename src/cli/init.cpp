@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "cli/parser.h"
-#include "host/error.h"
 #include "host/files.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 namespace {

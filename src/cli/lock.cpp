@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "cli/device_flags.h"
-#include "host/error.h"
 #include "host/text.h"
 #include "retest/backends.h"
 #include "retest/turns.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 namespace {

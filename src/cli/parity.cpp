@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/parser.h"
-#include "host/error.h"
 #include "host/text.h"
 #include "parity/coverage.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "host/error.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 

@@ -6,11 +6,11 @@
 
 #include "cli/parser.h"
 #include "cli/progress.h"
-#include "host/error.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "report/formats.h"
 #include "retest/listing.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 namespace fs = std::filesystem;

@@ -9,8 +9,8 @@
 #include <cstdlib>
 
 #include "cli/commands.h"
-#include "host/error.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 #include "twinproof/version.h"
 #include "video/log.h"
 #include "video/simd/tiles.h"

@@ -2,44 +2,114 @@
 
 #include <fmt/format.h>
 
-#include <bit>
+#include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::compare {
 namespace {
 
-static_assert(std::numeric_limits<long double>::digits >= 64);
-
-/// The place of x in the row of all doubles, with both zeros at 0.
-long double rank(long double x) {
-  return std::copysign(static_cast<long double>(std::bit_cast<int64_t>(std::abs(static_cast<double>(x)))), x);
+/// `number` writes each bound.
+template <class Number>
+std::string bounds_of(const Tolerance& tolerance, Number number) {
+  std::vector<std::string> sum;
+  if (tolerance.absolute) sum.push_back("abs " + number(*tolerance.absolute));
+  if (tolerance.relative) sum.push_back("rel " + number(*tolerance.relative));
+  std::vector<std::string> all;
+  if (!sum.empty()) all.push_back(fmt::to_string(fmt::join(sum, " + ")));
+  if (tolerance.ulps) all.push_back(fmt::format("{} ulp", *tolerance.ulps));
+  if (tolerance.rms) all.push_back("rms " + number(*tolerance.rms));
+  return all.empty() ? "exact" : fmt::to_string(fmt::join(all, " and "));
 }
 
 }  // namespace
 
-Tolerance Tolerance::places(int count) {
-  return {.absolute = host::parse_number<double>(fmt::format("5e{}", -count - 1))};
+Tolerance effective(const Tolerance& tolerance) {
+  if (tolerance.terms == 0 || tolerance.at_terms == 0) throw Error("terms and at_terms must be at least 1");
+  if (is_exact(tolerance) && tolerance.terms != tolerance.at_terms)
+    throw Error("terms needs a bound to grow");
+  const double growth =
+      std::sqrt(static_cast<double>(tolerance.terms) / static_cast<double>(tolerance.at_terms));
+  Tolerance grown = tolerance;
+  grown.terms = grown.at_terms = 1;
+  for (std::optional<double>* bound : {&grown.absolute, &grown.relative, &grown.rms}) {
+    if (!*bound) continue;
+    **bound *= growth;
+    if (!std::isfinite(**bound) || **bound < 0)
+      throw Error(fmt::format("a tolerance must be finite and from 0 up, not {}", **bound));
+  }
+  if (grown.ulps && growth != 1)
+    grown.ulps = static_cast<uint64_t>(std::min(static_cast<double>(*grown.ulps) * growth, 0x1p63));
+  return grown;
 }
 
-bool Tolerance::accepts(long double expected, long double actual, bool are_integers) const {
-  if (!std::isfinite(expected) || !std::isfinite(actual)) return false;
-  if (is_exact()) return expected == actual && std::signbit(expected) == std::signbit(actual);
-  if (ulps)
-    return std::abs(are_integers ? actual - expected : rank(actual) - rank(expected)) <=
-           static_cast<long double>(*ulps);
-  return std::abs(actual - expected) <= absolute.value_or(0) + relative.value_or(0) * std::abs(expected);
+std::string describe(const Tolerance& tolerance) {
+  std::string given = bounds_of(tolerance, [](double bound) { return fmt::to_string(bound); });
+  if (tolerance.terms == tolerance.at_terms) return given;
+  return fmt::format(
+      "{} ({} × √({}/{}))",
+      bounds_of(effective(tolerance), [](double bound) { return fmt::format("{:.2e}", bound); }), given,
+      tolerance.terms, tolerance.at_terms);
 }
 
-std::string Tolerance::describe() const {
-  std::vector<std::string> parts;
-  if (absolute) parts.push_back(fmt::format("abs {}", *absolute));
-  if (relative) parts.push_back(fmt::format("rel {}", *relative));
-  if (ulps) parts.push_back(fmt::format("{} ulp", *ulps));
-  return parts.empty() ? "exact" : fmt::to_string(fmt::join(parts, " + "));
+void ToleranceWords::set(std::string_view word, std::string_view value) {
+  const auto real = [&] {
+    const double number = host::parse_number<double>(value).value_or(-1);
+    if (!std::isfinite(number) || number < 0)
+      throw Error(fmt::format("{} needs a finite number from 0 up, not '{}'", word, value));
+    return number;
+  };
+  const auto whole = [&](uint64_t least) {
+    const auto number = host::parse_number<uint64_t>(value);
+    if (!number || *number < least)
+      throw Error(fmt::format("{} needs a whole number from {} up, not '{}'", word, least, value));
+    return *number;
+  };
+  if (word == "abs") {
+    given_.absolute = real();
+  } else if (word == "rel") {
+    given_.relative = real();
+  } else if (word == "rms") {
+    given_.rms = real();
+  } else if (word == "ulp") {
+    given_.ulps = whole(0);
+  } else if (word == "places") {
+    places_ = static_cast<int>(std::min<uint64_t>(whole(0), 300));
+  } else if (word == "terms") {
+    given_.terms = whole(1);
+    has_terms_ = true;
+  } else if (word == "at_terms") {
+    given_.at_terms = whole(1);
+  } else {
+    throw Error(
+        fmt::format("a tolerance has no '{}'; {}", word,
+                    host::suggest(word, {"abs", "rel", "ulp", "places", "rms", "terms", "at_terms"})));
+  }
+}
+
+Tolerance ToleranceWords::tolerance() const {
+  const std::array ways = {given_.absolute || given_.relative, given_.ulps.has_value(), places_.has_value()};
+  if (std::ranges::count(ways, true) > 1)
+    throw Error("a tolerance is abs, rel, both of those, ulp or places; rms may stand alone or join any");
+  if (given_.at_terms != 1 && !has_terms_)
+    throw Error("at_terms needs terms, the length of this result's sums");
+  Tolerance tolerance = given_;
+  if (places_) tolerance.absolute = Tolerance::places(*places_).absolute;
+  effective(tolerance);
+  return tolerance;
+}
+
+Tolerance ToleranceWords::parse(std::string_view text) {
+  if (text == "exact") return {};
+  ToleranceWords words;
+  for (const std::string& item : host::split(text, ',')) {
+    const size_t colon = std::min(item.find(':'), item.size());
+    words.set(item.substr(0, colon), item.substr(std::min(colon + 1, item.size())));
+  }
+  return words.tolerance();
 }
 
 }  // namespace twinproof::compare

@@ -1,29 +1,35 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
+#include <string_view>
+
+#include "twinproof/tolerance.h"
 
 namespace twinproof::compare {
 
-/// How far a finite number may lie from the expected one. With no member set, it must have the same bits.
-struct Tolerance {
-  /// Together: |actual − expected| ≤ absolute + relative · |expected|.
-  std::optional<double> absolute;
-  std::optional<double> relative;
-  /// Steps between neighbouring doubles; between two integers, steps of 1.
-  std::optional<uint64_t> ulps;
+inline bool is_exact(const Tolerance& t) { return !t.absolute && !t.relative && !t.ulps && !t.rms; }
 
-  /// Within half a unit of the given decimal place.
-  static Tolerance places(int count);
+/// With its growth applied. Throws for a bound that is negative or not finite, or growth without a bound.
+Tolerance effective(const Tolerance& tolerance);
 
-  bool is_exact() const { return !absolute && !relative && !ulps; }
+/// Such as "exact", "abs 5e-05" or "abs 0.00334 (abs 0.0005 × √(10802176/241408))".
+std::string describe(const Tolerance& tolerance);
 
-  /// A long double holds every 64-bit integer and every double.
-  bool accepts(long double expected, long double actual, bool are_integers) const;
+/// A tolerance as flags, a ledger and --key give it, one word at a time.
+class ToleranceWords {
+ public:
+  /// abs, rel, ulp, places, rms, terms or at_terms. Throws for another word or a bad value.
+  void set(std::string_view word, std::string_view value);
+  /// Throws for words that do not go together.
+  Tolerance tolerance() const;
 
-  /// Such as "exact" or "abs 5e-05".
-  std::string describe() const;
+  /// "exact", or such as "abs:1e-3,rel:1e-2".
+  static Tolerance parse(std::string_view text);
+
+ private:
+  Tolerance given_;
+  std::optional<int> places_;
+  bool has_terms_ = false;
 };
 
 }  // namespace twinproof::compare

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "gpu/dialect.h"
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::gpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "host/error.h"
 #include "host/files.h"
+#include "twinproof/error.h"
 
 #include "twinproof/version.h"
 

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "host/devices.h"
-#include "host/error.h"
 #include "host/machine.h"
 #include "host/shared_library.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace {

@@ -1,18 +1,2 @@
 #pragma once
-
-#include <stdexcept>
-#include <string>
-#include <system_error>
-
-namespace twinproof {
-
-/// The one error type, caught in `main` (exit 2). Its message says what, where, and what to do next.
-class Error : public std::runtime_error {
- public:
-  explicit Error(const std::string& message) : std::runtime_error(message) {}
-
-  /// `what`, followed by the system's words for the errno value `code`.
-  Error(const std::string& what, int code) : Error(what + ": " + std::generic_category().message(code)) {}
-};
-
-}  // namespace twinproof
+#include "twinproof/error.h"

@@ -17,9 +17,9 @@
 #include <sstream>
 #include <thread>
 
-#include "host/error.h"
 #include "host/machine.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace fs = std::filesystem;

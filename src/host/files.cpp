@@ -11,8 +11,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "host/error.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace fs = std::filesystem;

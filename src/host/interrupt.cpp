@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace {

@@ -15,9 +15,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "host/error.h"
 #include "host/text.h"
 #include "host/warden.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace fs = std::filesystem;

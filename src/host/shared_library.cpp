@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 

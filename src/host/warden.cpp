@@ -13,7 +13,7 @@
 #include <chrono>
 #include <csignal>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "host/error.h"
 #include "host/files.h"
 #include "host/text.h"
 #include "parity/guarded_device.h"
+#include "twinproof/error.h"
 #include "video/engine.h"
 #include "video/simd/tiles.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "host/error.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::parity {
 namespace {

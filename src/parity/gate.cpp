@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "host/error.h"
+#include "compare/judge.h"
+#include "twinproof/error.h"
 
 namespace twinproof::parity {
 namespace {
@@ -15,14 +16,28 @@ namespace {
 constexpr size_t kBatch = 64;
 
 std::optional<std::string> difference(const Trial& trial, const Sums& expected, const Sums& actual) {
-  const auto [e, a] = std::ranges::mismatch(expected, actual);
-  if (e == expected.end()) return std::nullopt;
-  const size_t at = e - expected.begin();
-  const std::vector<std::string> names = trial.metric->sum_names();
-  const size_t sum = at % trial.sums_per_frame;
-  return fmt::format("frame {}, {}: {} for {}", at / trial.sums_per_frame + trial.metric->needs().history,
-                     sum < names.size() ? names[sum] : fmt::format("map word {}", sum - names.size()),
-                     static_cast<int64_t>(*a), static_cast<int64_t>(*e));
+  const compare::Rules exact;
+  compare::Judge judge(exact);
+  const auto tensor = [](const Sums& sums) {
+    return compare::Tensor::of({sums.data(), ElementType::kInt64, {std::ssize(sums)}});
+  };
+  const auto describe = [&](int64_t at) {
+    const std::vector<std::string> names = trial.metric->sum_names();
+    const size_t sum = at % trial.sums_per_frame;
+    return compare::Mismatch{
+        fmt::format("frame {}, {}", at / trial.sums_per_frame + trial.metric->needs().history,
+                    sum < names.size() ? names[sum] : fmt::format("map word {}", sum - names.size())),
+        tensor(expected).show(at), tensor(actual).show(at)};
+  };
+  judge.judge({.title = "sums",
+               .expected = tensor(expected),
+               .actual = tensor(actual),
+               .bounds = {&exact.tolerance},
+               .describe = describe,
+               .has_order = false,
+               .are_numbers = false});
+  const compare::Comparison comparison = std::move(judge).finish();
+  return comparison.passed() ? std::nullopt : std::optional(comparison.summary());
 }
 
 std::optional<std::string> problem_with(const Trial& trial, const Sums& expected, const Backend& backend,

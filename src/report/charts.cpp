@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/text.h"
 #include "report/wording.h"
@@ -52,6 +53,64 @@ std::string error_chart(const compare::KeyDifference& difference) {
          label(kLeft - 8, kTop + kHeight, "end", "0") + label(kLeft, below, "start", "first") +
          label(kLeft + kPlotWidth / 2, below, "middle", "absolute error, by frame or element") +
          label(kLeft + kPlotWidth, below, "end", "last") + "</svg>";
+}
+
+std::string heat_map(const compare::KeyDifference& difference) {
+  constexpr double kTop = 18;
+  constexpr double kSide = 320;
+  constexpr double kDecades = 4;  // from the palest to the darkest
+  const compare::HeatMap& map = difference.heat_map;
+  const auto is_axis = [&](int64_t axis) { return axis >= 0 && axis < std::ssize(difference.shape); };
+  if (map.errors.empty() || map.columns < 1 || map.cell.size() != 2 ||
+      std::ranges::count_if(map.axes, is_axis) != 2)
+    return "";
+  const int64_t rows = std::ssize(map.errors) / map.columns;
+  const std::array extents = {difference.shape[map.axes[0]], difference.shape[map.axes[1]]};
+  const double aspect =
+      std::clamp(static_cast<double>(extents[0]) / static_cast<double>(extents[1]), 0.2, 2.0);
+  const double width = aspect > 1 ? kSide / aspect : std::min(kSide / aspect, kPlotWidth - 150);
+  const double height = width * aspect;
+  const double largest = std::ranges::max(map.errors);
+  const auto shade = [&](double error) {
+    return 0.15 + 0.85 * std::max(1 + std::log10(error / largest) / kDecades, 0.0);
+  };
+  const auto box = [](const char* style, double x, double y, double across, double down, double opacity,
+                      const std::string& title) {
+    return fmt::format(
+        R"(<rect class="{}" x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" opacity="{:.2f}"><title>{}</title></rect>)",
+        style, x, y, across, down, opacity, title);
+  };
+
+  std::string svg =
+      open_svg(kTop + std::max(height, 110.0) + 6, "Heat map of the error of " + difference.key) +
+      box("ground", kLeft, kTop, width, height, 1, "no error") + R"(<g class="heat">)";
+  const double across = width / static_cast<double>(map.columns);
+  const double down = height / static_cast<double>(rows);
+  for (int64_t i = 0; i < rows * map.columns; ++i) {
+    const double error = map.errors[i];
+    const int64_t row = i / map.columns;
+    const int64_t column = i % map.columns;
+    if (error == 0) continue;
+    svg += box(error < 0 ? "other" : "error", kLeft + across * static_cast<double>(column),
+               kTop + down * static_cast<double>(row), across, down, error < 0 ? 1 : shade(error),
+               fmt::format("from {}, {}: {}", row * map.cell[0], column * map.cell[1],
+                           error < 0 ? "not two numbers" : fmt::format("{:.3g}", error)));
+  }
+  double y = kTop;
+  const auto legend = [&](const char* style, double opacity, const std::string& text) {
+    svg += box(style, kLeft + width + 16, y, 12, 12, opacity, text) +
+           label(kLeft + width + 34, y + 10, "start", text);
+    y += 18;
+  };
+  for (int decade = 0; largest > 0 && decade <= kDecades; ++decade) {
+    const double error = largest / std::pow(10, decade);
+    legend("error", shade(error), fmt::format("{:.2g}{}", error, decade == kDecades ? " or less" : ""));
+  }
+  if (std::ranges::min(map.errors) < 0) legend("other", 1, "not two numbers");
+  return svg + "</g>" + label(kLeft, kTop - 6, "start", fmt::format("axis {}: 0", map.axes[1])) +
+         label(kLeft + width, kTop - 6, "end", fmt::to_string(extents[1] - 1)) +
+         label(kLeft - 8, kTop + 10, "end", fmt::format("axis {}: 0", map.axes[0])) +
+         label(kLeft - 8, kTop + height, "end", fmt::to_string(extents[0] - 1)) + "</svg>";
 }
 
 std::string timing_chart(const Timing& timing) {

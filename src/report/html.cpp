@@ -5,6 +5,7 @@
 
 #include "host/text.h"
 #include "report/charts.h"
+#include "report/comparison_report.h"
 #include "report/formats.h"
 #include "report/wording.h"
 
@@ -36,6 +37,7 @@ pre { background: var(--panel); padding: .6rem; margin: .4rem 0; white-space: pr
 summary { cursor: pointer; color: var(--faint); } svg { display: block; width: 100%; max-width: 702px; margin: .2rem 0; }
 svg text { font-size: 11px; fill: var(--faint); } .axis { stroke: var(--faint); } .error { fill: var(--fail); }
 .ours { fill: var(--ours); opacity: .7; } .other { fill: var(--faint); opacity: .7; }
+.ground { fill: var(--panel); stroke: var(--line); } .heat { shape-rendering: crispEdges; } .heat .other { fill: var(--ours); opacity: 1; }
 </style>
 )";
 
@@ -71,13 +73,15 @@ std::string matrix(const RunResult& run) {
 std::string comparison_part(const compare::Comparison& comparison, const std::string& title) {
   if (comparison.identical()) return paragraph(title + ": " + comparison.summary());
   std::string text = paragraph(title + (comparison.passed() ? ": " + comparison.summary() : ":")) + "<ul>";
-  const std::vector<std::string> lines = comparison.lines();
-  for (size_t i = 0; i < lines.size(); ++i) {
-    const size_t key = i - comparison.faults.size();
-    const bool charted = i >= comparison.faults.size() && key < kMostCharts;
-    text += "<li>" + escape_markup(lines[i]) + (charted ? error_chart(comparison.differences[key]) : "") +
-            "</li>\n";
+  for (const std::string& fault : comparison.faults) text += "<li>" + escape_markup(fault) + "</li>\n";
+  for (size_t i = 0; i < comparison.differences.size(); ++i) {
+    const compare::KeyDifference& difference = comparison.differences[i];
+    text += "<li>" + escape_markup(difference.headline());
+    for (const std::string& line : difference.diagnosis()) text += paragraph(line);
+    text += (i < kMostCharts ? heat_map(difference) + error_chart(difference) : "") + "</li>\n";
   }
+  if (comparison.unlisted_differences > 0)
+    text += "<li>" + escape_markup(comparison.lines().back()) + "</li>\n";
   return text + "</ul>\n";
 }
 
@@ -116,6 +120,15 @@ std::string entry_part(const EntryResult& entry, size_t index) {
 }
 
 }  // namespace
+
+std::string html(const compare::Comparison& comparison, const std::string& subject) {
+  const Verdict verdict = comparison.passed() ? Verdict::kPass : Verdict::kFail;
+  std::string text = kHead + fmt::format("<title>twinproof: {0}</title></head><body>\n<h1>{1} {2}</h1>\n",
+                                         name_of(verdict), badge(verdict), escape_markup(subject));
+  text += comparison_part(comparison, "Found");
+  for (const std::string& warning : comparison.warnings) text += paragraph("Warning: " + warning, "SKIP");
+  return text + "</body></html>\n";
+}
 
 std::string html(const RunResult& run) {
   std::string text =

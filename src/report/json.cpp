@@ -4,8 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "host/error.h"
+#include "report/comparison_report.h"
 #include "report/formats.h"
+#include "twinproof/error.h"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -19,9 +20,15 @@ namespace twinproof {
 namespace compare {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mismatch, where, expected, actual)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pattern, kind, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tightest, absolute, relative, ulps, rms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeatMap, axes, cell, columns, errors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KeyDifference, key, tolerance, compared, rejected,
-                                                largest_error, first, worst, errors, errors_stride)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Comparison, compared, special, faults, differences, warnings)
+                                                largest_error, first, worst, errors, errors_stride, shape,
+                                                not_two_numbers, ulp_histogram, ulp_type, patterns, tightest,
+                                                heat_map)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Comparison, compared, special, faults, differences, warnings,
+                                                audited, rejected, unlisted_differences)
 
 }  // namespace compare
 
@@ -62,6 +69,13 @@ std::string json(const RunResult& run) {
   Json root = run;
   root["version"] = kResultsVersion;
   return root.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string json(const compare::Comparison& comparison) {
+  Json root = comparison;
+  root.update(
+      {{"version", kComparisonVersion}, {"passed", comparison.passed()}, {"summary", comparison.summary()}});
+  return root.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 RunResult parse_json(std::string_view text) {

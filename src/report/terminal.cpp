@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/text.h"
+#include "report/comparison_report.h"
 #include "report/formats.h"
 #include "report/wording.h"
 
@@ -43,6 +44,24 @@ std::string columns(const std::vector<std::vector<std::string>>& rows) {
     text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
   }
   return text;
+}
+
+std::string terminal(const compare::Comparison& comparison, bool colour) {
+  constexpr size_t kMostLines = 100;
+  const std::vector<std::string> lines = comparison.lines();
+  std::string text;
+  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) text += host::one_line(lines[i]) + "\n";
+  if (lines.size() > kMostLines)
+    text += fmt::format("… and {} more lines, which --json has\n", lines.size() - kMostLines);
+  for (const std::string& warning : comparison.warnings) text += "warning: " + host::one_line(warning) + "\n";
+  if (comparison.passed())
+    return text + coloured(Verdict::kPass, colour) + ": " + comparison.summary() + "\n";
+  const std::string why = comparison.rejected > 0 ? fmt::format("{} of {} rejected", comparison.rejected,
+                                                                host::counted(comparison.compared, "value"))
+                                                  : host::counted(comparison.faults.size(), "fault");
+  return text + coloured(Verdict::kFail, colour) + ": " + why +
+         (comparison.special > 0 ? fmt::format("; {} null or not finite on both sides\n", comparison.special)
+                                 : "\n");
 }
 
 std::string terminal(const RunResult& run, bool colour) {

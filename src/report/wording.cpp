@@ -48,6 +48,10 @@ void add_comparisons(const EntryResult& entry, std::vector<std::string>& lines) 
       identical.special += step.comparison->special;
     } else if (step.comparison && step.comparison->passed()) {
       lines.push_back(step.name + ": " + step.comparison->summary());
+    } else if (step.comparison && step.comparison->rejected > 0) {
+      const compare::KeyDifference& first = step.comparison->differences.front();
+      if (!first.remedy().empty())
+        lines.push_back(fmt::format("{}: {}: {}", step.name, first.key, first.remedy()));
     }
     for (const auto& [output, comparison] : step.against_baseline)
       as_baseline += comparison.identical() ? 1 : 0;

@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "host/error.h"
 #include "host/files.h"
 #include "host/text.h"
 #include "retest/listing.h"
+#include "twinproof/error.h"
 
 namespace twinproof::retest {
 namespace fs = std::filesystem;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "host/error.h"
 #include "retest/ledger.h"
+#include "twinproof/error.h"
 
 namespace twinproof::retest {
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "host/error.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "report/formats.h"
 #include "report/wording.h"
 #include "retest/steps.h"
+#include "twinproof/error.h"
 #include "twinproof/version.h"
 
 namespace twinproof::retest {

@@ -46,6 +46,8 @@ std::string expectation(const toml::node& node, const Key& key) {
       const std::string given = node.value_or("");
       return std::ranges::count(choices, given) > 0 ? "" : "a known value; " + host::suggest(given, choices);
     }
+    case Type::kFlag:
+      return unless(node.is_boolean(), "true or false");
     case Type::kWhole:
       return unless(node.value_exact<int64_t>().value_or(-1) >= 0, "a whole number from 0 up");
     case Type::kNumber: {

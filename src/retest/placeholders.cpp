@@ -6,8 +6,8 @@
 #include <optional>
 #include <set>
 
-#include "host/error.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::retest {
 namespace {

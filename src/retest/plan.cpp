@@ -11,10 +11,21 @@ namespace twinproof::retest {
 namespace {
 
 void describe(const ParityStep& parity, Words& words) {
-  if (parity.format == compare::Format::kBytes) words.emplace_back("compared as bytes");
+  const compare::Reading& reading = parity.of_twin;
+  if (reading.format != compare::Format::kJson) words.push_back("compared as " + name_of(reading.format));
+  if (reading.type) {
+    const auto name = [](const compare::Reading& side) { return numeric::info_of(side.type.value()).name; };
+    words.push_back(fmt::format(
+        "{}{}{}", name(reading), reading.shape ? " " + compare::bracketed(*reading.shape) : "",
+        parity.of_reference.type != reading.type ? fmt::format(" against {}", name(parity.of_reference))
+                                                 : ""));
+  }
+  if (!reading.strides.empty()) words.push_back("strides " + compare::bracketed(reading.strides));
   if (!parity.reference.empty() && parity.rules.keys.empty())
-    words.push_back("tolerance " + parity.rules.tolerance.describe());
-  for (const auto& [key, tolerance] : parity.rules.keys) words.push_back(key + " " + tolerance.describe());
+    words.push_back("tolerance " + compare::describe(parity.rules.tolerance));
+  for (const auto& [key, tolerance] : parity.rules.keys)
+    words.push_back(key + " " + compare::describe(tolerance));
+  if (parity.rules.weak_check == compare::WeakCheck::kFail) words.emplace_back("audited");
   if (parity.must_equal_baseline) words.emplace_back("identical to the baseline");
   if (parity.repeat > 1) words.push_back(fmt::format("the same {} times", parity.repeat));
 }

@@ -19,7 +19,8 @@ namespace twinproof::retest {
 struct ParityStep {
   Words twin;
   Words reference;  // may be empty
-  compare::Format format = compare::Format::kJson;
+  compare::Reading of_twin{compare::Format::kJson};
+  compare::Reading of_reference{compare::Format::kJson};
   compare::Rules rules;
   bool must_equal_baseline = false;
   int64_t repeat = 1;

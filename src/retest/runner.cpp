@@ -4,10 +4,10 @@
 
 #include <thread>
 
-#include "host/error.h"
 #include "host/machine.h"
 #include "report/formats.h"
 #include "retest/entries.h"
+#include "twinproof/error.h"
 #include "twinproof/version.h"
 
 namespace twinproof::retest {

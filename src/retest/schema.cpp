@@ -96,7 +96,16 @@ constexpr std::array kStepKeys = {
     Key{"notes", kTextTable, "Figures to lift from what the command prints: regular expressions, by label"},
     Key{"twin", kTexts, "The command under test; it writes {output}, or else prints its result", kParityStep},
     Key{"reference", kTexts, "The command whose result is right", kParityStep},
-    choice("format", "json bytes", "How the outputs are read; default json"),
+    choice("format", "json xml csv tsv npy npz safetensors raw bytes folder",
+           "How the outputs are read; default json"),
+    Key{"dtype", kText, "The element type of raw outputs, such as bf16", kParityStep},
+    Key{"reference_dtype", kText, "That of the reference's output, if it is another", kParityStep},
+    Key{"shape", kTexts, "The extents of raw outputs; default one axis", kParityStep},
+    Key{"strides", kTexts, "The strides of raw outputs, in elements; default packed", kParityStep},
+    Key{"audit", kFlag,
+        "Whether a check that zeros, a constant, a shift by one or a stale last row would pass fails; "
+        "without this key it draws a warning",
+        kParityStep},
     kToleranceKey,
     kKeys,
     choice("baseline", "report identical",
@@ -118,6 +127,9 @@ constexpr std::array kToleranceKeys = {
     Key{"rel", kNumber, "Relative to the expected value"},
     Key{"ulp", kWhole, "Units in the last place"},
     Key{"places", kWhole, "Decimal places: 4 means within 5e-5"},
+    Key{"rms", kNumber, "The errors' root mean square, over the largest |e|"},
+    Key{"terms", kWhole, "Each value is a sum of this many terms: the bound grows by sqrt(terms / at_terms)"},
+    Key{"at_terms", kWhole, "The length of sums for which the bound is given; default 1"},
 };
 
 Json type_is(Json type) { return {{"type", std::move(type)}}; }
@@ -138,6 +150,8 @@ Json schema_of(const Key& key) {
       return either(text, list_of(scalar));
     case kChoice:
       return {{"enum", host::split(key.choices, ' ')}};
+    case kFlag:
+      return type_is("boolean");
     case kWhole:
       return {{"type", "integer"}, {"minimum", 0}};
     case kNumber:

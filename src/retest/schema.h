@@ -15,6 +15,7 @@ enum class Type : uint8_t {
   kText,
   kTexts,   // one text or a list; for a command, one text is split
   kChoice,  // one of `choices`
+  kFlag,
   kWhole,   // an integer from 0 up
   kNumber,  // finite, from 0 up
   kId,      // a text, or one for each backend

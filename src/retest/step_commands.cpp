@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "host/error.h"
+#include "compare/lookup.h"
+#include "twinproof/error.h"
 
 namespace twinproof::retest {
 namespace fs = std::filesystem;
@@ -104,7 +105,8 @@ Outcome StepCommands::run(const Call& call) {
   state_.run.observer.working(state_.entry, step_.name + ", " + call.role);
   Outcome outcome = execute(call, step_.timeout, &state_.run.interrupt);
   if (!outcome.ending.succeeded() || call.output.empty()) return outcome;
-  if (!fs::is_regular_file(call.output))
+  if (!fs::is_regular_file(call.output) &&
+      (call.output.extension() != ".folder" || !fs::is_directory(call.output)))
     throw Error(fmt::format("the {} exited with 0 but did not write {}", call.role, call.output.string()));
   for (const auto& [pointer, value] : step_.expectations.output_has) {
     if (const auto lack = call.is_subject ? compare::lacks(call.output, pointer, value) : std::nullopt)

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "host/error.h"
+#include "compare/lookup.h"
 #include "host/machine.h"
 #include "retest/statistics.h"
+#include "twinproof/error.h"
 
 namespace twinproof::retest {
 namespace fs = std::filesystem;
@@ -20,11 +21,12 @@ constexpr double kBaselineDeadZone = 0.05;
 constexpr double kInterleavedDeadZone = 0.02;
 
 std::string output_name(const Step& step, const std::string& side) {
+  using enum compare::Format;
   const auto* parity = std::get_if<ParityStep>(&step.work);
-  const bool is_json =
-      parity != nullptr ? parity->format == compare::Format::kJson : !step.expectations.output_has.empty();
+  const bool is_json = !step.expectations.output_has.empty() || std::holds_alternative<TimingStep>(step.work);
+  const compare::Format format = parity != nullptr ? parity->of_twin.format : is_json ? kJson : kBytes;
   return fmt::format("{}-{}.{}", file_name(step.name), side,
-                     is_json || std::holds_alternative<TimingStep>(step.work) ? "json" : "bin");
+                     format == kBytes || format == kRaw ? "bin" : name_of(format));
 }
 
 bool has_output(const Step& step, const Words& command) {
@@ -113,7 +115,10 @@ class StepRun {
       const std::optional<fs::path> written =
           commands_.run_once({"reference", work.reference, false, expected});
       if (!written) return skip("the reference exited with 77");
-      if (*written != expected) fs::copy_file(*written, expected, fs::copy_options::overwrite_existing);
+      if (*written != expected) {
+        fs::remove_all(expected);
+        fs::copy(*written, expected, fs::copy_options::recursive);
+      }
     }
     const Call call{"twin", work.twin, true, kept(state_.entry.backend)};
     commands_.take_turn(Access::kDevice);
@@ -121,8 +126,10 @@ class StepRun {
     if (!accept(commands_.run_well(call))) return;
 
     // With no reference, comparing the output with itself still finds one that is unreadable or empty.
-    const compare::Comparison comparison = compare::compare_files(expected.empty() ? call.output : expected,
-                                                                  call.output, work.format, work.rules);
+    const compare::Source output{call.output, work.of_twin};
+    const compare::Comparison comparison =
+        expected.empty() ? compare::compare_files(output, output, {work.rules.tolerance, work.rules.keys})
+                         : compare::compare_files({expected, work.of_reference}, output, work.rules);
     for (const std::string& line : comparison.lines()) state_.log.line("# " + line);
     if (!comparison.passed()) fail(comparison.summary());
     if (!expected.empty()) {
@@ -145,11 +152,11 @@ class StepRun {
         return fail(fmt::format("non-deterministic: run {} of {} skipped", run, work.repeat));
       for (const std::string& missed : outcome.missed) fail(missed);
       const compare::Comparison comparison =
-          compare::compare_files(first.output, again.output, work.format, {});
+          compare::compare_files({first.output, work.of_twin}, {again.output, work.of_twin}, {});
       if (!comparison.passed())
         return fail(fmt::format("non-deterministic: run {} of {} differs from run 1: {}", run, work.repeat,
                                 comparison.summary()));
-      fs::remove(again.output);
+      fs::remove_all(again.output);
     }
   }
 
@@ -159,8 +166,10 @@ class StepRun {
     for (const std::string& output : result_.outputs) {
       compare::Comparison comparison;
       try {
-        comparison = compare::compare_files(baseline / state_.entry.folder / output, state_.folder / output,
-                                            work.format, {});
+        const compare::Reading& reading =
+            output == output_name(step_, "reference") ? work.of_reference : work.of_twin;
+        comparison = compare::compare_files({baseline / state_.entry.folder / output, reading},
+                                            {state_.folder / output, reading}, {});
       } catch (const std::exception& error) {
         const std::string trouble = fs::exists(baseline / state_.entry.folder / output)
                                         ? error.what()

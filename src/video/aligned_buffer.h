@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 

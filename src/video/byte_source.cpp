@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 

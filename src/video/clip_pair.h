@@ -17,6 +17,9 @@ struct ClipSelection {
   std::optional<int64_t> count;
   /// At their end, start both clips again until `count` is reached: a short clip can then be timed.
   bool loop = false;
+  /// The filter, such as "bicubic", that scales a distorted clip of another size to the reference's. Without
+  /// one, such a clip is refused.
+  std::string scale;
 };
 
 /// Two clips of one format, read as pairs of frames.

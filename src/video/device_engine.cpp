@@ -3,7 +3,7 @@
 // compute.
 #include <fmt/format.h>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 #include "video/engine.h"
 #include "video/pair_layout.h"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

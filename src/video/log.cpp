@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "host/error.h"
 #include "host/json.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 #include "twinproof/version.h"
 
 namespace twinproof::video {

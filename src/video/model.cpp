@@ -5,9 +5,9 @@
 
 #include <set>
 
-#include "host/error.h"
 #include "host/files.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace fs = std::filesystem;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "host/error.h"
 #include "host/json.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

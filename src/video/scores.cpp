@@ -1,6 +1,6 @@
 #include "video/scores.h"
 
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 

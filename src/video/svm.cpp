@@ -5,9 +5,9 @@
 #include <cmath>
 #include <map>
 
-#include "host/error.h"
 #include "host/text.h"
 #include "numeric/elementary.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

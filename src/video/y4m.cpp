@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "host/error.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "compare/files.h"
-#include "host/error.h"
 #include "support/properties.h"
 #include "support/sandbox.h"
+#include "twinproof/error.h"
 
 namespace twinproof::compare {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "host/error.h"
 #include "host/json.h"
 #include "support/properties.h"
 #include "support/sandbox.h"
+#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace {

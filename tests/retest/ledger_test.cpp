@@ -1,9 +1,9 @@
 // From text to plan.
 #include <gmock/gmock.h>
 
-#include "host/error.h"
 #include "retest/plan.h"
 #include "support/properties.h"
+#include "twinproof/error.h"
 
 namespace twinproof::retest {
 namespace {

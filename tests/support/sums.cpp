@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 #include "video/pipeline.h"
 #include "video/simd/tiles.h"
 #include "video/synthetic.h"

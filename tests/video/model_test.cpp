@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "host/error.h"
 #include "host/json.h"
+#include "twinproof/error.h"
 #include "video/model_file.h"
 
 namespace twinproof::video {

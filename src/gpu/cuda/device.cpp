@@ -1,6 +1,6 @@
 // gpu/device.h on the CUDA runtime.
 #include "gpu/cuda/stream.h"
-#include "host/error.h"
+#include "twinproof/error.h"
 
 namespace twinproof::gpu {
 namespace {

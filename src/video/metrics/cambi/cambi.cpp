@@ -5,8 +5,8 @@
 #include <cstring>
 #include <deque>
 
-#include "host/error.h"
 #include "host/files.h"
+#include "twinproof/error.h"
 #include "video/metric.h"
 #include "video/metrics/cambi/visibility.h"
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "host/error.h"
 #include "numeric/elementary.h"
+#include "twinproof/error.h"
 #include "video/metric.h"
 
 namespace twinproof::video::float_ssim {

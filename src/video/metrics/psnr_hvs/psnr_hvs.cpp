@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "host/error.h"
 #include "numeric/elementary.h"
+#include "twinproof/error.h"
 #include "video/metric.h"
 
 namespace twinproof::video::psnr_hvs {

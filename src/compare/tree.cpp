@@ -1,10 +1,11 @@
-#include "compare/json_result.h"
+#include "compare/tree.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
-#include "host/error.h"
-#include "host/files.h"
 #include "host/text.h"
+#include "twinproof/error.h"
 
 namespace twinproof::compare {
 namespace {
@@ -42,15 +43,47 @@ std::string quote_specials(std::string_view text) {
   return result.append(text.substr(copied));
 }
 
+Json special(std::string_view name) { return std::string(kSpecialMark).append(name); }
+
+bool flatten(const Json& value, std::span<const int64_t> shape, std::vector<double>& numbers) {
+  if (!shape.empty()) {
+    return value.is_array() && std::ssize(value) == shape[0] &&
+           std::ranges::all_of(value,
+                               [&](const Json& item) { return flatten(item, shape.subspan(1), numbers); });
+  }
+  numbers.push_back(as_double(value));
+  if (value.is_number_integer()) return std::abs(numbers.back()) < 0x1p53;
+  return value.is_number() || (is_special(value) && !value.is_null());
+}
+
 }  // namespace
 
-Json read_json_result(const std::filesystem::path& file) {
-  const std::string text = host::read_file(file);
-  try {
-    return host::parse_json(quote_specials(text));
-  } catch (const Error& error) {
-    throw Error(file.string() + ": " + error.what());
-  }
+Json read_json(std::string_view text) { return host::parse_json(quote_specials(text)); }
+
+std::optional<Json> number_in(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  if (const auto whole = host::parse_number<uint64_t>(text)) return Json(*whole);
+  if (const auto whole = host::parse_number<int64_t>(text)) return *whole == 0 ? Json(-0.0) : Json(*whole);
+  const auto real = host::parse_number<double>(text);
+  // An integer beyond 64 bits stays text, or two different ones could round to the same double.
+  if (!real || text.find_first_not_of("-0123456789") == std::string_view::npos) return std::nullopt;
+  return std::isfinite(*real) ? Json(*real) : special(std::isnan(*real) ? "nan" : *real > 0 ? "inf" : "-inf");
+}
+
+double as_double(const Json& value) {
+  if (value.is_number()) return value.get<double>();
+  return value == special("inf") ? INFINITY : value == special("-inf") ? -INFINITY : NAN;
+}
+
+std::optional<Tensor> as_tensor(const Json& value) {
+  Shape shape;
+  for (const Json* level = &value; level->is_array() && !level->empty(); level = &level->front())
+    shape.push_back(std::ssize(*level));
+  const auto numbers = std::make_shared<std::vector<double>>();
+  if (!flatten(value, shape, *numbers)) return std::nullopt;
+  Tensor tensor = Tensor::of({numbers->data(), shape});
+  tensor.owner = numbers;
+  return tensor;
 }
 
 bool is_special(const Json& value) {

@@ -1,0 +1,44 @@
+// The comparison of `twinproof compare`, on memory and on files.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "twinproof/error.h"
+#include "twinproof/tensor.h"
+#include "twinproof/tolerance.h"
+
+namespace twinproof {
+
+/// An audit also fails a tolerance that zeros, a constant, a shift by one or a stale last row would pass.
+enum class Audit : uint8_t { kOff, kOn };
+
+class [[nodiscard]] TWINPROOF_API Report {
+ public:
+  struct State;
+  explicit Report(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  [[nodiscard]] bool passed() const;
+  /// Values outside the tolerance. A failure may have none: another shape, say.
+  [[nodiscard]] uint64_t rejected() const;
+
+  /// What the command prints, what it prints with --json, and the page of --html.
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string json() const;
+  [[nodiscard]] std::string html() const;
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// Throws Error for a view or a tolerance that makes no sense, such as a negative extent or bound.
+TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
+                                     const Tolerance& tolerance = {}, Audit audit = Audit::kOff);
+
+/// Two files or folders of any format that says what it holds. Throws Error if one cannot be read.
+TWINPROOF_API Report compare_paths(const std::filesystem::path& expected, const std::filesystem::path& actual,
+                                   const Tolerance& tolerance = {}, Audit audit = Audit::kOff);
+
+}  // namespace twinproof

@@ -1,0 +1,53 @@
+// Finding a GPU and taking turns on it. A device is named "cuda", "hip" or "sycl" for the first that this
+// process may use, or with its id from `twinproof devices`, such as "cuda:1".
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "twinproof/error.h"
+
+namespace twinproof {
+
+/// Nothing if the device is there. Throws Error for an unknown backend, and for an absent one that the
+/// environment variable TWINPROOF_REQUIRE lists, so that a machine which should have it cannot skip in
+/// silence.
+[[nodiscard]] TWINPROOF_API std::optional<std::string> why_absent(const std::string& device);
+
+/// The exit code for a skipped test: CTest's SKIP_RETURN_CODE, and a ledger's.
+constexpr int kSkipExitCode = 77;
+
+/// Prints the reason and exits with kSkipExitCode if the device is absent.
+TWINPROOF_API void skip_without(const std::string& device);
+
+/// Holds one device's lock until destroyed. Excludes, and is excluded by, `twinproof run`, `twinproof lock`
+/// and flock(1); in a command that one of the first two started under this lock, it is granted at once.
+class [[nodiscard]] TWINPROOF_API DeviceLock {
+ public:
+  struct Options {
+    /// None waits for ever.
+    std::optional<std::chrono::duration<double>> patience = {};
+    /// Empty for TWINPROOF_LOCK_DIR, or ~/.cache/twinproof/locks.
+    std::filesystem::path folder = {};
+  };
+
+  /// `device` may also be a lock file's name, such as "fpga0.lock". Throws Error if the device is absent, or,
+  /// naming the holder, once patience has run out.
+  static DeviceLock acquire(const std::string& device, const Options& options);
+  static DeviceLock acquire(const std::string& device);
+
+  DeviceLock(DeviceLock&& other) noexcept;
+  DeviceLock& operator=(DeviceLock&& other) noexcept;
+  ~DeviceLock();
+
+ private:
+  struct State;
+  explicit DeviceLock(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace twinproof

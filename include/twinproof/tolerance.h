@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace twinproof {
+
+/// How far finite numbers may lie from the expected ones; every bound that is set must hold. With none, they
+/// must be the same to the bit. Under any tolerance, NaN and each infinity match only themselves.
+struct Tolerance {
+  /// Together: |actual − expected| ≤ absolute + relative · |expected|.
+  std::optional<double> absolute = {};
+  std::optional<double> relative = {};
+  /// Steps between neighbouring values of the stored type, or of the coarser one if the two differ.
+  std::optional<uint64_t> ulps = {};
+  /// The root mean square of the errors, as a share of the largest |expected|.
+  std::optional<double> rms = {};
+
+  /// For results that are sums: the bounds above hold at `at_terms` terms, and are multiplied by
+  /// √(terms / at_terms).
+  uint64_t terms = 1;
+  uint64_t at_terms = 1;
+
+  /// Within half a unit of the given decimal place: 4 means 5e-5.
+  static constexpr Tolerance places(int count) {
+    double power = 10;
+    for (int i = 0; i < count; ++i) power *= 10;
+    return {.absolute = 5 / power};
+  }
+};
+
+}  // namespace twinproof

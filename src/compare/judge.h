@@ -1,0 +1,87 @@
+// The one comparison engine. Every kind of result is handed to it as pairs of tensors.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "compare/audit.h"
+#include "compare/comparison.h"
+#include "compare/rules.h"
+
+namespace twinproof::compare {
+
+class Judge {
+ public:
+  /// Throws for a tolerance that makes no sense. The rules must outlive this.
+  explicit Judge(const Rules& rules);
+
+  /// What a value is called, for the rules' keys.
+  struct Name {
+    std::string key;
+    std::string pointer;  // in a JSON value
+  };
+
+  /// The tolerances that a value must meet: none if it is not judged, several only if patterns tie.
+  using Bounds = std::vector<const Tolerance*>;
+  Bounds bounds_of(const Name& name) const;
+  /// Records that the patterns which match `name` have met something that could fail.
+  void count_matches(const Name& name);
+  bool has_matches() const { return !matched_.empty(); }
+
+  /// What follows lies in this file of a folder.
+  void enter(std::string file) { file_ = std::move(file); }
+
+  struct Series {
+    std::string title;
+    Tensor expected;
+    Tensor actual;
+    Bounds bounds;
+    /// What an index counts if there is only one axis.
+    std::string unit = "element";
+    /// In place of an element's coordinates and its two values.
+    std::function<Mismatch(int64_t)> describe;
+    /// False for values that merely belong together, in which neither patterns nor decoys mean anything.
+    bool has_order = true;
+    /// False for plain bytes, whose differences have no size.
+    bool are_numbers = true;
+  };
+
+  /// Returns whether anything in it could have failed.
+  bool judge(const Series& series);
+  /// A tensor by name, if the rules select it.
+  void judge(const std::string& name, const Tensor& expected, const Tensor& actual);
+
+  /// Values that are no numbers, such as texts, and were equal.
+  void count_equal(uint64_t count) { result_.compared += count; }
+  /// A difference that was found some other way.
+  void add(KeyDifference difference);
+  void fault(const std::string& text);
+  void warn(const std::string& text);
+
+  Comparison finish() &&;
+
+ private:
+  struct DecoyRecord {
+    uint64_t tried = 0;
+    uint64_t identical = 0;
+    std::vector<std::string> passed_in;
+  };
+
+  bool matches(const std::string& pattern, const Name& name) const;
+  std::string placed(const std::string& text) const;
+  void audit(const Series& series, const Pair& pair, const Totals& totals, const Tolerance& given);
+  void report_audit();
+
+  const Rules& rules_;
+  std::string file_;
+  Comparison result_;
+  uint64_t numbers_ = 0;
+  size_t rejected_keys_ = 0;
+  std::set<std::string> matched_;
+  std::array<DecoyRecord, kDecoys.size()> decoys_;
+};
+
+/// One pair of tensors, whole.
+Comparison compare_pair(const Tensor& expected, const Tensor& actual, const Rules& rules);
+
+}  // namespace twinproof::compare

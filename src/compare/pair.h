@@ -1,0 +1,60 @@
+// Two tensors under a tolerance, and passes over them on all cores.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "compare/block.h"
+#include "compare/tensor.h"
+
+namespace twinproof::compare {
+
+/// The type whose steps are the ULPs between these two: the coarser float, if there is one.
+ElementType grid_of(ElementType expected, ElementType actual);
+
+/// Elements are paired by their number, so the shapes may differ while the counts agree.
+class Pair {
+ public:
+  /// The tolerance has no growth left to apply.
+  Pair(Tensor expected, Tensor actual, const Tolerance& tolerance, ElementType grid);
+
+  const Tensor& expected() const { return expected_; }
+  const Tensor& actual() const { return actual_; }
+  const Tolerance& tolerance() const { return tolerance_; }
+  ElementType grid() const { return grid_; }
+  int64_t count() const { return count_; }
+
+  Pair under(const Tolerance& other) const { return {expected_, actual_, other, grid_}; }
+
+  /// A pass is cut into this many parts whatever the machine, so that its result is the same everywhere.
+  size_t parts() const;
+
+  /// Runs the parts side by side, and the blocks of each in order, until a visit returns false.
+  using Visit = std::function<bool(size_t part, const Block&, const Totals&)>;
+  void for_blocks(bool wants_ulps, const Visit& visit) const;
+
+  Totals totals() const;
+  /// Nothing, and soon, if an element is rejected. With `only_numbers`, NaN and infinities never are.
+  std::optional<Totals> totals_if_accepted(bool only_numbers = false) const;
+
+  /// The first rejected element that is `unwanted`, which is given a block and a place in it.
+  std::optional<int64_t> find_rejected(const std::function<bool(const Block&, int)>& unwanted) const;
+
+  /// The element that has totals.largest_error.
+  int64_t worst(const Totals& totals) const;
+
+ private:
+  Totals judge(int64_t first, bool wants_ulps, Block& block) const;
+
+  Tensor expected_;
+  Tensor actual_;
+  std::array<Tensor, 2> merged_;
+  Tolerance tolerance_;
+  ElementType grid_;
+  int64_t count_;
+};
+
+/// The root mean square of the errors of `numbers` values, as a share of `largest_expected`.
+long double relative_rms(long double squared_errors, uint64_t numbers, double largest_expected);
+
+}  // namespace twinproof::compare

@@ -1,0 +1,30 @@
+// A second, closer pass over a pair that differs.
+#pragma once
+
+#include "compare/comparison.h"
+#include "compare/pair.h"
+
+namespace twinproof::compare {
+
+struct Survey {
+  /// Among the rejected elements, or among all that differ if none is.
+  int64_t first = 0;
+  int64_t worst = 0;
+  /// Only the members about the errors' sizes and places are set.
+  KeyDifference figures;
+};
+
+Survey survey(const Pair& pair, const Totals& totals);
+
+/// A rejected element.
+struct Sample {
+  int64_t index;
+  double expected;
+  double actual;
+  double error;
+};
+
+/// All of the `rejected` elements, or about a thousand drawn evenly from them.
+std::vector<Sample> sample_rejected(const Pair& pair, uint64_t rejected);
+
+}  // namespace twinproof::compare

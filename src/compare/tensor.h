@@ -1,0 +1,61 @@
+// Elements in memory or in a mapped file, in any order.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "numeric/element.h"
+
+namespace twinproof::compare {
+
+using Shape = std::vector<int64_t>;
+
+constexpr size_t kMostAxes = 32;
+
+/// Elements are numbered in row-major order, whatever their strides.
+struct Tensor {
+  const std::byte* data = nullptr;
+  ElementType type = ElementType::kFp64;
+  Shape shape;
+  Shape strides;  // in bytes
+  bool is_big_endian = false;
+  std::shared_ptr<const void> owner;
+
+  /// Throws unless the view makes sense.
+  static Tensor of(const TensorView& view);
+
+  int64_t count() const;
+  int element_bytes() const { return numeric::info_of(type).bytes; }
+  /// Those with more than one element.
+  std::vector<size_t> long_axes() const;
+
+  Tensor slice(size_t axis, int64_t first, int64_t length) const;
+  /// Axis i of the result is axis order[i] of this one. Axes of one element may be left out.
+  Tensor permuted(const std::vector<size_t>& order) const;
+  /// The same elements in the same order, in as few axes as can be, but at least one.
+  Tensor merged() const;
+
+  /// `length` elements from `first` on, packed and little-endian: where they are, or else in `scratch`.
+  const std::byte* packed(int64_t first, int length, std::byte* scratch) const;
+  long double at(int64_t index) const;
+  /// With as many digits as tell it from its neighbours.
+  std::string show(int64_t index) const;
+};
+
+/// The bytes of a packed tensor. Throws for too many axes, a negative extent, or more than 2^62 bytes.
+int64_t packed_bytes(ElementType type, const Shape& shape);
+
+void coordinates_of(int64_t index, const Shape& shape, Shape& coordinates);
+
+/// "[2, 3]"
+std::string bracketed(const Shape& numbers);
+
+/// Our names, and those of NumPy, PyTorch, safetensors and hipDNN, in either case.
+std::optional<ElementType> find_element_type(std::string_view name);
+/// Throws, listing ours.
+ElementType parse_element_type(std::string_view name);
+
+}  // namespace twinproof::compare

@@ -1,0 +1,79 @@
+#include "video/setup.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/text.h"
+#include "twinproof/error.h"
+
+namespace twinproof::video {
+namespace {
+
+constexpr std::array<std::string_view, 3> kGpuBackends = {"cuda", "hip", "sycl"};
+
+void check_backend_name(const std::string& name) {
+  std::vector<std::string> names = {"auto", "reference", "cpu"};
+  names.insert(names.end(), kGpuBackends.begin(), kGpuBackends.end());
+  if (std::ranges::count(names, name) == 0)
+    throw Error(fmt::format("unknown backend '{}'; {}", name, host::suggest(name, names)));
+}
+
+/// A twin's name, such as `vif_cuda`, is its metric on that backend, and the whole run then uses that
+/// backend.
+std::string without_twin_suffix(const std::string& feature, std::string& backend) {
+  const std::string name = feature.substr(0, feature.find('='));
+  for (const std::string_view gpu : kGpuBackends) {
+    if (!name.ends_with(fmt::format("_{}", gpu))) continue;
+    if (backend != "auto" && backend != gpu) {
+      throw Error(fmt::format("the feature {} runs on {}, but the backend is {}", name, gpu, backend));
+    }
+    backend = gpu;
+    return name.substr(0, name.size() - gpu.size() - 1) + feature.substr(name.size());
+  }
+  return feature;
+}
+
+std::vector<Model> load_models(const std::vector<std::string>& parameters, Requests& requests) {
+  std::vector<Model> models;
+  for (const std::string& text : parameters) {
+    Model model = Model::load(text, requests);
+    if (std::ranges::count(models, model.name(), &Model::name) > 0) {
+      throw Error(fmt::format("problem loading model: {}: another model is named '{}' too; add :name=…",
+                              model.label(), model.name()));
+    }
+    models.push_back(std::move(model));
+  }
+  return models;
+}
+
+}  // namespace
+
+Setup::Setup(const std::vector<std::string>& model_texts, const std::vector<std::string>& features,
+             std::string backend_name, MetricTable metrics)
+    : requests(metrics), backend(std::move(backend_name)) {
+  check_backend_name(backend);
+  models = load_models(model_texts, requests);
+  for (const std::string& feature : features) {
+    if (feature != "null") requests.add(without_twin_suffix(feature, backend));
+  }
+}
+
+Backend open_backend(const std::string& name, const Job& job, const EngineLimits& limits) {
+  for (const std::string_view gpu : kGpuBackends) {
+    if (name != gpu && name != "auto") continue;
+    std::optional<gpu::Module> module;
+    std::unique_ptr<gpu::Device> device;
+    try {
+      device = module.emplace(gpu::Module::find(gpu)).open_device();
+    } catch (const Error& error) {
+      if (name == "auto") continue;
+      throw Error(fmt::format("the {} backend is not available: {}", name, error.what()));
+    }
+    return {std::string(gpu), make_device_engine(job, *module, std::move(device), limits)};
+  }
+  if (name == "reference") return {name, make_host_engine(job, HostPath::kReference, limits)};
+  return {"cpu", make_host_engine(job, HostPath::kSimd, limits)};
+}
+
+}  // namespace twinproof::video
