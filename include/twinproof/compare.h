@@ -15,7 +15,7 @@ namespace twinproof {
 /// An audit also fails a tolerance that zeros, a constant, a shift by one or a stale last row would pass.
 enum class Audit : uint8_t { kOff, kOn };
 
-class [[nodiscard]] TWINPROOF_API Report {
+class TWINPROOF_API Report {
  public:
   struct State;
   explicit Report(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -34,11 +34,13 @@ class [[nodiscard]] TWINPROOF_API Report {
 };
 
 /// Throws Error for a view or a tolerance that makes no sense, such as a negative extent or bound.
-TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
-                                     const Tolerance& tolerance = {}, Audit audit = Audit::kOff);
+[[nodiscard]] TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
+                                                   const Tolerance& tolerance = {},
+                                                   Audit audit = Audit::kOff);
 
 /// Two files or folders of any format that says what it holds. Throws Error if one cannot be read.
-TWINPROOF_API Report compare_paths(const std::filesystem::path& expected, const std::filesystem::path& actual,
-                                   const Tolerance& tolerance = {}, Audit audit = Audit::kOff);
+[[nodiscard]] TWINPROOF_API Report compare_paths(const std::filesystem::path& expected,
+                                                 const std::filesystem::path& actual,
+                                                 const Tolerance& tolerance = {}, Audit audit = Audit::kOff);
 
 }  // namespace twinproof

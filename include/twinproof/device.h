@@ -25,7 +25,7 @@ TWINPROOF_API void skip_without(const std::string& device);
 
 /// Holds one device's lock until destroyed. Excludes, and is excluded by, `twinproof run`, `twinproof lock`
 /// and flock(1); in a command that one of the first two started under this lock, it is granted at once.
-class [[nodiscard]] TWINPROOF_API DeviceLock {
+class TWINPROOF_API DeviceLock {
  public:
   struct Options {
     /// None waits for ever.
@@ -36,8 +36,8 @@ class [[nodiscard]] TWINPROOF_API DeviceLock {
 
   /// `device` may also be a lock file's name, such as "fpga0.lock". Throws Error if the device is absent, or,
   /// naming the holder, once patience has run out.
-  static DeviceLock acquire(const std::string& device, const Options& options);
-  static DeviceLock acquire(const std::string& device);
+  [[nodiscard]] static DeviceLock acquire(const std::string& device, const Options& options);
+  [[nodiscard]] static DeviceLock acquire(const std::string& device);
 
   DeviceLock(DeviceLock&& other) noexcept;
   DeviceLock& operator=(DeviceLock&& other) noexcept;
