@@ -2,6 +2,8 @@
 // from zero to infinity, so each is added exactly, as a number of several digits (exact_sum.h).
 #pragma once
 
+#include <numbers>
+
 #include "video/kernel.h"
 #include "video/metrics/adm/geometry.h"
 #include "video/metrics/float_adm/exact_sum.h"

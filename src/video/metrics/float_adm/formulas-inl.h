@@ -62,10 +62,10 @@ TP_HOST_DEVICE Real power(Real z, Real p) {
   // log2 m = 2 · atanh(s) / ln 2
   const Real s = (m - 1.0F) / (m + 1.0F);
   const Real square = s * s;
+  constexpr float kFirst = 2 * std::numbers::log2e_v<float>;
   const Real logarithm =
-      s *
-      (2.88539008F +
-       square * (0.961796694F + square * (0.577078016F + square * (0.412198583F + square * 0.320598898F))));
+      s * (kFirst +
+           square * (kFirst / 3 + square * (kFirst / 5 + square * (kFirst / 7 + square * (kFirst / 9)))));
   // p · log2 z = whole + f. Each half of p has 12 bits, so its product with the exponent is exact.
   const Real p_head = with_bits(bits_of(p) & ~0xFFF);
   const Real head = p_head * exponent;
@@ -78,7 +78,7 @@ TP_HOST_DEVICE Real power(Real z, Real p) {
   series = series * f + 9.61812911e-3F;
   series = series * f + 5.55041087e-2F;
   series = series * f + 0.240226507F;
-  series = series * f + 0.693147181F;
+  series = series * f + std::numbers::ln2_v<float>;
   series = series * f + 1.0F;
   const Integer limited = smaller(larger(whole, Integer(-250)), Integer(250));
   const Integer half = limited >> 1;

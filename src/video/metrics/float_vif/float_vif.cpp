@@ -75,7 +75,7 @@ Channel channel_for(const Options& options) {
 
 Settings settings_for(const Options& options, const Format& format) {
   const auto prescaled = [by = options.real("vif_prescale")](int length) {
-    return static_cast<int>(length * by + 0.5);
+    return static_cast<int>(std::floor(length * by + 0.5));
   };
   const Size size{prescaled(format.size.width), prescaled(format.size.height)};
   const auto method = static_cast<Method>(options.integer("vif_prescale_method"));

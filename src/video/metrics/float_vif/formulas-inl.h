@@ -68,9 +68,11 @@ TP_HOST_DEVICE std::array<Real, kCount> polynomial_log2(const std::array<Real, k
     fraction[i] = with_bits((bits_of(x[i]) & 0x007FFFFF) | 0x3F800000) - 1.0F;
     sum[i] = -0.012671635276421F * fraction[i];
   }
+  // NOLINTBEGIN(modernize-use-std-numbers): the last is fitted, and only near log2(e)
   constexpr float kCoefficients[] = {0.064841182402670F,  -0.157048836463065F, 0.257167726303123F,
                                      -0.353800560300520F, 0.480131410397451F,  -0.721314327952201F,
                                      1.442694803896991F};
+  // NOLINTEND(modernize-use-std-numbers)
   for (const float coefficient : kCoefficients) {
     for (size_t i = 0; i < kCount; ++i) sum[i] = (sum[i] + coefficient) * fraction[i];
   }
