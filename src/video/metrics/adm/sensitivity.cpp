@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "host/error.h"
 #include "numeric/elementary.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video::adm {
 namespace {

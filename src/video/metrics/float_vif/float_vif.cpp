@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "host/error.h"
+#include "twinproof/error.h"
 #include "numeric/elementary.h"
 #include "video/metric.h"
 #include "video/metrics/float_vif/formulas.h"
