@@ -77,11 +77,7 @@ TEST_F(Reports, TheReplayCommandReplays) {
 
 TEST_F(Reports, HtmlLoadsInABrowserWithItsChartsAndNoForeignElement) {
   NEEDS(is_installed("chromium"), "install chromium");
-  const Ran page =
-      execute({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-               "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
-               "--user-data-dir=" + path("browser").string(), "--dump-dom",
-               "file://" + path("a/b/out/report.html").string()});
+  const Ran page = browse(path("a/b/out/report.html"));
   ASSERT_THAT(page, exits(0));
   for (const char* wanted : {"<title>twinproof: 3 passed, 1 failed", "<td>&lt;script&gt;",
                              "<rect class=\"error\"", "<circle class=\"ours\"", "href=\"#entry-0\""}) {

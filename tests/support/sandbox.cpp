@@ -90,6 +90,13 @@ Ran Sandbox::twinproof(const std::string& arguments) const {
   return execute(retest::split_command("twinproof " + arguments));
 }
 
+Ran Sandbox::browse(const fs::path& page) const {
+  return execute({"chromium", "--headless", "--no-sandbox", "--disable-gpu",
+                  "--disable-background-networking", "--disable-component-update",
+                  "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + path("browser").string(),
+                  "--dump-dom", "file://" + page.string()});
+}
+
 void Sandbox::row(const std::string& steps, const std::string& backend) const {
   ledger(fmt::format("[backend.{0}]\n[[row]]\nid = 'R'\nbackends = ['{0}']\n[[row.step]]\n{1}\n", backend,
                      steps));

@@ -51,6 +51,12 @@ fs::path test_data();
 
 bool is_installed(const std::string& program);
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kIsSanitized = true;
+#else
+constexpr bool kIsSanitized = false;
+#endif
+
 /// Each test gets an empty folder, a lock folder of its own, and none of the machine's GPUs.
 class Sandbox : public testing::Test {
  protected:
@@ -68,6 +74,9 @@ class Sandbox : public testing::Test {
   Ran shell(const std::string& line) const { return execute({"bash", "-c", line}); }
   /// `arguments` is split as a ledger's command is.
   Ran twinproof(const std::string& arguments) const;
+
+  /// The page as Chromium has it once loaded.
+  Ran browse(const fs::path& page) const;
 
   /// Writes twinproof.toml, with its version line.
   void ledger(const std::string& text) const { write("twinproof.toml", "version = 1\n" + text); }

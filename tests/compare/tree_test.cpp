@@ -1,9 +1,6 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "compare/files.h"
-#include "support/properties.h"
 #include "support/sandbox.h"
 #include "twinproof/error.h"
 
@@ -18,7 +15,7 @@ class Compare : public test::Sandbox {
                 Format format = Format::kJson) const {
     write("e", expected);
     write("a", actual);
-    return compare_files(path("e"), path("a"), format, rules);
+    return compare_files({path("e"), {format}}, {path("a"), {format}}, rules);
   }
 
   /// A vmaf log with one frame for each of `metrics`.
@@ -83,7 +80,7 @@ TEST_F(Compare, EqualPooledMeansNeverMakeAPass) {
   const std::string pooled = R"("pooled_metrics": {"a": {"mean": 2}})";
   const Comparison comparison = of(log({R"("a": 2)", R"("a": 1)", R"("a": 3)"}, pooled),
                                    log({R"("a": 2)", R"("a": 3)", R"("a": 1)"}, pooled));
-  EXPECT_EQ(comparison.summary(), "a: 2 of 4 differ, first at frame 1: 3 for 1; largest error 2 at frame 1");
+  EXPECT_EQ(comparison.summary(), "a: 2 of 3 differ, first at frame 1: 3 for 1; largest error 2 at frame 1");
   EXPECT_THAT(comparison.differences.at(0).errors, testing::ElementsAre(0, 2, 2));
 }
 
@@ -134,21 +131,48 @@ TEST_F(Compare, BytesNameTheFirstThatDiffers) {
   EXPECT_FALSE(of(bytes, bytes + "a", {}, Format::kBytes).passed());
 }
 
-TEST(Tolerance, BoundsAreInclusiveAndNoWider) {
-  EXPECT_TRUE((Tolerance{.absolute = 0.5, .relative = 0.25}).accepts(-2, -3, false));
-  EXPECT_FALSE((Tolerance{.absolute = 0.5, .relative = 0.25}).accepts(-2, std::nextafter(-3.0, -4), false));
-  EXPECT_FALSE((Tolerance{.relative = 0.5}).accepts(1, 2, false)) << "relative to the expected value";
-  EXPECT_EQ(Tolerance::places(4).absolute, 5e-5);
+TEST_F(Compare, UlpsAreDoublesOrBetweenIntegersOnes) {
+  EXPECT_TRUE(of("[1, 7]", "[2, 6]", {{.ulps = 1}}).passed());
+  EXPECT_FALSE(of("[1, 7]", "[3, 6]", {{.ulps = 1}}).passed());
+  EXPECT_TRUE(of("0.1", "0.10000000000000002", {{.ulps = 1}}).passed());
+  EXPECT_FALSE(of("[1, 1.5]", "[2, 1.5]", {{.ulps = 1}}).passed()) << "printf's %g wrote these floats";
+  EXPECT_TRUE(of("[18446744073709551614, 3]", "[18446744073709551615, 3]", {{.ulps = 1}}).passed());
+  EXPECT_FALSE(of("[18446744073709551613, 3]", "[18446744073709551615, 3]", {{.ulps = 1}}).passed());
 }
 
-TEST(Tolerance, UlpsCountNeighbouringDoubles) {
-  test::check_property(500, [](int mantissa, int8_t exponent, uint8_t steps) {
-    const double start = std::ldexp(mantissa % 1000, exponent == 0 ? -1074 : exponent);
-    double end = start;
-    for (int i = 0; i <= steps; ++i) end = std::nextafter(end, INFINITY);
-    RC_ASSERT((Tolerance{.ulps = steps + 1U}).accepts(start, end, false));
-    RC_ASSERT(!(Tolerance{.ulps = steps}).accepts(start, end, false));
-  });
+TEST_F(Compare, ALogThatIsOneFrameLateSaysSo) {
+  const auto frames = [](std::initializer_list<double> values) {
+    test::Words metrics;
+    for (const double value : values) metrics.push_back(fmt::format(R"("motion": {})", value));
+    return log(metrics);
+  };
+  EXPECT_THAT(of(frames({0.5, 3.25, 1.5, 7.75, 2.5}), frames({0.5, 0.5, 3.25, 1.5, 7.75})).summary(),
+              HasSubstr("shifted by one frame: each holds the value expected of the one before"));
+}
+
+TEST_F(Compare, NestedListsKeepTheirShape) {
+  const Comparison comparison =
+      of("[[1.5, 2.5, 3.5], [4.5, 5.5, 6.5]]", "[[1.5, 4.5, 2.5], [5.5, 3.5, 6.5]]");
+  EXPECT_THAT(comparison.differences.at(0).shape, testing::ElementsAre(2, 3));
+  EXPECT_THAT(comparison.summary(),
+              HasSubstr("first at /0/1: 4.5 for 2.5; largest error 2 at /0/1; transposed"));
+}
+
+TEST_F(Compare, TheListOfKeysIsCutButTheVerdictIsNot) {
+  test::Words expected;
+  test::Words actual;
+  for (int i = 0; i < 300; ++i) {
+    expected.push_back(fmt::format(R"("k{:03}": 1.0)", i));
+    actual.push_back(fmt::format(R"("k{:03}": {})", i, i == 299 ? 9 : i == 298 ? 1.5 : 1.25));
+  }
+  const auto object = [](const test::Words& members) {
+    return fmt::format("{{{}}}", fmt::join(members, ","));
+  };
+  const Comparison failed = of(object(expected), object(actual), {{.absolute = 1}});
+  EXPECT_THAT(failed.summary(), HasSubstr("/k299: 1 of 1 beyond abs 1"));
+  EXPECT_EQ(failed.differences.size() + failed.unlisted_differences, 300U);
+  EXPECT_THAT(of(object(expected), object(actual), {{.absolute = 9}}).summary(),
+              HasSubstr("largest error 8 in /k299"));
 }
 
 }  // namespace

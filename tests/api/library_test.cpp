@@ -1,0 +1,81 @@
+// The public headers and libtwinproof, as a user's program meets them.
+#include <fmt/format.h>
+
+#include <span>
+
+#include "support/sandbox.h"
+#include "twinproof/gtest.h"
+
+namespace twinproof::test::library {
+namespace {
+
+using Library = Sandbox;
+using testing::HasSubstr;
+
+TEST_F(Library, GivesTheReportOfTheCommand) {
+  const std::vector<double> expected = {1, 2, 3, 4, 5, 6};
+  const std::vector<float> actual = {2, 4, 6, 8, 10, 12};
+  write("e.bin", {reinterpret_cast<const char*>(expected.data()), std::span(expected).size_bytes()});
+  write("a.bin", {reinterpret_cast<const char*>(actual.data()), std::span(actual).size_bytes()});
+  const std::string command = "compare e.bin a.bin --expected-dtype fp64 --dtype fp32 --abs 0.5";
+  const Report report = compare_tensors(std::span(expected), actual, {.absolute = 0.5});
+  EXPECT_FALSE(report.passed());
+  EXPECT_EQ(report.rejected(), 6U);
+  EXPECT_EQ(report.text(), twinproof(command).out);
+  EXPECT_EQ(report.json(), twinproof(command + " --json").out);
+  EXPECT_THAT(report.html(), HasSubstr("a constant scale"));
+  EXPECT_FALSE(compare_paths(path("e.bin"), path("a.bin")).passed());
+  EXPECT_THROW((void)compare_paths(path("e.bin"), path("absent")), Error);
+}
+
+TEST_F(Library, TheMatcherExplainsAFailure) {
+  const std::array expected = {1.5F, 2.5F, 3.5F};
+  const std::vector actual = {1.5F, 2.5F, 3.75F};
+  EXPECT_THAT(actual, AgreesWith(expected, {.absolute = 0.25}));
+  EXPECT_THAT(actual, testing::Not(AgreesWith(expected, {.absolute = 9}, Audit::kOn)));
+  testing::StringMatchResultListener listener;
+  EXPECT_FALSE(testing::ExplainMatchResult(AgreesWith(expected), actual, &listener));
+  EXPECT_THAT(listener.str(), HasSubstr("first at [2]: 3.75 for 3.5"));
+}
+
+TEST_F(Library, ItsLockExcludesTheCommandsAndIsExcludedByThem) {
+  const DeviceLock::Options briefly{std::chrono::milliseconds(100), path("locks")};
+  {
+    const DeviceLock lock = DeviceLock::acquire("card.lock", briefly);
+    EXPECT_THAT(twinproof("lock card.lock --lock-wait 0.1 -- true"), exits(2, {"tests"}));
+    EXPECT_THAT(shell("flock -n locks/card.lock true"), exits(1));
+  }
+  auto holder = start(
+      "holder", "twinproof lock card.lock -- sh -c 'touch held; until [ -e done ]; do sleep 0.02; done'");
+  ASSERT_TRUE(eventually([&] { return exists("held"); }));
+  EXPECT_THAT([&] { (void)DeviceLock::acquire("card.lock", briefly); },
+              testing::ThrowsMessage<Error>(HasSubstr("touch held")));
+  write("done", "");
+  EXPECT_THAT(holder.get(), exits(0));
+  EXPECT_THROW((void)why_absent("cdua"), Error);
+}
+
+TEST_F(Library, AnInstalledCopyServesAProjectThroughFindPackage) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitized library needs a sanitized program";
+  const std::string build = fs::path(built()).parent_path().parent_path();
+  ASSERT_THAT(execute({"cmake", "--install", build, "--prefix", path("first")}), exits(0));
+  fs::rename(path("first"), path("moved"));
+  ASSERT_THAT(execute({"cmake", "-G", "Ninja", "-B", "b", "-S", source_folder() / "examples/gtest",
+                       "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror",
+                       "-DCMAKE_PREFIX_PATH=" + path("moved").string()}),
+              exits(0));
+  ASSERT_THAT(execute({"cmake", "--build", "b"}), exits(0));
+  const Ran without = execute({"ctest", "--test-dir", "b"});
+  EXPECT_THAT(without, exits(0, {"plain_check (Skipped)", "ItselfWithTheCardToItself (Skipped)",
+                                 "0 tests failed out of 3"}));
+  EXPECT_THAT(execute({"b/plain_check"}), exits(kSkipExitCode, {"cuda is absent"}));
+  EXPECT_THAT(shell("TWINPROOF_REQUIRE=hip,cuda b/transpose_test"), exits(1, {"forbids skipping"}));
+
+  fake_cards({"Fake GPU"});
+  EXPECT_THAT(execute({"ctest", "--test-dir", "b"}).out, Not(HasSubstr("Skipped")));
+  EXPECT_THAT(shell("timeout 60 moved/bin/twinproof lock cuda -- b/plain_check"),
+              exits(0, {"3150 values identical"}));
+}
+
+}  // namespace
+}  // namespace twinproof::test::library
