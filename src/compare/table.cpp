@@ -95,7 +95,8 @@ char separator_of(std::string_view text, bool prefers_tabs) {
   return best;
 }
 
-/// Drops the empty columns at the right, which a trailing separator makes, and requires the rest to be full.
+/// Requires every line to reach the last column that holds anything, and drops the columns that hold nothing,
+/// such as the one that a trailing separator makes.
 void square(std::vector<Line>& lines) {
   size_t width = 0;
   for (const Line& line : lines) {
@@ -114,9 +115,16 @@ void square(std::vector<Line>& lines) {
     }
     line.cells.resize(width);
   }
+  for (size_t column = width; column-- > 0;) {
+    if (!std::ranges::all_of(lines, [&](const Line& line) { return line.cells[column].empty(); })) continue;
+    for (Line& line : lines) line.cells.erase(line.cells.begin() + static_cast<ptrdiff_t>(column));
+  }
 }
 
+/// With the decimal point and the minus sign of C.
 std::string pointed(std::string cell) {
+  constexpr std::string_view kMinus = "−";
+  if (cell.starts_with(kMinus)) cell.replace(0, kMinus.size(), "-");
   std::ranges::replace(cell, ',', '.');
   return cell;
 }

@@ -219,7 +219,7 @@ TEST_F(CompareCommand, ATableReadsTheSameHoweverItWasSaved) {
   write("clean.csv", "name,time,error\nfirst,1.5,-2e-3\n\"a, \"\"b\"\"\",3,nan\n");
   const std::vector<std::string> saved = {
       "\xEF\xBB\xBFname,time,error\r\nfirst,1.5,-2e-3\r\n\"a, \"\"b\"\"\",3,nan\r\n",
-      "name;time;error\nfirst;1,5;-0,002\n\"a, \"\"b\"\"\";3;NaN",
+      "name;time;error\nfirst;1,5;−0,002\n\"a, \"\"b\"\"\";3;NaN",
       "sep=;\nname;time;error\nfirst;1.5;-2E-03\n\"a, \"\"b\"\"\";3;nan\n;;\n",
       "name,time,error,\nfirst,1.5,-2e-3,\n\"a, \"\"b\"\"\",3,nan,\n\n",
       "# by a script\rerror\tname\ttime\r-2e-3\tfirst\t+1.50\rnan\ta, \"b\"\t3\r",

@@ -33,7 +33,7 @@ class Kernels final : public DeviceKernel {
       const size_t pixels = std::max(settings.scale_size(0, scale).area(),
                                      settings.scale_size(settings.side_count - 1, scale).area());
       pixels_[scale] = device.allocate(pixels * sizeof(uint16_t));
-      contrasts_[scale] = device.allocate(numeric::round_up<size_t>(pixels * sizeof(float), gpu::kAlignment));
+      contrasts_[scale] = device.allocate(pixels * sizeof(float));
     }
   }
 

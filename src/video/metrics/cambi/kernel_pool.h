@@ -92,13 +92,15 @@ struct PoolPass {
     const int count = levels[scale].size.width * levels[scale].size.height;
     const auto at = [&](int load) { return part * kValues + 4 * (load * kThreads + group.thread()); };
     gpu::Words words[kLoads];
+    const float* contrasts = levels[scale].contrasts;
     TP_UNROLL
-    for (int i = 0; i < kLoads; ++i)
-      words[i] = at(i) < count ? gpu::load_words(levels[scale].contrasts + at(i)) : gpu::Words{};
+    for (int i = 0; i < kLoads; ++i) words[i] = at(i) + 4 <= count ? gpu::load_words(contrasts + at(i)) : gpu::Words{};
     TP_UNROLL
     for (int i = 0; i < kLoads; ++i) {
+      const bool is_cut_short = at(i) < count && at(i) + 4 > count;
       TP_UNROLL
-      for (int k = 0; k < 4; ++k) visit(at(i) + k < count ? words[i][k] : 0);
+      for (int k = 0; k < 4; ++k)
+        visit(is_cut_short && at(i) + k < count ? numeric::from_bits<uint32_t>(contrasts[at(i) + k]) : words[i][k]);
     }
   }
 
