@@ -4,6 +4,9 @@ JOBS ?= $(shell nproc)
 # More arguments for CMake and for `twinproof run`, such as ARGS="--require cuda".
 CMAKE_ARGS ?=
 ARGS ?=
+# Compiles a folder's files together, in a third of the time. UNITY=OFF makes small edits rebuild sooner.
+UNITY ?= ON
+CONFIGURE = cmake -DCMAKE_UNITY_BUILD=$(UNITY) $(CMAKE_ARGS) --preset
 
 # The tests that need real clips look here, and skip if there is no such folder.
 export TWINPROOF_TEST_DATA ?= $(abspath ../shared)
@@ -12,7 +15,7 @@ export TWINPROOF_TEST_DATA ?= $(abspath ../shared)
 
 all:
 	@tools/install_packages.sh build
-	cmake --preset default $(CMAKE_ARGS)
+	$(CONFIGURE) default
 	cmake --build --preset default -j $(JOBS) --target twinproof
 
 run: all
@@ -20,19 +23,19 @@ run: all
 
 test:
 	@tools/install_packages.sh build test
-	cmake --preset default -DTWINPROOF_TESTS=ON $(CMAKE_ARGS)
+	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
 	cmake --build --preset default -j $(JOBS)
 	ctest --preset default -j $(JOBS)
 
 sanitize:
 	@tools/install_packages.sh build test
-	cmake --preset sanitize $(CMAKE_ARGS)
+	$(CONFIGURE) sanitize
 	cmake --build --preset sanitize -j $(JOBS)
 	ctest --preset sanitize -j $(JOBS)
 
 lint:
 	@tools/install_packages.sh build test lint
-	cmake --preset default -DTWINPROOF_TESTS=ON $(CMAKE_ARGS)
+	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
 	tools/lint.sh $(JOBS)
 
 format:

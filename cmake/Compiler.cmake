@@ -3,6 +3,7 @@
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 
 add_library(twinproof_options INTERFACE)
 target_compile_features(twinproof_options INTERFACE cxx_std_20)

@@ -5,6 +5,10 @@ function(twinproof_add_room name)
   list(FILTER sources EXCLUDE REGEX "/(cli/main|gpu/arithmetic_check)\\.cpp$")
   add_library(twinproof_${name} STATIC ${sources} ${room_SOURCES})
   target_link_libraries(twinproof_${name} PUBLIC twinproof_options ${room_USES})
+  # Highway makes these include themselves, so they cannot share a unit with others.
+  list(APPEND sources ${room_SOURCES})
+  list(FILTER sources INCLUDE REGEX "/(simd[^/]*|compare/block)\\.cpp$")
+  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 twinproof_add_room(numeric)

@@ -15,14 +15,15 @@ $venv/bin/ruff format --no-cache --check .
 $venv/bin/mypy --strict --cache-dir=/dev/null bench tools
 
 # clang cannot read what nvcc is given. The kernels are linted as the tests compile them, for the host, and the
-# SIMD twins for one instruction set. A file with several entries is linted once.
+# SIMD twins for one instruction set. A file with several entries is linted once, and the files of a unity build
+# together, through the unit that includes them.
 mkdir -p build/lint
 python3 - <<'PYTHON'
 import json
 entries = {e["file"]: e for e in json.load(open("build/compile_commands.json")) if "nvcc" not in e["command"].split()[0]}
-json.dump([e for name, e in entries.items() if "/build/" not in name], open("build/lint/compile_commands.json", "w"))
+json.dump([e for name, e in entries.items() if "/build/" not in name or "/Unity/" in name], open("build/lint/compile_commands.json", "w"))
 PYTHON
 # The deprecation warnings are about libstdc++ 12 itself; the compiler still reports any of ours.
 run-clang-tidy-19 -p build/lint -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
-  -extra-arg=-Wno-deprecated-declarations \
+  -checks=-bugprone-suspicious-include -extra-arg=-Wno-deprecated-declarations \
   -extra-arg=-DHWY_COMPILE_ONLY_STATIC -extra-arg=-march=haswell -extra-arg=-maes -extra-arg=-mpclmul

@@ -19,6 +19,8 @@ using Mode = FileLock::Mode;
 /// itself be asking for that device.
 constexpr host::Seconds kLongestHoldUp{3};
 
+}  // namespace
+
 /// One asker's patience, over however many locks it needs.
 class Patience {
  public:
@@ -52,8 +54,6 @@ class Patience {
   const Asker& asker_;
   host::Seconds waited_{};
 };
-
-}  // namespace
 
 class Turns::Wait {
  public:

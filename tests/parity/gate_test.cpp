@@ -88,6 +88,18 @@ TEST_F(Gate, EveryMetricHasOneThatCoversEveryFormatContentAndOptionSet) {
               testing::ThrowsMessage<Error>(HasSubstr("psnr has no gate")));
 }
 
+TEST_F(Gate, TheManualNamesEveryMetricAndOption) {
+  const std::string page = host::read_file(source_folder() / "docs/metrics.md");
+  for (const video::MetricInfo& info : video::all_metrics()) {
+    EXPECT_THAT(page, HasSubstr(fmt::format("\n| `{}` |", info.name)));
+    for (const video::Option& option : info.options) {
+      const bool is_in_a_range = host::matches_glob("adm_f?s?", option.name);
+      EXPECT_TRUE(is_in_a_range || page.find(fmt::format("`{}`", option.name)) != std::string::npos)
+          << option.name;
+    }
+  }
+}
+
 TEST_F(Gate, AFailureIsShrunkAndItsReplayFailsToo) {
   const Ran ran = execute(
       {built("twinproof-broken"), "parity", "--metric", "vif", "--backend", "cpu", "--cases", "4", "--json"});

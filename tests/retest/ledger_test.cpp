@@ -79,7 +79,7 @@ TEST(Plan, TheMoreParticularLayerWins) {
             { use = "more", name = "own", fixtures = ["a"], tolerance = "exact" }])");
   const std::vector<Step>& steps = plan.entries[0].steps;
   const auto tolerance = [&](size_t i) {
-    return std::get<ParityStep>(steps[i].work).rules.tolerance.describe();
+    return compare::describe(std::get<ParityStep>(steps[i].work).rules.tolerance);
   };
   ASSERT_THAT(names_of_steps(plan.entries[0]), ElementsAre("b", "a", "own-a"));
   EXPECT_THAT(steps[0].command(), ElementsAre("t", "3", "b"));

@@ -16,7 +16,7 @@ using host::Json;
 TEST(CambiTables, LimitsAreThoseOfTheSpecification) {
   const auto upper_limits = [](Transfer transfer) {
     std::vector<int> limits;
-    const Steps steps = visible_steps(8, transfer, 0.019, 0);
+    const auto steps = visible_steps(8, transfer, 0.019, 0);
     for (int d = 1; d <= 8; ++d) limits.push_back(steps.of_size[d].brightest);
     return limits;
   };

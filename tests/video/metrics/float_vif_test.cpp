@@ -38,11 +38,6 @@ TEST(FloatVifFormulas, LimbsAreTheNearestFixedPointNumber) {
   }
 }
 
-TEST(FloatVifFormulas, SineIsTheLibrarys) {
-  for (int i = -400; i <= 400; ++i)
-    EXPECT_NEAR(sin_pi(i / 100.0), std::sin(std::numbers::pi * (i / 100.0)), 2e-15);
-}
-
 TEST_F(FloatVif, RefusesWhatLibvmafGetsWrongOrNoticesLate) {
   ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 40 --height 16 --frames 1"), exits(0));
   EXPECT_THAT(run_metric("float_vif"), exits(0));

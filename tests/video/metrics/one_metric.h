@@ -33,6 +33,14 @@ class OneMetric : public Sandbox {
     write(name, bytes);
   }
 
+  using Picture = std::function<int(int x, int y)>;
+
+  /// Writes r.y4m and d.y4m, of one frame.
+  void clips(int width, int height, int depth, const Picture& reference, const Picture& distorted) const {
+    draw("r.y4m", {width, height, 1, depth}, [&](int x, int y, int) { return reference(x, y); });
+    draw("d.y4m", {width, height, 1, depth}, [&](int x, int y, int) { return distorted(x, y); });
+  }
+
   /// The inputs of `run_metric` from now on, in place of r.y4m and d.y4m.
   void use_clip(const std::string& name, int frames) {
     inputs_ = fmt::format("-r {0}_ref.y4m -d {0}_dis.y4m --frame_cnt {1}",

@@ -3,29 +3,13 @@
 #include <cmath>
 
 #include "host/json.h"
-#include "support/sandbox.h"
+#include "video/metrics/one_metric.h"
 
 namespace twinproof::test::ssim_test {
 namespace {
 
-class Ssim : public Sandbox {
+class Ssim : public OneMetric {
  protected:
-  using Picture = std::function<int(int x, int y)>;
-
-  /// Writes r.y4m and d.y4m, of one frame with this luma.
-  void clips(int width, int height, int depth, const Picture& reference, const Picture& distorted) const {
-    for (const auto& [name, picture] : {std::pair{"r.y4m", &reference}, {"d.y4m", &distorted}}) {
-      std::string bytes = fmt::format("YUV4MPEG2 W{} H{} C444{}\nFRAME\n", width, height,
-                                      depth == 8 ? "" : fmt::format("p{}", depth));
-      for (int i = 0; i < 3 * width * height; ++i) {
-        const int sample = (*picture)(i % width, i / width % height);
-        bytes += static_cast<char>(sample);
-        if (depth > 8) bytes += static_cast<char>(sample >> 8);
-      }
-      write(name, bytes);
-    }
-  }
-
   double score() const {
     EXPECT_THAT(
         twinproof("score -r r.y4m -d d.y4m -n --feature ssim --backend cpu --precision max --json -o log"),

@@ -1,8 +1,8 @@
 // What a twin's pass over one scale is given.
 #pragma once
 
+#include "video/centred.h"
 #include "video/metrics/float_adm/float_adm.h"
-#include "video/metrics/float_vif/levels.h"
 
 namespace twinproof::video::float_adm {
 

@@ -1,4 +1,4 @@
-#include "video/metrics/float_vif/reference.h"
+#include "video/centred_grid.h"
 
 #include "video/metrics/float_adm/formulas.h"
 
@@ -70,8 +70,8 @@ void sum_scale(const Scale& scale, const Grid<Details>& o, const Grid<Details>& 
 }
 
 void sum_frame(const Settings& settings, const Frames& frames, std::span<Sum> sums) {
-  Bands o{float_vif::centred_levels(frames[0].reference[0], settings.format.depth), Grid<Details>()};
-  Bands t{float_vif::centred_levels(frames[0].distorted[0], settings.format.depth), Grid<Details>()};
+  Bands o{centred_levels(frames[0].reference[0], settings.format.depth), Grid<Details>()};
+  Bands t{centred_levels(frames[0].distorted[0], settings.format.depth), Grid<Details>()};
   for (int scale = 0; scale < kScales; ++scale) {
     o = wavelet(o.approximation);
     t = wavelet(t.approximation);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "video/metrics/float_adm/level.h"
-#include "video/metrics/float_vif/levels-inl.h"
+#include "video/simd/centred-inl.h"
 #include "video/simd/tiles.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -2,8 +2,8 @@
 // one column of both frames in registers, then one column of the horizontal pass from shared memory. It reads
 // both planes 1.3 times and writes only sums; about 80 instructions a pixel bound it.
 #include "gpu/reduce.h"
+#include "video/centred.h"
 #include "video/metrics/float_motion/formulas.h"
-#include "video/metrics/float_vif/levels.h"
 #include "video/tiling.h"
 
 namespace twinproof::video::float_motion {

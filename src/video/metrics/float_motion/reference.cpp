@@ -1,4 +1,4 @@
-#include "video/metrics/float_vif/reference.h"
+#include "video/centred_grid.h"
 
 #include <cmath>
 
@@ -37,8 +37,8 @@ Sum absolute_difference(const Values& a, const Values& b) {
 
 void sum_frame(const Settings& settings, const Frames& frames, std::span<Sum> sums) {
   const auto blurred = [&](const Plane& plane) {
-    return float_vif::blur(float_vif::centred_levels(plane, settings.format.depth),
-                           std::span(settings.taps).first(settings.radius + 1));
+    return blur(centred_levels(plane, settings.format.depth),
+                std::span(settings.taps).first(settings.radius + 1));
   };
   for (int plane = 0; plane < settings.planes; ++plane) {
     const Values previous = blurred(frames[1].reference[plane]);

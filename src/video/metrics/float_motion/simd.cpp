@@ -5,7 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include "video/metrics/float_motion/formulas.h"
-#include "video/metrics/float_vif/levels-inl.h"
+#include "video/simd/centred-inl.h"
 #include "video/simd/tiles.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,8 +17,8 @@ using float_motion::half_of;
 using float_motion::kFractionBits;
 using float_motion::kLargestRadius;
 
+#include "video/limbs-inl.h"
 #include "video/metrics/float_motion/formulas-inl.h"
-#include "video/metrics/float_vif/limbs-inl.h"
 
 constexpr Size kTile{480, 128};
 static_assert(kTile.width % 2 == 0 && kTile.height % 2 == 0 && kTile.width < 1 << (31 - kLimbBits));

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "twinproof/error.h"
 #include "numeric/elementary.h"
+#include "twinproof/error.h"
 #include "video/metric.h"
 #include "video/metrics/float_vif/formulas.h"
 #include "video/metrics/vif/scoring.h"
@@ -78,11 +78,11 @@ Settings settings_for(const Options& options, const Format& format) {
     return static_cast<int>(std::floor(length * by + 0.5));
   };
   const Size size{prescaled(format.size.width), prescaled(format.size.height)};
-  const auto method = static_cast<Method>(options.integer("vif_prescale_method"));
-  Settings settings{format, size, size == format.size ? Method::kNearest : method,
+  const auto method = static_cast<Resize>(options.integer("vif_prescale_method"));
+  Settings settings{format, size, size == format.size ? Resize::kNearest : method,
                     options.flag(vif::kSkipScale0.name), channel_for(options)};
   // No filter may reach further than one reflection.
-  int least = method == Method::kLanczos4 ? 5 : 1;
+  int least = method == Resize::kLanczos ? 5 : 1;
   for (int scale = 0; scale < kScales; ++scale) {
     settings.filters[scale] = gaussian(scale, kernel_scale(options));
     while (prescaled(least) >> scale <= settings.filters[scale].radius) ++least;

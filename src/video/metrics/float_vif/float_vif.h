@@ -3,6 +3,7 @@
 #pragma once
 
 #include "video/metrics/vif/vif.h"
+#include "video/resize.h"
 
 namespace twinproof::video::float_vif {
 
@@ -31,12 +32,10 @@ struct Channel {
   float flat_penalty = 0;  // for each squared level of distorted variance where the reference is flat
 };
 
-enum class Method : uint8_t { kNearest, kBilinear, kBicubic, kLanczos4 };
-
 struct Settings {
   Format format;
   Size size;  // of scale 0; if it is not the picture's, that is first resampled by `method`
-  Method method = Method::kNearest;
+  Resize method = Resize::kNearest;
   bool skip_scale0 = false;
   Channel channel;
   /// Of each scale's statistics, and of making it from the one before. None is longer than the one before.

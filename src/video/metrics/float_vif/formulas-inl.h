@@ -1,5 +1,5 @@
 // float_vif's arithmetic for one pixel. No include guard: see numeric/lanewise.h.
-#include "video/metrics/float_vif/limbs-inl.h"
+#include "video/limbs-inl.h"
 
 /// Filtered values around one pixel, x being the reference and y the distorted picture.
 struct Moments {

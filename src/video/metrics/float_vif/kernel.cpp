@@ -7,8 +7,8 @@
 // moves under 10 bytes a pixel, and is bound by about 500 instructions a pixel at scale 0, where no sum may
 // be fused or reordered.
 #include "gpu/reduce.h"
+#include "video/centred.h"
 #include "video/metrics/float_vif/formulas.h"
-#include "video/metrics/float_vif/levels.h"
 #include "video/metrics/float_vif/resampling.h"
 #include "video/tiling.h"
 

@@ -1,4 +1,4 @@
-#include "video/metrics/float_vif/reference.h"
+#include "video/centred_grid.h"
 
 #include "video/metrics/float_vif/formulas.h"
 #include "video/metrics/float_vif/resampling.h"

@@ -9,8 +9,8 @@
 
 #include <optional>
 
-#include "video/metrics/float_vif/levels-inl.h"
 #include "video/metrics/float_vif/resampling.h"
+#include "video/simd/centred-inl.h"
 #include "video/simd/tiles.h"
 
 HWY_BEFORE_NAMESPACE();

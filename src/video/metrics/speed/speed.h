@@ -4,6 +4,7 @@
 #pragma once
 
 #include "video/kernel.h"
+#include "video/resize.h"
 
 namespace twinproof::video::speed {
 
@@ -15,9 +16,6 @@ constexpr int kMostPlanes = 4;
 
 /// The most shrunk samples of a plane: the readers' 2^29 pixels, at a prescale of 4.
 constexpr int64_t kMostShrunk = (int64_t{1} << 29) * 4 * 4 / kShrink / kShrink;
-
-/// Stage 2's methods, in the order of their option's words. kNone only crops, or repeats the last sample.
-enum class Resize : uint8_t { kNearest, kBilinear, kBicubic, kLanczos, kNone };
 
 struct Filter {
   int length = 0;  // odd

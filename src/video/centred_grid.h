@@ -5,7 +5,7 @@
 
 #include "video/grid.h"
 
-namespace twinproof::video::float_vif {
+namespace twinproof::video {
 
 inline Grid<float> centred_levels(const Plane& plane, int depth) {
   return Grid<float>::of(plane.size, [&](int x, int y) {
@@ -30,4 +30,4 @@ inline Grid<float> blur(const Grid<float>& values, std::span<const float> from_c
   });
 }
 
-}  // namespace twinproof::video::float_vif
+}  // namespace twinproof::video

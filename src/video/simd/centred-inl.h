@@ -1,12 +1,12 @@
 // Rows of a CentredPlane for the SIMD twins. Highway includes this once for each instruction set.
-#if defined(TWINPROOF_FLOAT_LEVELS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TWINPROOF_FLOAT_LEVELS_INL_H
-#undef TWINPROOF_FLOAT_LEVELS_INL_H
+#if defined(TWINPROOF_CENTRED_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TWINPROOF_CENTRED_INL_H
+#undef TWINPROOF_CENTRED_INL_H
 #else
-#define TWINPROOF_FLOAT_LEVELS_INL_H
+#define TWINPROOF_CENTRED_INL_H
 #endif
 
-#include "video/metrics/float_vif/levels.h"
+#include "video/centred.h"
 #include "video/simd/lanewise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
