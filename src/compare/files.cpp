@@ -66,7 +66,7 @@ class ResultFile {
 
  private:
   template <class Work>
-  std::invoke_result_t<Work> naming(const std::string& inside, Work work) const {
+  std::invoke_result_t<Work> naming(const std::string& inside, const Work& work) const {
     try {
       return work();
     } catch (const Error& error) {

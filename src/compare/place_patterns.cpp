@@ -87,7 +87,7 @@ class Regions {
     Shape indices;
     for (const Point& point : points_) indices.push_back(point[axis]);
     std::ranges::sort(indices);
-    indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+    indices.erase(std::ranges::unique(indices).begin(), indices.end());
     return indices;
   }
 

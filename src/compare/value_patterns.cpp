@@ -156,23 +156,24 @@ bool agree(const Evidence& evidence, const Tensor& expected, const Tensor& actua
 
 std::optional<Pattern> shifted(const Evidence& evidence) {
   const Tensor& expected = evidence.pair.expected();
-  const std::vector<size_t> axes = expected.long_axes();
+  std::vector<size_t> axes = expected.long_axes();
+  std::ranges::reverse(axes);  // a shift by one element is the likeliest
   const double typical = typical_error(evidence);
   Shape at;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const int64_t overlap = expected.shape[*axis] - 1;
+  for (const size_t axis : axes) {
+    const int64_t overlap = expected.shape[axis] - 1;
     for (const int64_t late : {1, 0}) {
       const size_t witnesses = std::ranges::count_if(evidence.samples, [&](const Sample& sample) {
         coordinates_of(sample.index, expected.shape, at);
-        return at[*axis] != (late == 1 ? 0 : overlap) && sample.error > typical / 2;
+        return at[axis] != (late == 1 ? 0 : overlap) && sample.error > typical / 2;
       });
       if (witnesses < least_witnesses(evidence.pair) ||
-          !agree(evidence, expected.slice(*axis, 1 - late, overlap),
-                 evidence.pair.actual().slice(*axis, late, overlap))) {
+          !agree(evidence, expected.slice(axis, 1 - late, overlap),
+                 evidence.pair.actual().slice(axis, late, overlap))) {
         continue;
       }
       return Pattern{"shift", fmt::format("shifted by one {}{}: each holds the value expected of the one {}",
-                                          index_noun(evidence, *axis), of_axis(evidence, *axis),
+                                          index_noun(evidence, axis), of_axis(evidence, axis),
                                           late == 1 ? "before" : "after")};
     }
   }

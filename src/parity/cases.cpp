@@ -109,6 +109,7 @@ class Planner {
     std::vector<Case> cases;
     for (const bool second : {false, true}) {
       std::vector<Case> round;
+      round.reserve(kContents + 3);
       for (int i = 0; i < kContents; ++i)
         round.push_back(make({busy_, (i % 2 == 0) == second ? 8 : 16}, static_cast<Content>(i)));
       for (int i = 0; i < 3; ++i) round.push_back(make({busy_, one_of(kDepths)}, Content::kBorderPixel));
@@ -148,7 +149,7 @@ class Planner {
     std::vector<int> widths(info_.gate.widths.begin(), info_.gate.widths.end());
     widths.insert(widths.end(), kVectorEdges.begin(), kVectorEdges.end());
     std::ranges::sort(widths);
-    widths.erase(std::unique(widths.begin(), widths.end()), widths.end());
+    widths.erase(std::ranges::unique(widths).begin(), widths.end());
     std::vector<Case> cases;
     const auto around = [&](std::span<const int> lengths, int Size::* side, int Size::* other) {
       for (const int length : lengths) {
