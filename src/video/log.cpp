@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "host/json.h"
 #include "host/text.h"
@@ -78,15 +79,15 @@ class LogWriter {
       put("{}\n    \"{}\": {}", comma(i++), key, number(aggregate));
     put("\n  }},\n  \"backend_used\": \"{}\",\n  \"feature_backends\": [", result_.backend);
     const bool on_host = result_.backend == "cpu" || result_.backend == "reference";
-    for (size_t i = 0; const std::string& metric : result_.metrics) {
+    for (size_t i = 0; const MetricInstance& metric : result_.metrics) {
       put("{}\n    {{\"extractor\": \"{}\", \"backend\": \"{}\"}}", comma(i++),
-          on_host ? metric : metric + "_" + result_.backend, result_.backend);
+          on_host ? metric.name : metric.name + "_" + result_.backend, result_.backend);
     }
     put("\n  ]\n}}\n");
   }
 
   void xml() {
-    const std::vector<std::string> keys = each_key(xml_name);
+    const std::vector<std::string> keys = attribute_names();
     put("<VMAF version=\"{}\">\n  <params qualityWidth=\"{}\" qualityHeight=\"{}\" />\n  <fyi fps=\"{:.2f}\" "
         "/>\n  <frames>\n",
         kVersion, result_.format.size.width, result_.format.size.height, result_.frames_per_second);
@@ -141,6 +142,16 @@ class LogWriter {
     return keys;
   }
 
+  /// An element may not have an attribute twice. Keys that are names as they stand have the first claim.
+  std::vector<std::string> attribute_names() const {
+    std::set<std::string> given = {"frameNum"};
+    return each_key([&](const std::string& key) {
+      std::string name = xml_name(key);
+      while ((name != key && scores_.find(name) != nullptr) || !given.insert(name).second) name += '_';
+      return name;
+    });
+  }
+
   static const char* comma(size_t index) { return index > 0 ? "," : ""; }
   int64_t frame(size_t row) const { return static_cast<int64_t>(row) * scores_.stride(); }
   double value(size_t column, size_t row) const { return scores_.columns()[column].values[row]; }
@@ -159,6 +170,12 @@ Precision::Precision(std::string_view text)
   if (!always_six_decimals_ && (significant_digits_ < 1 || significant_digits_ > 17)) {
     throw Error(fmt::format("takes 1 to 17, max, full or legacy, not '{}'", text));
   }
+}
+
+Precision Precision::for_summary() const {
+  Precision plain = *this;
+  plain.always_six_decimals_ = true;
+  return plain;
 }
 
 std::string Precision::operator()(double value) const {

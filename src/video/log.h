@@ -18,6 +18,9 @@ class Precision {
   /// As --precision takes it: 1 to 17 significant digits, `max`, `full` or `legacy`.
   explicit Precision(std::string_view text);
 
+  /// The summary lines never have the sixteen decimals.
+  Precision for_summary() const;
+
   std::string operator()(double value) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "host/files.h"
 #include "host/text.h"
 #include "twinproof/error.h"
+#include "video/model_catalog.h"
 
 namespace twinproof::video {
 namespace fs = std::filesystem;
@@ -54,20 +55,7 @@ Parameters parse_parameters(std::string_view text) {
   return parameters;
 }
 
-fs::path find_version(const std::string& version) {
-  std::vector<std::string> folders = host::split(host::environment("TWINPROOF_MODEL_PATH").value_or(""), ':');
-  std::erase(folders, "");
-  folders.push_back(host::cache_folder() / "models");
-  for (const fs::path folder : folders) {
-    if (fs::path file = folder / (version + ".json"); fs::exists(file)) return file;
-  }
-  throw Error(fmt::format(
-      "no {}.json in {}; set TWINPROOF_MODEL_PATH to the model folder of github.com/Netflix/vmaf, or "
-      "give -n to score without a model",
-      version, fmt::join(folders, ", ")));
-}
-
-ModelFile read_model(const fs::path& file) {
+std::vector<ModelFile> read_models(const fs::path& file) {
   if (file.extension() == ".pkl") throw Error("pickled models are not supported; use the .json file");
   const std::string text = host::read_file(file);
   try {
@@ -86,58 +74,105 @@ std::pair<const MetricInfo*, std::string_view> find_feature(MetricTable table, c
   throw Error("it needs the feature " + name + ", which no metric here provides");
 }
 
+/// Requests the metric of each feature, and returns the keys under which their values will be.
+std::vector<std::string> request_features(const ModelFile& file, const std::vector<Overload>& overloads,
+                                          Requests& requests) {
+  std::vector<std::string> keys;
+  std::set<std::string, std::less<>> used;
+  for (const ModelFeature& feature : file.features) {
+    const auto [info, key] = find_feature(requests.table(), feature.name);
+    Request request{info, {info->name, info->options}};
+    for (const auto& [option, value] : feature.options) request.options.set(option, value);
+    for (const Overload& overload : overloads) {
+      if (overload.metric == info->name) request.options.set(overload.option, overload.value);
+    }
+    if (key == "integer_motion") request.options.set("debug", "true");  // it is not written by default
+    requests.add(request);
+    keys.push_back(std::string(key) + request.options.suffix());
+    used.emplace(info->name);
+  }
+  for (const Overload& overload : overloads) {
+    if (used.contains(overload.metric)) continue;
+    throw Error(fmt::format("it uses no metric '{}'; {}", overload.metric,
+                            host::suggest(overload.metric, {used.begin(), used.end()})));
+  }
+  return keys;
+}
+
+void add_column(const Column& column, Scores& scores) {
+  for (int64_t row = 0; row < std::ssize(column.values); ++row)
+    scores.add(column.key, row * scores.stride(), column.values[row]);
+}
+
 }  // namespace
 
 Model Model::load(std::string_view parameters, Requests& requests) {
-  std::string label(parameters);
+  Model model;
+  model.label_ = parameters;
   try {
     const Parameters given = parse_parameters(parameters);
-    label = given.version.empty() ? given.path : given.version;
-    Model model(given.name, label,
-                read_model(given.version.empty() ? fs::path(given.path) : find_version(given.version)));
-    if (given.disable_clip) model.file_.clip.reset();
-    if (given.enable_transform && model.file_.transform) model.file_.transform->enabled = true;
-
-    std::set<std::string, std::less<>> used;
-    for (const ModelFeature& feature : model.file_.features) {
-      const auto [info, key] = find_feature(requests.table(), feature.name);
-      Request request{info, {info->name, info->options}};
-      for (const auto& [option, value] : feature.options) request.options.set(option, value);
-      for (const Overload& overload : given.overloads) {
-        if (overload.metric == info->name) request.options.set(overload.option, overload.value);
-      }
-      if (key == "integer_motion")
-        request.options.set("debug", "true");  // the one readable key that is optional
-      requests.add(request);
-      model.keys_.push_back(std::string(key) + request.options.suffix());
-      used.emplace(info->name);
-    }
-    for (const Overload& overload : given.overloads) {
-      if (used.contains(overload.metric)) continue;
-      throw Error(fmt::format("it uses no metric '{}'; {}", overload.metric,
-                              host::suggest(overload.metric, {used.begin(), used.end()})));
+    model.name_ = given.name;
+    model.label_ = given.version.empty() ? given.path : given.version;
+    const fs::path path = given.version.empty() ? fs::path(given.path) : require_model(given.version);
+    for (ModelFile& file : read_models(path)) {
+      if (given.disable_clip) file.clip.reset();
+      if (given.enable_transform && file.transform) file.transform->enabled = true;
+      std::vector<std::string> keys = request_features(file, given.overloads, requests);
+      model.members_.push_back({std::move(file), std::move(keys)});
     }
     return model;
   } catch (const Error& error) {
-    throw Error(fmt::format("problem loading model: {}: {}", label, error.what()));
+    throw Error(fmt::format("problem loading model: {}: {}", model.label_, error.what()));
   }
 }
 
-void Model::predict(Scores& scores) const {
-  std::vector<const Column*> columns;
-  for (const std::string& key : keys_) {
-    columns.push_back(scores.find(key));
-    if (columns.back() == nullptr)
-      throw Error(fmt::format("{} reads {}, which its options switch off", label_, key));
+std::vector<std::string> Model::keys() const {
+  std::vector<std::string> keys = {name_};
+  if (!is_collection()) return keys;
+  for (size_t m = 1; m < members_.size(); ++m) keys.push_back(fmt::format("{}_{:04}", name_, m));
+  for (const char* suffix : kBootstrapSuffixes) keys.push_back(name_ + suffix);
+  return keys;
+}
+
+std::vector<Column> Model::evaluate(const Scores& scores) const {
+  std::vector<std::vector<const Column*>> inputs(members_.size());
+  for (size_t m = 0; m < members_.size(); ++m) {
+    for (const std::string& key : members_[m].feature_keys) {
+      inputs[m].push_back(scores.find(key));
+      if (inputs[m].back() == nullptr)
+        throw Error(fmt::format("{} reads {}, which its options switch off", label_, key));
+    }
   }
-  std::vector<double> predictions(scores.rows());
-  tbb::parallel_for(size_t{0}, predictions.size(), [&](size_t row) {
-    std::vector<double> values(columns.size());
-    for (size_t i = 0; i < columns.size(); ++i) values[i] = columns[i]->values[row];
-    predictions[row] = file_.predict(std::move(values));
+  std::vector<Column> outputs;
+  for (std::string& key : keys()) outputs.push_back({std::move(key), std::vector<double>(scores.rows())});
+
+  tbb::parallel_for(size_t{0}, scores.rows(), [&](size_t row) {
+    auto output = outputs.begin();
+    std::vector<double> raw(members_.size());
+    for (size_t m = 0; m < members_.size(); ++m) {
+      std::vector<double> values(inputs[m].size());
+      for (size_t i = 0; i < values.size(); ++i) values[i] = inputs[m][i]->values[row];
+      raw[m] = members_[m].file.raw_score(std::move(values));
+      (output++)->values[row] = members_[m].file.final_score(raw[m]);
+    }
+    if (!is_collection()) return;
+    // Member 0 was trained on all the data, and is no part of the resampling.
+    const auto [bagging, stddev, low, high] = Bootstrap::of(std::span(raw).subspan(1), members_[1].file);
+    for (const double value : {bagging, stddev, low, high}) (output++)->values[row] = value;
   });
-  for (int64_t row = 0; row < std::ssize(predictions); ++row)
-    scores.add(name_, row * scores.stride(), predictions[row]);
+  return outputs;
+}
+
+void Model::predict(Scores& scores) const { predict_all({this, 1}, scores); }
+
+void Model::predict_all(std::span<const Model> models, Scores& scores) {
+  std::vector<Column> later;
+  for (const Model& model : models) {
+    std::vector<Column> columns = model.evaluate(scores);
+    add_column(columns.front(), scores);
+    std::move(columns.begin() + 1, columns.end(), std::back_inserter(later));
+  }
+  for (const Column& column : later) add_column(column, scores);
 }
 
 }  // namespace twinproof::video

@@ -11,10 +11,12 @@
 
 namespace twinproof::video {
 
-/// y = slope · x + intercept.
 struct Rescale {
   double slope = 1;
   double intercept = 0;
+
+  double apply(double x) const { return slope * x + intercept; }
+  double undo(double y) const { return (y - intercept) / slope; }
 };
 
 struct ModelFeature {
@@ -33,18 +35,40 @@ struct ScoreTransform {
   double operator()(double raw) const;
 };
 
+/// Where the chroma feature is exactly 0, it is replaced by `weight` · (1 − the detail feature).
+struct ChromaCorrection {
+  double weight = 0;
+  size_t chroma = 0;  // indices of features
+  size_t detail = 0;
+};
+
 struct ModelFile {
   std::vector<ModelFeature> features;
   Rescale score_rescale;
   Svm svm;
+  std::optional<ChromaCorrection> chroma_correction;
   std::optional<ScoreTransform> transform;
   std::optional<std::array<double, 2>> clip;
 
-  /// Throws, naming the member or the position, for anything but a sound single model.
-  static ModelFile parse(std::string_view json);
+  /// The one model of a plain file, or the two or more of a bootstrap collection. Throws, naming the member
+  /// or the position, unless all are sound.
+  static std::vector<ModelFile> parse(std::string_view json);
 
-  /// The score of one frame, from its values of `features`.
-  double predict(std::vector<double> values) const;
+  /// The regression's result for one frame, from its values of `features`.
+  double raw_score(std::vector<double> values) const;
+  /// A raw score, transformed and clipped.
+  double final_score(double raw) const;
+};
+
+/// What the resampled models of a collection say together about one frame.
+struct Bootstrap {
+  double bagging = 0;
+  double stddev = 0;
+  double low = 0;  // of the 95% interval
+  double high = 0;
+
+  /// From their raw scores, of which there is at least one, on the final scale of `model`.
+  static Bootstrap of(std::span<const double> raw_scores, const ModelFile& model);
 };
 
 }  // namespace twinproof::video

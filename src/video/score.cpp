@@ -15,7 +15,6 @@ namespace {
 void run_job(const ScoreRequest& request, const Job& job, ClipPair& clips, Engine& engine,
              ScoreResult& result) {
   const auto started = std::chrono::steady_clock::now();
-  const std::optional<int64_t> most = clips.most_frames();
   const int64_t frames = run_pipeline(clips, engine, [&](int64_t frame, std::span<const Sum> sums) {
     for (const Task& task : job.tasks()) {
       ScoreWriter writer(result.scores, task.suffix);
@@ -24,16 +23,26 @@ void run_job(const ScoreRequest& request, const Job& job, ClipPair& clips, Engin
       if (request.keep_sums && frame % job.stride() == 0)
         std::ranges::copy(own.first(task.named_count), std::back_inserter(result.sums));
     }
-    if (request.progress) request.progress(frame + 1, most);
+    if (request.progress) request.progress(frame + 1);
   });
   for (const Task& task : job.tasks()) {
     ScoreWriter writer(result.scores, task.suffix);
     task.metric->finish(writer);
-    result.metrics.emplace_back(task.name);
+    result.metrics.push_back({std::string(task.name), task.suffix});
   }
   if (request.keep_sums) result.sum_names = job.sum_names();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
   result.frames_per_second = static_cast<double>(frames) / elapsed.count();
+}
+
+ModelSummary summarize(const Model& model, const Scores& scores) {
+  const auto mean = [&](const char* suffix) { return scores.find(model.name() + suffix)->pooled().mean; };
+  ModelSummary summary{model.name(), model.label(), mean(""), {}, model.keys()};
+  if (model.is_collection()) {
+    const auto [bagging, stddev, low, high] = Model::kBootstrapSuffixes;
+    summary.bootstrap = {mean(bagging), mean(stddev), mean(low), mean(high)};
+  }
+  return summary;
 }
 
 }  // namespace
@@ -46,14 +55,13 @@ ScoreResult score(const ScoreRequest& request, MetricTable metrics) {
   const int threads = request.threads > 0 ? request.threads : tbb::this_task_arena::max_concurrency();
   const Backend backend = open_backend(setup.backend, job, {threads, clips.most_frames()});
   ScoreResult result{.format = clips.format(), .backend = backend.name, .scores = Scores(request.subsample)};
+  if (request.started) request.started({result.format, result.backend, clips.most_frames()});
   const tbb::global_control more_than_the_cores(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena(threads).execute([&] {
     run_job(request, job, clips, *backend.engine, result);
-    for (const Model& model : setup.models) {
-      if (!request.predict) break;
-      model.predict(result.scores);
-      result.models.push_back({model.label(), result.scores.columns().back().pooled().mean});
-    }
+    if (!request.predict) return;
+    Model::predict_all(setup.models, result.scores);
+    for (const Model& model : setup.models) result.models.push_back(summarize(model, result.scores));
   });
   result.warnings = clips.warnings();
   return result;

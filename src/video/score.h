@@ -7,8 +7,15 @@
 
 #include "video/clip_pair.h"
 #include "video/metric.h"
+#include "video/model_file.h"
 
 namespace twinproof::video {
+
+struct ScoreStart {
+  Format format;
+  std::string backend;
+  std::optional<int64_t> most_frames;
+};
 
 struct ScoreRequest {
   ClipSelection clips;
@@ -20,24 +27,35 @@ struct ScoreRequest {
   std::string backend = "auto";
   int threads = 0;  // every core
   bool keep_sums = false;
-  /// Called after each frame with the number done, and the most there can be if that is known.
-  std::function<void(int64_t, std::optional<int64_t>)> progress;
+  /// Called once, when everything is checked and the first frame is next.
+  std::function<void(const ScoreStart&)> started;
+  /// Called after each frame with the number done.
+  std::function<void(int64_t)> progress;
 };
 
-struct ModelMean {
+struct ModelSummary {
+  std::string name;
   std::string label;
-  double mean;
+  double mean = 0;
+  /// Of a collection: the mean of each statistic.
+  std::optional<Bootstrap> bootstrap;
+  std::vector<std::string> keys;
+};
+
+struct MetricInstance {
+  std::string name;
+  std::string suffix;  // of its keys
 };
 
 struct ScoreResult {
   Format format;
   std::string backend;
-  std::vector<std::string> metrics;  // one for each instance
+  std::vector<MetricInstance> metrics;
   Scores scores;
   /// With `keep_sums`: the sums of each reported frame, one frame after the other.
   std::vector<std::string> sum_names;
   std::vector<Sum> sums;
-  std::vector<ModelMean> models;
+  std::vector<ModelSummary> models;
   double frames_per_second = 0;
   std::vector<std::string> warnings;
 };

@@ -34,17 +34,22 @@ std::string without_twin_suffix(const std::string& feature, std::string& backend
   return feature;
 }
 
-std::vector<Model> load_models(const std::vector<std::string>& parameters, Requests& requests) {
-  std::vector<Model> models;
-  for (const std::string& text : parameters) {
-    Model model = Model::load(text, requests);
-    if (std::ranges::count(models, model.name(), &Model::name) > 0) {
-      throw Error(fmt::format("problem loading model: {}: another model is named '{}' too; add :name=…",
-                              model.label(), model.name()));
-    }
-    models.push_back(std::move(model));
+/// Finds before the first frame what Scores would refuse after the last. Keys that no model can read, such as
+/// the debug ones, are not known yet.
+void check_model_keys(const std::vector<Model>& models, const Requests& requests) {
+  std::map<std::string, std::string> writers;
+  for (const auto& [info, options] : requests.list()) {
+    for (const Feature& feature : info->features)
+      writers[std::string(feature.key) + options.suffix()] = fmt::format("the metric {}", info->name);
   }
-  return models;
+  for (const Model& model : models) {
+    for (const std::string& key : model.keys()) {
+      const auto [writer, is_new] = writers.try_emplace(key, "the model " + model.label());
+      if (is_new) continue;
+      throw Error(fmt::format("problem loading model: {}: {} writes the key '{}' too; give it another name=",
+                              model.label(), writer->second, key));
+    }
+  }
 }
 
 }  // namespace
@@ -53,10 +58,11 @@ Setup::Setup(const std::vector<std::string>& model_texts, const std::vector<std:
              std::string backend_name, MetricTable metrics)
     : requests(metrics), backend(std::move(backend_name)) {
   check_backend_name(backend);
-  models = load_models(model_texts, requests);
+  for (const std::string& text : model_texts) models.push_back(Model::load(text, requests));
   for (const std::string& feature : features) {
     if (feature != "null") requests.add(without_twin_suffix(feature, backend));
   }
+  check_model_keys(models, requests);
 }
 
 Backend open_backend(const std::string& name, const Job& job, const EngineLimits& limits) {

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include "cli/score_progress.h"
 #include "host/json.h"
 #include "support/sandbox.h"
+#include "twinproof/version.h"
 #include "video/engine.h"
 
 namespace twinproof::test {
@@ -65,6 +67,7 @@ TEST_F(Score, RawPipesAndMixedInputsGiveTheSameLog) {
   const std::string raw = " -w 51 -h 0x23 -p 420 -b 8";
   EXPECT_EQ(log_of("twinproof score -r r.yuv -d d.yuv" + raw), expected);
   EXPECT_EQ(log_of("twinproof score --ref r.y4m --dist=d.yuv" + raw), expected);
+  EXPECT_EQ(log_of("twinproof score --r r.yuv --d d.yuv --w 51 --h 35 --p 420 --b 8 --n"), expected);
   EXPECT_EQ(log_of("twinproof score -r <(cat r.y4m) -d <(cat d.yuv)" + raw), expected);
   EXPECT_EQ(log_of("ln -s " + built() + " vmaf; ./vmaf -r r.y4m -d d.y4m"), expected);
   EXPECT_EQ(log_of("cat d.y4m | twinproof score -r r.y4m -d -"), expected);
@@ -181,7 +184,18 @@ TEST_F(Score, WrongUsageIsRefusedWithTheRightForm) {
   expect_refusal(flags + "-n stray", {"'stray'"});
   expect_refusal(flags + "-n -w 51", {"all of --width"});
   expect_refusal(flags + "-m name=x", {"version= or path="});
-  expect_refusal(flags, {"problem loading model: vmaf_v0.6.1", "TWINPROOF_MODEL_PATH"});
+  expect_refusal(flags, {"problem loading model: vmaf_v0.6.1", "twinproof models fetch vmaf_v0.6.1",
+                         "TWINPROOF_MODEL_PATH"});
+  expect_refusal(flags + "-m version=vmaf_v0.61", {"did you mean 'vmaf_v0.6.1'"});
+  expect_refusal(flags + "--aom_ctc proposed", {"--aom_ctc takes v1.0, ", "v7.0, not 'proposed'"});
+  expect_refusal(flags + "--nflx_ctc v2.0", {"--nflx_ctc takes v1.0, not"});
+  expect_refusal(flags + "-n --scale lanczos", {"--scale=lanczos"});
+  expect_refusal(flags + "-n --scale=", {"--scale needs a value"});
+  expect_refusal(flags + "-n --plot p.html", {"nothing to show"});
+  expect_refusal(flags + "--plot ./log.json", {"both name"});
+  expect_refusal(flags + "--plot d.y4m", {"also an input"});
+  expect_refusal(flags + "--plot no/p.html", {"could not open file: no/p.html"});
+  expect_refusal(flags + "-m path=log.json", {"also an input"});
 }
 
 TEST_F(Score, ANamedBackendNeverFallsBack) {
@@ -237,7 +251,59 @@ TEST_F(Score, AModelsNameStaysTextInEveryFormat) {
               testing::AllOf(HasSubstr(" _a__b__=\"5.000000\""), HasSubstr("name=\"@a&quot;&lt;b&gt;,\"")));
   EXPECT_THAT(log("--csv"), HasSubstr(",\"'@a\"\"<b>,\",\n"));
   EXPECT_THAT(twinproof("score -r r.y4m -d d.y4m -m path=m.json"), exits(0, {"m.json: 5.000000\n"}));
-  expect_refusal("-r r.y4m -d d.y4m -m path=m.json:name=psnr_y", {"another name="});
+  EXPECT_THAT(twinproof("score -r r.y4m -d d.y4m -m path=m.json:name=a+b -m path=m.json:name=a_b -m "
+                        "path=m.json:name=frameNum -o /dev/stdout"),
+              exits(0, {R"(a_b_="5.000000" a_b="5.000000" frameNum_="5.000000")"}));
+  // A clash is found before the inputs are opened, or else at the latest when the key is written.
+  expect_refusal("-r absent -d absent -m path=m.json:name=psnr_y", {"the metric psnr", "another name="});
+  expect_refusal("-r absent -d absent -m path=m.json -m path=m.json", {"the model m.json", "another name="});
+  expect_refusal("-r r.y4m -d d.y4m -m path=m.json:name=mse_y:psnr.enable_mse=true", {"another name="});
+}
+
+TEST_F(Score, OnlyATerminalSeesProgress) {
+  write("m.json",
+        R"({"model_dict": {"model_type": "LIBSVMNUSVR", "norm_type": "none", "feature_names": ["psnr_y"],
+                      "model": "svm_type nu_svr\nkernel_type rbf\ngamma 1\ntotal_sv 0\nrho -5.0000001\nSV"}})");
+  const std::string line = "twinproof score -r r.y4m -d d.y4m -m path=m.json ";
+  const auto on_terminal = [&](const char* flags) {
+    return execute({"script", "-qec", line + flags, "/dev/null"}).out;
+  };
+  const std::string shown = on_terminal("-o log.xml");
+  EXPECT_THAT(shown, testing::StartsWith("VMAF version "));
+  EXPECT_THAT(shown, HasSubstr("\n51x35, 420, 8 bits, 6 frames, on cpu\r\n\r1 frame  "));
+  EXPECT_THAT(shown, HasSubstr("\r6 frames "));
+  EXPECT_THAT(shown, testing::EndsWith(" FPS\033[K\r\nm.json: 5.000000\r\n"));
+  EXPECT_EQ(on_terminal("-q"), "m.json: 5.000000\r\n");
+  EXPECT_EQ(on_terminal("-q -o log.xml"), "");
+  EXPECT_EQ(shell(line + "-o log.xml").error, "");
+  EXPECT_EQ(shell(line + "-v --unknown").error, fmt::format("{}\n", kVersion));
+}
+
+TEST(ScoreProgressLine, GivesTheRateAndTheTimeLeft) {
+  using testing::EndsWith;
+  EXPECT_THAT(cli::progress_line(50, 200, 25), EndsWith(" 2.00 FPS [#####...............] 25%, 1:15 left"));
+  EXPECT_THAT(cli::progress_line(1, 3726, 1), EndsWith(" 0%, 1:02:05 left"));
+  EXPECT_THAT(cli::progress_line(50, std::nullopt, 25), EndsWith(" 2.00 FPS"));
+  EXPECT_THAT(cli::progress_line(1, 2, 0), EndsWith(" 0.00 FPS"));
+}
+
+TEST_F(Score, WithNothingToComputeTheLogHasNoFrames) {
+  const std::string line = "score -r r.y4m -d d.y4m -n -o /dev/stdout ";
+  EXPECT_EQ(twinproof(line + "--csv --feature null").out, "Frame,\n");
+  EXPECT_THAT(twinproof(line + "--json"), exits(0, {"\"frames\": [\n  ],\n  \"pooled_metrics\": {\n  },"}));
+}
+
+TEST_F(Score, KeysAreInTheOrderInWhichVmafFirstWritesThem) {
+  const auto header = [&](const std::string& flags) {
+    const std::string log = twinproof("score -r r.y4m -d d.y4m -n --csv -o /dev/stdout " + flags).out;
+    return log.substr(0, log.find('\n'));
+  };
+  const std::string features = "--feature motion --feature float_motion --feature psnr=enable_chroma=false";
+  const std::string first = "Frame,VMAF_integer_feature_motion_sad_score,motion2,motion,psnr_y,";
+  EXPECT_EQ(header(features), first + "motion3,integer_motion2,integer_motion3,");
+  EXPECT_EQ(header(features + " --frame_cnt 1"), first + "integer_motion2,integer_motion3,motion3,");
+  EXPECT_EQ(header("--feature float_motion=motion_force_zero=true"),
+            "Frame,motion2_force_0,motion3_force_0,motion_force_0,");
 }
 
 }  // namespace

@@ -40,7 +40,10 @@ Settings settings_for(const Options& options, const Format& format) {
 class FloatMotion final : public MetricWith<Settings> {
  public:
   FloatMotion(const Options& options, const Format& format)
-      : MetricWith(settings_for(options, format)), debug_(options.flag("debug")), response_(options) {}
+      : MetricWith(settings_for(options, format)),
+        debug_(options.flag("debug")),
+        forced_to_zero_(options.flag("motion_force_zero")),
+        response_(options) {}
 
   Needs needs() const override { return {first_planes(settings().planes), {}, 1, true}; }
 
@@ -54,7 +57,8 @@ class FloatMotion final : public MetricWith<Settings> {
     return names;
   }
 
-  void score(int64_t /*frame*/, std::span<const Sum> sums, ScoreWriter& /*scores*/) override {
+  /// Writes each value as soon as it is known, which gives the keys their places in a log.
+  void score(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) override {
     double total = 0;
     for (int plane = 0; plane < settings().planes; ++plane) {
       Size size = settings().format.plane_size(plane);
@@ -65,24 +69,39 @@ class FloatMotion final : public MetricWith<Settings> {
       }
       total += value;
     }
-    motion_.push_back(response_.weighted(total));
+    const double motion = response_.weighted(total);
+    if (frame == 0) {
+      scores.add("motion2", 0, response_.limited(motion));
+      if (forced_to_zero_) scores.add("motion3", 0, response_.knee(motion));
+    } else {
+      complete_last_frame(motion, scores);
+    }
+    if (debug_) scores.add("motion", frame, response_.limited(motion));
+    last_frame_ = frame;
+    last_motion_ = motion;
   }
 
   void finish(ScoreWriter& scores) override {
-    for (int64_t n = 0; n < std::ssize(motion_); ++n) {
-      const double next = motion_[std::min(n + 1, std::ssize(motion_) - 1)];
-      const double motion2 = std::min(motion_[n], next);
-      scores.add("motion2", n, response_.limited(motion2));
-      if (debug_) scores.add("motion", n, response_.limited(motion_[n]));
-      // The first frame borrows the first real motion. Unlike motion's, this knee comes before the limit.
-      scores.add("motion3", n, response_.knee(n == 0 ? next : motion2));
-    }
+    if (last_frame_ >= 0) complete_last_frame(last_motion_, scores);
   }
 
  private:
+  /// Unlike motion's, this knee comes before the limit. The first frame borrows the first real motion.
+  void complete_last_frame(double next_motion, ScoreWriter& scores) const {
+    if (last_frame_ == 0) {
+      if (!forced_to_zero_) scores.add("motion3", 0, response_.knee(next_motion));
+      return;
+    }
+    const double motion2 = std::min(last_motion_, next_motion);
+    scores.add("motion2", last_frame_, response_.limited(motion2));
+    scores.add("motion3", last_frame_, response_.knee(motion2));
+  }
+
   bool debug_;
+  bool forced_to_zero_;
   motion::Response response_;
-  std::vector<double> motion_;
+  int64_t last_frame_ = -1;
+  double last_motion_ = 0;
 };
 
 constexpr auto kGateOptions =

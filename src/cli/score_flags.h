@@ -1,0 +1,29 @@
+// The command line of `twinproof score`.
+#pragma once
+
+#include <string>
+
+#include "cli/commands.h"
+#include "video/log.h"
+
+namespace twinproof::cli {
+
+struct ScoreSettings {
+  enum class Action : uint8_t { kScore, kHelp, kVersion };
+
+  Action action = Action::kScore;
+  video::ScoreRequest request;
+  std::string output;
+  std::string plot;
+  video::LogFormat format = video::LogFormat::kXml;
+  video::Precision precision;
+  uint32_t cpumask = 0;
+  bool quiet = false;
+};
+
+/// Throws for a flag that is wrong, alone or beside the others. Reading stops at --help and at --version.
+ScoreSettings read_score_flags(Arguments arguments);
+
+std::string score_help(video::MetricTable metrics);
+
+}  // namespace twinproof::cli
