@@ -7,6 +7,7 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libhwy-dev libtbb-dev \
+        libcurl4-openssl-dev libssl-dev \
         libpugixml-dev libtomlplusplus-dev libxxhash-dev libzip-dev nlohmann-json3-dev
       ;;
     test) echo git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema ;;

@@ -22,6 +22,7 @@ int devices(Arguments arguments);
 int lock(Arguments arguments);
 int parity_command(Arguments arguments, video::MetricTable metrics);
 int score(Arguments arguments, video::MetricTable metrics);
+int models(Arguments arguments);
 int fixture(Arguments arguments);
 
 }  // namespace twinproof::cli

@@ -41,6 +41,7 @@ int dispatch(Arguments arguments, video::MetricTable metrics) {
        [&](Arguments own) { return parity_command(own, metrics); }},
       {"score", "Video quality metrics, with the flags of vmaf",
        [&](Arguments own) { return score(own, metrics); }},
+      {"models", "List the VMAF models, or fetch their files", models},
       {"fixture", "Write a synthetic pair of clips", fixture},
   };
   if (arguments.size() < 2) {

@@ -37,6 +37,11 @@ void Parser::texts(const std::string& name, const std::string& type, std::vector
       ->trigger_on_parse();
 }
 
+void Parser::rest(const std::string& name, const std::string& type, std::vector<std::string>& values,
+                  const std::string& meaning) {
+  app_->add_option(name, values, meaning)->type_name(type)->take_all();
+}
+
 void Parser::whole(const std::string& name, int& value, int least, int most, const std::string& meaning) {
   const auto read = [=, &value](const std::string& text) {
     value = host::parse_number<int>(text).value_or(least - 1);

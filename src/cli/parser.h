@@ -28,6 +28,9 @@ class Parser {
   /// One value each time that the flag is given.
   void texts(const std::string& name, const std::string& type, std::vector<std::string>& values,
              const std::string& meaning);
+  /// All the positional arguments that are left.
+  void rest(const std::string& name, const std::string& type, std::vector<std::string>& values,
+            const std::string& meaning);
   void whole(const std::string& name, int& value, int least, int most, const std::string& meaning);
   /// Finite, from 0 up.
   void number(const std::string& name, const std::string& type, std::optional<double>& value,

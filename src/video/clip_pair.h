@@ -20,6 +20,8 @@ struct ClipSelection {
   /// The filter, such as "bicubic", that scales a distorted clip of another size to the reference's. Without
   /// one, such a clip is refused.
   std::string scale;
+  /// Clips of different depths are accepted, and the shallower one's samples are shifted left.
+  bool match_depths = false;
 };
 
 /// Two clips of one format, read as pairs of frames.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace twinproof::host {
+
+/// In lower-case hexadecimal, as sha256sum prints it.
+std::string sha256(std::string_view bytes);
+
+}  // namespace twinproof::host
