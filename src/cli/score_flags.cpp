@@ -21,7 +21,7 @@ constexpr const char* kScoreHelp =
 Usage: twinproof score -r REFERENCE -d DISTORTED [OPTIONS]
 
 Input
-  -r, --reference PATH      Y4M or raw YUV; - is standard input
+  -r, --reference PATH      Y4M, raw YUV or compressed video; - is standard input
   -d, --distorted PATH
   -w, --width N  -h, --height N  -p, --pixel_format 420|422|444  -b, --bitdepth 8|10|12|16
                             The format of raw YUV; all four or none

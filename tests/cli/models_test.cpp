@@ -89,6 +89,13 @@ TEST_F(Models, WrongUsageIsRefusedBeforeAnyRequest) {
   EXPECT_EQ(lines_in("requests.txt"), 0U);
 }
 
+TEST_F(Models, OnlyFetchNeedsLibcurl) {
+  write("lib/libcurl.so.4", "not a library");
+  environment["LD_LIBRARY_PATH"] = path("lib");
+  EXPECT_THAT(twinproof("models list"), exits(0, {"vmaf_v0.6.1"}));
+  EXPECT_THAT(twinproof("models fetch"), exits(2, {"downloading needs libcurl"}));
+}
+
 TEST_F(Models, TheModelPathComesBeforeTheCacheAndMayHaveUpstreamsSubfolders) {
   write("cache/twinproof/models/vmaf_v1.0.16_3d0h.json", "");
   write("upstream/vmaf_v1.0.16/vmaf_v1.0.16_3d0h.json", "");
