@@ -192,8 +192,8 @@ void read_flags(Arguments arguments, ScoreDraft& s) {
 /// No result may take the place of something that the run reads, or of the other result.
 void check_outputs(const ScoreSettings& s) {
   namespace fs = std::filesystem;
-  std::vector<std::string> inputs;
-  for (const std::string& clip : s.request.clips.paths) inputs.push_back(clip == "-" ? "/dev/stdin" : clip);
+  std::vector<std::string> inputs(s.request.clips.paths.begin(), s.request.clips.paths.end());
+  std::ranges::replace(inputs, "-", "/dev/stdin");
   for (const std::string& model : s.request.models) {
     constexpr std::string_view kPath = "path=";
     for (const std::string& item : host::split(model, ':')) {
