@@ -30,6 +30,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
 add_subdirectory(src)
+include(cmake/Ffmpeg.cmake)
 include(cmake/Install.cmake)
 
 if(TWINPROOF_TESTS)

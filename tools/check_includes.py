@@ -14,7 +14,7 @@ ARROWS: dict[str, set[str]] = {
     "report": {"compare"},
     "retest": {"compare", "report"},
     "gpu": set(),
-    "api": {"compare", "report"},
+    "api": {"compare", "report", "video"},
     "video": {"gpu"},
     "modules": {"gpu", "video"},
     "parity": {"compare", "report", "gpu", "video"},

@@ -1,13 +1,16 @@
 #include "host/files.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <link.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <random>
 
@@ -24,6 +27,19 @@ constexpr size_t kBlock = 1 << 16;
 bool names_a_descriptor(const fs::path& path) {
   const std::string& name = path.native();
   return name.starts_with("/dev/std") || name.starts_with("/dev/fd/") || name.starts_with("/proc/self/fd/");
+}
+
+/// The shared library that this code was linked into; none if it is part of the program itself.
+std::optional<fs::path> own_library() {
+  Dl_info info{};
+  link_map* object = nullptr;
+  if (::dladdr1(&kBlock, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0 ||
+      *object->l_name == '\0')
+    return std::nullopt;
+  // Its name may be relative to a folder that the program has since left; its origin is not.
+  std::array<char, PATH_MAX> origin{};
+  if (::dlinfo(object, RTLD_DI_ORIGIN, origin.data()) != 0) return std::nullopt;
+  return fs::weakly_canonical(origin.data() / fs::path(object->l_name).filename());
 }
 
 }  // namespace
@@ -146,8 +162,9 @@ TemporaryFolder::~TemporaryFolder() {
 fs::path program_path() { return fs::read_symlink("/proc/self/exe"); }
 
 fs::path module_folder() {
-  return environment("TWINPROOF_MODULE_PATH")
-      .value_or(program_path().parent_path().parent_path() / "lib/twinproof");
+  if (const auto folder = environment("TWINPROOF_MODULE_PATH")) return *folder;
+  if (const auto library = own_library()) return library->parent_path() / "twinproof";
+  return program_path().parent_path().parent_path() / "lib/twinproof";
 }
 
 fs::path cache_folder() {

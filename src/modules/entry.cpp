@@ -1,6 +1,7 @@
 // The only functions that a GPU module exports.
 #include <string_view>
 
+#include "gpu/copy_rows.h"
 #include "gpu/module.h"
 #include "twinproof/version.h"
 #include "video/kernel.h"
@@ -18,6 +19,11 @@ TWINPROOF_EXPORT const twinproof::gpu::ModuleTable* twinproof_module() {
   using namespace twinproof;
   static constexpr gpu::ModuleTable kTable{kVersion, gpu::open_device, gpu::check_arithmetic};
   return &kTable;
+}
+
+TWINPROOF_EXPORT void twinproof_copy_rows(twinproof::gpu::Stream& stream,
+                                          const twinproof::gpu::RowCopy& copy) {
+  twinproof::gpu::copy_rows(stream, copy);
 }
 
 TWINPROOF_EXPORT bool twinproof_video_kernel(const char* metric,

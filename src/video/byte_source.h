@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,11 +12,18 @@
 
 namespace twinproof::video {
 
+class PipeReader;
+struct PipeGroup;
+
 /// A file or a pipe, read from front to back. A regular file can also be read anywhere, by many threads.
 class ByteSource {
  public:
-  /// "-" is standard input. Opening a FIFO does not wait for its writer; the first read does.
-  explicit ByteSource(const std::string& path);
+  /// "-" is standard input. Neither waits for the writer of a FIFO, so one process may open and feed two of
+  /// them in any order.
+  static std::array<ByteSource, 2> open_both(const std::array<std::string, 2>& paths);
+
+  ByteSource(ByteSource&& other) noexcept;
+  ~ByteSource();
 
   const std::string& name() const { return name_; }
   /// Only a regular file has one.
@@ -27,16 +36,19 @@ class ByteSource {
   /// Passes up to `count` bytes and returns how many there were. They are copied unless `to` is null.
   uint64_t read(std::byte* to, uint64_t count);
 
+  /// Lets a pipe's writer get this far ahead of us.
+  void allow_ahead(uint64_t bytes);
+
   // For regular files only.
   void seek(uint64_t position) { position_ = position; }
   void read_at(uint64_t position, std::span<std::byte> to) const;
 
  private:
-  /// Fewer than `count` bytes only at the end.
-  size_t read_pipe(void* to, size_t count);
+  ByteSource(const std::string& path, host::Descriptor file, std::shared_ptr<PipeGroup> group);
 
   std::string name_;
-  host::Descriptor file_;
+  host::Descriptor file_;  // one of these two
+  std::unique_ptr<PipeReader> pipe_;
   std::optional<uint64_t> size_;
   uint64_t position_ = 0;
   std::string peeked_;  // of a pipe: bytes taken from it but not yet passed

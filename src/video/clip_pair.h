@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "video/input.h"
+#include "video/rescaler.h"
 
 namespace twinproof::video {
 
@@ -20,17 +21,23 @@ struct ClipSelection {
   /// The filter, such as "bicubic", that scales a distorted clip of another size to the reference's. Without
   /// one, such a clip is refused.
   std::string scale;
+  /// Clips of different depths are accepted, and the shallower one's samples are shifted left.
+  bool match_depths = false;
 };
 
-/// Two clips of one format, read as pairs of frames.
+/// Two clips, read as pairs of frames of one format.
 class ClipPair {
  public:
-  using Frames = std::array<Input::Frame, 2>;
+  struct Frames {
+    std::array<Input::Frame, 2> places;
+    /// Where the distorted frame waits to be scaled, if it must be.
+    std::shared_ptr<Rescaler::Bench> bench;
+  };
 
-  /// Throws unless the clips can be compared.
+  /// Reads the headers, and throws unless the clips can be compared.
   explicit ClipPair(const ClipSelection& selection);
 
-  const Format& format() const { return inputs_[0].format(); }
+  const Format& format() const { return format_; }
   std::optional<int64_t> most_frames() const;
 
   /// As Input::next and Input::load. Throws if there is not even one pair.
@@ -42,9 +49,15 @@ class ClipPair {
 
  private:
   void check_formats();
+  void note_differences();
+  std::string names() const;
+  void skip_first_frames();
+  void load_side(const Frames& frames, size_t side, const PlaneTargets& targets) const;
 
   ClipSelection selection_;
-  std::array<Input, 2> inputs_;
+  std::array<std::unique_ptr<Input>, 2> inputs_;
+  Format format_;
+  std::unique_ptr<Rescaler> rescaler_;
   int64_t pairs_ = 0;
   std::vector<std::string> warnings_;
 };

@@ -3,9 +3,11 @@
 // compute.
 #include <fmt/format.h>
 
+#include "gpu/copy_rows.h"
 #include "twinproof/error.h"
 #include "video/engine.h"
 #include "video/pair_layout.h"
+#include "video/samples.h"
 
 namespace twinproof::video {
 namespace {
@@ -13,12 +15,14 @@ namespace {
 /// Pinning costs about 0.6 ms for each MB, so large frames get few lanes.
 constexpr size_t kBytesBeingRead = size_t{48} << 20;
 constexpr int kLag = 2;
+constexpr size_t kFaultBytes = kPlanes * sizeof(uint32_t);
 
 class DeviceEngine final : public Engine {
  public:
   DeviceEngine(const Job& job, const gpu::Module& module, std::unique_ptr<gpu::Device> device,
                const EngineLimits& limits)
       : job_(job),
+        module_(module),
         packed_(job, 1),
         aligned_(job, gpu::kAlignment),
         width_(static_cast<int>(std::min<size_t>(
@@ -52,10 +56,44 @@ class DeviceEngine final : public Engine {
     return packed_.targets(slot_of(lanes_, frame).pinned.get(), frame);
   }
 
-  void start(int64_t frame) override {
+  void copy_from_device(int64_t frame, size_t side, const Picture& picture) override {
+    const auto copy_rows = module_.library().function<decltype(gpu::copy_rows)>("twinproof_copy_rows");
+    if (!faults_) {
+      faults_on_host_ = device_->allocate_pinned(kFaultBytes);
+      faults_ = device_->allocate(kFaultBytes);
+    }
+    const Format& format = job_.format();
+    const uint32_t above_depth = format.depth == 8 ? 0 : (0xFFFFU << format.depth & 0xFFFFU) * 0x10001U;
+    const PlaneTargets to = aligned_.targets(slot_of(blocks_, frame).get(), frame)[side];
     Lane& lane = slot_of(lanes_, frame);
     gpu::Stream& stream = *lane.stream;
-    upload(frame, stream);
+    stream.zero(faults_.get(), kFaultBytes);
+    std::exception_ptr error;  // waits until the planes before it are no longer being read
+    try {
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        if (to[plane] == nullptr) continue;
+        const Plane& from = picture[plane];
+        copy_rows(stream, {from.row<std::byte>(0), from.pitch, to[plane], aligned_.pitch(plane),
+                           static_cast<int>(format.row_bytes(plane)), from.size.height, above_depth,
+                           static_cast<uint32_t*>(faults_.get()) + plane});
+      }
+    } catch (const Error&) {
+      error = std::current_exception();
+    }
+    stream.download(faults_on_host_.get(), faults_.get(), kFaultBytes);
+    stream.record(*lane.uploaded);
+    lane.uploaded->wait();
+    if (error) std::rethrow_exception(error);
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      if (static_cast<const uint32_t*>(faults_on_host_.get())[plane] != 0)
+        throw Error(above_the_depth(plane, "a sample", format.depth));
+    }
+  }
+
+  void start(int64_t frame, Sides on_device) override {
+    Lane& lane = slot_of(lanes_, frame);
+    gpu::Stream& stream = *lane.stream;
+    upload(frame, on_device, stream);
     stream.record(*lane.uploaded);
     for (int ago = 1; ago <= std::min<int64_t>(job_.history(), frame); ++ago)
       stream.wait_for(*slot_of(lanes_, frame - ago).uploaded);
@@ -92,12 +130,12 @@ class DeviceEngine final : public Engine {
     return static_cast<Sum*>(lane.pinned.get()) + packed_.bytes() / sizeof(Sum);
   }
 
-  void upload(int64_t frame, gpu::Stream& stream) {
+  void upload(int64_t frame, Sides on_device, gpu::Stream& stream) {
     const PairTargets from = targets(frame);
     const PairTargets to = aligned_.targets(slot_of(blocks_, frame).get(), frame);
     for (size_t side = 0; side < 2; ++side) {
       for (int plane = 0; plane < kPlanes; ++plane) {
-        if (from[side][plane] == nullptr) continue;
+        if (on_device[side] || from[side][plane] == nullptr) continue;
         stream.upload(to[side][plane], aligned_.pitch(plane), from[side][plane], packed_.pitch(plane),
                       job_.format().plane_size(plane).height);
       }
@@ -105,11 +143,14 @@ class DeviceEngine final : public Engine {
   }
 
   const Job& job_;
+  gpu::Module module_;
   PairLayout packed_;
   PairLayout aligned_;
   int width_;
   std::unique_ptr<gpu::Device> device_;
   std::vector<gpu::Memory> blocks_;
+  gpu::Memory faults_;  // of copy_from_device: a counter for each plane
+  gpu::Memory faults_on_host_;
   std::vector<Lane> lanes_;
 };
 

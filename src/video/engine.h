@@ -12,6 +12,9 @@
 
 namespace twinproof::video {
 
+/// One flag for the reference and one for the distorted clip.
+using Sides = std::array<bool, 2>;
+
 /// For each frame the caller fills `targets`, calls `start`, and later `finish`. It may begin frame n once
 /// it is done with the sums of frame n − width() − lag().
 class Engine {
@@ -24,8 +27,11 @@ class Engine {
   virtual int lag() const = 0;
 
   virtual PairTargets targets(int64_t frame) = 0;
-  /// Called in frame order.
-  virtual void start(int64_t frame) = 0;
+  /// Instead of filling one side's targets: copies its planes from device memory, and is done with them on
+  /// return. Throws if a sample is above the depth, or if the engine has no device.
+  virtual void copy_from_device(int64_t frame, size_t side, const Picture& picture) = 0;
+  /// Called in frame order. `on_device` marks the sides that came through `copy_from_device`.
+  virtual void start(int64_t frame, Sides on_device) = 0;
   /// Called from any thread. Returns the frame's sums.
   virtual std::span<const Sum> finish(int64_t frame) = 0;
 };

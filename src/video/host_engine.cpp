@@ -32,7 +32,10 @@ class HostEngine final : public Engine {
   PairTargets targets(int64_t frame) override {
     return layout_.targets(slot_of(blocks_, frame).data(), frame);
   }
-  void start(int64_t /*frame*/) override {}
+  void copy_from_device(int64_t /*frame*/, size_t /*side*/, const Picture& /*picture*/) override {
+    throw Error("it is in device memory, but the backend is no GPU; name one, such as cuda");
+  }
+  void start(int64_t /*frame*/, Sides /*on_device*/) override {}
 
   std::span<const Sum> finish(int64_t frame) override {
     Lane& lane = slot_of(lanes_, frame);

@@ -50,13 +50,14 @@ int64_t run_pipeline(ClipPair& clips, Engine& engine,
     } catch (const Error&) {
       turn.error = std::current_exception();
     }
+    turn.places = {};  // gives back what a scaled frame had borrowed
     return turn;
   };
   const auto start = [&](Turn turn) {
     if (!first_error) first_error = turn.error;
     turn.error = first_error;
     if (first_error) damaged = true;
-    if (!first_error) engine.start(turn.frame);
+    if (!first_error) engine.start(turn.frame, {});
     return turn;
   };
   const auto finish = [&](Turn turn) {

@@ -75,6 +75,11 @@ std::optional<Chroma> parse_chroma(std::string_view name) {
   return std::nullopt;
 }
 
+std::string describe(const Format& format) {
+  return fmt::format("{}x{}, {}, {} bits", format.size.width, format.size.height, chroma_name(format.chroma),
+                     format.depth);
+}
+
 void check_limits(const Format& format) {
   constexpr int kLongestSide = 1 << 17;
   constexpr int64_t kMostPixels = 1 << 29;

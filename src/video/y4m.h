@@ -32,6 +32,9 @@ std::string y4m_header(const Format& format);
 std::string_view chroma_name(Chroma chroma);
 std::optional<Chroma> parse_chroma(std::string_view name);
 
+/// Such as "160x90, 420, 8 bits".
+std::string describe(const Format& format);
+
 /// Throws unless the size and the depth are within what every kernel's arithmetic allows.
 void check_limits(const Format& format);
 

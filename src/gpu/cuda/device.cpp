@@ -1,4 +1,5 @@
 // gpu/device.h on the CUDA runtime.
+#include "gpu/copy_rows.h"
 #include "gpu/cuda/stream.h"
 #include "twinproof/error.h"
 
@@ -102,6 +103,13 @@ cudaStream_t cuda::native(Stream& stream) { return static_cast<CudaStream&>(stre
 void cuda::check(cudaError_t status, const char* action) {
   if (status != cudaSuccess)
     throw Error(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+}
+
+bool is_reachable(const void* address) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, address), "look up an address");
+  if (attributes.type == cudaMemoryTypeDevice) return attributes.device == 0;
+  return attributes.type != cudaMemoryTypeUnregistered && attributes.devicePointer == address;
 }
 
 std::unique_ptr<Device> open_device() {

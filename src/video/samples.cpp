@@ -1,0 +1,49 @@
+#include "video/samples.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "twinproof/error.h"
+
+namespace twinproof::video {
+
+const char* plane_name(int plane) { return std::array{"Y", "Cb", "Cr"}.at(plane); }
+
+std::string above_the_depth(int plane, const std::string& sample, int depth) {
+  return fmt::format(
+      "plane {} has {}, above the {}-bit limit of {}; check the bit depth, and that samples are in the low "
+      "bits",
+      plane_name(plane), sample, depth, (1 << depth) - 1);
+}
+
+void check_samples(const Format& format, int plane, const std::byte* samples) {
+  if (format.depth == 8 || format.depth == 16) return;
+  const std::span words(reinterpret_cast<const uint16_t*>(samples), format.plane_size(plane).area());
+  uint16_t bits = 0;
+  for (const uint16_t word : words) bits |= word;
+  if (bits >> format.depth != 0)
+    throw Error(above_the_depth(plane, fmt::format("the sample {}", std::ranges::max(words)), format.depth));
+}
+
+void fill_neutral(const Format& format, int plane, std::byte* samples) {
+  with_sample_type(format.depth, [&]<class Sample>(Sample) {
+    std::fill_n(reinterpret_cast<Sample*>(samples), format.plane_size(plane).area(),
+                static_cast<Sample>(1 << (format.depth - 1)));
+  });
+}
+
+void deepen(const Format& format, int plane, int depth, std::byte* samples) {
+  if (depth == format.depth) return;
+  with_sample_type(format.depth, [&]<class Sample>(Sample) {
+    const auto* from = reinterpret_cast<const Sample*>(samples);
+    auto* to = reinterpret_cast<uint16_t*>(samples);
+    const int shift = depth - format.depth;
+    // Backwards, since a word covers bytes that come later in an 8-bit plane.
+    for (int64_t i = format.plane_size(plane).area(); i-- > 0;)
+      to[i] = static_cast<uint16_t>(from[i] << shift);
+  });
+}
+
+}  // namespace twinproof::video
