@@ -89,9 +89,7 @@ class Scorer::State {
       video::ScoreWriter writer(scores_, task.suffix);
       task.metric->finish(writer);
     }
-    arena_.execute([&] {
-      for (const video::Model& model : setup_.models) model.predict(scores_);
-    });
+    arena_.execute([&] { video::Model::predict_all(setup_.models, scores_); });
     return clip_scores(scores_);
   }
 

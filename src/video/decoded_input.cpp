@@ -11,11 +11,12 @@ namespace {
 
 class DecodedInput final : public Input {
  public:
-  DecodedInput(ByteSource source, const std::optional<Format>& raw) : Input(std::move(source)) {
+  DecodedInput(ByteSource source, const char* kind, const std::optional<Format>& raw)
+      : Input(std::move(source)) {
     try {
       decoder_ = load_ffmpeg().open_decoder(encoded_bytes());
     } catch (const Error& error) {
-      fail(error.what());
+      fail(fmt::format("this is {}, but {}", kind, error.what()));
     }
     header_ = decoder_->header();
     check_format(raw);
@@ -60,8 +61,9 @@ class DecodedInput final : public Input {
 
 }  // namespace
 
-std::unique_ptr<Input> open_decoded_input(ByteSource source, const std::optional<Format>& raw) {
-  return std::make_unique<DecodedInput>(std::move(source), raw);
+std::unique_ptr<Input> open_decoded_input(ByteSource source, const char* kind,
+                                          const std::optional<Format>& raw) {
+  return std::make_unique<DecodedInput>(std::move(source), kind, raw);
 }
 
 }  // namespace twinproof::video

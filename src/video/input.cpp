@@ -47,27 +47,30 @@ const Signature* signature_of(std::string_view start) {
   return found == kSignatures.end() ? nullptr : found;
 }
 
-bool is_compressed(ByteSource& source, bool may_be_raw) {
+/// What kind of compressed video this is, for messages; null for Y4M and raw YUV.
+const char* compressed_kind(ByteSource& source, bool may_be_raw) {
   const std::string_view start = source.peek(kSignatureBytes);
   if (start.empty()) throw Error(source.name() + ": the file is empty, so there are no frames to score");
   const Signature* signature = signature_of(start);
-  if (start.starts_with(kY4mMagic) || (signature == nullptr && may_be_raw)) return false;
+  if (start.starts_with(kY4mMagic) || (signature == nullptr && may_be_raw)) return nullptr;
   const FfmpegTable* ffmpeg = nullptr;
   try {
     ffmpeg = &load_ffmpeg();
   } catch (const Error& error) {
-    if (signature == nullptr || (may_be_raw && !signature->certain)) return false;
+    if (signature == nullptr || (may_be_raw && !signature->certain)) return nullptr;
     throw Error(fmt::format("{}: this is {}, and {}; or decode it first: {}", source.name(), signature->kind,
                             error.what(), kDecodeCommand));
   }
-  return (signature != nullptr && signature->certain) || ffmpeg->recognises(source.peek(kProbeBytes));
+  if (signature != nullptr && signature->certain) return signature->kind;
+  return ffmpeg->recognises(source.peek(kProbeBytes)) ? "compressed video" : nullptr;
 }
 
 }  // namespace
 
 std::unique_ptr<Input> Input::open(ByteSource source, const std::optional<Format>& raw) {
-  const auto open_kind = is_compressed(source, raw.has_value()) ? open_decoded_input : open_planar_input;
-  return open_kind(std::move(source), raw);
+  if (const char* kind = compressed_kind(source, raw.has_value()))
+    return open_decoded_input(std::move(source), kind, raw);
+  return open_planar_input(std::move(source), raw);
 }
 
 void Input::fail(const std::string& problem) const { throw Error(name() + ": " + problem); }

@@ -64,6 +64,7 @@ class Input {
 
 // The two kinds that Input::open chooses from.
 std::unique_ptr<Input> open_planar_input(ByteSource source, const std::optional<Format>& raw);
-std::unique_ptr<Input> open_decoded_input(ByteSource source, const std::optional<Format>& raw);
+std::unique_ptr<Input> open_decoded_input(ByteSource source, const char* kind,
+                                          const std::optional<Format>& raw);
 
 }  // namespace twinproof::video

@@ -53,7 +53,7 @@ class StreamDecoder final : public video::Decoder {
     codec_->flags |= AV_CODEC_FLAG_BITEXACT | AV_CODEC_FLAG_UNALIGNED | AV_CODEC_FLAG_OUTPUT_CORRUPT;
     codec_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
     check(avcodec_open2(codec_.get(), nullptr, nullptr), "open its decoder");
-    if (!decode()) throw Error("no frames to score: its video stream is empty");
+    if (!decode()) throw Error("its video stream has no frames to score");
     holds_frame_ = true;
     header_ = header_of(*frame_);
     header_.frame_rate = demuxer_.frame_rate();
@@ -85,7 +85,12 @@ class StreamDecoder final : public video::Decoder {
     if (!demuxer_.damage().empty() && (code < 0 || !precedes_lost_packets(*frame_)))
       throw Error("the file is damaged: " + demuxer_.damage());
     if (code == AVERROR_EOF) return false;
-    if (code < 0) throw Error("the video stream is damaged here or soon after: " + error_text(code));
+    if (code < 0) {
+      throw Error(
+          fmt::format("the video stream is damaged here or soon after ({}); to score FFmpeg's repair of it, "
+                      "decode it first: {}",
+                      error_text(code), video::kDecodeCommand));
+    }
     if (frame_->decode_error_flags != 0 || (frame_->flags & AV_FRAME_FLAG_CORRUPT) != 0)
       throw Error("the video stream is damaged: the decoder had to make up part of the picture");
     return true;

@@ -94,7 +94,7 @@ void Demuxer::open_format() {
   throw Error(fmt::format(
       "FFmpeg could not read it: {}{}", damage_,
       needs_seeking ? "; an MP4 can come through a pipe only if it was written with -movflags +faststart"
-                    : ""));
+                    : "; ffmpeg -i on the file says more"));
 }
 
 void Demuxer::choose_stream() {
