@@ -9,7 +9,7 @@ namespace twinproof::cli {
 
 using Arguments = std::span<char*>;
 
-enum ExitCode : uint8_t { kFine = 0, kCheckFailed = 1, kCouldNotRun = 2 };
+enum ExitCode : uint8_t { kFine = 0, kCheckFailed = 1, kCouldNotRun = 2, kSkipped = 77 };
 
 /// The whole program. A test passes a table with a broken twin, to see that it gets caught.
 int main(Arguments arguments, video::MetricTable metrics);

@@ -4,6 +4,7 @@
 #include "cli/score_flags.h"
 #include "cli/score_progress.h"
 #include "twinproof/version.h"
+#include "video/job.h"
 #include "video/plot.h"
 #include "video/simd/tiles.h"
 
@@ -48,8 +49,14 @@ int score(Arguments arguments, video::MetricTable metrics) {
   if (!s.plot.empty()) plot.emplace(s.plot);
 
   const bool watched = ::isatty(STDERR_FILENO) != 0 && !s.quiet;
-  const video::ScoreResult result =
-      watched ? score_with_progress(s.request, metrics) : video::score(s.request, metrics);
+  video::ScoreResult result;
+  try {
+    result = watched ? score_with_progress(s.request, metrics) : video::score(s.request, metrics);
+  } catch (const video::Unsupported& refusal) {
+    if (!s.skips_unsupported) throw;
+    fmt::print(stderr, "{}\n", refusal.what());
+    return kSkipped;
+  }
   for (const std::string& warning : result.warnings) fmt::print(stderr, "{}\n", warning);
   // The log comes first: it holds the results, and a plot that cannot be written should not cost them.
   if (log) {

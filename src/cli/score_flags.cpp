@@ -48,6 +48,7 @@ Output
   -o, --output PATH         The log, as --xml (default), --json, --csv or --sub
   --plot PATH               A self-contained HTML page: each score over time, and the worst frames
   --precision 1..17|max|legacy    Significant digits; max is enough to restore every bit
+  --skip-unsupported        Exit 77, not 2, if a metric cannot take the clips' size or depth
   --sums                    Add each frame's exact integer sums to a JSON log
   -q, --quiet               No progress
   -v, --version
@@ -130,6 +131,7 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
          const int64_t count = integer(v, UINT32_MAX);
          clips.count = count > 0 ? std::optional(count) : std::nullopt;
        }},
+      {"skip-unsupported", 0, kSwitch, [&](Text) { s.skips_unsupported = true; }},
       {"loop", 0, kSwitch, [&](Text) { clips.loop = true; }},
       {"subsample", 0, kValue, [&](Text v) { request.subsample = std::max<int64_t>(integer(v), 1); }},
       {"scale", 0, optional_argument, [&](Text v) { clips.scale = v != nullptr ? not_empty(v) : "bicubic"; }},

@@ -19,6 +19,7 @@ struct ScoreSettings {
   video::Precision precision;
   uint32_t cpumask = 0;
   bool quiet = false;
+  bool skips_unsupported = false;
 };
 
 /// Throws for a flag that is wrong, alone or beside the others. Reading stops at --help and at --version.

@@ -37,6 +37,8 @@ void describe(const TimingStep& timing, Words& words) {
     words.push_back(fmt::format("per {}, from n = {} and {}", timing.unit, counts->short_run,
                                 counts->long_run ? std::to_string(*counts->long_run) : "as many as resolve"));
   }
+  if (timing.counts && timing.counts->auto_seconds != Counts{}.auto_seconds)
+    words.push_back(fmt::format("the long run adds {:g} s", timing.counts->auto_seconds));
   if (!timing.counted.empty()) words.push_back("n is at " + timing.counted);
   if (timing.max_slowdown) words.push_back(fmt::format("at most {:g}% slower", 100 * *timing.max_slowdown));
 }

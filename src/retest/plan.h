@@ -33,6 +33,8 @@ struct RunStep {
 struct Counts {
   int64_t short_run = 0;
   std::optional<int64_t> long_run;  // none for "auto"
+  /// "auto" looks for a long run that takes this much more than the short one, and at least twice as long.
+  double auto_seconds = 0.25;
 };
 
 struct TimingStep {

@@ -32,6 +32,12 @@ class Once {
   std::map<std::string, std::shared_future<Result>> results_;
 };
 
+/// What a command that several entries share has left.
+struct SharedOutcome {
+  std::filesystem::path written;
+  std::string skipped;  // its account, if it exited with 77
+};
+
 struct RunContext {
   const Plan& plan;
   const RunSettings& settings;
@@ -43,7 +49,7 @@ struct RunContext {
   Turns turns;
   Provenance provenance;
   /// The file that a shared reference wrote, or nothing if it skipped; a fixture's is empty.
-  Once<std::optional<std::filesystem::path>> shared_work;
+  Once<SharedOutcome> shared_work;
 };
 
 }  // namespace twinproof::retest

@@ -115,6 +115,8 @@ constexpr std::array kStepKeys = {
     Key{"time", kTexts, "The command to time", kTimingStep},
     Key{"against", kTexts, "A command that it is timed beside, for the speed-up", kTimingStep},
     kCountsKey,
+    Key{"auto_seconds", kNumber, "What the long run of counts = [N, \"auto\"] must add; default 0.25",
+        kTimingStep},
     Key{"unit", kText, "What {n} counts", kTimingStep},
     Key{"counted", kText, "A JSON pointer to a number or an array in the output that must equal {n}",
         kTimingStep},

@@ -121,7 +121,7 @@ Outcome StepCommands::run_well(const Call& call) {
   return outcome;
 }
 
-std::optional<fs::path> StepCommands::run_once(const Call& call) {
+SharedOutcome StepCommands::run_once(const Call& call) {
   take_turn(Access::kHost);
   Dependencies inputs = record(call);
   turn_.reset();  // whoever runs the command may first have to wait for a timing, which would wait for us
@@ -135,12 +135,12 @@ std::optional<fs::path> StepCommands::run_once(const Call& call) {
   if (state_.may_have_changed_inputs && !call.output.empty()) key.push_back(call.output);
 
   bool ran_here = false;
-  auto written = state_.run.shared_work.get(host::shell_words(key), [&]() -> std::optional<fs::path> {
+  auto written = state_.run.shared_work.get(host::shell_words(key), [&] {
     ran_here = true;
     take_turn(Access::kHost);
-    const bool skipped = run_well(call).skipped();
+    const Outcome outcome = run_well(call);
     turn_.reset();
-    return skipped ? std::nullopt : std::optional(call.output);
+    return SharedOutcome{call.output, outcome.skipped() ? outcome.account : ""};
   });
   if (!ran_here)
     state_.log.line(

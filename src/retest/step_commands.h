@@ -59,9 +59,8 @@ class StepCommands {
   /// Throws too unless it succeeds or skips.
   Outcome run_well(const Call& call);
 
-  /// Runs `call` unless an entry has already run the same, and returns the file that was written; nothing if
-  /// the command skipped. Gives up the turn.
-  std::optional<std::filesystem::path> run_once(const Call& call);
+  /// Runs `call` unless an entry has already run the same. Gives up the turn.
+  SharedOutcome run_once(const Call& call);
 
   /// Runs the step's clean-up, even after an interrupt. Returns what went wrong with it.
   std::optional<std::string> clean_up();

@@ -265,6 +265,11 @@ class StepReader {
       }
       timing.counts = {short_run, second == "auto" ? std::nullopt : std::optional(long_run)};
     }
+    if (const toml::node* seconds = layers_.get("auto_seconds")) {
+      if (!timing.counts || timing.counts->long_run || seconds->value_or(0.0) == 0)
+        throw LedgerError(*seconds, "auto_seconds must be above 0, and needs a long count of \"auto\"");
+      timing.counts->auto_seconds = seconds->value_or(0.0);
+    }
     timing.unit = layers_.get("unit") != nullptr ? fixed_text(*layers_.get("unit"), scope_) : "unit";
     if (const toml::node* counted = layers_.get("counted")) {
       check_pointer(*counted, timing.counted = fixed_text(*counted, scope_));

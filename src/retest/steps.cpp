@@ -44,8 +44,9 @@ class StepRun {
   report::StepResult run() && {
     state_.log.line("## " + step_.name);
     guarded([&] {
-      if (!step_.make_fixture.empty() && !commands_.run_once({"fixture's command", step_.make_fixture})) {
-        return skip("the fixture's command exited with 77");
+      if (!step_.make_fixture.empty()) {
+        const SharedOutcome made = commands_.run_once({"fixture's command", step_.make_fixture});
+        if (!made.skipped.empty()) return skip(made.skipped);
       }
       std::visit([&](const auto& work) { perform(work); }, step_.work);
     });
@@ -112,12 +113,11 @@ class StepRun {
   void perform(const ParityStep& work) {
     const fs::path expected = work.reference.empty() ? fs::path() : kept("reference");
     if (!expected.empty()) {
-      const std::optional<fs::path> written =
-          commands_.run_once({"reference", work.reference, false, expected});
-      if (!written) return skip("the reference exited with 77");
-      if (*written != expected) {
+      const auto [written, skipped] = commands_.run_once({"reference", work.reference, false, expected});
+      if (!skipped.empty()) return skip(skipped);
+      if (written != expected) {
         fs::remove_all(expected);
-        fs::copy(*written, expected, fs::copy_options::recursive);
+        fs::copy(written, expected, fs::copy_options::recursive);
       }
     }
     const Call call{"twin", work.twin, true, kept(state_.entry.backend)};

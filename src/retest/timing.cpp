@@ -9,8 +9,6 @@
 namespace twinproof::retest {
 namespace {
 
-/// "auto" looks for a long run that takes this much more than the short one, and at least twice as long.
-constexpr double kLeastExtraSeconds = 0.25;
 constexpr int64_t kLargestCount = 1'000'000;
 constexpr int kMostRepetitions = 10'000;
 
@@ -28,7 +26,7 @@ class Lane {
                            : std::vector{counts->short_run, counts->long_run.value_or(0)};
       run(series_.counts[1]);  // the long run, so that all its input is in the page cache
     } else {
-      calibrate(counts->short_run);
+      calibrate(counts->short_run, counts->auto_seconds);
     }
   }
 
@@ -90,10 +88,10 @@ class Lane {
     return measurement.seconds;
   }
 
-  void calibrate(int64_t short_run) {
+  void calibrate(int64_t short_run, double least_extra) {
     series_.counts = {short_run, short_run + 2};
     const double base = std::min(run(short_run), run(short_run));
-    const double wanted = std::max(kLeastExtraSeconds, base);
+    const double wanted = std::max(least_extra, base);
     for (int64_t& count = series_.counts[1]; count < kLargestCount;) {
       const double extra = run(count) - base;
       if (extra >= wanted || !series_.unresolved.empty()) return;

@@ -52,6 +52,7 @@ class DeviceEngine final : public Engine {
 
   int width() const override { return width_; }
   int lag() const override { return kLag; }
+  int64_t uploads() const override { return uploads_; }
   PairTargets targets(int64_t frame) override {
     return packed_.targets(slot_of(lanes_, frame).pinned.get(), frame);
   }
@@ -136,6 +137,7 @@ class DeviceEngine final : public Engine {
     for (size_t side = 0; side < 2; ++side) {
       for (int plane = 0; plane < kPlanes; ++plane) {
         if (on_device[side] || from[side][plane] == nullptr) continue;
+        ++uploads_;
         stream.upload(to[side][plane], aligned_.pitch(plane), from[side][plane], packed_.pitch(plane),
                       job_.format().plane_size(plane).height);
       }
@@ -147,6 +149,7 @@ class DeviceEngine final : public Engine {
   PairLayout packed_;
   PairLayout aligned_;
   int width_;
+  int64_t uploads_ = 0;
   std::unique_ptr<gpu::Device> device_;
   std::vector<gpu::Memory> blocks_;
   gpu::Memory faults_;  // of copy_from_device: a counter for each plane

@@ -34,6 +34,9 @@ class Engine {
   virtual void start(int64_t frame, Sides on_device) = 0;
   /// Called from any thread. Returns the frame's sums.
   virtual std::span<const Sum> finish(int64_t frame) = 0;
+
+  /// The planes that have been sent to a device so far.
+  virtual int64_t uploads() const { return 0; }
 };
 
 /// Bounds that keep an engine from allocating what it will not use.

@@ -62,7 +62,7 @@ Job::Job(const Requests& requests, const Format& format, int64_t stride) : forma
       const size_t count = named + metric->map_words();
       tasks_.push_back({info->name, options.suffix(), std::move(metric), needs, sum_count(), count, named});
     } catch (const Error& error) {
-      throw metric_error(info->name, error.what());
+      throw Unsupported(metric_error(info->name, error.what()));
     }
   }
 }

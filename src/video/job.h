@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "twinproof/error.h"
 #include "video/metric.h"
 
 namespace twinproof::video {
@@ -44,10 +45,16 @@ struct Task {
   size_t named_count = 0;
 };
 
+/// A metric cannot take the clips' format with its options.
+class Unsupported : public Error {
+ public:
+  explicit Unsupported(const Error& error) : Error(error) {}
+};
+
 /// Everything that is computed on one pair of clips, whatever the backend.
 class Job {
  public:
-  /// Every `stride`-th frame is reported. Throws if a metric cannot take the format.
+  /// Every `stride`-th frame is reported. Throws Unsupported.
   Job(const Requests& requests, const Format& format, int64_t stride = 1);
 
   const Format& format() const { return format_; }

@@ -77,7 +77,9 @@ class LogWriter {
     put("\n  }},\n  \"aggregate_metrics\": {{");
     for (size_t i = 0; const auto& [key, aggregate] : scores_.aggregates())
       put("{}\n    \"{}\": {}", comma(i++), key, number(aggregate));
-    put("\n  }},\n  \"backend_used\": \"{}\",\n  \"feature_backends\": [", result_.backend);
+    put("\n  }},\n  \"backend_used\": \"{}\",\n", result_.backend);
+    if (!result_.sum_names.empty()) put("  \"backend_uploads_per_frame\": {},\n", result_.uploads_per_frame);
+    put("  \"feature_backends\": [");
     const bool on_host = result_.backend == "cpu" || result_.backend == "reference";
     for (size_t i = 0; const MetricInstance& metric : result_.metrics) {
       put("{}\n    {{\"extractor\": \"{}\", \"backend\": \"{}\"}}", comma(i++),

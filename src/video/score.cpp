@@ -33,6 +33,7 @@ void run_job(const ScoreRequest& request, const Job& job, ClipPair& clips, Engin
   if (request.keep_sums) result.sum_names = job.sum_names();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
   result.frames_per_second = static_cast<double>(frames) / elapsed.count();
+  result.uploads_per_frame = static_cast<double>(engine.uploads()) / static_cast<double>(frames);
 }
 
 ModelSummary summarize(const Model& model, const Scores& scores) {

@@ -57,6 +57,7 @@ struct ScoreResult {
   std::vector<Sum> sums;
   std::vector<ModelSummary> models;
   double frames_per_second = 0;
+  double uploads_per_frame = 0;
   std::vector<std::string> warnings;
 };
 

@@ -10,10 +10,15 @@ namespace {
 using report::Verdict;
 using Builtin = Sandbox;
 
+/// One for each metric, one with the options of the v1 models, and one without threads.
+size_t cpu_rows() { return video::all_metrics().size() + 2; }
+
 TEST_F(Builtin, ProvesEveryMetricAndSkipsAbsentGpus) {
-  const size_t metrics = video::all_metrics().size();
   const Ran ran = run("--builtin --no-timing");
-  EXPECT_THAT(ran, exits(0, {fmt::format("{0} passed, 0 failed, {0} skipped", metrics), "values identical"}));
+  EXPECT_THAT(ran, exits(0, {fmt::format("{} passed, 0 failed, {} skipped", cpu_rows(), cpu_rows() + 4),
+                             "values identical"}));
+  EXPECT_THAT(ran.out, Not(testing::HasSubstr("skipped: "))) << "a metric refused a generated clip";
+  EXPECT_THAT(ran.out, Not(testing::HasSubstr("too plain")));
   for (const video::MetricInfo& info : video::all_metrics())
     EXPECT_THAT(read("out/summary.tsv"), testing::HasSubstr(std::string(info.name) + "\tcpu\tPASS"));
   EXPECT_FALSE(exists("out/.scratch"));
@@ -30,7 +35,7 @@ TEST_F(Builtin, ATwinOneUnitOffInOneBorderPixelFails) {
   const Ran ran = execute(
       {built("twinproof-broken"), "run", "--builtin", "--backend", "cpu", "--no-timing", "--out", "out"});
   EXPECT_THAT(ran, exits(1, {"first at frame", "To replay"}));
-  EXPECT_EQ(results().count(Verdict::kFail), video::all_metrics().size()) << ran;
+  EXPECT_EQ(results().count(Verdict::kFail), cpu_rows()) << ran;
 }
 
 TEST_F(Builtin, PassesOnEachRealPair) {
@@ -42,9 +47,19 @@ TEST_F(Builtin, PassesOnEachRealPair) {
     ++pairs;
     EXPECT_THAT(execute({built(), "run", "--builtin", "--backend", "cpu", "--no-timing", "--ref", name,
                          "--dis", name.substr(0, name.size() - 7) + "dis.y4m"}),
-                exits(0, {" passed, 0 failed, 0 skipped\n"}));
+                exits(0, {name.find("160x90") == std::string::npos ? " passed, 0 failed, 0 skipped\n"
+                                                                   : " passed, 0 failed, 4 skipped\n"}));
   }
   EXPECT_GE(pairs, 5);
+}
+
+TEST_F(Builtin, AClipThatAMetricCannotTakeIsSkippedWithTheReason) {
+  ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 64 --height 48 --frames 2 --depth 16"), exits(0));
+  EXPECT_THAT(
+      run("--builtin --backend cpu --only psnr* --only float_ms_ssim --ref r.y4m --dis d.y4m --reps 1"),
+      exits(0, {"1 passed, 0 failed, 2 skipped", "at least 176x176", "12 bits"}));
+  write("d.y4m", "YUV4MPEG2 W64");
+  EXPECT_THAT(run("--builtin --backend cpu --only psnr_hvs --ref r.y4m --dis d.y4m"), exits(2, {"1 error"}));
 }
 
 TEST_F(Builtin, HalfAPairOfClipsIsAnError) {
@@ -59,7 +74,8 @@ TEST_F(Builtin, ACardWithoutOurModuleIsSkippedAndSaysSo) {
 }
 
 TEST_F(Builtin, EveryCommandHasHelpWithAnExample) {
-  for (const std::string command : {"", "run", "init", "check", "devices", "lock", "score", "fixture"}) {
+  for (const std::string command :
+       {"", "run", "init", "check", "devices", "lock", "score", "fixture", "compare", "parity", "models"}) {
     EXPECT_THAT(twinproof(command + " --help").out, testing::HasSubstr("Example:\n  twinproof " + command));
   }
   EXPECT_THAT(twinproof("rnu"), exits(2, {"did you mean 'run'"}));

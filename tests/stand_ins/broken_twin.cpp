@@ -11,6 +11,7 @@ std::unique_ptr<HostKernel> misreading(std::shared_ptr<HostKernel> twin) {
   return host_kernel(std::move(twin),
                      [](const std::shared_ptr<HostKernel>& kernel, Frames frames, std::span<Sum> sums) {
                        Plane& luma = frames[0].reference[0];
+                       if (luma.data == nullptr) return kernel->sum(frames, sums);
                        std::vector<uint16_t> copy(static_cast<size_t>(luma.pitch) * luma.size.height);
                        auto* bytes = static_cast<uint8_t*>(std::memcpy(copy.data(), luma.data, copy.size()));
                        bytes[copy.size() - luma.pitch / luma.size.width] ^= 1;

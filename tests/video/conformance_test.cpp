@@ -37,9 +37,8 @@ class RealClips : public Sandbox, public testing::WithParamInterface<std::string
 
 TEST_P(RealClips, GiveTheResultsRecordedFromLibvmaf) {
   NEEDS_TEST_DATA();
-  EXPECT_THAT(execute({"python3", test_data() / "tools/conformance.py", "--only",
-                       "feature (vif|adm|motion|psnr)(=|$)|version=vmaf_(4k_)?v0", "--", built(), "score",
-                       "--backend", GetParam()}),
+  EXPECT_THAT(execute({"python3", test_data() / "tools/conformance.py", "--", built(), "score", "--backend",
+                       GetParam()}),
               exits(0, {" passed, 0 failed"}));
 }
 
