@@ -35,7 +35,13 @@ TEST_F(Builtin, ATwinOneUnitOffInOneBorderPixelFails) {
   const Ran ran = execute(
       {built("twinproof-broken"), "run", "--builtin", "--backend", "cpu", "--no-timing", "--out", "out"});
   EXPECT_THAT(ran, exits(1, {"first at frame", "To replay"}));
-  EXPECT_EQ(results().count(Verdict::kFail), cpu_rows()) << ran;
+  std::vector<std::string> unmoved;
+  for (const report::EntryResult& entry : results().entries) {
+    if (entry.verdict != Verdict::kFail) unmoved.push_back(entry.row);
+  }
+  // These never read that pixel.
+  EXPECT_THAT(unmoved, testing::UnorderedElementsAre("cambi", "psnr_hvs", "speed_chroma", "speed_temporal"))
+      << ran;
 }
 
 TEST_F(Builtin, PassesOnEachRealPair) {

@@ -12,8 +12,9 @@ namespace {
 
 using parity::Content;
 
-/// The noise of ssimulacra2's recursive blur grows with the length of a line, so its score does depend on the size.
-/// But it counts the terms that are out of range, which make the score NaN, and its limbs stay far from a wrap.
+/// The noise of ssimulacra2's recursive blur grows with the length of a line, so its score does depend on the
+/// size. But it counts the terms that are out of range, which make the score NaN, and its limbs stay far from
+/// a wrap.
 bool counts_its_own_range(const video::MetricInfo& info) { return info.name == "ssimulacra2"; }
 
 class Picture {
@@ -76,7 +77,8 @@ TEST_P(WorstCaseAt8K, ScoresAsItDoesWhenSmall) {
         const double got = actual.find(key)->values.back();
         // A wrap takes at least half of a sum: 3 dB, or 20% of a cube root. Borders account for far less.
         const double allowed = key.find("psnr") != std::string::npos ? 0.5 : 0.03 * std::abs(wanted) + 0.01;
-        EXPECT_TRUE(counts_its_own_range(info) ? std::isfinite(got) : got == wanted || std::abs(got - wanted) <= allowed)
+        EXPECT_TRUE(counts_its_own_range(info) ? std::isfinite(got)
+                                               : got == wanted || std::abs(got - wanted) <= allowed)
             << key << ": " << got << " for " << wanted;
       }
       return true;

@@ -62,6 +62,11 @@ TEST(Timing, WarmsUpOnceAndThenAlternates) {
 TEST(Timing, AutoFindsACountThatOutweighsStartUp) {
   Contender other_build = linear(0.4, 1e-3);
   other_build.shares_counts = true;
+  const auto long_run = [](double seconds) {
+    return one(linear(0.01, 1e-3), Counts{2, {}, seconds}).counts.at(1);
+  };
+  EXPECT_THAT(long_run(0.05), testing::AllOf(testing::Ge(52), testing::Le(100)));
+  EXPECT_THAT(long_run(1), testing::AllOf(testing::Ge(1002), testing::Le(2000)));
   const auto series = measure({linear(0.4, 1e-4), other_build, linear(0.01, 0.5)}, Counts{2}, {});
   EXPECT_THAT(series[0].counts[1], testing::AllOf(testing::Ge(4000), testing::Le(6000)));
   EXPECT_EQ(series[1].counts, series[0].counts);

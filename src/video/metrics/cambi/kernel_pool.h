@@ -94,13 +94,15 @@ struct PoolPass {
     gpu::Words words[kLoads];
     const float* contrasts = levels[scale].contrasts;
     TP_UNROLL
-    for (int i = 0; i < kLoads; ++i) words[i] = at(i) + 4 <= count ? gpu::load_words(contrasts + at(i)) : gpu::Words{};
+    for (int i = 0; i < kLoads; ++i)
+      words[i] = at(i) + 4 <= count ? gpu::load_words(contrasts + at(i)) : gpu::Words{};
     TP_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       const bool is_cut_short = at(i) < count && at(i) + 4 > count;
       TP_UNROLL
       for (int k = 0; k < 4; ++k)
-        visit(is_cut_short && at(i) + k < count ? numeric::from_bits<uint32_t>(contrasts[at(i) + k]) : words[i][k]);
+        visit(is_cut_short && at(i) + k < count ? numeric::from_bits<uint32_t>(contrasts[at(i) + k])
+                                                : words[i][k]);
     }
   }
 
