@@ -30,12 +30,13 @@ except AssertionError:
     verdict = 1
 print(verdict, time.perf_counter() - started)
 """
-HEAP_LIMIT_KIB = 64_000
+HEAP_LIMIT_BYTES = 64_000 * 1024
 
 
 def ours(twinproof: Path, folder: Path, relative: str, verdict: int) -> float:
     """The whole process, under a limit on its heap and stacks that mapped files do not count towards."""
-    command = ["prlimit", f"--data={HEAP_LIMIT_KIB * 1024}", str(twinproof), "compare", "e.npy", "a.npy", "--rel", relative]
+    limit = ["prlimit", f"--data={HEAP_LIMIT_BYTES}"]
+    command = [*limit, str(twinproof), "compare", "e.npy", "a.npy", "--rel", relative]
     started = time.perf_counter()
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode != verdict:

@@ -45,7 +45,7 @@ def on_one_thread(ours: list[str], peer: list[str], repetitions: int, log: Path)
     medians = [statistics.median(samples) for samples in zip(*turns, strict=True)]
     if len(medians) == 1:
         return [f"{medians[0]:.3g}", "", ""]
-    return [f"{medians[0]:.3g}", f"{medians[1]:.4g}", f"{medians[1] / medians[0]:.1f}×" if min(medians) > 0 else "?"]
+    return [f"{medians[0]:.3g}", f"{medians[1]:.4g}", f"{medians[1] / medians[0]:.1f}x" if min(medians) > 0 else "?"]
 
 
 def on_gpu(ours: list[str], backend: str, frames: int, repetitions: int, log: Path) -> str:

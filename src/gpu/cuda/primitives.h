@@ -1,6 +1,8 @@
 // The dialect (gpu/dialect.h) on CUDA.
 #pragma once
 
+#include <algorithm>
+
 #include "gpu/cuda/stream.h"
 
 #define TP_DEVICE __device__ __forceinline__
@@ -67,8 +69,20 @@ TP_DEVICE float approximate_log2(float x) {
 
 namespace cuda {
 
+/// What one multiprocessor can hold. A kernel may not ask for more groups than fit.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int kResidentThreads = 2048;
+#elif __CUDA_ARCH__ > 800
+constexpr int kResidentThreads = 1536;
+#else
+constexpr int kResidentThreads = 1024;
+#endif
+
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::kThreads, kGroupsAtOnce<Kernel>) run(const Kernel kernel) {
+constexpr int kResidentGroups = std::min(kGroupsAtOnce<Kernel>, kResidentThreads / Kernel::kThreads);
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, kResidentGroups<Kernel>) run(const Kernel kernel) {
   __shared__ typename Kernel::Shared shared;
   Group group;
   kernel(group, shared);
