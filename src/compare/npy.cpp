@@ -104,6 +104,11 @@ ElementType npy_type(const std::string& code, std::optional<ElementType> given) 
         fmt::format("NumPy saved its elements as {} without a type; name one of that size with --dtype",
                     host::counted(bytes, "byte")));
   }
+  // The usual way to save bf16 from PyTorch. Taken as integers, the codes would make any tolerance
+  // meaningless.
+  const bool is_integer = code.starts_with('i') || code.starts_with('u');
+  if (is_integer && given && numeric::info_of(*given).is_float() && numeric::info_of(*given).bytes == bytes)
+    return *given;
   if (code == "b1") return ElementType::kBool;
   if (code.starts_with('O')) throw Error("it holds pickled Python objects, not numbers");
   const bool is_complex = code.starts_with('c');

@@ -15,7 +15,8 @@ struct Line {
   std::vector<std::string> cells;
 };
 
-/// Splits by RFC 4180, at any line ending, and leaves out the lines that are empty or comments.
+/// Splits by RFC 4180, at any line ending, and leaves out empty lines and the comments above the table.
+/// Further down, a # may be data.
 class Splitter {
  public:
   Splitter(std::string_view text, char separator, size_t first_line)
@@ -25,7 +26,8 @@ class Splitter {
     std::vector<Line> all;
     for (; !rest_.empty() && all.size() < most; end_line()) {
       Line line{line_};
-      if (rest_.starts_with("# ")) rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+      if (all.empty() && rest_.starts_with("# "))
+        rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
       do {
         line.cells.push_back(cell());
       } while (take(separator_));

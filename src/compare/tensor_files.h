@@ -16,7 +16,7 @@ constexpr size_t kLongestTensorHeader = size_t{8} << 20;
 /// Tensors by name. Each is loaded when wanted, so that only one of an archive is unpacked at a time.
 using TensorSet = std::map<std::string, std::function<Tensor()>>;
 
-/// `type` names the elements that NumPy saves as plain bytes, such as bf16.
+/// `type` names the elements that were saved as plain bytes or as integers of their size, such as bf16.
 Tensor read_npy(const host::MappedFile& file, std::optional<ElementType> type);
 TensorSet read_npz(const host::MappedFile& file, std::optional<ElementType> type);
 TensorSet read_safetensors(const host::MappedFile& file);

@@ -117,6 +117,7 @@ TEST_F(NumPy, WhatIsNoPlainTensorIsRefusedByName) {
 import zipfile
 np.save('ok', np.float32([1, 2.5])); np.savez('ok', x=np.arange(5000.))
 np.save('void', np.uint16([0x3F80, 0x4020]).view('V2'))
+np.save('codes', np.int16([0x3F80, 0x4070])); np.save('right_codes', np.int16([0x3F80, 0x4020]))
 np.save('objects', np.array([{}, 1])); np.save('records', np.zeros(2, [('x', 'f4')])); np.save('texts', np.array(['a']))
 whole = open('ok.npz', 'rb').read()
 open('cut.npz', 'wb').write(whole[:9000])
@@ -127,6 +128,7 @@ with zipfile.ZipFile('other.npz', 'w') as file: file.writestr('data.pkl', 'x')
 )"),
               exits(0));
   EXPECT_THAT(compare("ok.npy void.npy --dtype bf16"), exits(0, {"2 values identical"}));
+  EXPECT_THAT(compare("right_codes.npy codes.npy --dtype bf16 --rel 0.01"), exits(1, {"3.75 for 2.5"}));
   const std::map<std::string, std::string> causes = {{"void.npy", "--dtype"},
                                                      {"objects.npy", "pickled"},
                                                      {"records.npy", "named fields"},
@@ -232,6 +234,9 @@ TEST_F(CompareCommand, ATableReadsTheSameHoweverItWasSaved) {
               exits(0, {"5 values identical"}));
   write("saved.csv", "name;time;error\nfirst;1,6;-0,002\n\"a, \"\"b\"\"\";3;");
   EXPECT_THAT(compare("clean.csv saved.csv"), exits(1, {"/time/0: 1.6 for 1.5", "/error/1: null for nan"}));
+  write("clean.csv", "run,x\n0,1\n# 1,2\n");
+  write("saved.csv", "run,x\n0,1\n# 1,3\n");
+  EXPECT_THAT(compare("clean.csv saved.csv"), exits(1, {"3 for 2"}));
 }
 
 TEST_F(CompareCommand, AVmafLogAgreesWithItselfInEveryFormat) {
