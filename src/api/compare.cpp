@@ -2,6 +2,7 @@
 
 #include "compare/files.h"
 #include "compare/judge.h"
+#include "numeric/ieee_arithmetic.h"
 #include "report/comparison_report.h"
 
 namespace twinproof {
@@ -26,6 +27,7 @@ std::string Report::html() const { return report::html(state_->comparison, state
 
 Report compare_tensors(const TensorView& expected, const TensorView& actual, const Tolerance& tolerance,
                        Audit audit) {
+  const numeric::IeeeArithmetic ieee;
   return Report(std::make_shared<Report::State>(
       Report::State{compare::compare_pair(compare::Tensor::of(expected), compare::Tensor::of(actual),
                                           rules_of(tolerance, audit)),
@@ -34,6 +36,7 @@ Report compare_tensors(const TensorView& expected, const TensorView& actual, con
 
 Report compare_paths(const std::filesystem::path& expected, const std::filesystem::path& actual,
                      const Tolerance& tolerance, Audit audit) {
+  const numeric::IeeeArithmetic ieee;
   return Report(std::make_shared<Report::State>(
       Report::State{compare::compare_files({expected}, {actual}, rules_of(tolerance, audit)),
                     actual.string() + " against " + expected.string()}));

@@ -3,29 +3,12 @@
 #include <fmt/format.h>
 #include <tbb/info.h>
 
-#include <cfenv>
-
+#include "numeric/ieee_arithmetic.h"
 #include "video/frame_feed.h"
 #include "video/setup.h"
 
 namespace twinproof {
 namespace {
-
-/// The caller may round another way or, built with -ffast-math, flush to zero; either would change scores.
-/// oneTBB hands the settings under which an arena was started to its workers.
-class IeeeArithmetic {
- public:
-  IeeeArithmetic() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  IeeeArithmetic(const IeeeArithmetic&) = delete;
-  IeeeArithmetic& operator=(const IeeeArithmetic&) = delete;
-  ~IeeeArithmetic() { std::fesetenv(&callers_); }
-
- private:
-  std::fenv_t callers_{};
-};
 
 video::Format checked_format(const VideoFormat& given) {
   if (given.chroma > ChromaFormat::k444) throw Error("the chroma format is none of 4:2:0, 4:2:2 and 4:4:4");
@@ -115,7 +98,7 @@ class Scorer::State {
 };
 
 Scorer::Scorer(const VideoFormat& format, const Options& options) {
-  const IeeeArithmetic ieee;
+  const numeric::IeeeArithmetic ieee;  // oneTBB hands the settings under which an arena starts to its workers
   state_ = std::make_unique<State>(checked_format(format), options);
 }
 
@@ -126,12 +109,12 @@ Scorer::~Scorer() = default;
 std::string Scorer::backend() const { return state_->backend(); }
 
 void Scorer::push(const FrameView& reference, const FrameView& distorted) {
-  const IeeeArithmetic ieee;
+  const numeric::IeeeArithmetic ieee;
   state_->push(reference, distorted);
 }
 
 ClipScores Scorer::finish() {
-  const IeeeArithmetic ieee;
+  const numeric::IeeeArithmetic ieee;
   return state_->finish();
 }
 

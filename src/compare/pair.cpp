@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "numeric/ieee_arithmetic.h"
 #include "numeric/integer.h"
 
 namespace twinproof::compare {
@@ -51,7 +52,11 @@ void Pair::for_blocks(bool wants_ulps, const Visit& visit) const {
     }
   };
   if (parts() == 1) return run(0);
-  tbb::parallel_for(size_t{0}, parts(), run);
+  tbb::parallel_for(size_t{0}, parts(), [&](size_t part) {
+    const numeric::IeeeArithmetic
+        ieee;  // in a user's program, the workers may have been started under other settings
+    run(part);
+  });
 }
 
 Totals Pair::totals() const {

@@ -3,6 +3,10 @@
 
 #include <span>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 #include "support/sandbox.h"
 #include "twinproof/gtest.h"
 
@@ -27,6 +31,21 @@ TEST_F(Library, GivesTheReportOfTheCommand) {
   EXPECT_FALSE(compare_paths(path("e.bin"), path("a.bin")).passed());
   EXPECT_THROW((void)compare_paths(path("e.bin"), path("absent")), Error);
 }
+
+#ifdef __x86_64__
+TEST_F(Library, ACallerThatFlushesToZeroStillSeesSubnormalsDiffer) {
+  const std::vector<float> expected(300'000, 1e-40F);
+  const std::vector<float> flushed(expected.size());
+  const unsigned usual = _mm_getcsr();
+  const unsigned fast_math = usual | 0x8040;  // flush results, and read subnormals as zero
+  _mm_setcsr(fast_math);
+  const Report report = compare_tensors(expected, flushed);
+  const unsigned afterwards = _mm_getcsr();
+  _mm_setcsr(usual);
+  EXPECT_EQ(report.rejected(), expected.size());
+  EXPECT_EQ(afterwards, fast_math);
+}
+#endif
 
 TEST_F(Library, TheMatcherExplainsAFailure) {
   const std::array expected = {1.5F, 2.5F, 3.5F};
