@@ -20,6 +20,8 @@ endif()
 if(TWINPROOF_SANITIZE)
   list(APPEND flags -fsanitize=${TWINPROOF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
        -Wno-maybe-uninitialized)  # instrumented, GCC raises false alarms inside std::regex
+  # Tracking the scope of every inlined vector would double the kernels' compile time.
+  set(TWINPROOF_KERNEL_FLAGS -fno-sanitize-address-use-after-scope)
   target_compile_definitions(twinproof_options INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(twinproof_options INTERFACE -fsanitize=${TWINPROOF_SANITIZE})
 endif()

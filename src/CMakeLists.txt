@@ -8,7 +8,7 @@ function(twinproof_add_room name)
   # Highway makes these include themselves, so they cannot share a unit with others.
   list(APPEND sources ${room_SOURCES})
   list(FILTER sources INCLUDE REGEX "/(simd[^/]*|compare/block)\\.cpp$")
-  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${TWINPROOF_KERNEL_FLAGS}")
 endfunction()
 
 twinproof_add_room(numeric)
@@ -31,9 +31,13 @@ target_include_directories(twinproof_retest PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 
 # The twins need vectors of several lanes and of a fixed size. So the fallback is Highway's emulated 128 bits
 # (which it distrusts under GCC 12.2; the tests run it), and scalable targets are off, as are those before SSE4.
+set(targets "HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON")
+file(STRINGS /proc/cpuinfo has_avx512 REGEX " avx512vl" LIMIT_COUNT 1)
+if(TWINPROOF_SANITIZE AND NOT has_avx512)
+  string(REPLACE "HWY_AVX3|" "" targets ${targets})  # a sanitized build only runs its tests, here
+endif()
 foreach(room video compare)
-  target_compile_definitions(twinproof_${room} PRIVATE HWY_BROKEN_EMU128=0
-    "HWY_DISABLED_TARGETS=(~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON))")
+  target_compile_definitions(twinproof_${room} PRIVATE HWY_BROKEN_EMU128=0 "HWY_DISABLED_TARGETS=(~(${targets}))")
 endforeach()
 
 # The public library, twinproof::twinproof. It exports only include/twinproof/, and its users need none of our

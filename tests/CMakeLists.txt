@@ -12,6 +12,7 @@ target_link_libraries(twinproof_emulator PUBLIC twinproof_options Boost::context
 target_compile_options(twinproof_emulator PRIVATE -ftls-model=initial-exec)
 add_library(twinproof_emulated_kernels OBJECT ${TWINPROOF_KERNEL_SOURCES})
 target_link_libraries(twinproof_emulated_kernels PUBLIC twinproof_options)
+target_compile_options(twinproof_emulated_kernels PRIVATE ${TWINPROOF_KERNEL_FLAGS})
 foreach(width 32 64)
   twinproof_add_module(emulated${width} ${PROJECT_BINARY_DIR}/lib/twinproof-test ${emulated}/open.cpp)
   target_compile_definitions(twinproof-emulated${width} PRIVATE TWINPROOF_SUBGROUP_WIDTH=${width})
