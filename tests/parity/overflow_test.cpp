@@ -6,6 +6,7 @@
 
 #include "parity/cases.h"
 #include "support/sandbox.h"
+#include "video/metrics/ssimulacra2/ssimulacra2.h"
 
 namespace twinproof::test::overflow {
 namespace {
@@ -13,8 +14,8 @@ namespace {
 using parity::Content;
 
 /// The noise of ssimulacra2's recursive blur grows with the length of a line, so its score does depend on the
-/// size. But it counts the terms that are out of range, which make the score NaN, and its limbs stay far from
-/// a wrap.
+/// size. But it counts the totals that are out of range, which make the score NaN, and a column adds less
+/// than one limb to each sum, so that 8K's columns cannot fill a word.
 bool counts_its_own_range(const video::MetricInfo& info) { return info.name == "ssimulacra2"; }
 
 class Picture {
@@ -47,7 +48,8 @@ class Picture {
     metric->score(history, sums, writer);
     metric->finish(writer);
     if (counts_its_own_range(info)) {
-      EXPECT_LT(std::ranges::max(sums), uint64_t{1} << 56);
+      EXPECT_LT(std::ranges::max(sums) >> video::ssimulacra2::kLimbBits,
+                static_cast<uint64_t>(fixture_.format.size.width));
     }
     return scores;
   }
