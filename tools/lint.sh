@@ -19,8 +19,10 @@ $venv/bin/mypy --strict --cache-dir=/dev/null bench tools
 # together, through the unit that includes them.
 mkdir -p build/lint
 python3 - <<'PYTHON'
-import json
+import json, pathlib
 entries = {e["file"]: e for e in json.load(open("build/compile_commands.json")) if "nvcc" not in e["command"].split()[0]}
+for file in map(str, pathlib.Path("examples").resolve().rglob("*.cpp")):  # projects of their own
+    entries[file] = {"file": file, "directory": str(pathlib.Path.cwd()), "command": f"c++ -std=c++20 -Iinclude -Wall -Wextra -c {file}"}
 json.dump([e for name, e in entries.items() if "/build/" not in name or "/Unity/" in name], open("build/lint/compile_commands.json", "w"))
 PYTHON
 # The deprecation warnings are about libstdc++ 12 itself; the compiler still reports any of ours.

@@ -216,7 +216,7 @@ Totals decide(const Tolerance& tolerance, Block& block, int padded) {
 /// Scaled by a power of two near the largest, so that no square overflows or vanishes. Eight sums take turns
 /// on every instruction set, so that the result does not depend on the machine.
 long double sum_of_squares(const Block& block, int padded, double largest) {
-  const double scale =
+  const auto scale =
       std::bit_cast<double>((2045 - std::min<uint64_t>(std::bit_cast<uint64_t>(largest) >> 52, 2044)) << 52);
   std::array<F64, 8 / kLanes> sums;
   sums.fill(hn::Zero(f64));

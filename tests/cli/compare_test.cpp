@@ -43,7 +43,8 @@ class CompareCommand : public Sandbox {
 class NumPy : public CompareCommand {
  protected:
   void SetUp() override {
-    NEEDS(fs::exists(kPython) && execute({kPython, "-c", "import numpy"}).code == 0, "install python3-numpy");
+    const bool has_numpy = fs::exists(kPython) && execute({kPython, "-c", "import numpy"}).code == 0;
+    NEEDS(has_numpy, "install python3-numpy");
   }
 
   Ran python(const std::string& code) const {

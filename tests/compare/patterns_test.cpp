@@ -160,7 +160,7 @@ void plant_shift(Plot& p) {
 
 void plant_scale(Plot& p) {
   p.fill();
-  const float factor = std::array{2.F, 0.5F, -1.F, 1 / 255.F, 1.1F, 0.125F, 1.4142F}[p.between(0, 6)];
+  const float factor = std::array{2.F, 0.5F, -1.F, 1 / 255.F, 1.1F, 0.125F, 1.5F}[p.between(0, 6)];
   for (float& value : p.actual) value *= factor;
 }
 
