@@ -80,7 +80,8 @@ class TemporaryFolder {
 /// The running program.
 std::filesystem::path program_path();
 
-/// Where the program's loadable modules are: TWINPROOF_MODULE_PATH, or ../lib/twinproof from the program.
+/// Where the loadable modules are: TWINPROOF_MODULE_PATH, or else ../lib/twinproof from our program, or
+/// twinproof beside libtwinproof in somebody else's.
 std::filesystem::path module_folder();
 
 /// $XDG_CACHE_HOME/twinproof, or ~/.cache/twinproof.

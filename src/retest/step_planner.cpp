@@ -8,6 +8,7 @@
 
 #include "host/json.h"
 #include "host/text.h"
+#include "retest/comparison_keys.h"
 #include "retest/schema.h"
 
 namespace twinproof::retest {
@@ -15,29 +16,6 @@ namespace {
 
 constexpr size_t kMostCombinations = 100'000;
 constexpr double kDefaultTimeout = 1800;
-
-/// The tables that give a step its keys, from the most general to the most particular.
-struct Layers {
-  std::vector<const toml::table*> tables;
-  const toml::table* fixture = nullptr;  // one of them
-
-  const toml::node* get(std::string_view key) const {
-    const toml::node* last = nullptr;
-    for (const toml::table* table : tables) {
-      if (const toml::node* node = table->get(key)) last = node;
-    }
-    return last;
-  }
-
-  /// For keys whose values add up.
-  std::vector<const toml::node*> all(std::string_view key) const {
-    std::vector<const toml::node*> nodes;
-    for (const toml::table* table : tables) {
-      if (const toml::node* node = table->get(key)) nodes.push_back(node);
-    }
-    return nodes;
-  }
-};
 
 const toml::table& find_named(const Ledger& ledger, const char* section, const toml::node& place,
                               const std::string& name) {
@@ -58,19 +36,6 @@ std::vector<const toml::table*> templates_of(const Ledger& ledger, const toml::t
     templates.insert(templates.begin(), used);
   }
   return templates;
-}
-
-Tolerance tolerance_of(const toml::node& node) {
-  if (!node.is_table()) return {};
-  if (node.as_table()->empty())
-    throw LedgerError(node, "a tolerance is abs, rel, both of those, ulp or places");
-  return at(node, [&] {
-    compare::ToleranceWords words;
-    for (const auto& [word, value] : members_of(&node))
-      words.set(word, value->is_integer() ? fmt::to_string(value->value_or(int64_t{0}))
-                                          : fmt::to_string(value->value_or(0.0)));
-    return words.tolerance();
-  });
 }
 
 host::Json json_of(const toml::node& node, const Scope& scope) {
@@ -193,63 +158,8 @@ class StepReader {
       parity.repeat = repeat->value_or(int64_t{0});
       if (parity.repeat < 1) throw LedgerError(*repeat, "repeat must be at least 1");
     }
-    for (const toml::table* table : layers_.tables) {
-      if (!table->contains("keys") && !table->contains("tolerance")) continue;
-      parity.rules = {table->contains("tolerance") ? tolerance_of(*table->get("tolerance")) : Tolerance{}};
-      for (const auto& [key, value] : members_of(table->get("keys")))
-        parity.rules.keys[at(*value, [&, &k = key] { return scope_.text(k); })] = tolerance_of(*value);
-    }
-    read_format(parity);
-    const toml::node* audit = layers_.get("audit");
-    parity.rules.weak_check = audit == nullptr         ? compare::WeakCheck::kWarn
-                              : audit->value_or(false) ? compare::WeakCheck::kFail
-                                                       : compare::WeakCheck::kIgnore;
-    if (parity.rules.weak_check == compare::WeakCheck::kFail && parity.reference.empty())
-      throw LedgerError(*audit, "audit needs a reference");
+    read_comparison(layers_, scope_, parity);
     return parity;
-  }
-
-  compare::Shape extents(const toml::node& node) const {
-    compare::Shape numbers;
-    for (const std::string& word : at(node, [&] { return scope_.words(texts_of(&node)); })) {
-      numbers.push_back(host::parse_number<int64_t>(word).value_or(-1));
-      if (numbers.back() < 0) throw LedgerError(node, "shape and strides are lists of whole numbers");
-    }
-    return numbers;
-  }
-
-  void read_format(ParityStep& parity) const {
-    using enum compare::Format;
-    compare::Reading& reading = parity.of_twin;
-    const toml::node* format = layers_.get("format");
-    if (format != nullptr) reading.format = compare::parse_format(text_of(*format));
-    if (reading.format == kBytes &&
-        (!compare::is_exact(parity.rules.tolerance) || !parity.rules.keys.empty()))
-      throw LedgerError(*format, "bytes can only be compared exactly, and whole");
-    const auto layout = [&](const char* key, bool is_used) {
-      const toml::node* node = layers_.get(key);
-      if (node != nullptr && !is_used)
-        throw LedgerError(*node, fmt::format("{} needs format = \"raw\" and a dtype", key));
-      return node;
-    };
-    const auto type_of = [&](const toml::node& node) {
-      return at(node, [&] { return compare::parse_element_type(scope_.text(text_of(node))); });
-    };
-    const bool may_be_raw = reading.format == kRaw || reading.format == kFolder;
-    if (const toml::node* type =
-            layout("dtype", may_be_raw || reading.format == kNpy || reading.format == kNpz))
-      reading.type = type_of(*type);
-    if (reading.format == kRaw && !reading.type) throw LedgerError(*format, "raw outputs need a dtype");
-    if (const toml::node* shape = layout("shape", may_be_raw && reading.type))
-      reading.shape = extents(*shape);
-    if (const toml::node* strides = layout("strides", may_be_raw && reading.type)) {
-      reading.strides = extents(*strides);
-      if (!reading.shape || reading.shape->size() != reading.strides.size())
-        throw LedgerError(*strides, "strides needs a shape of as many axes");
-    }
-    parity.of_reference = reading;
-    if (const toml::node* type = layout("reference_dtype", reading.type.has_value()))
-      parity.of_reference.type = type_of(*type);
   }
 
   TimingStep timing() const {

@@ -122,7 +122,9 @@ Model Model::load(std::string_view parameters, Requests& requests) {
     }
     return model;
   } catch (const Error& error) {
-    throw Error(fmt::format("problem loading model: {}: {}", model.label_, error.what()));
+    std::string_view cause = error.what();  // may quote the file, and start with its path
+    if (cause.starts_with(model.label_ + ": ")) cause.remove_prefix(model.label_.size() + 2);
+    throw Error(host::one_line(fmt::format("problem loading model: {}: {}", model.label_, cause)));
   }
 }
 
