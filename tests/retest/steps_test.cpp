@@ -161,20 +161,21 @@ TEST_F(Steps, ValuesStayTextAndPathsAreTheCallers) {
 }
 
 TEST_F(Steps, ASharedReferenceAndAFixtureRunOnce) {
-  script("count", R"(echo >> "$1"; echo 1)");
+  // Not the file that its argument names: that would be an input, and one that changes between the entries.
+  script("count", R"(echo >> "$1.txt"; echo 1)");
   const std::string head =
       "backend = { a = {}, b = {} }\nfixture.f.make = './count made'\n[[row]]\nid = 'R'\nbackends = ['a', "
       "'b']\n";
   const std::string parity = "{ fixtures = ['f'], reference = './count references', twin = './count twins' }";
   ledger(head + "step = [" + parity + "]");
   EXPECT_THAT(run(), exits(0, {"2 passed"}));
-  EXPECT_THAT((std::vector{lines_in("made"), lines_in("references"), lines_in("twins")}),
+  EXPECT_THAT((std::vector{lines_in("made.txt"), lines_in("references.txt"), lines_in("twins.txt")}),
               testing::ElementsAre(1, 1, 2));
   EXPECT_TRUE(exists("out/R/a/f-reference.json") && exists("out/R/b/f-reference.json"));
 
   ledger(head + "step = [{ run = 'true' }, " + parity + "]");
   EXPECT_THAT(run(), exits(0));
-  EXPECT_EQ(lines_in("references"), 3U) << "a run step may have changed what the reference reads";
+  EXPECT_EQ(lines_in("references.txt"), 3U) << "a run step may have changed what the reference reads";
 }
 
 TEST_F(Steps, ACountThatTheOutputContradictsIsNotReported) {
