@@ -7,9 +7,6 @@ include(GoogleTest)
 set(emulated ${PROJECT_SOURCE_DIR}/src/gpu/emulated)
 add_library(twinproof_emulator OBJECT ${emulated}/device.cpp ${emulated}/group.cpp)
 target_link_libraries(twinproof_emulator PUBLIC twinproof_options Boost::context)
-# A loaded module's thread-local storage otherwise comes from malloc. If that block happens to start 16 bytes into a
-# page, GCC 12's LeakSanitizer reads its bounds from a header that glibc no longer writes, and crashes at exit.
-target_compile_options(twinproof_emulator PRIVATE -ftls-model=initial-exec)
 add_library(twinproof_emulated_kernels OBJECT ${TWINPROOF_KERNEL_SOURCES})
 target_link_libraries(twinproof_emulated_kernels PUBLIC twinproof_options)
 target_compile_options(twinproof_emulated_kernels PRIVATE ${TWINPROOF_KERNEL_FLAGS})
@@ -36,4 +33,7 @@ target_link_libraries(twinproof-tests PRIVATE twinproof_cli twinproof_api twinpr
 target_compile_options(twinproof-tests PRIVATE -O0)  # a third of the compile time; the code under test is optimised
 set_target_properties(twinproof-tests twinproof-broken PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(twinproof-tests twinproof twinproof-broken fake-nvidia-ml fake-cuda twinproof-emulated32 twinproof-emulated64)
-gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+# The thread-local storage of a loaded library (the emulator, FFmpeg, libcurl) comes from malloc. If it happens to start
+# 16 bytes into a page, GCC 12's LeakSanitizer takes its bounds from a header that glibc no longer writes, and crashes.
+gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                     PROPERTIES ENVIRONMENT LSAN_OPTIONS=intercept_tls_get_addr=0)

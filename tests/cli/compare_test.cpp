@@ -1,5 +1,6 @@
 // `twinproof compare` on files as programs and people really leave them.
 #include <fmt/format.h>
+#include <sched.h>
 
 #include "host/json.h"
 #include "support/sandbox.h"
@@ -35,8 +36,9 @@ class CompareCommand : public Sandbox {
 
   /// Under a limit of `ulimit`, which a sanitizer's reserved memory would exceed.
   Ran limited(const std::string& limit, const std::string& arguments) const {
-    return shell(fmt::format("ulimit {}; taskset -c 0 twinproof compare {}", kIsSanitized ? "-c 0" : limit,
-                             arguments));
+    // On one core, since each thread's stack counts too.
+    return shell(fmt::format("ulimit {}; taskset -c {} twinproof compare {}", kIsSanitized ? "-c 0" : limit,
+                             sched_getcpu(), arguments));
   }
 };
 
