@@ -44,6 +44,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string name() const = 0;
+  /// Whether kernels may use `double`. Those that use only Float64 (gpu/dialect.h) run on any device.
+  virtual bool has_double() const { return true; }
   virtual Memory allocate(size_t bytes) = 0;
   /// A copy of a table in any host memory, complete on return.
   virtual Memory copy_of(const void* table, size_t bytes) = 0;

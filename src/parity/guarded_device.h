@@ -15,6 +15,7 @@ class GuardedDevice final : public gpu::Device {
   GuardedDevice(gpu::Device& device, std::byte poison) : device_(device), poison_(poison) {}
 
   std::string name() const override { return device_.name(); }
+  bool has_double() const override { return device_.has_double(); }
   gpu::Memory allocate(size_t bytes) override { return copy_of(nullptr, bytes); }
   gpu::Memory copy_of(const void* table, size_t bytes) override;
   gpu::Memory allocate_pinned(size_t bytes) override { return device_.allocate_pinned(bytes); }
