@@ -29,7 +29,10 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(curl REQUIRED libcurl)  # only its headers: the library is loaded when it is needed
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(yaml REQUIRED yaml-0.1)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+# Static where the system has that: one library fewer to load and to install.
+find_library(TWINPROOF_YAML_LIBRARY NAMES libyaml.a yaml HINTS ${yaml_LIBDIR} REQUIRED)
 
 add_subdirectory(src)
 include(cmake/Ffmpeg.cmake)

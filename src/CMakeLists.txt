@@ -21,8 +21,11 @@ twinproof_add_room(video SOURCES video/simd/tiles.cpp ${TWINPROOF_METRIC_SOURCES
 twinproof_add_room(compare USES twinproof_host twinproof_numeric hwy::hwy TBB::tbb pugixml::pugixml PkgConfig::zip)
 twinproof_add_room(report USES twinproof_compare)
 twinproof_add_room(retest USES twinproof_report tomlplusplus::tomlplusplus)
+twinproof_add_room(store USES twinproof_host)
+target_link_libraries(twinproof_store PRIVATE PkgConfig::crypto ${TWINPROOF_YAML_LIBRARY})
+target_include_directories(twinproof_store SYSTEM PRIVATE ${yaml_INCLUDE_DIRS})
 twinproof_add_room(parity USES twinproof_report twinproof_video)
-twinproof_add_room(cli USES twinproof_retest twinproof_parity CLI11::CLI11)
+twinproof_add_room(cli USES twinproof_retest twinproof_store twinproof_parity CLI11::CLI11)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS retest/builtin.toml)
 file(READ retest/builtin.toml builtin_ledger)

@@ -13,6 +13,7 @@ ARROWS: dict[str, set[str]] = {
     "compare": set(),
     "report": {"compare"},
     "retest": {"compare", "report"},
+    "store": set(),
     "graph": set(),
     "gpu": set(),
     "dnn": {"gpu", "graph"},
@@ -20,7 +21,7 @@ ARROWS: dict[str, set[str]] = {
     "video": {"gpu"},
     "modules": {"gpu", "video"},
     "parity": {"compare", "report", "gpu", "video"},
-    "cli": {"compare", "report", "retest", "gpu", "video", "parity"},
+    "cli": {"compare", "report", "retest", "store", "gpu", "video", "parity"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
 VENDOR = re.compile(r"cuda|\bhip|sycl|nvidia|__device__", re.IGNORECASE)

@@ -1,0 +1,76 @@
+// A .dvc file: which data belongs beside it, by hash.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/md5.h"
+
+namespace twinproof::store {
+
+/// One entry of `outs`.
+struct Output {
+  /// As written; see Pointer::location.
+  std::string path;
+  /// Ends in ".dir" for a folder. Empty before the first commit.
+  std::string md5;
+  Hashing hashing = Hashing::kPlain;
+  std::optional<uint64_t> size;
+  std::optional<uint64_t> file_count;  // of a folder
+  bool is_executable = false;
+  /// Empty for the default one.
+  std::string remote;
+  bool is_pushed = true;
+  bool is_cached = true;
+
+  bool is_folder() const { return md5.ends_with(".dir"); }
+  friend bool operator==(const Output&, const Output&) = default;
+};
+
+class Pointer {
+ public:
+  /// Throws, naming the file and the line, for bad YAML, a key that dvc does not know or a bad value.
+  static Pointer read(const std::filesystem::path& file);
+  /// The same for a text that is not in `file` yet. By default it has no outputs.
+  explicit Pointer(std::filesystem::path file, std::string text = "outs: []\n");
+
+  const std::filesystem::path& file() const { return file_; }
+  const std::string& text() const { return text_; }
+  const std::vector<Output>& outputs() const { return outputs_; }
+
+  /// Where an output's data belongs. Nothing here checks that this is inside the repository.
+  std::filesystem::path location(const Output& output) const;
+  /// The output at `data`: ours, or else a new one that was never committed.
+  Output output_at(const std::filesystem::path& data) const;
+
+  /// This pointer with just these outputs, matched to ours by `path`. Ours keep their order, and new ones
+  /// follow. Comments, the order of keys and all other keys stay; `is_pushed` and `is_cached` are not
+  /// written.
+  Pointer with(const std::vector<Output>& outputs) const;
+
+  /// Replaces the file all at once.
+  void save() const;
+
+ private:
+  std::filesystem::path file_;
+  std::filesystem::path folder_;  // that paths are relative to
+  std::string text_;
+  std::vector<Output> outputs_;
+};
+
+/// Makes the pointer `file`, which may exist, name just the files `data` as they are now. A `remote` pins
+/// them all; without one, old outputs keep their pins and new ones follow the first. It needs no repository
+/// and fills no cache: a later commit or push does.
+void write_pointer(const std::filesystem::path& file, const std::vector<std::filesystem::path>& data,
+                   const std::string& remote = "");
+
+/// The outputs that `write_pointer` would write, still with their old hashes.
+std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<std::filesystem::path>& data,
+                                const std::string& remote);
+
+/// Whether `text` is 32 lower-case hexadecimal digits.
+bool is_md5(std::string_view text);
+
+}  // namespace twinproof::store
