@@ -24,5 +24,6 @@ int parity_command(Arguments arguments, video::MetricTable metrics);
 int score(Arguments arguments, video::MetricTable metrics);
 int models(Arguments arguments);
 int fixture(Arguments arguments);
+int bundle_command(Arguments arguments);
 
 }  // namespace twinproof::cli

@@ -1,8 +1,8 @@
-// What `devices` and `lock` share: the lock folder, and the ledger whose backends they honour.
+// What the commands that take a device share: the lock folder, and the ledger whose backends they honour.
 #pragma once
 
 #include "cli/parser.h"
-#include "retest/plan.h"
+#include "retest/backends.h"
 
 namespace twinproof::cli {
 
@@ -29,6 +29,9 @@ struct DeviceFlags {
     for (const char* name : {"cuda", "hip", "sycl"}) plan.backends.try_emplace(name, retest::Backend{name});
     return plan;
   }
+
+  /// `device` is BACKEND, BACKEND:ID or a lock file's name. Throws if it is absent.
+  retest::FoundBackend find(const std::string& device) const;
 };
 
 }  // namespace twinproof::cli

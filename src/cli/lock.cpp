@@ -3,34 +3,10 @@
 #include <algorithm>
 
 #include "cli/device_flags.h"
-#include "host/text.h"
-#include "retest/backends.h"
-#include "retest/turns.h"
+#include "host/turns.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
-namespace {
-
-/// `device` is BACKEND, BACKEND:ID or a lock file's name.
-retest::FoundBackend find_device(const std::string& device, const DeviceFlags& flags) {
-  if (device.ends_with(".lock") && device.find('/') == std::string::npos) return {.lock = device};
-  const retest::Plan plan = flags.plan();
-  const std::string name = device.substr(0, device.find(':'));
-  if (!plan.backends.contains(name)) {
-    retest::Words names;
-    for (const auto& [known, backend] : plan.backends) names.push_back(known);
-    throw Error(fmt::format("there is no backend '{}'; {}; or name a file that ends in .lock", name,
-                            host::suggest(name, names)));
-  }
-  retest::FoundBackend found = retest::find_backend(
-      plan.backends.at(name), device.substr(std::min(name.size() + 1, device.size())), plan.folder);
-  if (!found.absent.empty()) throw Error(fmt::format("{} is absent: {}", device, found.absent));
-  if (found.lock.empty()) throw Error(fmt::format("the backend {} has no lock", name));
-  return found;
-}
-
-}  // namespace
-
 int lock(Arguments arguments) {
   DeviceFlags flags;
   std::string device;
@@ -45,10 +21,11 @@ int lock(Arguments arguments) {
   if (!parser.parse({arguments.begin(), dashes})) return kFine;
   if (device.empty() || arguments.end() - dashes < 2) throw Error("usage: twinproof lock DEVICE -- COMMAND…");
 
-  const retest::FoundBackend found = find_device(device, flags);
+  const retest::FoundBackend found = flags.find(device);
+  if (found.lock.empty()) throw Error(fmt::format("the backend {} has no lock", device));
   host::Command command{{dashes + 1, arguments.end()}, found.pinned_environment()};
   command.environment["TWINPROOF_LOCK_DIR"] = flags.folder();
-  const host::FileLock held = retest::wait_for_lock(
+  const host::FileLock held = host::wait_for_lock(
       flags.folder() / found.lock, patience ? std::optional(host::Seconds(*patience)) : std::nullopt,
       {host::shell_words(command.arguments).substr(0, 100),
        [](const std::string& message) { fmt::print(stderr, "{}\n", message); }});

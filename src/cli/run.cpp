@@ -128,13 +128,8 @@ fs::path default_out(const fs::path& parent, const retest::Ledger& ledger, const
       throw Error(fmt::format("--resume finds no earlier run in {}; name one with --out", parent.string()));
     return newest;
   }
-  const std::string commit = host::checkout_of(ledger.folder()).commit.substr(0, 9);
-  const std::string name = host::utc_time("%Y%m%dT%H%M%SZ") + "-" + (commit.empty() ? "nogit" : commit);
-  if (f.dry_run) return parent / name;
-  host::make_folders(parent);
-  fs::path out = parent / name;
-  for (int n = 2; !fs::create_directory(out); ++n) out = parent / fmt::format("{}-{}", name, n);
-  return out;
+  const std::string name = report::ResultFolder::name_for(ledger.folder());
+  return f.dry_run ? parent / name : report::ResultFolder::make(parent, name);
 }
 
 retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger) {
@@ -231,7 +226,7 @@ int run(Arguments arguments) {
     fmt::print("{}", retest::list_commands(plan));
     result = retest::dry_run(plan, settings);
     // Only where asked for, and never over the reports of a real run.
-    if (!f.out.empty() && !fs::exists(plan.out / ".lock")) retest::write_reports(result, plan.out);
+    if (!f.out.empty() && !fs::exists(plan.out / ".lock")) report::write_reports(result, plan.out);
   } else {
     std::signal(SIGPIPE, SIG_IGN);  // a reader of our progress that goes away must not cost the reports
     Progress progress(plan.entries.size());

@@ -127,6 +127,8 @@ std::vector<Device> list_cards(const SharedLibrary& nvml) {
                       : device.uuid;
     // A UUID means the same card under any ordering.
     device.pin = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}, {"CUDA_VISIBLE_DEVICES", device.uuid}};
+    if (MemoryInfo memory{}; call(nvml, "nvmlDeviceGetMemoryInfo", card, &memory))
+      device.capacity_mib = memory.total >> 20;
     device.use = [nvml, card] { return use_of(nvml, card); };
   }
   return devices;

@@ -34,6 +34,7 @@ struct Device {
   /// Makes this the only device that a child sees.
   Environment pin;
   std::function<DeviceUse()> use = [] { return DeviceUse{}; };
+  std::optional<int64_t> capacity_mib;
 
   std::string lock_name() const { return card + ".lock"; }
 };

@@ -71,8 +71,8 @@ bool try_lock(const Descriptor& file, int operation, const fs::path& path) {
 
 /// A blocking flock cannot be given up, so a thread makes it. One that is abandoned drops the lock on getting
 /// it.
-Descriptor wait_for_lock(Descriptor file, int operation, const fs::path& path,
-                         const FileLock::KeepWaiting& keep_waiting) {
+Descriptor queue_for(Descriptor file, int operation, const fs::path& path,
+                     const FileLock::KeepWaiting& keep_waiting) {
   if (!keep_waiting()) return {};
   std::packaged_task<Descriptor()> wait([file = std::move(file), operation, path]() mutable {
     while (::flock(file.get(), operation) != 0) {
@@ -114,7 +114,7 @@ std::optional<FileLock> FileLock::acquire(const fs::path& file, Mode mode, const
   FileLock lock;
   if (!try_lock(opened, operation, file)) {
     if (held_by_ancestor(file)) return lock;
-    opened = wait_for_lock(std::move(opened), operation, file, keep_waiting);
+    opened = queue_for(std::move(opened), operation, file, keep_waiting);
     if (!opened) return std::nullopt;
   }
   lock.file_ = std::move(opened);

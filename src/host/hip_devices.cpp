@@ -36,7 +36,9 @@ void locate(Device& device, Properties node, const fs::path& sysfs) {
   device.card =
       pci_card(static_cast<unsigned>(node["domain"]), location >> 8, location >> 3 & 31, location & 7);
   if (node["unique_id"] != 0) device.uuid = fmt::format("GPU-{:016x}", node["unique_id"]);
-  device.use = [folder = sysfs / "bus/pci/devices" / device.card.substr(4)] {
+  const fs::path folder = sysfs / "bus/pci/devices" / device.card.substr(4);
+  if (const auto bytes = number_in(folder / "mem_info_vram_total")) device.capacity_mib = *bytes >> 20;
+  device.use = [folder] {
     DeviceUse use;
     if (const auto bytes = number_in(folder / "mem_info_vram_used")) use.memory_mib = *bytes >> 20;
     if (const auto busy = number_in(folder / "gpu_busy_percent")) use.busy_percent = *busy;

@@ -49,21 +49,21 @@ std::string paragraph(std::string_view text, const char* style = "") {
   return fmt::format("<p class=\"{}\">{}</p>\n", style, escape_markup(text));
 }
 
-std::string matrix(const RunResult& run) {
+std::string matrix(const std::vector<EntryResult>& entries) {
   std::vector<std::string> backends;
-  for (const EntryResult& entry : run.entries) {
+  for (const EntryResult& entry : entries) {
     if (std::ranges::count(backends, entry.backend) == 0) backends.push_back(entry.backend);
   }
   std::string text = "<table id=\"matrix\"><thead><tr><th>Row</th>";
   for (const std::string& backend : backends) text += "<th>" + escape_markup(backend) + "</th>";
   text += "</tr></thead><tbody>\n";
-  for (size_t first = 0, end = 0; first < run.entries.size(); first = end) {
+  for (size_t first = 0, end = 0; first < entries.size(); first = end) {
     std::map<std::string, std::string> cells;
-    for (; end < run.entries.size() && run.entries[end].row == run.entries[first].row; ++end) {
-      cells[run.entries[end].backend] = fmt::format(R"(<a class="result {1}" href="#entry-{0}">{1}</a>)", end,
-                                                    name_of(run.entries[end].verdict));
+    for (; end < entries.size() && entries[end].row == entries[first].row; ++end) {
+      cells[entries[end].backend] = fmt::format(R"(<a class="result {1}" href="#entry-{0}">{1}</a>)", end,
+                                                name_of(entries[end].verdict));
     }
-    text += "<tr><td>" + escape_markup(run.entries[first].row) + "</td>";
+    text += "<tr><td>" + escape_markup(entries[first].row) + "</td>";
     for (const std::string& backend : backends) text += "<td>" + cells[backend] + "</td>";
     text += "</tr>\n";
   }
@@ -131,13 +131,15 @@ std::string html(const compare::Comparison& comparison, const std::string& subje
 }
 
 std::string html(const RunResult& run) {
+  const auto [entries, rest] = excerpt(run);
   std::string text =
       kHead + fmt::format("<title>twinproof: {0}</title></head><body>\n<h1>{0}</h1>\n", last_line(run)) +
-      matrix(run);
+      matrix(entries);
+  for (const std::string& line : rest) text += paragraph(line);
   for (const Verdict verdict :
        {Verdict::kError, Verdict::kFail, Verdict::kPass, Verdict::kSkip, Verdict::kDryRun}) {
-    for (size_t i = 0; i < run.entries.size(); ++i) {
-      if (run.entries[i].verdict == verdict) text += entry_part(run.entries[i], i);
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (entries[i].verdict == verdict) text += entry_part(entries[i], i);
     }
   }
   text += "<h2>Machine and build</h2>\n<table class=\"facts\">\n";

@@ -57,13 +57,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, cha
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StepResult, name, verdict, is_check, problems, notes, outputs,
                                                 comparison, against_baseline, timing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceRecord, id, name, uuid, driver, lock)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendRecord, build, device, absent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendRecord, build, device, absent, engine)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EntryResult, row, what, backend, folder, verdict, reason,
                                                 steps, seconds, replay, log_tail, recipe, files, reused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostRecord, twinproof, time, name, processor, cores, load,
-                                                ledger, commit, dirty, command, backends)
+                                                ledger, commit, dirty, command, backends, bundles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, host, entries, interrupted, baseline,
-                                                since_baseline)
+                                                since_baseline, abridged)
 
 std::string json(const RunResult& run) {
   Json root = run;

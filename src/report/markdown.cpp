@@ -32,7 +32,8 @@ std::string markdown(const RunResult& run) {
   std::string text = fmt::format(
       "### twinproof: {}\n\n| Row | Backend | Result | Notes |\n|---|---|---|---|\n", last_line(run));
   std::string replays;
-  for (const EntryResult& entry : run.entries) {
+  const Excerpt listed = excerpt(run);
+  for (const EntryResult& entry : listed.entries) {
     std::vector<std::string> lines = details(entry);
     for (std::string& line : lines) line = escape_markdown(line);
     const char* bold = entry.verdict == Verdict::kFail || entry.verdict == Verdict::kError ? "**" : "";
@@ -41,6 +42,7 @@ std::string markdown(const RunResult& run) {
                     escape_markdown(entry.backend), bold, name_of(entry.verdict), fmt::join(lines, "<br>"));
     if (!entry.replay.empty()) replays += "    " + host::one_line(entry.replay) + "\n";
   }
+  for (const std::string& line : listed.rest) text += "\n" + escape_markdown(line) + "\n";
   if (!replays.empty()) text += "\nTo replay what did not pass:\n\n" + replays;
   text += "\n<details><summary>Machine and build</summary>\n\n";
   for (const auto& [label, value] : host_facts(run))

@@ -77,6 +77,7 @@ struct BackendRecord {
   std::string build;
   std::optional<DeviceRecord> device;
   std::string absent;  // the reason, if it is
+  std::string engine;  // of bundles, in place of a build
 };
 
 struct EntryResult {
@@ -109,6 +110,7 @@ struct HostRecord {
   bool dirty = false;
   std::string command;
   std::map<std::string, BackendRecord> backends;
+  std::string bundles;  // in place of a ledger
 };
 
 struct RunResult {
@@ -118,6 +120,8 @@ struct RunResult {
   std::string baseline;
   /// What else changed since the baseline: commit, programs, inputs, devices.
   std::vector<std::string> since_baseline;
+  /// The reports that people read list only the first entries that went wrong, and count the rest.
+  bool abridged = false;
 
   size_t count(Verdict verdict) const;
   /// 2 for any ERROR, else 1 for any FAIL, else 0.

@@ -67,7 +67,8 @@ std::string terminal(const compare::Comparison& comparison, bool colour) {
 std::string terminal(const RunResult& run, bool colour) {
   std::vector<std::vector<std::string>> rows = {{"ROW", "BACKEND", "RESULT", "NOTES"}};
   std::string replays;
-  for (const EntryResult& entry : run.entries) {
+  const Excerpt listed = excerpt(run);
+  for (const EntryResult& entry : listed.entries) {
     std::vector<std::string> lines = details(entry);
     if (lines.empty()) lines.emplace_back();
     rows.push_back(
@@ -75,7 +76,8 @@ std::string terminal(const RunResult& run, bool colour) {
     for (size_t i = 1; i < lines.size(); ++i) rows.push_back({"", "", "", lines[i]});
     if (!entry.replay.empty()) replays += "  " + host::one_line(entry.replay) + "\n";
   }
-  std::string text = columns(rows);
+  std::string text = run.abridged && listed.entries.empty() ? "" : columns(rows);
+  for (const std::string& line : listed.rest) text += line + "\n";
   if (!run.since_baseline.empty()) text += "\nSince the baseline:\n";
   for (const std::string& change : run.since_baseline) text += "  " + host::one_line(change) + "\n";
   if (!replays.empty()) text += "\nTo replay what did not pass:\n" + replays;

@@ -115,6 +115,27 @@ std::string last_line(const RunResult& run) {
   return proved || run.count(Verdict::kFail) > 0 ? line : line + ": nothing was proved";
 }
 
+Excerpt excerpt(const RunResult& run) {
+  constexpr size_t kMostListed = 30;  // of each verdict, and of reasons
+  if (!run.abridged) return {run.entries};
+  Excerpt part;
+  std::map<Verdict, size_t> counts;
+  std::map<std::string, size_t> skips;  // by reason
+  for (const EntryResult& entry : run.entries) {
+    const bool is_wrong = entry.verdict == Verdict::kFail || entry.verdict == Verdict::kError;
+    if (is_wrong && ++counts[entry.verdict] <= kMostListed) part.entries.push_back(entry);
+    if (entry.verdict == Verdict::kSkip) ++skips[notes(entry)];
+  }
+  std::multimap<size_t, std::string, std::greater<>> by_count;
+  for (const auto& [reason, count] : skips) by_count.emplace(count, reason);
+  for (const auto& [count, reason] : by_count) {
+    if (part.rest.size() < kMostListed) part.rest.push_back(fmt::format("{} skipped: {}", count, reason));
+  }
+  part.rest.push_back(fmt::format("Not listed here: {} of {} results. summary.tsv has every one.",
+                                  run.entries.size() - part.entries.size(), run.entries.size()));
+  return part;
+}
+
 std::vector<std::pair<std::string, std::string>> host_facts(const RunResult& run) {
   const HostRecord& host = run.host;
   std::vector<std::pair<std::string, std::string>> facts = {
@@ -124,11 +145,11 @@ std::vector<std::pair<std::string, std::string>> host_facts(const RunResult& run
       {"host", fmt::format("{}, {}, {}", host.name, host.processor, host::counted(host.cores, "core"))},
       {"load", fmt::format("{:.2f}", host.load)},
       {"twinproof", host.twinproof},
-      {"ledger", host.ledger},
+      {host.bundles.empty() ? "ledger" : "bundles", host.ledger + host.bundles},
       {"command", host.command},
   };
   for (const auto& [name, backend] : host.backends) {
-    std::string text = "build " + backend.build;
+    std::string text = backend.engine.empty() ? "build " + backend.build : backend.engine;
     if (!backend.absent.empty()) text += "; absent: " + backend.absent;
     if (const auto& device = backend.device) {
       text += fmt::format("; device {}: {}", device->id, device->name);

@@ -20,6 +20,15 @@ std::string notes(const EntryResult& entry);
 /// The counts, and a plain word if the run proved nothing.
 std::string last_line(const RunResult& run);
 
+/// What a report for people lists: every entry, unless the run is abridged.
+struct Excerpt {
+  std::vector<EntryResult> entries;
+  /// Lines about the others: the commonest reasons for a SKIP, and where to find them all.
+  std::vector<std::string> rest;
+};
+
+Excerpt excerpt(const RunResult& run);
+
 /// Label and value of each fact about the machine and the build.
 std::vector<std::pair<std::string, std::string>> host_facts(const RunResult& run);
 

@@ -136,7 +136,7 @@ EntryResult fresh_or_stored(RunContext& run, const Entry& entry, const std::opti
   EntryResult result = obstacle.value_or(bare_result(entry, Verdict::kError));
   Dependencies needed;
   if (!obstacle) {
-    const Turn turn = run.turns.work(
+    const host::Turn turn = run.turns.work(
         "", {entry.row, [&](const std::string& message) { run.observer.waiting(entry, message); }});
     result.recipe = recipe_of(run, entry);
     if (auto stored = run.settings.resume ? stored_result(run, entry, result.recipe) : std::nullopt)

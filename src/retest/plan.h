@@ -10,6 +10,7 @@
 
 #include "compare/files.h"
 #include "host/process.h"
+#include "report/result_folder.h"
 #include "retest/ledger.h"
 
 namespace twinproof::retest {
@@ -98,7 +99,7 @@ struct Plan {
   std::vector<Entry> entries;
 
   /// {scratch}: for files that last as long as the run.
-  std::filesystem::path scratch() const { return out / ".scratch"; }
+  std::filesystem::path scratch() const { return report::ResultFolder::scratch_of(out); }
 };
 
 struct PlanSettings {

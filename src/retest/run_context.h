@@ -46,7 +46,7 @@ struct RunContext {
   std::map<std::string, FoundBackend> backends;
   /// By entry folder; empty without --baseline, or if that has outputs only.
   std::map<std::string, report::EntryResult> baseline;
-  Turns turns;
+  host::Turns turns;
   Provenance provenance;
   /// The file that a shared reference wrote, or nothing if it skipped; a fixture's is empty.
   Once<SharedOutcome> shared_work;

@@ -4,23 +4,19 @@
 
 #include <thread>
 
-#include "host/machine.h"
 #include "report/formats.h"
+#include "report/result_folder.h"
 #include "retest/entries.h"
 #include "twinproof/error.h"
-#include "twinproof/version.h"
 
 namespace twinproof::retest {
 namespace fs = std::filesystem;
 namespace {
 
 report::HostRecord host_record(const Plan& plan, const RunSettings& settings) {
-  const host::Checkout checkout = host::checkout_of(plan.folder);
-  return {kVersion,           host::utc_time("%FT%TZ"),
-          host::host_name(),  host::processor_name(),
-          host::core_count(), host::load_average(),
-          plan.ledger,        checkout.commit,
-          checkout.dirty,     host::shell_words(settings.command)};
+  report::HostRecord record = report::record_host(plan.folder, settings.command);
+  record.ledger = plan.ledger;
+  return record;
 }
 
 /// A folder of outputs alone, as another tool left it, is a baseline too.
@@ -39,37 +35,6 @@ std::optional<report::RunResult> read_baseline(const fs::path& baseline, const f
     throw Error(fmt::format("the baseline {}: {}", file.string(), error.what()));
   }
 }
-
-/// The result folder, for one run at a time: with no earlier report in it, and with a {scratch} that goes
-/// with us.
-class ResultFolder {
- public:
-  explicit ResultFolder(const Plan& plan) : scratch_(plan.scratch()), lock_(take(plan.out)) {
-    for (const report::ReportFile& file : report::kReportFiles) fs::remove(plan.out / file.name);
-    fs::remove_all(scratch_);
-    host::make_folders(scratch_);
-  }
-
-  ResultFolder(const ResultFolder&) = delete;
-  ResultFolder& operator=(const ResultFolder&) = delete;
-
-  ~ResultFolder() {
-    std::error_code ignored;
-    fs::remove_all(scratch_, ignored);
-  }
-
- private:
-  static host::FileLock take(const fs::path& out) {
-    host::make_folders(out);
-    auto lock =
-        host::FileLock::acquire(out / ".lock", host::FileLock::Mode::kExclusive, "", [] { return false; });
-    if (!lock) throw Error(fmt::format("another run is writing to {}; choose another --out", out.string()));
-    return std::move(*lock);
-  }
-
-  fs::path scratch_;
-  host::FileLock lock_;
-};
 
 /// One thread for each device; backends that reach the same card share one.
 std::vector<report::EntryResult> run_entries(RunContext& run) {
@@ -106,7 +71,7 @@ std::vector<report::EntryResult> run_entries(RunContext& run) {
 report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observer& observer) {
   const std::optional<report::RunResult> baseline = read_baseline(settings.baseline, plan.out);
   const host::Interrupt interrupt;
-  const ResultFolder folder(plan);
+  const report::ResultFolder folder(plan.out);
   report::RunResult result{.host = host_record(plan, settings), .baseline = settings.baseline};
 
   RunContext run{plan,
@@ -115,7 +80,7 @@ report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observ
                  interrupt,
                  {},
                  {},
-                 Turns(settings.locks, plan.scratch(), interrupt),
+                 host::Turns(settings.locks, plan.scratch(), interrupt),
                  Provenance(plan)};
   for (const Entry& entry : plan.entries) {
     if (run.backends.contains(entry.backend)) continue;
@@ -131,7 +96,7 @@ report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observ
   result.entries = run_entries(run);
   result.interrupted = interrupt.raised();
   if (baseline) result.since_baseline = changes_since(*baseline, result);
-  write_reports(result, plan.out);
+  report::write_reports(result, plan.out);
   return result;
 }
 
@@ -140,12 +105,6 @@ report::RunResult dry_run(const Plan& plan, const RunSettings& settings) {
   for (const Entry& entry : plan.entries)
     result.entries.push_back(bare_result(entry, report::Verdict::kDryRun));
   return result;
-}
-
-void write_reports(const report::RunResult& run, const fs::path& out) {
-  host::make_folders(out);
-  for (const report::ReportFile& file : report::kReportFiles)
-    host::write_file(out / file.name, file.write(run));
 }
 
 }  // namespace twinproof::retest

@@ -5,15 +5,15 @@
 #include <map>
 #include <string>
 
+#include "host/turns.h"
 #include "report/results.h"
 #include "retest/plan.h"
 #include "retest/timing.h"
-#include "retest/turns.h"
 
 namespace twinproof::retest {
 
 struct RunSettings {
-  LockSettings locks;
+  host::LockSettings locks;
   TimingPolicy timing;
   std::map<std::string, std::string> device_ids;  // by backend, where the user named one
   Words required;                                 // backends whose SKIP is an ERROR
@@ -42,7 +42,5 @@ report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observ
 
 /// Every entry as DRY-RUN. Looks at no device, build or fixture.
 report::RunResult dry_run(const Plan& plan, const RunSettings& settings);
-
-void write_reports(const report::RunResult& run, const std::filesystem::path& out);
 
 }  // namespace twinproof::retest

@@ -14,10 +14,10 @@ void StepCommands::take_turn(Access access) {
   const std::string lock = access == Access::kHost || step_.lock == "none" ? ""
                            : step_.lock == "device"                        ? state_.backend.lock
                                                                            : step_.lock;
-  const Asker asker{fmt::format("{} on {}", entry.row, entry.backend), [&](const std::string& message) {
-                      state_.log.line("# " + message);
-                      state_.run.observer.waiting(entry, message);
-                    }};
+  const host::Asker asker{fmt::format("{} on {}", entry.row, entry.backend), [&](const std::string& message) {
+                            state_.log.line("# " + message);
+                            state_.run.observer.waiting(entry, message);
+                          }};
   turn_.reset();
   turn_.emplace(access == Access::kQuietDevice ? state_.run.turns.quiet(lock, asker)
                                                : state_.run.turns.work(lock, asker));
@@ -63,7 +63,7 @@ Outcome StepCommands::execute(const Call& call, host::Seconds timeout, const hos
   state_.log.line(
       fmt::format("$ {}{}", step_.folder.empty() ? "" : "cd " + host::shell_words({command.folder}) + " && ",
                   fmt::join(shown, " ")));
-  command.environment[Turns::kInsideVariable] = "1";
+  command.environment[host::Turns::kInsideVariable] = "1";
   command.environment["TWINPROOF_LOCK_DIR"] = state_.run.settings.locks.folder;
 
   host::Descriptor printed;

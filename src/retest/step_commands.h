@@ -71,7 +71,7 @@ class StepCommands {
 
   EntryState& state_;
   const Step& step_;
-  std::optional<Turn> turn_;
+  std::optional<host::Turn> turn_;
 };
 
 }  // namespace twinproof::retest

@@ -1,30 +1,29 @@
 // Work shares the machine's lock and a timing holds it alone. flock would let a stream of sharers starve a
 // timing, so everybody first passes a gate, which a waiting timing keeps shut.
-#include "retest/turns.h"
+#include "host/turns.h"
 
 #include <fmt/format.h>
 
 #include "host/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::host {
 namespace fs = std::filesystem;
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using host::FileLock;
 using Mode = FileLock::Mode;
 
 /// How long a timing keeps its device while it waits for the machine. A command that it waits for might
 /// itself be asking for that device.
-constexpr host::Seconds kLongestHoldUp{3};
+constexpr Seconds kLongestHoldUp{3};
 
 }  // namespace
 
 /// One asker's patience, over however many locks it needs.
 class Patience {
  public:
-  Patience(std::optional<host::Seconds> limit, const Asker& asker) : limit_(limit), asker_(asker) {}
+  Patience(std::optional<Seconds> limit, const Asker& asker) : limit_(limit), asker_(asker) {}
 
   /// `is_excused` tells, while waiting, whether the time does not count; it may throw.
   FileLock acquire(const fs::path& file, Mode mode, const std::string& purpose,
@@ -50,9 +49,9 @@ class Patience {
   }
 
  private:
-  std::optional<host::Seconds> limit_;
+  std::optional<Seconds> limit_;
   const Asker& asker_;
-  host::Seconds waited_{};
+  Seconds waited_{};
 };
 
 class Turns::Wait {
@@ -79,9 +78,9 @@ class Turns::Wait {
   Patience patience_;
 };
 
-Turns::Turns(LockSettings settings, const fs::path& scratch, const host::Interrupt& interrupt)
+Turns::Turns(LockSettings settings, const fs::path& scratch, const Interrupt& interrupt)
     : settings_(std::move(settings)),
-      machine_((host::environment(kInsideVariable) ? scratch : settings_.folder) / ".machine.lock"),
+      machine_((environment(kInsideVariable) ? scratch : settings_.folder) / ".machine.lock"),
       gate_(machine_.parent_path() / ".timing.lock"),
       interrupt_(interrupt) {}
 
@@ -141,8 +140,8 @@ Turn Turns::quiet(const std::string& lock, const Asker& asker) {
   }
 }
 
-FileLock wait_for_lock(const fs::path& file, std::optional<host::Seconds> patience, const Asker& asker) {
+FileLock wait_for_lock(const fs::path& file, std::optional<Seconds> patience, const Asker& asker) {
   return Patience(patience, asker).acquire(file, Mode::kExclusive, asker.purpose, [] { return false; });
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::host

@@ -12,19 +12,19 @@
 
 #include "host/process.h"
 
-namespace twinproof::retest {
+namespace twinproof::host {
 
 /// The right to run commands, until destroyed.
 struct Turn {
-  std::optional<host::FileLock> device;
-  std::optional<host::FileLock> gate;
-  std::optional<host::FileLock> machine;
+  std::optional<FileLock> device;
+  std::optional<FileLock> gate;
+  std::optional<FileLock> machine;
   std::shared_ptr<void> bookkeeping;
 };
 
 struct LockSettings {
   std::filesystem::path folder;
-  std::optional<host::Seconds> patience;  // none waits for ever
+  std::optional<Seconds> patience;  // none waits for ever
 };
 
 /// Who asks, and how to tell the user whom it is waiting for.
@@ -40,7 +40,7 @@ class Turns {
   /// Set for every command. A run inside one must not wait for the machine, which its parent holds.
   static constexpr const char* kInsideVariable = "TWINPROOF_INSIDE_STEP";
 
-  Turns(LockSettings settings, const std::filesystem::path& scratch, const host::Interrupt& interrupt);
+  Turns(LockSettings settings, const std::filesystem::path& scratch, const Interrupt& interrupt);
 
   // `lock` is a file's name, or empty for none. Both throw, naming the holder, when patience runs out;
   // waiting for this run's own work uses none.
@@ -59,13 +59,13 @@ class Turns {
   LockSettings settings_;
   std::filesystem::path machine_;
   std::filesystem::path gate_;
-  const host::Interrupt& interrupt_;
+  const Interrupt& interrupt_;
   std::mutex mutex_;
   std::multiset<std::string> out_;  // the lock of each turn that is out
 };
 
 /// Waits for `file` as `twinproof lock` does.
-host::FileLock wait_for_lock(const std::filesystem::path& file, std::optional<host::Seconds> patience,
+host::FileLock wait_for_lock(const std::filesystem::path& file, std::optional<Seconds> patience,
                              const Asker& asker);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::host

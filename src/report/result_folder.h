@@ -1,0 +1,39 @@
+// The folder that a run leaves behind, and what it records of the machine.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "host/file_lock.h"
+#include "report/results.h"
+
+namespace twinproof::report {
+
+/// For one run at a time: with no earlier report in it, and with a scratch folder that goes with this.
+class ResultFolder {
+ public:
+  /// Throws if another run has it.
+  explicit ResultFolder(const std::filesystem::path& out);
+  ResultFolder(const ResultFolder&) = delete;
+  ResultFolder& operator=(const ResultFolder&) = delete;
+  ~ResultFolder();
+
+  static std::filesystem::path scratch_of(const std::filesystem::path& out) { return out / ".scratch"; }
+
+  /// "<UTC time>-<commit>", the commit being that of the checkout which holds `source`.
+  static std::string name_for(const std::filesystem::path& source);
+  /// Makes a folder of that name under `parent`, with a number added if there already is one.
+  static std::filesystem::path make(const std::filesystem::path& parent, const std::string& name);
+
+ private:
+  std::filesystem::path scratch_;
+  host::FileLock lock_;
+};
+
+/// This machine now, the checkout that holds `source`, and the command that started the run.
+HostRecord record_host(const std::filesystem::path& source, const std::vector<std::string>& command);
+
+void write_reports(const RunResult& run, const std::filesystem::path& out);
+
+}  // namespace twinproof::report
