@@ -15,6 +15,7 @@ twinproof_add_room(numeric)
 twinproof_add_room(host USES PkgConfig::xxhash fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(twinproof_host PRIVATE PkgConfig::crypto)
 target_include_directories(twinproof_host SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
+twinproof_add_room(graph USES twinproof_host twinproof_numeric)
 twinproof_add_room(gpu USES twinproof_host)
 twinproof_add_room(video SOURCES video/simd/tiles.cpp ${TWINPROOF_METRIC_SOURCES}
                    USES twinproof_gpu twinproof_numeric hwy::hwy TBB::tbb)

@@ -17,6 +17,11 @@ constexpr int kHighestRank = 8;
 /// Of a tensor's elements, and of the span of its strides. Sums of a few such numbers cannot overflow.
 constexpr int64_t kMostElements = int64_t{1} << 48;
 
+/// The strides of `dims` without gaps, the last index the fastest.
+Dims packed_strides(const Dims& dims);
+
+int64_t product_of(const Dims& dims);
+
 struct Tensor {
   Uid uid = 0;
   std::string name;
@@ -30,10 +35,12 @@ struct Tensor {
   /// A baked scalar: every element has this value, whatever a file says.
   std::optional<double> value;
   bool is_runtime_scalar = false;
+  /// Packed sequences of different lengths.
+  bool is_ragged = false;
 
   /// Its name, or "uid=N".
   std::string label() const;
-  int64_t elements() const;
+  int64_t elements() const { return product_of(dims); }
   /// The length of its .bin file. None for a type under a byte, whose packing is not specified.
   std::optional<size_t> file_bytes() const;
   /// Its elements in `file`, which holds file_bytes(). It needs a `type`.

@@ -27,8 +27,15 @@ struct Pointwise {
   double lower_slope = 0;
   /// swish_beta, elu_alpha or softplus_beta, whichever the mode has.
   double factor = 1;
-  /// Of gen_index.
-  int axis = 0;
+
+  int operands() const {
+    constexpr int kOperands[] = {
+#define TWINPROOF_POINTWISE(mode, name, operands) operands,
+#include "graph/pointwise.inc"
+#undef TWINPROOF_POINTWISE
+    };
+    return kOperands[static_cast<int>(mode)];
+  }
 };
 
 /// Where a filter or a pooling window lies: one entry for each spatial dimension.

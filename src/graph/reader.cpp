@@ -1,0 +1,276 @@
+#include "graph/reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "graph/data_types.h"
+#include "graph/node_types.h"
+#include "host/text.h"
+#include "numeric/codec.h"
+#include "twinproof/error.h"
+
+namespace twinproof::graph {
+namespace {
+
+using Ports = std::map<std::string, Uid>;
+
+constexpr std::string_view kPortSuffix = "_tensor_uid";
+
+bool has_word(std::string_view words, const std::string& word) {
+  return std::ranges::count(host::split(words, ' '), word) > 0;
+}
+
+/// Keeps the first of each kind.
+void note(Graph& graph, const std::string& place, const Objection& objection) {
+  std::string& kept = graph.*objection.kind;
+  if (kept.empty()) kept = fmt::format("{}: {}", place, objection.reason);
+}
+
+void read_shape(const Fields& fields, Tensor& tensor) {
+  tensor.dims = fields.wholes("dims");
+  tensor.strides = fields.wholes("strides");
+  if (tensor.dims.empty() || tensor.dims.size() > kHighestRank)
+    fields.fail("dims", fmt::format("must have 1 to {} entries", kHighestRank));
+  if (tensor.strides.size() != tensor.dims.size())
+    fields.fail("strides", "must have an entry for each of dims");
+  if (std::ranges::min(tensor.dims) < 1) fields.fail("dims", "must each be at least 1");
+  if (std::ranges::min(tensor.strides) < 0) fields.fail("strides", "must not be negative");
+  int64_t elements = 1;
+  int64_t span = 1;
+  for (size_t axis = 0; axis < tensor.dims.size(); ++axis) {
+    const int64_t size = tensor.dims[axis];
+    if (size > kMostElements / elements) fields.fail("dims", "overflow: a tensor has at most 2^48 elements");
+    if (size == 1) continue;
+    if (tensor.strides[axis] > (kMostElements - span) / (size - 1))
+      fields.fail("strides", "overflow: a tensor spans at most 2^48 elements");
+    elements *= size;
+    span += (size - 1) * tensor.strides[axis];
+  }
+}
+
+double read_baked_value(const Fields& fields, const Tensor& tensor) {
+  const std::string kind = fields.text("value_type", "Float64Value");
+  if (kind == "BoolValue") return fields.is_set("value") ? 1 : 0;
+  if (kind == "Int32Value" || kind == "Int64Value") return static_cast<double>(fields.whole("value"));
+  if (kind == "Float8Value") {
+    const int64_t code = fields.whole("value");
+    if (code < 0 || code > UINT8_MAX) fields.fail("value", "must be a byte");
+    const bool is_known = tensor.type && numeric::info_of(*tensor.type).bytes == 1;
+    if (!is_known && tensor.type)
+      fields.fail("value_type", "is Float8Value, but data_type is " + tensor.data_type);
+    return is_known ? numeric::Codec(*tensor.type).decode(code) : 0;
+  }
+  const std::map<std::string, ElementType> floats = {{"Float64Value", ElementType::kFp64},
+                                                     {"Float32Value", ElementType::kFp32},
+                                                     {"Float16Value", ElementType::kFp16},
+                                                     {"BFloat16Value", ElementType::kBf16}};
+  if (!floats.contains(kind)) fields.fail("value_type", fmt::format("is '{}', which is unknown", kind));
+  const numeric::Codec codec(floats.at(kind));
+  return codec.decode(codec.encode(fields.number("value")));
+}
+
+Tensor read_tensor(const Fields& fields, const Fields& root) {
+  Tensor tensor{.uid = fields.whole("uid"), .name = fields.text("name", "")};
+  read_shape(fields, tensor);
+  tensor.is_virtual = fields.flag("virtual");
+  tensor.data_type = fields.text("data_type");
+  if (tensor.data_type == "unset")
+    tensor.data_type = root.text(tensor.is_virtual ? "intermediate_data_type" : "io_data_type", "unset");
+  const DataType* known = std::ranges::find(kDataTypes, tensor.data_type, &DataType::name);
+  if (known == std::end(kDataTypes)) {
+    std::vector<std::string> names;
+    for (const DataType& type : kDataTypes) names.emplace_back(type.name);
+    fields.fail("data_type",
+                fmt::format("is '{}'; {}", tensor.data_type, host::suggest(tensor.data_type, names)));
+  }
+  tensor.type = known->type;
+  tensor.is_runtime_scalar = fields.flag("is_runtime_pass_by_value");
+  if (fields.has("value") || fields.has("value_type")) {
+    if (tensor.is_runtime_scalar)
+      fields.fail("is_runtime_pass_by_value",
+                  "is true, but the tensor has a baked value too; remove one of them");
+    if (!fields.has("value")) fields.fail("value", "is missing");
+    tensor.value = read_baked_value(fields, tensor);
+  }
+  return tensor;
+}
+
+Ports read_ports(const Fields& fields, const Graph& graph) {
+  Ports ports;
+  for (const std::string& key : fields.keys()) {
+    const size_t suffix = key.rfind(kPortSuffix);
+    if (suffix == std::string::npos || !fields.has(key)) continue;
+    const bool is_list = fields.has_list(key);
+    const Dims uids = is_list ? fields.wholes(key) : Dims{fields.whole(key)};
+    for (size_t i = 0; i < uids.size(); ++i) {
+      if (!graph.tensors.contains(uids[i]))
+        fields.fail(key, fmt::format("names the unknown uid {}", uids[i]));
+      ports[key.substr(0, suffix) + (is_list ? fmt::format("[{}]", i) : "")] = uids[i];
+    }
+  }
+  return ports;
+}
+
+void check_ports(const Fields& fields, const Ports& ports, std::string_view allowed) {
+  for (const std::string& port : host::split(allowed, ' ')) {
+    if (!port.ends_with('?') && !ports.contains(port))
+      throw Error(fmt::format("{} lacks {}{}", fields.place(), port, kPortSuffix));
+  }
+  for (const auto& [port, uid] : ports) {
+    if (!has_word(allowed, port) && !has_word(allowed, port + "?"))
+      throw Objection{&Graph::unsupported, "the port " + port};
+  }
+}
+
+Node read_node(const Fields& fields, Graph& graph) {
+  Node node{.type = fields.text("type"), .name = fields.text("name", "")};
+  if (fields.has("inputs") || fields.has("outputs")) {
+    node.inputs = read_ports(fields.object("inputs"), graph);
+    node.outputs = read_ports(fields.object("outputs"), graph);
+  } else {  // reduction and pooling keep their ports on the node
+    for (const auto& port : read_ports(fields, graph))
+      (has_word("out y index dx output", port.first) ? node.outputs : node.inputs).insert(port);
+  }
+  try {
+    const NodeType* type = find_node_type(node.type);
+    if (type == nullptr) throw Objection{&Graph::unsupported, "this type of node"};
+    check_ports(fields, node.inputs, type->inputs);
+    check_ports(fields, node.outputs, type->outputs);
+    for (const Ports* ports : {&node.inputs, &node.outputs}) {
+      if (std::ranges::any_of(*ports,
+                              [&](const auto& port) { return graph.tensors.at(port.second).is_ragged; }))
+        throw Objection{&Graph::unsupported, "ragged tensors"};
+    }
+    node.operation = type->read({fields, node, graph});
+  } catch (const Objection& objection) {
+    note(graph, fmt::format("{} ({})", fields.place(), node.type), objection);
+  }
+  return node;
+}
+
+/// Each node after the writers of its inputs, and otherwise in the order of the file.
+std::vector<Node> in_running_order(std::vector<Node> nodes) {
+  std::map<Uid, size_t> writers;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (const auto& [port, uid] : nodes[i].outputs) {
+      const auto [writer, is_first] = writers.try_emplace(uid, i);
+      if (!is_first)
+        throw Error(fmt::format("nodes[{}] and nodes[{}] both write uid {}", writer->second, i, uid));
+    }
+  }
+  std::vector<int> awaited(nodes.size());
+  std::vector<std::vector<size_t>> readers(nodes.size());
+  std::set<size_t> ready;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (const auto& [port, uid] : nodes[i].inputs) {
+      if (!writers.contains(uid)) continue;
+      readers[writers.at(uid)].push_back(i);
+      ++awaited[i];
+    }
+    if (awaited[i] == 0) ready.insert(i);
+  }
+  std::vector<Node> ordered;
+  while (!ready.empty()) {
+    const size_t next = ready.extract(ready.begin()).value();
+    ordered.push_back(std::move(nodes[next]));
+    for (const size_t reader : readers[next]) {
+      if (--awaited[reader] == 0) ready.insert(reader);
+    }
+  }
+  if (ordered.size() == nodes.size()) return ordered;
+  const auto stuck = std::ranges::find_if(awaited, [](int count) { return count > 0; });
+  throw Error(fmt::format("the nodes form a cycle, so nodes[{}] can never run", stuck - awaited.begin()));
+}
+
+/// Whether each axis steps over all that the axes with smaller strides cover.
+bool elements_are_apart(const Tensor& tensor) {
+  std::multimap<int64_t, int64_t> sizes;
+  for (size_t axis = 0; axis < tensor.dims.size(); ++axis) {
+    if (tensor.dims[axis] > 1) sizes.emplace(tensor.strides[axis], tensor.dims[axis]);
+  }
+  int64_t span = 1;
+  for (const auto& [stride, size] : sizes) {
+    if (stride < span) return false;
+    span += (size - 1) * stride;
+  }
+  return true;
+}
+
+void check_tensors(Graph& graph) {
+  const auto object = [&](const Tensor& tensor, std::string Graph::* kind, const std::string& reason) {
+    note(graph, "the tensor " + tensor.label(), {kind, reason});
+  };
+  const auto check_type = [&](const Tensor& tensor) {
+    // The operations work in fp64, which does not hold every int64.
+    if (!tensor.type || tensor.type == ElementType::kInt64)
+      object(tensor, &Graph::unsupported, "the type " + tensor.data_type);
+  };
+  for (const Tensor* input : graph.inputs()) {
+    check_type(*input);
+    if (input->is_virtual && !input->value)
+      object(*input, &Graph::invalid, "it is virtual, but no node writes it");
+  }
+  for (const Node& node : graph.nodes) {
+    for (const auto& [port, uid] : node.outputs) {
+      const Tensor& tensor = graph.tensors.at(uid);
+      check_type(tensor);
+      if (tensor.value) object(tensor, &Graph::invalid, "it has a baked value, but a node writes it");
+      if (!tensor.is_virtual && !elements_are_apart(tensor))
+        object(tensor, &Graph::unsupported, "output strides that overlap or interleave");
+    }
+  }
+  if (graph.outputs().empty() && graph.unsupported.empty())
+    note(graph, "the graph", {&Graph::invalid, "no node writes a tensor that is not virtual"});
+}
+
+}  // namespace
+
+Graph read_graph(const nlohmann::json& root) {
+  const Fields fields(root, "");
+  Graph graph{.name = fields.text("name", "")};
+  for (const Fields& entry : fields.objects("tensors")) {
+    Tensor tensor = read_tensor(entry, fields);
+    tensor.is_ragged = entry.has("ragged_offset_tensor_uid");
+    const Uid uid = tensor.uid;
+    if (!graph.tensors.try_emplace(uid, std::move(tensor)).second)
+      entry.fail("uid", fmt::format("repeats uid {}", uid));
+  }
+  std::vector<Node> nodes;
+  for (const Fields& entry : fields.objects("nodes")) nodes.push_back(read_node(entry, graph));
+  graph.nodes = in_running_order(std::move(nodes));
+  check_tensors(graph);
+  return graph;
+}
+
+std::vector<std::string> unknown_keys(const nlohmann::json& root) {
+  std::vector<std::string> places;
+  const auto check = [&](const Fields& fields, const std::string& known) {
+    for (const std::string& key : fields.keys()) {
+      if (!has_word(known, key) && !key.ends_with(kPortSuffix)) places.push_back(fields.place_of(key));
+    }
+  };
+  const Fields graph(root, "");
+  check(graph,
+        "nodes tensors name io_data_type intermediate_data_type compute_data_type is_override_shape_enabled "
+        "preferred_engine_id min_required_engine_api_version");
+  for (const Fields& tensor : graph.objects("tensors")) {
+    check(tensor,
+          "uid name dims strides data_type virtual value value_type is_runtime_pass_by_value alignment "
+          "ragged_offset_multiplier");
+  }
+  for (const Fields& node : graph.objects("nodes")) {
+    const NodeType* type = find_node_type(node.text("type"));
+    if (type == nullptr) continue;
+    const std::string holder(type->holder);
+    check(node, fmt::format("type name compute_data_type inputs outputs {}",
+                            holder.empty() ? type->attributes : type->holder));
+    for (const std::string& part : std::set<std::string>{"inputs", "outputs", holder}) {
+      if (node.has(part)) check(node.object(part), std::string(part == holder ? type->attributes : ""));
+    }
+  }
+  return places;
+}
+
+}  // namespace twinproof::graph
