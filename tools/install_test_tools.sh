@@ -8,6 +8,7 @@ set -eu
 packages_of() {
   case $1 in
     store) echo python=3.12 dvc=3.67.0 pygtrie=2.5.0 minio-server ;; # dvc cannot check out with a newer pygtrie
+    pytorch) echo pytorch-cpu=2.10 numpy nomkl ;;
     *) echo "unknown group '$1'" >&2 && exit 2 ;;
   esac
 }
