@@ -22,7 +22,7 @@ twinproof_add_room(video SOURCES video/simd/tiles.cpp ${TWINPROOF_METRIC_SOURCES
 twinproof_add_room(compare USES twinproof_host twinproof_numeric hwy::hwy TBB::tbb pugixml::pugixml PkgConfig::zip)
 twinproof_add_room(report USES twinproof_compare)
 twinproof_add_room(retest USES twinproof_report tomlplusplus::tomlplusplus)
-twinproof_add_room(store USES twinproof_host)
+twinproof_add_room(store USES twinproof_host pugixml::pugixml)
 target_link_libraries(twinproof_store PRIVATE PkgConfig::crypto ${TWINPROOF_YAML_LIBRARY})
 target_include_directories(twinproof_store SYSTEM PRIVATE ${yaml_INCLUDE_DIRS})
 twinproof_add_room(parity USES twinproof_report twinproof_video)

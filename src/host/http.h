@@ -1,11 +1,54 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace twinproof::host {
 
-/// Downloads through libcurl, which is loaded only when a client is made: no other command pays for it or
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+  /// Each as "Name: value".
+  std::vector<std::string> headers;
+
+  /// With `aws_region` these sign the request for S3; without, they are sent as basic authentication.
+  std::string user;
+  std::string password;
+  std::string aws_region;
+
+  bool follows_redirects = true;
+  bool checks_certificate = true;
+  std::string certificate_file;  // empty for the system's
+
+  /// For PUT and POST: fills a buffer with the body from an offset on, and returns how much it gave.
+  std::function<size_t(uint64_t, std::span<char>)> body;
+  uint64_t body_size = 0;
+
+  /// Gets the status and the body of a success as it comes.
+  std::function<void(int, std::string_view)> receive;
+};
+
+struct HttpResponse {
+  /// 0 if no complete answer came; `failure` then says why, without the URL.
+  int status = 0;
+  std::string failure;
+  /// The same request would fail again, as with a bad certificate.
+  bool is_lasting = false;
+  /// By their names in lower case.
+  std::map<std::string, std::string> headers;
+  /// The start of what did not go to `receive`.
+  std::string body;
+
+  bool succeeded() const { return status / 100 == 2; }
+  /// Empty if it is absent.
+  std::string header(const std::string& name) const;
+};
+
+/// Talks through libcurl, which is loaded only when a client is made: no other command pays for it or
 /// needs it. The connection is kept between requests, and the usual proxy variables apply.
 class HttpClient {
  public:
@@ -18,6 +61,9 @@ class HttpClient {
   /// The body at an http or https URL, after any redirects. Throws with the reason, which does not repeat the
   /// URL, for an error status, a transfer that stalls or is cut short, or a body of more than `most_bytes`.
   std::string get(const std::string& url, size_t most_bytes);
+
+  /// Throws only what the request's own functions throw, and for a header with a line break.
+  HttpResponse send(const HttpRequest& request);
 
  private:
   struct Session;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "host/files.h"
 #include "host/text.h"
 #include "store/pointer_edit.h"
+#include "store/staged_file.h"
 #include "store/yaml.h"
 #include "twinproof/error.h"
 
@@ -128,7 +128,7 @@ Pointer Pointer::with(const std::vector<Output>& outputs) const {
   throw Error(fmt::format("{} cannot be rewritten: write 'outs' with one key on each line", file_.string()));
 }
 
-void Pointer::save() const { host::write_file(file_, text_); }
+void Pointer::save() const { replace_text(file_, text_); }
 
 std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<fs::path>& data,
                                 const std::string& remote) {

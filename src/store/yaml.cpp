@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "host/ascii.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -110,8 +111,7 @@ Yaml parse_yaml(std::string_view text) {
 std::string yaml_scalar(const std::string& text) {
   if (host::one_line(text) != text)
     throw Error(fmt::format("the name '{}' has a control character, or is not UTF-8", host::one_line(text)));
-  std::string lower = text;
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = host::lower_case(text);
   const auto only = [&](size_t from, const char* set) {
     return lower.find_first_not_of(set, from) == std::string::npos;
   };

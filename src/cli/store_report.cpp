@@ -1,0 +1,83 @@
+#include "cli/store_report.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "cli/commands.h"
+#include "host/process.h"
+#include "host/text.h"
+
+namespace twinproof::cli {
+namespace {
+
+using Kind = store::Remark::Kind;
+
+constexpr size_t kMostFilesNamed = 24;
+
+/// One line on standard error, from the first tenth of a second on, which destruction wipes.
+class TransferBar {
+ public:
+  TransferBar() = default;
+  TransferBar(const TransferBar&) = delete;
+  TransferBar& operator=(const TransferBar&) = delete;
+  ~TransferBar() {
+    if (shown_at_ > 0) std::fputs("\r\033[K", stderr);
+  }
+
+  void update(const store::Progress& progress) {
+    const double seconds = host::Seconds(std::chrono::steady_clock::now() - started_).count();
+    if (seconds < shown_at_ + 0.1) return;
+    shown_at_ = seconds;
+    std::fputs(("\r" + transfer_line(progress, seconds) + "\033[K").c_str(), stderr);
+  }
+
+ private:
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  double shown_at_ = 0;
+};
+
+store::Report run_with_bar(store::Request request,
+                           const std::function<store::Report(const store::Request&)>& command) {
+  TransferBar bar;
+  if (::isatty(STDERR_FILENO) != 0 && host::environment("TERM") != "dumb")
+    request.on_progress = [&](const store::Progress& progress) { bar.update(progress); };
+  request.on_waiting = [](const std::string& holder) {
+    fmt::print(stderr, "waiting for the repository's lock, held by {}\n", holder);
+  };
+  return command(request);
+}
+
+}  // namespace
+
+std::string transfer_line(const store::Progress& progress, double seconds) {
+  constexpr size_t kCells = 20;
+  const double mebibytes = static_cast<double>(progress.bytes) / (1 << 20);
+  return fmt::format("[{:.<{}}] {}/{}, {:.1f} MiB, {:.1f} MiB/s",
+                     std::string(kCells * progress.done / std::max<size_t>(progress.total, 1), '#'), kCells,
+                     progress.done, progress.total, mebibytes, mebibytes / seconds);
+}
+
+int run_and_report(store::Request request, const std::function<store::Report(const store::Request&)>& command,
+                   std::FILE* results) {
+  const store::Report report = run_with_bar(std::move(request), command);
+  const std::filesystem::path here = std::filesystem::current_path();
+  for (const store::Remark& remark : report.remarks) {
+    const std::string place = remark.path.empty() ? "" : remark.path.lexically_relative(here).string() + ": ";
+    fmt::print(remark.kind == Kind::kError ? stderr : results, "{}\n", host::one_line(place + remark.text));
+  }
+  const size_t errors = report.count(Kind::kError);
+  fmt::print(results, "{}{}\n", host::one_line(report.summary),
+             report.is_clean() ? "" : "; " + host::counted(errors + report.count(Kind::kFinding), "problem"));
+  if (report.to_commit.size() > kMostFilesNamed) {
+    fmt::print(results, "To commit: {} files, which `git status` lists\n", report.to_commit.size());
+  } else if (!report.to_commit.empty()) {
+    std::vector<std::string> words = {"git", "add", "--"};
+    for (const std::filesystem::path& file : report.to_commit) words.push_back(file.lexically_relative(here));
+    fmt::print(results, "To commit: {}\n", host::shell_words(words));
+  }
+  return errors > 0 ? kCouldNotRun : report.is_clean() ? kFine : kCheckFailed;
+}
+
+}  // namespace twinproof::cli

@@ -1,0 +1,19 @@
+// How the store's commands speak.
+#pragma once
+
+#include <cstdio>
+#include <functional>
+
+#include "store/store.h"
+
+namespace twinproof::cli {
+
+/// Such as "[#####...............] 12/48, 3.0 MiB, 1.5 MiB/s".
+std::string transfer_line(const store::Progress& progress, double seconds);
+
+/// Runs `command` with a progress bar on a terminal, prints its report, and returns the exit code. Errors go
+/// to standard error and all else to `results`.
+int run_and_report(store::Request request, const std::function<store::Report(const store::Request&)>& command,
+                   std::FILE* results = stdout);
+
+}  // namespace twinproof::cli

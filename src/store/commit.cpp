@@ -1,0 +1,128 @@
+#include "store/commit.h"
+
+#include <fmt/format.h>
+
+#include "host/ascii.h"
+#include "host/text.h"
+#include "store/ignore.h"
+#include "store/parallel.h"
+#include "store/uncommitted.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace fs = std::filesystem;
+namespace {
+
+void require_cached(Project& project, const Object& object, const fs::path& file) {
+  if (!project.ensure_cached(object, fs::file_size(file), file))
+    throw Error(file.string() + " changed while it was being read");
+}
+
+void save_folder(Project& project, Output& output, const fs::path& folder) {
+  const Listing listing = project.listing_of(folder, output.hashing);
+  const std::string text = listing_text(listing);
+  output.md5 = md5_of(text) + ".dir";
+  output.file_count = listing.size();
+  output.size = 0;
+  output.is_executable = false;
+  for (const auto& [name, md5] : listing) {
+    if (output.is_cached) require_cached(project, {md5, output.hashing}, folder / name);
+    *output.size += fs::file_size(folder / name);
+  }
+  if (output.is_cached)
+    project.cache().put({output.md5, output.hashing}, [&](const Sink& sink) { sink(text); });
+}
+
+void save_file(Project& project, Output& output, const fs::path& file, bool is_unchanged) {
+  if (!is_unchanged) {
+    output.md5 = project.hashes().read_with(file, Hashing::kPlain, [&] {
+      return output.is_cached ? project.cache().add(file).md5 : md5_of_file(file);
+    });
+  } else if (output.is_cached) {
+    require_cached(project, {output.md5, output.hashing}, file);
+  }
+  output.size = fs::file_size(file);
+  output.file_count.reset();
+  output.is_executable = (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none;
+}
+
+}  // namespace
+
+Output save_output(Project& project, const Output& output, const fs::path& data) {
+  if (!Stamp::of(data))
+    throw Error("there is no such file; pull it, or drop it with `twinproof bundle update`");
+  const bool is_unchanged = !output.md5.empty() && project.hash_of(data, output.hashing) == output.md5;
+  Output saved = output;
+  if (!is_unchanged) saved.hashing = Hashing::kPlain;
+  if (fs::is_directory(data)) {
+    save_folder(project, saved, data);
+  } else {
+    save_file(project, saved, data, is_unchanged);
+  }
+  return saved;
+}
+
+bool write_outputs(const Pointer& pointer, const std::vector<Output>& outputs, const GitFiles& not_ignored,
+                   Reporter& reporter) {
+  const Pointer edited = pointer.with(outputs);
+  std::map<fs::path, std::vector<std::string>> lines;
+  for (const Output& output : outputs) {
+    const fs::path data = pointer.location(output);
+    if (output.is_cached && not_ignored.has(data)) lines[data.parent_path()].push_back(ignore_line(data));
+  }
+  for (const auto& [folder, added] : lines) {
+    std::vector<std::string> exceptions;  // from when the files were handed to git
+    for (const std::string& line : added) exceptions.push_back("!" + line);
+    if (edit_gitignore(folder, added, exceptions)) reporter.changed(folder / ".gitignore");
+  }
+  if (edited.text() == pointer.text()) return false;
+  edited.save();
+  reporter.changed(pointer.file());
+  return true;
+}
+
+Report commit(const Request& request) {
+  Project project(root_of(request));
+  project.lock(request.on_waiting);
+  Reporter reporter(request.on_progress);
+  const Selection selection = select(project, request, reporter);
+  remove_leftovers(selection);
+  const std::vector<Item>& items = selection.items;
+  const GitFiles tracked(selection.folder, GitFiles::Kind::kTracked);
+  const GitFiles not_ignored(selection.folder, GitFiles::Kind::kNeitherTrackedNorIgnored);
+  report_unnamed(selection, tracked, reporter);
+
+  reporter.advance({.total = items.size()});
+  std::vector<std::optional<Output>> saved(items.size());
+  in_parallel(items.size(), request.jobs, [&](size_t i) {
+    const auto& [pointer, output, entry] = items[i];
+    if (output->is_cached && tracked.has(entry.path)) {
+      reporter.finding(entry.path, kTrackedByGit);
+    } else if (reporter.attempt(entry.path, [&, &item = items[i]] {
+                 saved[i] = save_output(project, *item.output, item.entry.path);
+               })) {
+      if (saved[i]->remote.empty() && saved[i]->md5 != output->md5)
+        saved[i]->remote = host::lower_case(request.remote);
+    }
+    reporter.advance({.done = 1, .bytes = saved[i] ? *saved[i]->size : 0});
+  });
+
+  // A pointer is rewritten whole or not at all: half of a new set of tensors is no golden data.
+  size_t rewritten = 0;
+  for (size_t i = 0; i < items.size();) {
+    const Pointer& pointer = *items[i].pointer;
+    std::vector<Output> outputs = pointer.outputs();
+    bool is_whole = true;
+    for (; i < items.size() && items[i].pointer == &pointer; ++i) {
+      is_whole = is_whole && saved[i];
+      if (saved[i]) outputs[items[i].output - pointer.outputs().data()] = *saved[i];
+    }
+    if (is_whole)
+      reporter.attempt({},
+                       [&] { rewritten += write_outputs(pointer, outputs, not_ignored, reporter) ? 1 : 0; });
+  }
+  return reporter.finish(fmt::format("{} checked, {} rewritten", host::counted(items.size(), "output"),
+                                     host::counted(rewritten, "pointer")));
+}
+
+}  // namespace twinproof::store

@@ -1,0 +1,45 @@
+#include "store/git.h"
+
+#include <fmt/format.h>
+
+#include "host/process.h"
+#include "host/text.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace fs = std::filesystem;
+
+std::optional<fs::path> folder_with(const fs::path& start, const char* name) {
+  for (fs::path folder = start;; folder = folder.parent_path()) {
+    if (std::error_code absent; fs::exists(folder / name, absent)) return folder;
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+}
+
+GitFiles::GitFiles(const fs::path& folder, Kind kind) {
+  if (!folder_with(folder, ".git")) return;
+  host::Command command{{"git", "ls-files", "-z"}, {}, folder};
+  if (kind == Kind::kModified) command.arguments.emplace_back("--modified");
+  if (kind == Kind::kNeitherTrackedNorIgnored)
+    command.arguments.insert(command.arguments.end(), {"--others", "--exclude-standard"});
+  std::string names;
+  std::string complaint;
+  const auto keep = [&](host::Channel channel, std::string_view text) {
+    (channel == host::Channel::kOut ? names : complaint) += text;
+  };
+  const host::Ending ending = host::run(command, {.timeout = host::Seconds(600), .on_output = keep});
+  if (!ending.succeeded())
+    throw Error(fmt::format("git ls-files {} in {}: {}", ending.describe(), folder.string(),
+                            host::one_line(complaint)));
+  for (const std::string& name : host::split(names, '\0')) {
+    if (!name.empty()) files_.insert(folder.native() + "/" + name);
+  }
+}
+
+bool GitFiles::has(const fs::path& path) const {
+  const std::string inside = path.native() + "/";
+  const auto first = files_.lower_bound(inside);
+  return files_.contains(path.native()) || (first != files_.end() && first->starts_with(inside));
+}
+
+}  // namespace twinproof::store

@@ -1,0 +1,28 @@
+// What git knows of a project's files. Nothing here changes git's index.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+
+namespace twinproof::store {
+
+/// The nearest folder at or above `start` that has an entry `name`.
+std::optional<std::filesystem::path> folder_with(const std::filesystem::path& start, const char* name);
+
+class GitFiles {
+ public:
+  enum class Kind : uint8_t { kTracked, kModified, kNeitherTrackedNorIgnored };
+
+  /// Those below `folder`. Outside git there are none.
+  GitFiles(const std::filesystem::path& folder, Kind kind);
+
+  /// Whether `path` is one of them, or a folder with one.
+  bool has(const std::filesystem::path& path) const;
+
+ private:
+  std::set<std::string> files_;
+};
+
+}  // namespace twinproof::store

@@ -1,0 +1,17 @@
+// The object that stands for a folder: the hash of each file, by its path in the folder.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace twinproof::store {
+
+using Listing = std::map<std::string, std::string>;
+
+/// Byte for byte as dvc writes it, since its hash is the folder's.
+std::string listing_text(const Listing& listing);
+
+/// Throws for anything else, and for a path that leaves the folder.
+Listing parse_listing(std::string_view text);
+
+}  // namespace twinproof::store

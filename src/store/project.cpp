@@ -1,0 +1,108 @@
+#include "store/project.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/ascii.h"
+#include "host/text.h"
+#include "store/git.h"
+#include "store/ignore.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace fs = std::filesystem;
+
+fs::path real_path(const fs::path& path) {
+  const fs::path whole = fs::absolute(path);
+  if (std::error_code absent; fs::is_directory(whole, absent)) return fs::canonical(whole);
+  const fs::path named = whole.has_filename() ? whole : whole.parent_path();
+  return fs::weakly_canonical(named.parent_path()) / named.filename();
+}
+
+fs::path root_of(const fs::path& path) {
+  if (auto root = folder_with(real_path(path), ".dvc")) return std::move(*root);
+  throw Error(fmt::format("there is no .dvc/ at or above {}; `twinproof bundle init FOLDER` makes one", path.string()));
+}
+
+Project::Project(fs::path root)
+    : root_(std::move(root)),
+      config_(root_),
+      cache_(real_path(config_.cache_folder()), ObjectFolder::Role::kCache),
+      hashes_(root_ / ".dvc/tmp/twinproof-hashes") {}
+
+void Project::lock(const std::function<void(const std::string&)>& waiting) {
+  if (lock_) return;
+  const fs::path file = root_ / ".dvc/tmp/lock";
+  bool has_told = !waiting;
+  lock_.emplace(*host::FileLock::acquire(file, host::FileLock::Mode::kExclusive, "", [&] {
+    if (!std::exchange(has_told, true)) waiting(host::FileLock::holder(file).value_or("another process"));
+    return true;
+  }));
+}
+
+Remote& Project::remote(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  if (!remotes_.contains(name)) remotes_.emplace(name, open_remote(config_.remote(name)));
+  return *remotes_.at(name);
+}
+
+void Project::with_remote(const std::string& name, const std::function<void(Remote&)>& work) {
+  config_.remote(name);
+  try {
+    work(remote(name));
+  } catch (const Error& error) {
+    throw Error(fmt::format("remote '{}': {}", name, error.what()));
+  }
+}
+
+void Project::settle_remotes() {
+  for (const auto& [name, opened] : remotes_) opened->settle();
+}
+
+fs::path Project::confined(const fs::path& path) const {
+  const auto is_workspace = [&](const fs::path& real) {
+    if (real == root_ || !is_within(real, root_) || is_within(real, cache_.root())) return false;
+    const std::string inner = host::lower_case(real.native().substr(root_.native().size())) + "/";
+    return inner.find("/.git/") == std::string::npos && inner.find("/.dvc/") == std::string::npos;
+  };
+  const fs::path real = real_path(path);
+  // dvc can be set to check out links into the cache.
+  const fs::path target = fs::is_symlink(real) ? fs::weakly_canonical(real) : real;
+  if (!is_workspace(real) || !(is_workspace(target) || is_within(target, cache_.root())))
+    throw Error(fmt::format("{} is outside the repository's workspace", target.string()));
+  return real;
+}
+
+Listing Project::listing_of(const fs::path& folder, Hashing hashing) {
+  Listing listing;
+  for (const fs::path& file : files_below(root_, folder, Walk::kData)) {
+    if (StagedFile::is_leftover(file)) continue;
+    const std::optional<std::string> md5 = hashes_.of(confined(file), hashing);
+    if (!md5) throw Error(file.string() + " is a link to nothing");
+    listing[file.lexically_relative(folder)] = *md5;
+  }
+  return listing;
+}
+
+std::optional<std::string> Project::hash_of(const fs::path& path, Hashing hashing) {
+  if (fs::is_directory(path)) return md5_of(listing_text(listing_of(path, hashing))) + ".dir";
+  return hashes_.of(path, hashing);
+}
+
+bool Project::ensure_cached(const Object& object, std::optional<uint64_t> size, const fs::path& file) {
+  if (cache_.holding(object, size) == Holding::kIntact) return true;
+  return fs::is_regular_file(file) && hashes_.of(file, object.hashing) == object.md5 && cache_.upload(object, file, [](size_t) {});
+}
+
+bool Project::is_saved(const fs::path& file) {
+  const std::string md5 = md5_of_file(file);
+  const auto is_copy = [&](const Object& object) {
+    if (!cache_.size_of(object) || md5_of_file(cache_.path_of(object)) != md5) return false;
+    flush_path(cache_.path_of(object));
+    return true;
+  };
+  return is_copy({md5}) || is_copy({md5_of_file(file, Hashing::kLegacy), Hashing::kLegacy});
+}
+
+}  // namespace twinproof::store

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "host/file_lock.h"
+#include "store/known_hashes.h"
+#include "store/listing.h"
+#include "store/object_folder.h"
+#include "store/pointer.h"
+
+namespace twinproof::store {
+
+/// Absolute, with the links among its folders resolved: the form of every path in a Project.
+std::filesystem::path real_path(const std::filesystem::path& path);
+
+/// The nearest folder at or above `path` that has .dvc/. Throws if there is none.
+std::filesystem::path root_of(const std::filesystem::path& path);
+
+/// A repository that dvc can work in: its settings, its cache, its remotes and its workspace. For any thread.
+class Project {
+ public:
+  explicit Project(std::filesystem::path root);
+  Project(const Project&) = delete;
+  Project& operator=(const Project&) = delete;
+  ~Project() { hashes_.save(); }
+
+  const std::filesystem::path& root() const { return root_; }
+  const Config& config() const { return config_; }
+  ObjectFolder& cache() { return cache_; }
+  KnownHashes& hashes() { return hashes_; }
+
+  /// Holds dvc's own lock from now on. If someone else has it, tells `waiting` who, and waits.
+  void lock(const std::function<void(const std::string&)>& waiting);
+
+  /// Calls `work` with a remote, whose name is added to whatever is thrown.
+  void with_remote(const std::string& name, const std::function<void(Remote&)>& work);
+  void settle_remotes();
+
+  /// `real_path(path)`. Throws if that, or what it links to, is outside the workspace or is git's or dvc's.
+  std::filesystem::path confined(const std::filesystem::path& path) const;
+
+  /// The files of a folder as they are now.
+  Listing listing_of(const std::filesystem::path& folder, Hashing hashing);
+  /// What `md5` would be for a file or a folder; none if there is neither.
+  std::optional<std::string> hash_of(const std::filesystem::path& path, Hashing hashing);
+
+  /// Makes sure that the cache has `object`, from `file` if need be. False if neither has it.
+  bool ensure_cached(const Object& object, std::optional<uint64_t> size, const std::filesystem::path& file);
+  /// Whether the cache has these very bytes, on the disk. Both copies are read to find out.
+  bool is_saved(const std::filesystem::path& file);
+
+ private:
+  Remote& remote(const std::string& name);
+
+  std::filesystem::path root_;
+  Config config_;
+  ObjectFolder cache_;
+  KnownHashes hashes_;
+  std::optional<host::FileLock> lock_;
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<Remote>> remotes_;
+};
+
+}  // namespace twinproof::store

@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <atomic>
+
+#include "host/text.h"
+#include "store/ignore.h"
+#include "store/parallel.h"
+#include "store/uncommitted.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace fs = std::filesystem;
+namespace {
+
+class Puller {
+ public:
+  explicit Puller(const Request& request) : request_(request), project_(root_of(request)), reporter_(request.on_progress) {}
+
+  Report run() {
+    project_.lock(request_.on_waiting);
+    const Selection selection = select(project_, request_, reporter_);
+    remove_leftovers(selection);
+    in_parallel(selection.items.size(), request_.jobs, [&](size_t i) {
+      reporter_.attempt(selection.items[i].entry.path, [&] { plan(selection.items[i]); });
+    });
+    reporter_.advance({.total = files_.size()});
+    const std::vector<std::vector<Entry>> groups = by_object(std::move(files_));
+    in_parallel(groups.size(), request_.jobs, [&](size_t i) {
+      for (const Entry& entry : groups[i]) {
+        reporter_.attempt(entry.path, [&] { check_out(entry); });
+        reporter_.advance({.done = 1});
+      }
+    });
+    return reporter_.finish(fmt::format("{} fetched, {} written, {} up to date", host::counted(fetched_, "object"),
+                                        host::counted(written_, "file"), current_.load()));
+  }
+
+ private:
+  void plan(const Item& item) {
+    if (item.entry.object.md5.empty()) return reporter_.finding(item.entry.path, kNeverCommitted);
+    if (!item.output->is_cached) {
+      if (compare_workspace(project_, item, reporter_) == Workspace::kAbsent)
+        reporter_.finding(item.entry.path, "missing: its pointer says 'cache: false', so no remote has it");
+      return;
+    }
+    const auto entries = item.output->is_folder() ? entries_in(project_, item.entry, {}) : std::vector{item.entry};
+    if (!entries) return reporter_.finding(item.entry.path, lost(item.entry, Holding::kAbsent));
+    if (item.output->is_folder()) remove_all_but(*entries, item.entry.path);
+    const std::scoped_lock lock(mutex_);
+    files_.insert(files_.end(), entries->begin(), entries->end());
+  }
+
+  void remove_all_but(const std::vector<Entry>& entries, const fs::path& folder) {
+    host::make_folders(folder);
+    std::set<fs::path> wanted;
+    for (const Entry& entry : entries) wanted.insert(entry.path);
+    for (const fs::path& file : files_below(project_.root(), folder, Walk::kData)) {
+      if (wanted.contains(file) || !(StagedFile::is_leftover(file) || may_discard(file))) continue;
+      std::error_code not_empty;
+      for (fs::path gone = file; gone != folder && fs::remove(gone, not_empty);) gone = gone.parent_path();
+      if (fs::exists(file)) throw Error("could not delete " + file.string(), not_empty.value());
+      if (!StagedFile::is_leftover(file)) reporter_.note(file, "deleted: its folder's pointer does not name it");
+    }
+  }
+
+  bool may_discard(const fs::path& file) {
+    if (request_.force || project_.is_saved(file)) return true;
+    reporter_.finding(file, "unsaved changes, so it was left alone; `twinproof bundle commit` keeps them, `pull --force` discards them");
+    return false;
+  }
+
+  void check_out(const Entry& entry) {
+    const std::optional<Stamp> before = Stamp::of(entry.path);
+    if (before && project_.hashes().of(entry.path, entry.object.hashing) == entry.object.md5 &&
+        project_.ensure_cached(entry.object, before->size, entry.path)) {
+      if (entry.is_executable && (fs::status(entry.path).permissions() & fs::perms::owner_exec) == fs::perms::none)
+        fs::permissions(entry.path, fs::perms::owner_exec, fs::perm_options::add);
+      ++current_;
+      return;
+    }
+    if (before && !may_discard(entry.path)) return;
+    if (!copy_from_cache(entry, before) && fetch(entry) && !copy_from_cache(entry, before))
+      throw Error(fmt::format("{} changed in the cache just after it was fetched", entry.object.md5));
+  }
+
+  /// False if the cache lacks the object, or has it damaged.
+  bool copy_from_cache(const Entry& entry, const std::optional<Stamp>& before) {
+    ObjectFolder& cache = project_.cache();
+    if (!cache.size_of(entry.object)) return false;
+    StagedFile staged(entry.path.parent_path(), entry.is_executable ? 0766 : 0666);
+    if (stage(staged, entry.object.hashing, [&](const Sink& sink) { cache.download(entry.object, sink); }) != entry.object.md5)
+      return false;
+    if (Stamp::of(entry.path) != before) throw Error("it changed during the pull, so it was left alone");
+    project_.hashes().note(entry.path, staged.land(entry.path), entry.object);
+    ++written_;
+    return true;
+  }
+
+  bool fetch(const Entry& entry) {
+    bool is_there = false;
+    const bool is_intact = project_.cache().put(entry.object, [&](const Sink& sink) {
+      project_.with_remote(entry.remote, [&](Remote& remote) {
+        is_there = remote.download(entry.object, [&](std::string_view bytes) {
+          sink(bytes);
+          reporter_.advance({.bytes = bytes.size()});
+        });
+      });
+    });
+    if (!is_intact) reporter_.finding(entry.path, lost(entry, is_there ? Holding::kDamaged : Holding::kAbsent));
+    fetched_ += is_intact && is_there ? 1 : 0;  // an empty file needs no remote
+    return is_intact;
+  }
+
+  const Request& request_;
+  Project project_;
+  Reporter reporter_;
+  std::mutex mutex_;
+  std::vector<Entry> files_;
+  std::atomic<size_t> fetched_ = 0;
+  std::atomic<size_t> written_ = 0;
+  std::atomic<size_t> current_ = 0;
+};
+
+}  // namespace
+
+Report pull(const Request& request) { return Puller(request).run(); }
+
+}  // namespace twinproof::store

@@ -1,0 +1,89 @@
+#include "store/remote.h"
+
+#include <fmt/format.h>
+
+#include "host/text.h"
+#include "store/object_folder.h"
+#include "store/s3.h"
+#include "store/web.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace {
+
+/// Any web server that shows a remote's folder.
+class HttpRemote final : public Remote {
+ public:
+  explicit HttpRemote(const Section& settings) {
+    request_.url = without_end_slashes(settings.text("url"));
+    set_certificate_check(request_, settings);
+    const std::string auth = settings.text("auth");
+    if (auth == "basic") {
+      request_.user = settings.text("user");
+      request_.password = settings.text("password");
+    } else if (auth == "custom") {
+      request_.headers = {settings.text("custom_auth_header") + ": " + settings.text("password")};
+      request_.follows_redirects = false;  // the header would go to any host
+    } else if (!auth.empty()) {
+      throw Error("'auth' must be basic or custom");
+    }
+  }
+
+  std::optional<uint64_t> size_of(const Object& object) override {
+    const host::HttpResponse response = web_.send(request("HEAD", object));
+    return found(response) ? std::optional(content_length(response)) : std::nullopt;
+  }
+
+  bool download(const Object& object, const Sink& sink) override {
+    return found(web_.download(request("GET", object), sink));
+  }
+
+  bool upload(const Object& /*object*/, const std::filesystem::path& /*file*/, const Moved& /*moved*/) override {
+    throw Error("an HTTP remote can only be read; push to the folder or the bucket behind it");
+  }
+
+ private:
+  host::HttpRequest request(const char* method, const Object& object) const {
+    host::HttpRequest made = request_;
+    made.method = method;
+    made.url += "/" + object.key();
+    return made;
+  }
+
+  static bool found(const host::HttpResponse& response) {
+    if (!response.succeeded() && response.status != 404) throw Error(fmt::format("HTTP {}", response.status));
+    return response.succeeded();
+  }
+
+  host::HttpRequest request_;
+  Web web_;
+};
+
+}  // namespace
+
+std::string Object::key() const {
+  return (hashing == Hashing::kPlain ? "files/md5/" : "") + md5.substr(0, 2) + "/" + md5.substr(2);
+}
+
+Holding Remote::holding(const Object& object, std::optional<uint64_t> size) {
+  const std::optional<uint64_t> found = size_of(object);
+  if (!found) return Holding::kAbsent;
+  if (!size || found == size) return Holding::kIntact;
+  Md5 md5(object.hashing);
+  if (!download(object, [&](std::string_view bytes) { md5.add(bytes); })) return Holding::kAbsent;
+  return object.has_hash(md5.finish()) ? Holding::kIntact : Holding::kDamaged;
+}
+
+std::unique_ptr<Remote> open_remote(const Section& settings) {
+  const std::string url = settings.text("url");
+  if (url.empty()) throw Error("it has no 'url'");
+  if (settings.flag("version_aware") || settings.flag("worktree"))
+    throw Error("a remote that keeps versions by path, not objects by hash, is not supported");
+  if (url.starts_with("s3://")) return open_s3(settings);
+  if (url.starts_with("http://") || url.starts_with("https://")) return std::make_unique<HttpRemote>(settings);
+  if (const size_t scheme = url.find("://"); scheme != std::string::npos)
+    throw Error(fmt::format("{}:// is not supported; a folder, s3://, http:// and https:// are", url.substr(0, scheme)));
+  return std::make_unique<ObjectFolder>(settings.path("url"), ObjectFolder::Role::kRemote);
+}
+
+}  // namespace twinproof::store

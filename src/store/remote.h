@@ -1,0 +1,52 @@
+// Places that keep objects by their hash. The cache, a folder and an S3 prefix all have one layout.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "store/config.h"
+#include "store/md5.h"
+
+namespace twinproof::store {
+
+struct Object {
+  /// Ends in ".dir" for the listing of a folder.
+  std::string md5;
+  Hashing hashing = Hashing::kPlain;
+
+  /// Its path below a remote's root.
+  std::string key() const;
+  /// Whether it is the object whose bytes hash to `found`.
+  bool has_hash(std::string_view found) const { return md5.starts_with(found); }
+};
+
+/// Told of each number of bytes that has moved.
+using Moved = std::function<void(size_t)>;
+
+enum class Holding : uint8_t { kAbsent, kDamaged, kIntact };
+
+/// For any thread. A failure throws; only a clear answer counts as absence.
+class Remote {
+ public:
+  static constexpr uint64_t kUnknownSize = UINT64_MAX;
+
+  virtual ~Remote() = default;
+
+  virtual std::optional<uint64_t> size_of(const Object& object) = 0;
+  /// False if it is absent. The bytes are not checked.
+  virtual bool download(const Object& object, const Sink& sink) = 0;
+  /// Stores all of `file` or nothing. False, and nothing, if the file is not that object.
+  virtual bool upload(const Object& object, const std::filesystem::path& file, const Moved& moved) = 0;
+  /// Waits until all uploads would survive a loss of power.
+  virtual void settle() {}
+
+  /// The object is read only if its size is not `size`, which a pointer may have wrong.
+  Holding holding(const Object& object, std::optional<uint64_t> size);
+};
+
+/// Throws for a kind of remote, or a setting, that is not supported.
+std::unique_ptr<Remote> open_remote(const Section& settings);
+
+}  // namespace twinproof::store

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "store/remote.h"
+
+namespace twinproof::store {
+
+/// A remote whose url is s3://BUCKET/PREFIX, at Amazon or at any server that speaks its protocol.
+std::unique_ptr<Remote> open_s3(const Section& settings);
+
+}  // namespace twinproof::store

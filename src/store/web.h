@@ -1,0 +1,43 @@
+// HTTP for remotes: from many threads, and with patience.
+#pragma once
+
+#include <mutex>
+
+#include "host/http.h"
+#include "store/config.h"
+#include "store/md5.h"
+
+namespace twinproof::store {
+
+class Web {
+ public:
+  /// Repeats a request after a lost connection or an answer that means "later", a few times and with growing
+  /// pauses, and then throws. A server that has failed several requests so is not asked any more.
+  host::HttpResponse send(const host::HttpRequest& request);
+
+  /// `sink` gets each byte once: a transfer that breaks goes on from where it was.
+  host::HttpResponse download(host::HttpRequest request, const Sink& sink);
+
+ private:
+  host::HttpResponse send_once(const host::HttpRequest& request);
+  /// `before_repeat` may change the request, and says whether the last attempt got us any further.
+  host::HttpResponse persist(const host::HttpRequest& request, const std::function<bool()>& before_repeat);
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<host::HttpClient>> idle_;
+  int failures_in_a_row_ = 0;
+  std::string last_failure_;
+};
+
+/// Remote::kUnknownSize if the server does not say.
+uint64_t content_length(const host::HttpResponse& response);
+
+/// The text of the first <name> in one of S3's small answers; empty if there is none.
+std::string xml_text(const std::string& body, const std::string& name);
+
+std::string without_end_slashes(std::string url);
+
+/// From `ssl_verify`, which is true, false or a file of certificates.
+void set_certificate_check(host::HttpRequest& request, const Section& settings);
+
+}  // namespace twinproof::store
