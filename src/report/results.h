@@ -96,6 +96,8 @@ struct EntryResult {
   std::string recipe;
   std::map<std::string, std::string> files;
   bool reused = false;
+  /// Of a bundle's test: one run of each engine that took part, by its name and its own clock.
+  std::map<std::string, double> engine_seconds;
 };
 
 struct HostRecord {
