@@ -10,7 +10,8 @@ list(REMOVE_DUPLICATES folders)
 set(TWINPROOF_METRICS ${metrics})
 
 set(TWINPROOF_METRIC_SOURCES "")
-set(TWINPROOF_KERNEL_SOURCES ${PROJECT_SOURCE_DIR}/src/gpu/arithmetic_check.cpp ${PROJECT_SOURCE_DIR}/src/gpu/copy_rows.cpp)
+set(TWINPROOF_KERNEL_SOURCES ${PROJECT_SOURCE_DIR}/src/gpu/arithmetic_check.cpp ${PROJECT_SOURCE_DIR}/src/gpu/copy_rows.cpp
+    ${PROJECT_SOURCE_DIR}/src/dnn/kernel.cpp)
 foreach(name IN LISTS folders)
   set(folder ${PROJECT_SOURCE_DIR}/src/video/metrics/${name})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)

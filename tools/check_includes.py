@@ -19,8 +19,8 @@ ARROWS: dict[str, set[str]] = {
     "dnn": {"gpu", "graph"},
     "api": {"compare", "report", "video"},
     "video": {"gpu"},
-    "modules": {"gpu", "video"},
-    "parity": {"compare", "report", "gpu", "video"},
+    "modules": {"gpu", "video", "dnn"},
+    "parity": {"compare", "report", "gpu", "video", "dnn", "graph"},
     "cli": {"compare", "report", "retest", "store", "gpu", "video", "parity"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
@@ -29,7 +29,7 @@ VENDOR = re.compile(r"cuda|\bhip|sycl|nvidia|__device__", re.IGNORECASE)
 
 def faults_in_line(room: str, in_metric: bool, line: str) -> Iterator[str]:
     if in_metric and VENDOR.search(line):
-        yield "a metric may not name a vendor; add a primitive to gpu/"
+        yield "a metric or an operation may not name a vendor; add a primitive to gpu/"
     match = INCLUDE.match(line)
     if not match:
         return
@@ -48,7 +48,7 @@ def faults(source: Path) -> Iterator[str]:
             yield f"{file}: the room {parts[0]} has no arrows in {Path(__file__).name}"
             continue
         for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
-            for fault in faults_in_line(parts[0], "metrics" in parts, line):
+            for fault in faults_in_line(parts[0], "metrics" in parts or "ops" in parts, line):
                 yield f"{file}:{number}: {fault}"
 
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "host/files.h"
 #include "twinproof/error.h"
 
@@ -19,7 +21,9 @@ Module::Module(const fs::path& file)
 }
 
 Module Module::find(std::string_view backend) {
-  const fs::path file = host::module_folder() / fmt::format("twinproof-{}.so", backend);
+  fs::path folder = host::module_folder();
+  if (std::ranges::count(kForTests, backend) > 0) folder = folder.parent_path() / "twinproof-test";
+  const fs::path file = folder / fmt::format("twinproof-{}.so", backend);
   if (!fs::exists(file)) throw Error(fmt::format("it was not built (no {})", file.string()));
   return Module(file);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -25,6 +26,9 @@ class Module {
 
   /// The module of `backend` in host::module_folder(). Throws if it was not built.
   static Module find(std::string_view backend);
+
+  /// The emulators, which `find` takes from a test build.
+  static constexpr std::array<std::string_view, 2> kForTests = {"emulated32", "emulated64"};
 
   /// Throws with the reason if there is no device, or if its arithmetic is not IEEE.
   std::unique_ptr<Device> open_device() const;

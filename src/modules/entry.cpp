@@ -1,6 +1,7 @@
 // The only functions that a GPU module exports.
 #include <string_view>
 
+#include "dnn/kernel.h"
 #include "gpu/copy_rows.h"
 #include "gpu/module.h"
 #include "twinproof/version.h"
@@ -24,6 +25,11 @@ TWINPROOF_EXPORT const twinproof::gpu::ModuleTable* twinproof_module() {
 TWINPROOF_EXPORT void twinproof_copy_rows(twinproof::gpu::Stream& stream,
                                           const twinproof::gpu::RowCopy& copy) {
   twinproof::gpu::copy_rows(stream, copy);
+}
+
+TWINPROOF_EXPORT void twinproof_dnn_enqueue(twinproof::gpu::Stream& stream,
+                                            const twinproof::dnn::Step& step) {
+  twinproof::dnn::enqueue_step(stream, step);
 }
 
 TWINPROOF_EXPORT bool twinproof_video_kernel(const char* metric,

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "host/files.h"
+#include "dnn/engines.h"
 #include "host/text.h"
 #include "parity/guarded_device.h"
 #include "twinproof/error.h"
@@ -34,7 +34,6 @@ constexpr InstructionSet kInstructionSets[] = {
     {"cpu-emu128", "EMU128", UINT32_MAX}};
 
 constexpr std::array kGpuBackends = {"cuda", "hip", "sycl"};
-constexpr std::array kTestModules = {"emulated32", "emulated64"};
 
 /// As floats: a NaN, then a large number.
 constexpr std::array kPoisons = {std::byte{0xFF}, std::byte{0x5A}};
@@ -80,8 +79,6 @@ class DeviceRun {
         sums_(device.allocate(sum_bytes_)),
         kernel_(video::make_device_kernel(module, trial.name, *trial.metric, device)),
         stream_(device.make_stream()) {}
-
-  gpu::Stream& stream() { return *stream_; }
 
   Sums run() {
     upload();
@@ -160,7 +157,7 @@ std::vector<std::string> Backend::usual_names() {
 Backend::Backend(const std::string& name) : name_(name) {
   std::vector<std::string> names = usual_names();
   names.insert(names.begin(), "cpu");
-  names.insert(names.end(), kTestModules.begin(), kTestModules.end());
+  names.insert(names.end(), gpu::Module::kForTests.begin(), gpu::Module::kForTests.end());
   if (std::ranges::count(names, name) == 0)
     throw Error(fmt::format("unknown backend '{}'; {}", name, host::suggest(name, names)));
   if (!name.starts_with("cpu")) {
@@ -177,10 +174,7 @@ Backend::Backend(const std::string& name) : name_(name) {
 
 void Backend::open_module() {
   try {
-    const auto test_module =
-        host::module_folder().parent_path() / "twinproof-test" / ("twinproof-" + name_ + ".so");
-    module_ =
-        std::ranges::count(kTestModules, name_) > 0 ? gpu::Module(test_module) : gpu::Module::find(name_);
+    module_ = gpu::Module::find(name_);
     device_ = module_->open_device();
     hardware_ = device_->name();
   } catch (const Error& error) {
@@ -190,14 +184,24 @@ void Backend::open_module() {
 
 void Backend::select() const { video::forbid_instruction_sets(cpumask_); }
 
+template <class Work>
+auto Backend::on_device(int repeat, Work work) const {
+  if (repeat % 2 == 1) return work(*device_);
+  GuardedDevice guarded(*device_, kPoisons[repeat / 2 % kPoisons.size()]);
+  auto result = work(guarded);
+  if (const auto damage = guarded.damage(*guarded.make_stream())) throw Error(*damage);
+  return result;
+}
+
 Sums Backend::sums(const Trial& trial, int repeat) const {
   if (!module_) return host_sums(trial, *trial.metric->simd());
-  if (repeat % 2 == 1) return DeviceRun(trial, *module_, *device_).run();
-  GuardedDevice guarded(*device_, kPoisons[repeat / 2 % kPoisons.size()]);
-  DeviceRun run(trial, *module_, guarded);
-  Sums sums = run.run();
-  if (const auto damage = guarded.damage(run.stream())) throw Error(*damage);
-  return sums;
+  return on_device(repeat, [&](gpu::Device& device) { return DeviceRun(trial, *module_, device).run(); });
+}
+
+TensorFiles Backend::outputs(const GraphCase& one, std::byte poison, int repeat) const {
+  if (!module_) return one.run(*dnn::cpu_engine(), poison);
+  return on_device(
+      repeat, [&](gpu::Device& device) { return one.run(*dnn::device_engine(*module_, device), poison); });
 }
 
 }  // namespace twinproof::parity

@@ -1,4 +1,4 @@
-// Running one metric's kernel, on one backend, over the frames of a case.
+// Running one case, of a metric or of an operation, on one backend.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,7 @@
 
 #include "gpu/module.h"
 #include "parity/cases.h"
+#include "parity/graph_cases.h"
 
 namespace twinproof::parity {
 
@@ -52,9 +53,15 @@ class Backend {
   /// Any thread may call this. On a device, even repeats have poisoned and guarded memory, and odd ones have
   /// it bare, so that a sanitizer can see its ends. Throws for a fault of the device or a damaged guard.
   Sums sums(const Trial& trial, int repeat) const;
+  TensorFiles outputs(const GraphCase& one, std::byte poison, int repeat) const;
+
+  /// The operations need it; the metrics do not.
+  bool has_double() const { return !device_ || device_->has_double(); }
 
  private:
   void open_module();
+  template <class Work>
+  auto on_device(int repeat, Work work) const;
 
   std::string name_;
   std::string absent_;

@@ -10,12 +10,13 @@ namespace twinproof::parity {
 
 struct Coverage {
   struct Row {
-    std::string metric;
+    std::string name;
     std::vector<Cell> cells;  // one for each backend
   };
 
   std::vector<Backend> backends;
-  std::vector<Row> rows;
+  std::vector<Row> metrics;
+  std::vector<Row> operations;
 
   bool has(Cell::Verdict verdict) const;
 

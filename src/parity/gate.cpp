@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "compare/judge.h"
+#include "dnn/engines.h"
 #include "twinproof/error.h"
 
 namespace twinproof::parity {
@@ -40,18 +41,40 @@ std::optional<std::string> difference(const Trial& trial, const Sums& expected, 
   return comparison.passed() ? std::nullopt : std::optional(comparison.summary());
 }
 
-std::optional<std::string> problem_with(const Trial& trial, const Sums& expected, const Backend& backend,
-                                        int repeats) {
+std::optional<std::string> difference(const GraphCase& one, const TensorFiles& expected,
+                                      const TensorFiles& actual) {
+  for (const auto& [uid, bytes] : expected) {
+    if (bytes == actual.at(uid)) continue;
+    const graph::Tensor& tensor = one.graph.tensors.at(uid);
+    const compare::Rules exact;
+    const compare::Comparison comparison =
+        compare::compare_pair(compare::Tensor::of(tensor.view(bytes.data())),
+                              compare::Tensor::of(tensor.view(actual.at(uid).data())), exact);
+    return fmt::format("{}: {}", tensor.label(),
+                       comparison.passed() ? "a gap or a NaN's bits differ" : comparison.summary());
+  }
+  return std::nullopt;
+}
+
+/// The first problem that `attempt` returns or throws, given the number of the repeat.
+template <class Attempt>
+std::optional<std::string> first_problem(int repeats, Attempt attempt) {
   for (int repeat = 0; repeat < repeats; ++repeat) {
     std::optional<std::string> problem;
     try {
-      problem = difference(trial, expected, backend.sums(trial, repeat));
+      problem = attempt(repeat);
     } catch (const Error& error) {
       problem = error.what();
     }
     if (problem) return repeat == 0 ? *problem : fmt::format("only in run {}: {}", repeat + 1, *problem);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> problem_with(const Trial& trial, const Sums& expected, const Backend& backend,
+                                        int repeats) {
+  return first_problem(repeats,
+                       [&](int repeat) { return difference(trial, expected, backend.sums(trial, repeat)); });
 }
 
 void record_failure(const video::MetricInfo& info, const Case& first, const Backend& backend,
@@ -62,7 +85,6 @@ void record_failure(const video::MetricInfo& info, const Case& first, const Back
     if (problem) cell.problem = *problem;
     return problem.has_value();
   });
-  cell.verdict = Cell::Verdict::kFailed;
   cell.replay = fmt::format("twinproof parity --metric {} --backend {} --repeats {} --fixture {}", info.name,
                             backend.name(), settings.repeats, shrunk.fixture.text());
   if (!shrunk.options.empty()) cell.replay += fmt::format(" --options {}", fmt::join(shrunk.options, ":"));
@@ -73,6 +95,23 @@ void in_parallel(size_t count, Body body) {
   tbb::parallel_for(
       size_t{0}, count, [&](size_t i) { tbb::this_task_arena::isolate([&] { body(i); }); },
       tbb::simple_partitioner());
+}
+
+/// Runs a batch of cases on a backend. Returns the one that is the cell's first failure, if it is among them.
+template <class ProblemOf>
+std::optional<size_t> try_batch(const Backend& backend, size_t count, Cell& cell, ProblemOf problem_of) {
+  backend.select();
+  std::vector<std::optional<std::string>> problems(count);
+  in_parallel(count, [&](size_t i) { problems[i] = problem_of(i); });
+  std::optional<size_t> first_failure;
+  for (size_t i = 0; i < count; ++i) {
+    if (cell.cases++ == 0) cell.verdict = Cell::Verdict::kProven;
+    if (!problems[i] || cell.failed_cases++ > 0) continue;
+    cell.verdict = Cell::Verdict::kFailed;
+    cell.problem = *problems[i];
+    first_failure = i;
+  }
+  return first_failure;
 }
 
 }  // namespace
@@ -97,23 +136,49 @@ std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Back
 
     for (size_t b = 0; b < backends.size(); ++b) {
       if (!backends[b].absent().empty()) continue;
-      backends[b].select();
-      std::vector<std::optional<std::string>> problems(count);
-      in_parallel(count, [&](size_t i) {
-        problems[i] = problem_with(*trials[i], expected[i], backends[b], settings.repeats);
+      const auto failure = try_batch(backends[b], count, cells[b], [&](size_t i) {
+        return problem_with(*trials[i], expected[i], backends[b], settings.repeats);
       });
-      Cell& cell = cells[b];
-      for (size_t i = 0; i < count; ++i) {
-        if (cell.cases++ == 0) cell.verdict = Cell::Verdict::kProven;
-        if (!problems[i] || cell.failed_cases++ > 0) continue;
-        cell.problem = *problems[i];
-        record_failure(info, cases[first + i], backends[b], settings, cell);
-      }
+      if (failure) record_failure(info, cases[first + *failure], backends[b], settings, cells[b]);
     }
   }
   if (!any_sum)
     throw Error(fmt::format("every sum of {} was zero on these cases, which proves nothing; ask for more",
                             info.name));
+  return cells;
+}
+
+std::vector<Cell> run_gate(std::string_view operation, const std::vector<Backend>& backends,
+                           const GateSettings& settings) {
+  constexpr std::byte kPoison{0xA7};
+  const auto can_run = [](const Backend& backend) {
+    return backend.absent().empty() && backend.has_double();
+  };
+  std::vector<Cell> cells(backends.size());
+  if (std::ranges::none_of(backends, can_run)) return cells;
+  const size_t end = settings.only_graph ? *settings.only_graph + size_t{1} : settings.cases;
+  for (size_t first = settings.only_graph.value_or(0); first < end; first += kBatch) {
+    const size_t count = std::min(kBatch, end - first);
+    std::vector<std::optional<GraphCase>> cases(count);
+    std::vector<TensorFiles> expected(count);
+    in_parallel(count, [&](size_t i) {
+      expected[i] = cases[i]
+                        .emplace(operation, settings.seed, static_cast<int>(first + i))
+                        .run(*dnn::reference_engine(), kPoison);
+    });
+    for (size_t b = 0; b < backends.size(); ++b) {
+      if (!can_run(backends[b])) continue;
+      const auto failure = try_batch(backends[b], count, cells[b], [&](size_t i) {
+        return first_problem(settings.repeats, [&](int repeat) {
+          return difference(*cases[i], expected[i], backends[b].outputs(*cases[i], kPoison, repeat));
+        });
+      });
+      if (!failure) continue;
+      cells[b].replay =
+          fmt::format("twinproof parity --operation {} --backend {} --repeats {} --seed {} --graph {}",
+                      operation, backends[b].name(), settings.repeats, settings.seed, first + *failure);
+    }
+  }
   return cells;
 }
 

@@ -1,4 +1,4 @@
-// The gate: every metric on every backend, against its reference, at zero tolerance.
+// The gate: every metric and operation on every backend, against its reference, at zero tolerance.
 #pragma once
 
 #include <functional>
@@ -17,9 +17,10 @@ struct GateSettings {
   int repeats = 2;
   /// In place of the generated cases.
   std::optional<Case> only;
+  std::optional<int> only_graph;
 };
 
-/// What one metric did on one backend.
+/// What one metric or operation did on one backend.
 struct Cell {
   enum class Verdict : uint8_t { kProven, kFailed, kSkipped };
 
@@ -33,6 +34,10 @@ struct Cell {
 
 /// One cell for each backend. Throws if the metric has no usable gate.
 std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Backend>& backends,
+                           const GateSettings& settings);
+
+/// `operation` is one of operation_names(). A backend without fp64 is skipped.
+std::vector<Cell> run_gate(std::string_view operation, const std::vector<Backend>& backends,
                            const GateSettings& settings);
 
 }  // namespace twinproof::parity

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "dnn/steps.h"
+#include "gpu/device.h"
+
+namespace twinproof::dnn {
+
+/// Queues a step whose pointers are device memory. It is built into each module, as twinproof_dnn_enqueue.
+void enqueue_step(gpu::Stream& stream, const Step& step);
+
+}  // namespace twinproof::dnn

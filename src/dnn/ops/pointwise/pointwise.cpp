@@ -1,0 +1,13 @@
+#include "dnn/operations.h"
+
+namespace twinproof::dnn {
+
+Results lower(const graph::Pointwise& pointwise, const Ports& ports) {
+  std::vector<Array> operands;
+  for (const auto& [port, array] : ports.inputs) operands.push_back(array);  // in_0, in_1, in_2
+  const Array out = ports.program.array(ports.output_dims.at("out_0"));
+  map_into(out, pointwise, operands);
+  return {{"out_0", out}};
+}
+
+}  // namespace twinproof::dnn
