@@ -16,6 +16,11 @@ foreach(width 32 64)
   target_link_libraries(twinproof-emulated${width} PRIVATE twinproof_emulator twinproof_emulated_kernels)
 endforeach()
 
+add_library(reordering-module MODULE stand_ins/reordering_module.cpp)
+target_link_libraries(reordering-module PRIVATE twinproof_options)
+target_compile_definitions(reordering-module PRIVATE TWINPROOF_SOUND_MODULE="$<TARGET_FILE:twinproof-emulated32>")
+set_target_properties(reordering-module PROPERTIES PREFIX "" OUTPUT_NAME twinproof-emulated32
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test/reordering/twinproof-test)
 add_executable(twinproof-broken stand_ins/broken_twin.cpp)
 target_link_libraries(twinproof-broken PRIVATE twinproof_cli)
 foreach(library nvidia-ml cuda)
@@ -32,7 +37,7 @@ target_compile_definitions(twinproof-tests PRIVATE TWINPROOF_SOURCE_DIR="${PROJE
 target_link_libraries(twinproof-tests PRIVATE twinproof_cli twinproof_api twinproof_emulator GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_options(twinproof-tests PRIVATE -O0)  # a third of the compile time; the code under test is optimised
 set_target_properties(twinproof-tests twinproof-broken PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(twinproof-tests twinproof twinproof-broken fake-nvidia-ml fake-cuda twinproof-emulated32 twinproof-emulated64)
+add_dependencies(twinproof-tests twinproof twinproof-broken reordering-module fake-nvidia-ml fake-cuda twinproof-emulated32 twinproof-emulated64)
 # The thread-local storage of a loaded library (the emulator, FFmpeg, libcurl) comes from malloc. If it happens to start
 # 16 bytes into a page, GCC 12's LeakSanitizer takes its bounds from a header that glibc no longer writes, and crashes.
 gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

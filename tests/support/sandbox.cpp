@@ -44,6 +44,10 @@ fs::path test_data() {
 
 bool is_installed(const std::string& program) { return host::Command{{program}}.program().has_value(); }
 
+fs::path test_tool(const std::string& group, const std::string& program) {
+  return host::cache_folder() / "tools" / group / "bin" / program;
+}
+
 bool is_running(int pid) {
   std::string status;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status);

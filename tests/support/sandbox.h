@@ -51,6 +51,9 @@ fs::path test_data();
 
 bool is_installed(const std::string& program);
 
+/// Where tools/install_test_tools.sh puts a program of that group.
+fs::path test_tool(const std::string& group, const std::string& program);
+
 #ifdef __SANITIZE_ADDRESS__
 constexpr bool kIsSanitized = true;
 #else

@@ -1,0 +1,113 @@
+#include <gmock/gmock.h>
+
+#include "support/graphs.h"
+#include "twinproof/error.h"
+
+namespace twinproof::test::graph_reader {
+namespace {
+
+using graph::read_graph;
+using host::Json;
+using testing::HasSubstr;
+
+/// Sets the value at a JSON pointer.
+struct Change {
+  const char* place;
+  const char* value;
+  const char* message;
+
+  Json in(Json root) const {
+    root[Json::json_pointer(place)] = host::parse_json(value);
+    return root;
+  }
+};
+
+Json sum() {
+  return one_node("PointwiseAttributes", {{"in_0", {2, 3}}, {"in_1", {3}}}, {{"out_0", {2, 3}}},
+                  R"({"inputs": {"operation": "add"}})");
+}
+
+Json convolution() {
+  return one_node("ConvolutionFwdAttributes", {{"x", {1, 4, 9}}, {"w", {6, 2, 3}}}, {{"y", {1, 6, 4}}},
+                  R"({"parameters": {"conv_mode": "CROSS_CORRELATION", "stride": [2], "dilation": [1],
+                                     "pre_padding": [0], "post_padding": [0]}})");
+}
+
+Json attention() {
+  return one_node("SdpaAttributes", {{"q", {1, 4, 3, 8}}, {"k", {1, 2, 5, 8}}, {"v", {1, 1, 5, 2}}},
+                  {{"o", {1, 4, 3, 2}}}, R"({"attributes": {"causal_mask": true}})");
+}
+
+void expect_objections(const Json& sound, std::string graph::Graph::* kind, const std::vector<Change>& changes) {
+  EXPECT_EQ(read_graph(sound).invalid + read_graph(sound).unsupported, "");
+  for (const Change& change : changes)
+    EXPECT_THAT(read_graph(change.in(sound)).*kind, HasSubstr(change.message)) << change.place;
+}
+
+TEST(GraphReader, WhatIsNoGraphIsAnErrorWithItsPlace) {
+  for (const Change& change : std::vector<Change>{
+           {"", "[]", "the graph must be an object"},
+           {"/nodes", "null", "nodes is missing"},
+           {"/tensors/0/dims", "[4294967296, 4294967296]", "tensors[0].dims overflow"},
+           {"/tensors/0/dims", "[2, 18446744073709551615]", "tensors[0].dims must be a list of whole"},
+           {"/tensors/0/dims", "[2, 0]", "tensors[0].dims must each be at least 1"},
+           {"/tensors/0/dims", "[1, 1, 1, 1, 1, 1, 1, 2, 3]", "tensors[0].dims must have 1 to 8"},
+           {"/tensors/0/strides", "[9223372036854775807, 1]", "tensors[0].strides overflow"},
+           {"/tensors/0/strides", "[-3, 1]", "tensors[0].strides must not be negative"},
+           {"/tensors/0/strides", "[1]", "tensors[0].strides must have an entry for each"},
+           {"/tensors/1/uid", "0", "tensors[1].uid repeats uid 0"},
+           {"/tensors/1/data_type", R"("flaot")", "did you mean 'float'"},
+           {"/tensors/1/value_type", R"("Float32Value")", "tensors[1].value is missing"},
+           {"/nodes/0/inputs/in_1_tensor_uid", "7", "nodes[0].inputs.in_1_tensor_uid names the unknown uid 7"},
+           {"/nodes/0/inputs/in_0_tensor_uid", "null", "nodes[0] lacks in_0_tensor_uid"},
+           {"/nodes/0/inputs/in_0_tensor_uid", "2", "the nodes form a cycle"},
+           {"/nodes/1", R"({"type": "X", "inputs": {}, "outputs": {"y_tensor_uid": 2}})", "both write uid 2"}})
+    EXPECT_THAT([&] { read_graph(change.in(sum())); }, testing::ThrowsMessage<Error>(HasSubstr(change.message)));
+}
+
+TEST(GraphReader, ShapesThatDisagreeMakeItInvalid) {
+  expect_objections(sum(), &graph::Graph::invalid,
+                    {{"/tensors/1/dims", "[2]", "in_1 is [2], which does not broadcast to [2,3]"},
+                     {"/nodes/0/inputs/operation", R"("exp")", "exp takes 1 operand"},
+                     {"/tensors/0/virtual", "true", "it is virtual, but no node writes it"},
+                     {"/tensors/2/virtual", "true", "no node writes a tensor that is not virtual"}});
+  expect_objections(convolution(), &graph::Graph::invalid,
+                    {{"/tensors/1/dims", "[6, 3, 3]", "make no whole groups"},
+                     {"/tensors/2/dims", "[1, 6, 5]", "y is [1,6,5], but must be [1,6,4]"},
+                     {"/nodes/0/parameters/stride", "[0]", "stride is [0], which is under 1"},
+                     {"/nodes/0/parameters/pre_padding", "[-1]", "which is under 0"},
+                     {"/nodes/0/parameters/dilation", "[5]", "larger than the padded input"}});
+  expect_objections(attention(), &graph::Graph::invalid,
+                    {{"/tensors/1/dims", "[1, 3, 5, 8]", "must divide those of q"},
+                     {"/nodes/0/attributes/causal_mask_bottom_right", "true", "are both set"}});
+}
+
+TEST(GraphReader, WhatTheEnginesLackIsNamedAndNeverIgnored) {
+  expect_objections(sum(), &graph::Graph::unsupported,
+                    {{"/nodes/0/type", R"("RopeAttributes")", "nodes[0] (RopeAttributes)"},
+                     {"/nodes/0/inputs/operation", R"("gen_index")", "operation 'gen_index'"},
+                     {"/tensors/0/data_type", R"("fp4_e2m1")", "the type fp4_e2m1"},
+                     {"/tensors/2/data_type", R"("int64")", "the type int64"},
+                     {"/tensors/2/strides", "[2, 1]", "output strides that overlap"}});
+  expect_objections(attention(), &graph::Graph::unsupported,
+                    {{"/nodes/0/inputs/sink_token_tensor_uid", "0", "the port sink_token"},
+                     {"/nodes/0/attributes/alibi_mask", "true", "alibi_mask"},
+                     {"/nodes/0/attributes/dropout_probability", "0.1", "dropout_probability"},
+                     {"/nodes/0/attributes/left_bound", "2", "a causal flag beside left_bound"},
+                     {"/nodes/0/attributes/diagonal_alignment", R"("BOTTOM_RIGHT")", "beside BOTTOM_RIGHT"},
+                     {"/tensors/0/ragged_offset_tensor_uid", "1", "ragged tensors"}});
+}
+
+TEST(GraphReader, NodesRunAfterTheirWritersAndUnknownKeysAreListed) {
+  Json root = sum();
+  root["tensors"].push_back(root["tensors"][2]);
+  root["tensors"][3].update({{"uid", 9}, {"stride", 1}});
+  Json later = root["nodes"][0];
+  later.merge_patch({{"inputs", {{"in_0_tensor_uid", 2}}}, {"outputs", {{"out_0_tensor_uid", 9}}}});
+  root["nodes"].insert(root["nodes"].begin(), later);
+  EXPECT_EQ(read_graph(root).nodes.back().outputs.at("out_0"), 9);
+  EXPECT_THAT(graph::unknown_keys(root), testing::ElementsAre("tensors[3].stride"));
+}
+
+}  // namespace
+}  // namespace twinproof::test::graph_reader
