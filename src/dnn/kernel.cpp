@@ -20,7 +20,7 @@ struct EachPoint {
   TP_DEVICE void operator()(gpu::Group& group, Shared& /*shared*/) const {
     const int64_t first = int64_t{group.index()} * kThreads + group.thread();
     TP_ROLLED
-for (int64_t point = first; point < step.walk.count(); point += int64_t{groups} * kThreads)
+    for (int64_t point = first; point < step.walk.count(); point += int64_t{groups} * kThreads)
       step(step.walk.at(point));
   }
 };

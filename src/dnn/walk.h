@@ -46,7 +46,7 @@ class Walk {
   TP_HOST_DEVICE Offsets<kOperands> at(int64_t point) const {
     Offsets<kOperands> offsets{};
     TP_ROLLED
-for (int loop = 0; loop < rank_; ++loop) {
+    for (int loop = 0; loop < rank_; ++loop) {
       const int64_t outer = loop + 1 < rank_ ? point / loops_[loop].size : 0;
       const int64_t position = point - outer * loops_[loop].size;
       for (int i = 0; i < kOperands; ++i) offsets[i] += position * loops_[loop].strides[i];

@@ -66,12 +66,12 @@ TP_HOST_DEVICE double erf_or_tail(double x) {
   if (absolute(x) < 2) {
     double sum = 1;
     TP_ROLLED
-for (int odd = 67; odd > 1; odd -= 2) sum = 1 + sum * (2 * x * x / odd);
+    for (int odd = 67; odd > 1; odd -= 2) sum = 1 + sum * (2 * x * x / odd);
     return 2 * x * sum * bell;
   }
   double fraction = absolute(x);
   TP_ROLLED
-for (int n = 56; n > 0; --n) fraction = absolute(x) + 0.5 * n / fraction;
+  for (int n = 56; n > 0; --n) fraction = absolute(x) + 0.5 * n / fraction;
   return bell / fraction;
 }
 
@@ -132,7 +132,7 @@ TP_HOST_DEVICE SineAndCosine sin_cos(double x) {
   const double square = turn.rest * turn.rest;
   SineAndCosine both{1, 1};
   TP_ROLLED
-for (int n = 18; n > 0; n -= 2)
+  for (int n = 18; n > 0; n -= 2)
     both = {1 - both.sine * square / (n * (n + 1)), 1 - both.cosine * square / (n * (n - 1))};
   both.sine *= turn.rest;
   if ((turn.quarters & 1) != 0) both = {both.cosine, -both.sine};

@@ -65,8 +65,9 @@ TEST_F(Operations, AgreeWithPyTorchInFp64) {
   outputs.begin()->second[3] ^= std::byte{1};  // one part in 2^28
   save("spoiled", spoiled, outputs);
 
-  EXPECT_THAT(execute({python, source_folder() / "tests/dnn/pytorch_oracle.py", "cases"}),
-              exits(0, {"spoiled differs", fmt::format("\n{} agree", kCases * parity::operation_names().size())}));
+  EXPECT_THAT(
+      execute({python, source_folder() / "tests/dnn/pytorch_oracle.py", "cases"}),
+      exits(0, {"spoiled differs", fmt::format("\n{} agree", kCases * parity::operation_names().size())}));
 }
 
 TEST_F(Operations, AVirtualTensorIsRoundedToItsType) {
@@ -93,7 +94,8 @@ TEST_F(Operations, ABackwardNodeUsesTheStatisticsThatItIsGiven) {
       one_node("BatchnormBackwardAttributes",
                {{"dy", x}, {"x", x}, {"scale", channel}, {"mean", channel}, {"inv_variance", channel}},
                {{"dscale", channel}, {"dx", x}, {"dbias", channel}});
-  EXPECT_THAT(result_of(root, {{1, 10}, {3, 5}, {1}, {1}, {2}}), ElementsAre(1 * (3 - 1) * 2 + 10 * (5 - 1) * 2));
+  EXPECT_THAT(result_of(root, {{1, 10}, {3, 5}, {1}, {1}, {2}}),
+              ElementsAre(1 * (3 - 1) * 2 + 10 * (5 - 1) * 2));
 }
 
 TEST_F(Operations, AVarianceSurvivesALargeMean) {
@@ -137,8 +139,8 @@ TEST_F(Operations, WhatCannotRunIsRefusedOrAnError) {
   const auto fails = [](const char* text) { return testing::ThrowsMessage<Error>(HasSubstr(text)); };
   EXPECT_THAT([] { result_of(mapped("gen_index", {1}), {{1}}); }, fails("not supported: nodes[0]"));
   EXPECT_THAT([] { result_of(mapped("neg", {2}), {{1}}); }, fails("the tensor in_0 needs 16 bytes"));
-  host::Json huge = one_node("ReductionAttributes", {{"in", {int64_t{1} << 44}}}, {{"out", {1}}},
-                             R"({"mode": "add"})");
+  host::Json huge =
+      one_node("ReductionAttributes", {{"in", {int64_t{1} << 44}}}, {{"out", {1}}}, R"({"mode": "add"})");
   huge["tensors"][0]["strides"] = {0};
   EXPECT_THAT([&] { result_of(huge, {{1}}); }, fails("MB of working memory"));
   EXPECT_THAT([] { dnn::open_engine("cdua"); }, fails("did you mean 'cuda'"));

@@ -38,7 +38,8 @@ Json attention() {
                   {{"o", {1, 4, 3, 2}}}, R"({"attributes": {"causal_mask": true}})");
 }
 
-void expect_objections(const Json& sound, std::string graph::Graph::* kind, const std::vector<Change>& changes) {
+void expect_objections(const Json& sound, std::string graph::Graph::* kind,
+                       const std::vector<Change>& changes) {
   EXPECT_EQ(read_graph(sound).invalid + read_graph(sound).unsupported, "");
   for (const Change& change : changes)
     EXPECT_THAT(read_graph(change.in(sound)).*kind, HasSubstr(change.message)) << change.place;
@@ -58,11 +59,14 @@ TEST(GraphReader, WhatIsNoGraphIsAnErrorWithItsPlace) {
            {"/tensors/1/uid", "0", "tensors[1].uid repeats uid 0"},
            {"/tensors/1/data_type", R"("flaot")", "did you mean 'float'"},
            {"/tensors/1/value_type", R"("Float32Value")", "tensors[1].value is missing"},
-           {"/nodes/0/inputs/in_1_tensor_uid", "7", "nodes[0].inputs.in_1_tensor_uid names the unknown uid 7"},
+           {"/nodes/0/inputs/in_1_tensor_uid", "7",
+            "nodes[0].inputs.in_1_tensor_uid names the unknown uid 7"},
            {"/nodes/0/inputs/in_0_tensor_uid", "null", "nodes[0] lacks in_0_tensor_uid"},
            {"/nodes/0/inputs/in_0_tensor_uid", "2", "the nodes form a cycle"},
-           {"/nodes/1", R"({"type": "X", "inputs": {}, "outputs": {"y_tensor_uid": 2}})", "both write uid 2"}})
-    EXPECT_THAT([&] { read_graph(change.in(sum())); }, testing::ThrowsMessage<Error>(HasSubstr(change.message)));
+           {"/nodes/1", R"({"type": "X", "inputs": {}, "outputs": {"y_tensor_uid": 2}})",
+            "both write uid 2"}})
+    EXPECT_THAT([&] { read_graph(change.in(sum())); },
+                testing::ThrowsMessage<Error>(HasSubstr(change.message)));
 }
 
 TEST(GraphReader, ShapesThatDisagreeMakeItInvalid) {

@@ -37,8 +37,10 @@ INSTANTIATE_TEST_SUITE_P(, OperationParity,
 using OperationGate = Sandbox;
 
 TEST_F(OperationGate, AWrongLastBitFailsAndSoDoesItsReplay) {
-  environment["TWINPROOF_MODULE_PATH"] = fs::path(built()).parent_path() / "../lib/twinproof-test/reordering/twinproof";
-  const Ran ran = twinproof("parity --operation matmul --operation pooling --backend emulated32 --cases 8 --json");
+  environment["TWINPROOF_MODULE_PATH"] =
+      fs::path(built()).parent_path() / "../lib/twinproof-test/reordering/twinproof";
+  const Ran ran =
+      twinproof("parity --operation matmul --operation pooling --backend emulated32 --cases 8 --json");
   ASSERT_THAT(ran, exits(1));
   const host::Json cells = host::parse_json(ran.out)["backends"]["emulated32"]["operations"];
   EXPECT_EQ(cells["pooling"]["verdict"], "proven");
