@@ -31,7 +31,8 @@ Results lower(const graph::Normalization& norm, const Ports& ports);
 Results lower(const graph::Reduction& reduction, const Ports& ports);
 Results lower(const graph::Pooling& pooling, const Ports& ports);
 
-/// Combines a packed array along the axes that are 1 in `shape`, the innermost first.
+/// Combines a packed array along the axes that are 1 in `shape`, the innermost first. With nothing to
+/// combine, the result is a view of `terms`.
 Array reduce(Array terms, const Dims& shape, Combine how);
 Array mean_of(const Array& terms, const Dims& shape);
 

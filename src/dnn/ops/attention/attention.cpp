@@ -105,10 +105,10 @@ class AttentionSteps {
     program_.add(Scores{walk_over(scores, mask, key_less_query), scores.data, mask.data, scale_.data,
                         attention_.lowest - corner, attention_.highest - corner});
 
-    const Dims rows = of_queries(sums_, slab).dims;
-    const Array greatest = reduce(scores, rows, Combine::kGreatest);
+    const Array greatest = of_queries(greatest_, slab);
+    const Dims& rows = greatest.dims;
+    copy_into(greatest, reduce(scores, rows, Combine::kGreatest));
     program_.add(Weights{walk_over(scores, greatest), scores.data, greatest.data});
-    copy_into(of_queries(greatest_, slab), greatest);
     copy_into(of_queries(sums_, slab), reduce(scores, rows, Combine::kSum));
 
     const Array weighted = program_.array(of_queries(weighted_, slab).dims);
