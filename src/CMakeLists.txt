@@ -27,13 +27,25 @@ twinproof_add_room(retest USES twinproof_report tomlplusplus::tomlplusplus)
 twinproof_add_room(store USES twinproof_host pugixml::pugixml)
 target_link_libraries(twinproof_store PRIVATE PkgConfig::crypto ${TWINPROOF_YAML_LIBRARY})
 target_include_directories(twinproof_store SYSTEM PRIVATE ${yaml_INCLUDE_DIRS})
+twinproof_add_room(bundle USES twinproof_report twinproof_store twinproof_graph tomlplusplus::tomlplusplus)
 twinproof_add_room(parity USES twinproof_dnn twinproof_report twinproof_video)
-twinproof_add_room(cli USES twinproof_retest twinproof_store twinproof_parity CLI11::CLI11)
+twinproof_add_room(cli USES twinproof_retest twinproof_bundle twinproof_store twinproof_parity CLI11::CLI11)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS retest/builtin.toml)
 file(READ retest/builtin.toml builtin_ledger)
 configure_file(retest/builtin_ledger.h.in generated/retest/builtin_ledger.h @ONLY)
 target_include_directories(twinproof_retest PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# The tree of `bundle verify --builtin`, as a table of paths and texts.
+set(tree ${PROJECT_SOURCE_DIR}/examples/bundles)
+file(GLOB_RECURSE tree_files CONFIGURE_DEPENDS RELATIVE ${tree} ${tree}/quick/*.json)
+foreach(file IN LISTS tree_files)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tree}/${file})
+  file(READ ${tree}/${file} text)
+  string(APPEND builtin_tree "    {\"${file}\", R\"json(${text})json\"},\n")
+endforeach()
+configure_file(bundle/builtin_tree.h.in generated/bundle/builtin_tree.h @ONLY)
+target_include_directories(twinproof_bundle PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # The twins need vectors of several lanes and of a fixed size. So the fallback is Highway's emulated 128 bits
 # (which it distrusts under GCC 12.2; the tests run it), and scalable targets are off, as are those before SSE4.

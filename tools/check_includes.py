@@ -15,13 +15,14 @@ ARROWS: dict[str, set[str]] = {
     "retest": {"compare", "report"},
     "store": set(),
     "graph": set(),
+    "bundle": {"compare", "report", "store", "graph"},
     "gpu": set(),
     "dnn": {"gpu", "graph"},
     "api": {"compare", "report", "video"},
     "video": {"gpu"},
     "modules": {"gpu", "video", "dnn"},
     "parity": {"compare", "report", "gpu", "video", "dnn", "graph"},
-    "cli": {"compare", "report", "retest", "store", "gpu", "video", "parity"},
+    "cli": {"compare", "report", "retest", "bundle", "store", "gpu", "video", "dnn", "parity"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
 VENDOR = re.compile(r"cuda|\bhip|sycl|nvidia|__device__", re.IGNORECASE)

@@ -9,6 +9,7 @@ namespace twinproof::cli {
 struct DeviceFlags {
   std::string ledger;
   std::string lock_folder;
+  bool ignores_local_ledger = false;
 
   void declare(Parser& parser) {
     parser.text("--ledger", "FILE", ledger,
@@ -23,7 +24,7 @@ struct DeviceFlags {
   /// With cuda, hip and sycl among its backends, whether or not there is a ledger.
   retest::Plan plan() const {
     retest::Plan plan;
-    if (!ledger.empty() || std::filesystem::exists("twinproof.toml")) {
+    if (!ledger.empty() || (!ignores_local_ledger && std::filesystem::exists("twinproof.toml"))) {
       plan = retest::make_plan(retest::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {});
     }
     for (const char* name : {"cuda", "hip", "sycl"}) plan.backends.try_emplace(name, retest::Backend{name});

@@ -1,0 +1,65 @@
+// A test, loaded: its graph, its metadata, and which of its files are there.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bundle/metadata.h"
+#include "bundle/tree.h"
+#include "graph/graph.h"
+
+namespace twinproof::bundle {
+
+using TensorList = std::vector<const graph::Tensor*>;
+
+struct Case {
+  enum class Data : uint8_t {
+    kNone,
+    kInputs,
+    kGolden,
+    kNotPulled,   // a pointer names what is missing
+    kIncomplete,  // some files are missing, and no pointer names them
+  };
+
+  Test test;
+  /// With a sweep's placeholders filled in.
+  std::shared_ptr<const nlohmann::json> json;
+  /// That of an expected rejection may be empty but for `invalid`.
+  graph::Graph graph;
+  Metadata metadata;
+  /// Where its pointer belongs; the tensors' files lie beside it. Empty for a sweep's case without `golden`.
+  std::filesystem::path pointer;
+
+  Data data = Data::kNone;
+  bool has_pointer = false;
+  bool has_every_input = false;
+  bool has_an_output = false;
+
+  /// The inputs whose values come from a file or a fill: all but the baked ones.
+  TensorList free_inputs() const;
+  /// Those, and the outputs.
+  TensorList stored() const;
+  std::filesystem::path file_of(graph::Uid uid) const;
+  /// Of a single graph.
+  std::filesystem::path metadata_file() const;
+
+  /// For data that is not whole: the first missing file, its hash, and how to get it.
+  std::string missing_data() const;
+};
+
+/// Reads no tensor, and does not look at their files. Throws, naming the file and the case.
+Case read_case(const Test& test);
+
+/// Notes which files are there. Throws for one of the wrong length.
+void find_data(Case& loaded);
+
+/// Both. It also throws for what no engine could be tried on: an invalid graph that is not meant to be, or
+/// golden outputs without metadata.
+Case load_case(const Test& test);
+
+/// What `error` says, with the test's place in front unless it starts with a file of that test.
+std::string with_place(const Test& test, const std::exception& error);
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,112 @@
+#include "bundle/command_engine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/json.h"
+#include "host/text.h"
+#include "twinproof/error.h"
+
+namespace twinproof::bundle {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr int kUnsupported = 77;
+constexpr size_t kLongestLog = 1 << 20;
+constexpr size_t kLongestLastWords = 300;
+
+/// `value_of` gets each placeholder's name. Doubled braces are text.
+std::string fill_placeholders(std::string_view word,
+                              const std::function<std::string(const std::string&)>& value_of) {
+  std::string filled;
+  for (size_t i = 0; i < word.size(); ++i) {
+    const size_t end = word.find('}', i);
+    if (word.substr(i, 2) == "{{" || word.substr(i, 2) == "}}") {
+      filled += word[i++];
+    } else if (word[i] == '{' && end != std::string_view::npos) {
+      filled += value_of(std::string(word.substr(i + 1, end - i - 1)));
+      i = end;
+    } else {
+      filled += word[i];
+    }
+  }
+  return filled;
+}
+
+void append_bounded(std::string& log, std::string_view text) {
+  log += text;
+  if (log.size() > 2 * kLongestLog) log.erase(0, log.size() - kLongestLog);
+}
+
+/// ": " and its last line, which is where programs say why they stopped.
+std::string last_words(std::string_view printed) {
+  printed = host::trim(printed);
+  return printed.empty() ? ""
+                         : ": " + host::one_line(printed.substr(printed.rfind('\n') + 1, kLongestLastWords));
+}
+
+}  // namespace
+
+void EngineCommand::check() const {
+  const std::vector<std::string> known = {"graph", "inputs", "outputs"};
+  bool has_outputs = false;
+  for (const std::string& word : words) {
+    fill_placeholders(word, [&](const std::string& name) {
+      if (std::ranges::count(known, name) == 0)
+        throw Error(fmt::format("the engine command has the unknown placeholder '{}'; {}", name,
+                                host::suggest(name, known)));
+      has_outputs = has_outputs || name == "outputs";
+      return name;
+    });
+  }
+  if (!has_outputs)
+    throw Error("the engine command must say where it writes, as in \"CMD {graph} {inputs} {outputs}\"");
+  if (!host::Command{words, environment}.program())
+    throw Error("the engine command's program was not found: " + words.front());
+}
+
+void write_question(const fs::path& folder, const Case& loaded, const graph::Inputs& inputs) {
+  TensorList baked = loaded.graph.inputs();
+  std::erase_if(baked, [](const graph::Tensor* input) { return !input->value; });
+  write_tensors(folder / "inputs", blank_tensors(baked));
+  for (const auto& [uid, bytes] : inputs) write_bytes(folder / "inputs" / tensor_file_name(uid), bytes);
+  host::write_file(folder / "graph.json", loaded.json->dump(1) + "\n");
+}
+
+CommandEngine::CommandEngine(const EngineCommand& command, const Case& loaded, fs::path scratch,
+                             const host::FileLock* lock, const host::Interrupt& interrupt)
+    : command_(command), case_(loaded), scratch_(std::move(scratch)), lock_(lock), interrupt_(interrupt) {}
+
+graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const graph::Inputs& inputs,
+                                          const graph::Outputs& outputs) {
+  const host::TemporaryFolder folder(scratch_);
+  const auto output_file = [&](graph::Uid uid) { return folder.path() / "outputs" / tensor_file_name(uid); };
+  write_question(folder.path(), case_, inputs);
+  host::make_folders(folder.path() / "outputs");
+  for (const auto& [uid, bytes] : outputs) write_bytes(output_file(uid), bytes);
+
+  host::Command command{command_.words, command_.environment};
+  for (std::string& word : command.arguments) {
+    word = fill_placeholders(word, [&](const std::string& name) {
+      return (folder.path() / (name == "graph" ? "graph.json" : name)).string();
+    });
+  }
+  log_ = "$ " + host::shell_words(command.arguments) + "\n";
+  std::map<host::Channel, std::string> printed;
+  const auto on_output = [&](host::Channel channel, std::string_view text) {
+    append_bounded(log_, text);
+    append_bounded(printed[channel], text);
+  };
+  const host::Ending ending = host::run(command, {command_.timeout, on_output, lock_, &interrupt_});
+  const std::string said = last_words(
+      printed[printed.contains(host::Channel::kError) ? host::Channel::kError : host::Channel::kOut]);
+  if (ending.exited_with(kUnsupported)) return {"the command " + ending.describe() + said};
+  if (!ending.succeeded()) throw Error("the engine command " + ending.describe() + said);
+  if (case_.metadata.expected_rejection) return {};  // to accept it is the fault, whatever it wrote
+  for (const auto& [uid, bytes] : outputs)
+    std::ranges::copy(read_bytes(output_file(uid), bytes.size()), bytes.begin());
+  return {.seconds = ending.elapsed.count()};
+}
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,48 @@
+// Somebody's program as an Engine.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "bundle/tensors.h"
+#include "host/process.h"
+
+namespace twinproof::bundle {
+
+struct EngineCommand {
+  /// With {graph}, {inputs} and {outputs} in them.
+  std::vector<std::string> words;
+  host::Environment environment;
+  host::Seconds timeout{1800};
+
+  /// Throws for a placeholder that is unknown or missing, or a program that is not there.
+  void check() const;
+};
+
+/// Writes what a command is given into `folder`: graph.json, and inputs/ with the baked tensors too.
+void write_question(const std::filesystem::path& folder, const Case& loaded, const graph::Inputs& inputs);
+
+/// For one case. The command gets copies, so it can neither see nor harm the golden data.
+class CommandEngine final : public graph::Engine {
+ public:
+  /// All must outlive this. `lock` may be null.
+  CommandEngine(const EngineCommand& command, const Case& loaded, std::filesystem::path scratch,
+                const host::FileLock* lock, const host::Interrupt& interrupt);
+
+  std::string hardware() const override { return host::shell_words(command_.words); }
+  Outcome run(const graph::Graph& graph, const graph::Inputs& inputs, const graph::Outputs& outputs) override;
+
+  /// The end of what the command printed.
+  const std::string& log() const { return log_; }
+
+ private:
+  const EngineCommand& command_;
+  const Case& case_;
+  std::filesystem::path scratch_;
+  const host::FileLock* lock_;
+  const host::Interrupt& interrupt_;
+  std::string log_;
+};
+
+}  // namespace twinproof::bundle

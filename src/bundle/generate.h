@@ -1,0 +1,32 @@
+// Writing golden data: the same bytes from every machine and every engine.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bundle/engines.h"
+#include "bundle/tree.h"
+
+namespace twinproof::bundle {
+
+struct Generation {
+  LazyEngine engine;
+  Site site;
+  /// Replace golden outputs that another program computed.
+  bool force = false;
+};
+
+struct Generated {
+  enum class Fate : uint8_t { kWritten, kUnchanged, kNeedsNone, kFailed };
+
+  Fate fate;
+  std::string note;
+};
+
+/// Writes each test's tensors, its pointer and its metadata. A test that fails is left as it was, and the
+/// others go on.
+void generate(const std::vector<Test>& tests, Generation& generation, const Listener& listener,
+              const std::function<void(const Test&, const Generated&)>& finished);
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,23 @@
+// What is amiss in a tree, found without running anything.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bundle/tree.h"
+
+namespace twinproof::bundle {
+
+struct Finding {
+  /// kBroken is for what does not load.
+  enum class Severity : uint8_t { kWarning, kError, kBroken };
+
+  Severity severity;
+  /// It starts with the place.
+  std::string text;
+};
+
+/// With `requires_data`, golden data that is named but absent is an error.
+std::vector<Finding> lint(const Tree& tree, bool requires_data);
+
+}  // namespace twinproof::bundle

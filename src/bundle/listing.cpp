@@ -1,0 +1,38 @@
+#include "bundle/listing.h"
+
+#include "bundle/case.h"
+#include "bundle/parallel.h"
+#include "twinproof/error.h"
+
+namespace twinproof::bundle {
+namespace {
+
+Summary summary_of(const Case& loaded) {
+  constexpr std::array kDataNames = {"graph-only", "inputs", "golden", "not-pulled", "incomplete"};
+  constexpr std::string_view kFiller = "Attributes";
+  Summary summary{loaded.metadata.expected_rejection ? "rejection"
+                                                     : kDataNames.at(static_cast<size_t>(loaded.data))};
+  for (const graph::Node& node : loaded.graph.nodes) {
+    std::string type = node.type;
+    if (const size_t at = type.find(kFiller); at != std::string::npos) type.erase(at, kFiller.size());
+    summary.nodes += (summary.nodes.empty() ? "" : "+") + type;
+  }
+  if (loaded.data == Case::Data::kNotPulled) summary.to_pull = loaded.pointer;
+  return summary;
+}
+
+}  // namespace
+
+std::vector<Summary> summarise(const std::vector<Test>& tests) {
+  std::vector<Summary> summaries(tests.size());
+  for_each_index(tests.size(), [&](size_t i) {
+    try {
+      summaries[i] = summary_of(load_case(tests[i]));
+    } catch (const Error& error) {
+      summaries[i] = {.data = "ERROR", .error = error.what()};
+    }
+  });
+  return summaries;
+}
+
+}  // namespace twinproof::bundle

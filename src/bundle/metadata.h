@@ -1,0 +1,46 @@
+// What a bundle says about itself, beside its graph.
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace twinproof::bundle {
+
+/// How an input gets its values when it has no file.
+struct Fill {
+  enum class Kind : uint8_t { kDefault, kUniform, kValues };
+
+  Kind kind = Kind::kDefault;
+  float low = 0;
+  float high = 0;
+  /// In row-major order.
+  std::vector<double> values;
+  bool repeats = true;
+  std::optional<uint32_t> seed;
+};
+
+struct Metadata {
+  std::string generator;
+  std::string reference_source;
+  uint32_t seed = 42;
+  std::map<graph::Uid, Fill> inputs;
+  /// Our own key: `generate` found these inputs as files, so no seed would bring them back.
+  bool keeps_inputs = false;
+  /// Only "full" compares values.
+  std::string enforcement_level = "full";
+  int64_t minimum_vram_mb = 0;
+  std::string gpu_architecture;
+  bool no_cpu_reference = false;
+  bool no_gpu_reference = false;
+  bool expected_rejection = false;
+};
+
+/// Throws, naming the key, for a value that it cannot have. `place` is that of the object in its file.
+Metadata read_metadata(const nlohmann::json& object, const std::string& place);
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,17 @@
+// Recording in a bundle's metadata that we made its data.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bundle/case.h"
+
+namespace twinproof::bundle {
+
+constexpr const char* kGenerator = "twinproof";
+
+/// For cases of one file. Other keys keep their values and their order, but for an earlier generator's
+/// provenance. Nothing written tells the time, the machine or the engine.
+void stamp_metadata(const std::vector<Case>& cases);
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,44 @@
+// An engine's own TOML file, which changes how it is graded.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "twinproof/tolerance.h"
+
+namespace twinproof::bundle {
+
+struct TestConfig {
+  /// Any of them may match.
+  using Globs = std::vector<std::string>;
+
+  struct ToleranceOverride {
+    Globs filters;
+    Tolerance tolerance;
+  };
+
+  struct ValidatorOverride {
+    Globs filters;
+    Globs tensors;
+    bool infinities_may_match = false;
+    std::optional<double> rms;
+  };
+
+  struct Skip {
+    Globs filters;
+    std::string reason;
+    Globs architectures;
+    Globs platforms;
+  };
+
+  std::vector<ToleranceOverride> tolerances;
+  std::vector<ValidatorOverride> validators;
+  std::vector<Skip> skips;
+
+  /// Throws, naming the file and the line, for an unknown key or a bad value.
+  static TestConfig read(const std::filesystem::path& file);
+};
+
+}  // namespace twinproof::bundle

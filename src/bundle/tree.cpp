@@ -1,0 +1,241 @@
+#include "bundle/tree.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "bundle/parallel.h"
+#include "graph/fields.h"
+#include "host/files.h"
+#include "host/json.h"
+#include "host/text.h"
+#include "twinproof/error.h"
+
+namespace twinproof::bundle {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr int kSweepVersion = 1;
+
+/// Beyond the last tier for any other name.
+size_t rank_of(std::string_view tier) { return std::ranges::find(kTiers, tier) - kTiers.begin(); }
+
+bool is_graph_name(std::string_view name) {
+  if (!name.ends_with(".json") || name == kSweepFile || name == kTemplateFile) return false;
+  name.remove_suffix(std::string_view(".json").size());
+  const std::string_view last = name.substr(name.rfind('.') + 1);
+  return last != "meta" && last != "support";
+}
+
+/// A test has the same name whether its root, its tier or its own folder was named.
+fs::path root_of(const fs::path& folder) {
+  fs::path above_tier;
+  for (fs::path at = folder; at.has_relative_path(); at = at.parent_path()) {
+    if (as_name(at.filename().native()) == "integration_test_bundles") return at;
+    if (above_tier.empty() && rank_of(at.filename().native()) < kTiers.size()) above_tier = at.parent_path();
+  }
+  const auto is_here = [&](std::string_view tier) { return fs::is_directory(folder / tier); };
+  return above_tier.empty() || std::ranges::any_of(kTiers, is_here) ? folder : above_tier;
+}
+
+/// The part of `path` below `root`, which is it or lies above it.
+std::string_view below(const fs::path& root, std::string_view path) {
+  path.remove_prefix(root.native().size());
+  return path.substr(path.starts_with('/') ? 1 : 0);
+}
+
+/// Collects the graphs and the sweeps below a folder.
+class Walk {
+ public:
+  /// Each file's root.
+  std::map<std::string, fs::path> files;
+  std::vector<std::string> faults;
+
+  void start(const fs::path& path) {
+    std::error_code error;
+    const bool is_folder = fs::is_directory(fs::status(path, error));
+    if (error) throw Error(fmt::format("{}: {}", path.string(), error.message()));
+    const fs::path folder = is_folder ? path : path.parent_path();
+    root_ = root_of(folder);
+    const std::string name = path.filename();
+    if (is_folder || name == kSweepFile || name == kTemplateFile) return enter(folder);
+    if (!is_graph_name(name)) throw Error(path.string() + " is neither a folder, a graph nor a sweep");
+    files.emplace(path, root_);
+  }
+
+ private:
+  void enter(const fs::path& folder) {
+    std::set<std::string> names;
+    std::vector<fs::directory_entry> folders;
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+      const std::string name = entry.path().filename();
+      if (std::error_code dangling; !entry.is_directory(dangling)) {
+        names.insert(name);
+      } else if (name != ".git" && name != ".dvc") {
+        folders.push_back(entry);
+      }
+    }
+    if (error) faults.push_back(fmt::format("{}: {}", folder.string(), error.message()));
+    if (names.contains(".lock") && (names.contains("results.json") || fs::exists(folder / ".scratch")))
+      return;  // one of our result folders
+    if (names.contains(kSweepFile) && names.contains(kTemplateFile)) {
+      files.emplace(folder / kSweepFile, root_);
+      return;
+    }
+    if (names.contains(kSweepFile) || names.contains(kTemplateFile))
+      faults.push_back(
+          fmt::format("{}: a sweep needs both {} and {}", folder.string(), kTemplateFile, kSweepFile));
+    for (const std::string& name : names) {
+      if (is_graph_name(name)) files.emplace(folder / name, root_);
+    }
+    for (const fs::directory_entry& inner : folders) {
+      if (!inner.is_symlink() || !leads_back(inner.path())) enter(inner.path());
+    }
+  }
+
+  static bool leads_back(const fs::path& link) {
+    for (fs::path at = link.parent_path(); at.has_relative_path(); at = at.parent_path()) {
+      if (std::error_code ignored; fs::equivalent(link, at, ignored)) return true;
+    }
+    return false;
+  }
+
+  fs::path root_;
+};
+
+std::string suite_of(const Test& test) {
+  const fs::path folder = test.file.parent_path();
+  return as_name(folder == test.root ? folder.filename().string() : below(test.root, folder.native()));
+}
+
+std::vector<Test> cases_of(Test sweep) {
+  const std::string suite = suite_of(sweep);
+  sweep.graph_template = std::make_shared<host::Json>(read_object(sweep.file.parent_path() / kTemplateFile));
+  host::Json root = read_object(sweep.file);
+  std::vector<Test> tests;
+  try {
+    const graph::Fields fields(root, "");
+    if (fields.whole("version") != kSweepVersion)
+      fields.fail("version", fmt::format("is not {}, the only one that this twinproof reads", kSweepVersion));
+    std::set<std::string> ids;
+    for (const graph::Fields& entry : fields.objects("cases")) {
+      Test& test = tests.emplace_back(sweep);
+      test.index = ids.size();
+      test.id = entry.text("id");
+      if (test.id.empty()) entry.fail("id", "is empty");
+      if (!ids.insert(test.id).second) entry.fail("id", fmt::format("repeats '{}'", test.id));
+      test.name = suite + "." + as_name(test.id);
+    }
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", sweep.file.string(), error.what()));
+  }
+  for (Test& test : tests) test.entry = std::make_shared<host::Json>(std::move(root["cases"][test.index]));
+  return tests;
+}
+
+/// Of a graph's or a sweep's file.
+Tree tests_in(Test test) {
+  if (test.file.filename() != kSweepFile) {
+    test.id = test.file.stem();
+    test.name = suite_of(test) + "." + as_name(test.id);
+    return {{std::move(test)}};
+  }
+  try {
+    return {cases_of(std::move(test))};
+  } catch (const Error& error) {
+    return {{}, {error.what()}};
+  }
+}
+
+void check_names(Tree& tree) {
+  std::unordered_map<std::string_view, const Test*> named;
+  for (const Test& test : tree.tests) {
+    if (const auto [earlier, is_new] = named.try_emplace(test.name, &test); !is_new) {
+      tree.faults.push_back(fmt::format("{}: its name, {}, is also that of {}", test.place(), test.name,
+                                        earlier->second->place()));
+    }
+  }
+}
+
+}  // namespace
+
+std::string Test::tier() const {
+  const std::string_view path = below(root, file.native());
+  return std::string(path.substr(0, path.find('/') == std::string_view::npos ? 0 : path.find('/')));
+}
+
+std::string Test::place() const {
+  return is_in_sweep() ? fmt::format("{}, case {}", file.string(), id) : file.string();
+}
+
+std::string as_name(std::string_view text) {
+  std::string name(text);
+  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  return name;
+}
+
+bool matches_filter(std::string_view filter, std::string_view name) {
+  const auto is_among = [&](std::string_view patterns) {
+    return std::ranges::any_of(host::split(patterns, ':'),
+                               [&](const std::string& pattern) { return host::matches_glob(pattern, name); });
+  };
+  const size_t dash = filter.find('-');
+  const std::string_view wanted = filter.substr(0, dash);
+  return (wanted.empty() || is_among(wanted)) &&
+         (dash == std::string_view::npos || !is_among(filter.substr(dash + 1)));
+}
+
+host::Json read_object(const fs::path& file) {
+  const std::string text = host::read_file(file);
+  try {
+    host::Json root = host::parse_json(text);
+    if (!root.is_object()) throw Error("it must hold a JSON object");
+    return root;
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", file.string(), error.what()));
+  }
+}
+
+Tree discover(const Selection& selection) {
+  const size_t highest = rank_of(selection.tier);
+  if (!selection.tier.empty() && highest == kTiers.size()) {
+    throw Error(fmt::format("unknown tier '{}'; {}", selection.tier,
+                            host::suggest(selection.tier, {kTiers.begin(), kTiers.end()})));
+  }
+  Walk walk;
+  for (const fs::path& path : selection.paths) walk.start(path);
+  std::vector<Test> sources;
+  for (const auto& [file, root] : walk.files) {
+    if (Test source{.root = root, .file = file}; rank_of(source.tier()) <= highest)
+      sources.push_back(std::move(source));
+  }
+  std::vector<Tree> parts(sources.size());
+  for_each_index(sources.size(), [&](size_t i) { parts[i] = tests_in(std::move(sources[i])); });
+
+  Tree tree{.faults = std::move(walk.faults)};
+  for (Tree& part : parts) {
+    std::ranges::move(part.tests, std::back_inserter(tree.tests));
+    std::ranges::move(part.faults, std::back_inserter(tree.faults));
+  }
+  check_names(tree);
+  const size_t removed = std::erase_if(
+      tree.tests, [&](const Test& test) { return !matches_filter(selection.filter, test.name); });
+  if (!tree.tests.empty() || !tree.faults.empty()) return tree;
+  if (removed > 0)
+    throw Error(
+        fmt::format("the filter '{}' selects none of {}", selection.filter, host::counted(removed, "test")));
+  throw Error(fmt::format("there is no test in {}{}", selection.paths.front().string(),
+                          selection.tier.empty() ? "" : " up to the tier " + selection.tier));
+}
+
+std::vector<Test> find_tests(const Selection& selection) {
+  Tree tree = discover(selection);
+  if (!tree.faults.empty()) throw Error(fmt::to_string(fmt::join(tree.faults, "\n")));
+  return std::move(tree.tests);
+}
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,60 @@
+// One engine on one case.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "bundle/verify.h"
+
+namespace twinproof::bundle {
+
+class Trial {
+ public:
+  struct Context {
+    Verification& verification;
+    host::Turns& turns;
+    const host::Interrupt& interrupt;
+    const Listener& listener;
+  };
+
+  /// Fills in `result`'s verdict, reason and steps. Both must outlive this.
+  Trial(const Context& context, const Test& test, report::EntryResult& result);
+
+  /// What an engine command printed.
+  std::string log() const { return command_ ? command_->log() : ""; }
+  /// The graph, and such tensors as the trial got to: inputs/, expected/ and outputs/.
+  void keep_files(const std::filesystem::path& folder) const;
+
+ private:
+  void run();
+  void skip(std::string reason);
+  void conclude(report::StepResult step);
+
+  std::optional<std::string> why_left_out() const;
+  bool uses_golden_data() const;
+  std::vector<LazyEngine*> references() const;
+  std::optional<std::string> why_unverifiable() const;
+
+  /// Why `engine` refuses the graph; nothing if it ran.
+  std::optional<std::string> attempt(graph::Engine& engine, const std::string& name, Tensors& outputs);
+  /// The same for the engine under test, on poisoned outputs.
+  std::optional<std::string> refusal(int round = 0);
+  void try_rejection();
+  /// The oracle's step, or a SKIP if every reference refuses.
+  report::StepResult consult_oracle();
+  void compare_outputs();
+
+  const Context& context_;
+  Verification& verification_;
+  report::EntryResult& result_;
+  Case case_;
+  std::optional<host::Turn> turn_;
+  std::unique_ptr<CommandEngine> command_;
+  Tensors inputs_;
+  Tensors expected_;
+  Tensors actual_;
+};
+
+}  // namespace twinproof::bundle
