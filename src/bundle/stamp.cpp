@@ -60,4 +60,12 @@ void stamp_metadata(const std::vector<Case>& cases) {
   if (root != before) host::write_file(file, in_the_style_of(text, root));
 }
 
+std::string sweep_naming_pointer(const Case& loaded) {
+  const std::string text = host::read_file(loaded.test.file);
+  OrderedJson root = OrderedJson::parse(text);
+  root.at("cases").at(loaded.test.index)["golden"]["path"] =
+      loaded.pointer.lexically_relative(loaded.test.file.parent_path()).string();
+  return in_the_style_of(text, root);
+}
+
 }  // namespace twinproof::bundle

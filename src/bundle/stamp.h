@@ -14,4 +14,7 @@ constexpr const char* kGenerator = "twinproof";
 /// provenance. Nothing written tells the time, the machine or the engine.
 void stamp_metadata(const std::vector<Case>& cases);
 
+/// The text of a case's sweep, with `golden` naming the case's pointer.
+std::string sweep_naming_pointer(const Case& loaded);
+
 }  // namespace twinproof::bundle

@@ -70,12 +70,18 @@ int run_and_report(store::Request request, const std::function<store::Report(con
   const size_t errors = report.count(Kind::kError);
   fmt::print(results, "{}{}\n", host::one_line(report.summary),
              report.is_clean() ? "" : "; " + host::counted(errors + report.count(Kind::kFinding), "problem"));
+  const auto command_on = [&](std::vector<std::string> words,
+                              const std::vector<std::filesystem::path>& files) {
+    for (const std::filesystem::path& file : files) words.push_back(file.lexically_relative(here));
+    return host::shell_words(words);
+  };
+  if (!report.to_untrack.empty())
+    fmt::print(results, "To take out of git: {}\n",
+               command_on({"git", "--literal-pathspecs", "rm", "-q", "--cached", "--"}, report.to_untrack));
   if (report.to_commit.size() > kMostFilesNamed) {
     fmt::print(results, "To commit: {} files, which `git status` lists\n", report.to_commit.size());
   } else if (!report.to_commit.empty()) {
-    std::vector<std::string> words = {"git", "add", "--"};
-    for (const std::filesystem::path& file : report.to_commit) words.push_back(file.lexically_relative(here));
-    fmt::print(results, "To commit: {}\n", host::shell_words(words));
+    fmt::print(results, "To commit: {}\n", command_on({"git", "add", "--"}, report.to_commit));
   }
   return errors > 0 ? kCouldNotRun : report.is_clean() ? kFine : kCheckFailed;
 }

@@ -13,8 +13,11 @@ namespace twinproof::store {
 namespace fs = std::filesystem;
 namespace {
 
+/// After a commit the file may be deleted, so the right size is not proof enough of the cache's copy.
 void require_cached(Project& project, const Object& object, const fs::path& file) {
-  if (!project.ensure_cached(object, fs::file_size(file), file))
+  ObjectFolder& cache = project.cache();
+  if (project.hashes().of(cache.path_of(object), object.hashing) != object.md5 &&
+      !cache.upload(object, file, [](size_t) {}))
     throw Error(file.string() + " changed while it was being read");
 }
 
@@ -49,8 +52,6 @@ void save_file(Project& project, Output& output, const fs::path& file, bool is_u
 }  // namespace
 
 Output save_output(Project& project, const Output& output, const fs::path& data) {
-  if (!Stamp::of(data))
-    throw Error("there is no such file; pull it, or drop it with `twinproof bundle update`");
   const bool is_unchanged = !output.md5.empty() && project.hash_of(data, output.hashing) == output.md5;
   Output saved = output;
   if (!is_unchanged) saved.hashing = Hashing::kPlain;
@@ -89,7 +90,7 @@ Report commit(const Request& request) {
   remove_leftovers(selection);
   const std::vector<Item>& items = selection.items;
   const GitFiles tracked(selection.folder, GitFiles::Kind::kTracked);
-  const GitFiles not_ignored(selection.folder, GitFiles::Kind::kNeitherTrackedNorIgnored);
+  const GitFiles not_ignored(selection.folder, GitFiles::Kind::kNotIgnored);
   report_unnamed(selection, tracked, reporter);
 
   reporter.advance({.total = items.size()});
@@ -98,6 +99,8 @@ Report commit(const Request& request) {
     const auto& [pointer, output, entry] = items[i];
     if (output->is_cached && tracked.has(entry.path)) {
       reporter.finding(entry.path, kTrackedByGit);
+    } else if (std::error_code unknown; !fs::exists(entry.path, unknown) && !unknown) {
+      reporter.finding(entry.path, "absent: `twinproof bundle pull` fetches it, `update` drops it");
     } else if (reporter.attempt(entry.path, [&, &item = items[i]] {
                  saved[i] = save_output(project, *item.output, item.entry.path);
                })) {

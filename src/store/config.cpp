@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "host/files.h"
 #include "host/ascii.h"
+#include "host/files.h"
 #include "host/text.h"
 #include "store/ignore.h"
 #include "store/staged_file.h"
@@ -15,13 +15,17 @@ namespace twinproof::store {
 namespace fs = std::filesystem;
 namespace {
 
+constexpr std::string_view kNameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789._-";
 constexpr std::string_view kRemotePrefix = "remote \"";
 
-std::string remote_section(const std::string& name) { return fmt::format("{}{}\"", kRemotePrefix, host::lower_case(name)); }
+std::string remote_section(const std::string& name) {
+  return fmt::format("{}{}\"", kRemotePrefix, host::lower_case(name));
+}
 
 /// Without its quotes, or else without a comment after it.
 std::optional<std::string> dvc_value(std::string_view text) {
-  if (!text.starts_with('"') && !text.starts_with('\'')) return std::string(host::trim(text.substr(0, text.find('#'))));
+  if (!text.starts_with('"') && !text.starts_with('\''))
+    return std::string(host::trim(text.substr(0, text.find('#'))));
   const size_t close = text.find(text[0], 1);
   if (close == std::string_view::npos) return std::nullopt;
   const std::string_view rest = host::trim(text.substr(close + 1));
@@ -71,7 +75,8 @@ fs::path Section::path(const std::string& key) const {
 void Section::require_only(const std::vector<std::string>& known) const {
   for (const auto& [key, setting] : settings_) {
     if (std::ranges::count(known, key) == 0)
-      throw Error(fmt::format("{}: the setting '{}' is not supported; {}", setting.file.string(), key, host::suggest(key, known)));
+      throw Error(fmt::format("{}: the setting '{}' is not supported; {}", setting.file.string(), key,
+                              host::suggest(key, known)));
   }
 }
 
@@ -87,7 +92,8 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
     const std::string_view line = host::trim(whole);
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
     const auto require = [&](bool is_right) {
-      if (!is_right) throw Error(fmt::format("{}: line {}: expected [section] or key = value", file.string(), number));
+      if (!is_right)
+        throw Error(fmt::format("{}: line {}: expected [section] or key = value", file.string(), number));
     };
     const size_t indent = line.data() - whole.data();
     if (dialect == Dialect::kAws && indent > key_indent) continue;
@@ -98,12 +104,15 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
       key_indent = std::string::npos;
       continue;
     }
-    const size_t equals = line.find('=');
+    const size_t equals = line.find_first_of(dialect == Dialect::kAws ? "=:" : "=");
     require(section != nullptr && equals != std::string_view::npos);
     const std::string_view rest = host::trim(line.substr(equals + 1));
     const std::optional<std::string> value = dialect == Dialect::kDvc ? dvc_value(rest) : std::string(rest);
     require(value.has_value());
-    section->set(host::lower_case(host::trim(line.substr(0, equals))), *value, file);
+    // Messages name keys, so a line that lacks its = must not make one of a secret that has an =.
+    const std::string key = host::lower_case(host::trim(line.substr(0, equals)));
+    require(key.find_first_not_of(kNameCharacters) == std::string::npos);
+    section->set(key, *value, file);
     key_indent = indent;
   }
 }
@@ -112,8 +121,8 @@ Config::Config(const fs::path& root) {
   const std::string system = host::split(variable("XDG_CONFIG_DIRS", "/etc/xdg"), ':').front() + "/dvc";
   const std::string user = variable("XDG_CONFIG_HOME", variable("HOME") + "/.config") + "/dvc";
   for (const fs::path& file : {fs::path(variable("DVC_SYSTEM_CONFIG_DIR", system)) / "config",
-                               fs::path(variable("DVC_GLOBAL_CONFIG_DIR", user)) / "config", root / ".dvc/config",
-                               root / ".dvc/config.local"}) {
+                               fs::path(variable("DVC_GLOBAL_CONFIG_DIR", user)) / "config",
+                               root / ".dvc/config", root / ".dvc/config.local"}) {
     read_ini(file, Dialect::kDvc, sections_);
   }
   sections_.try_emplace("core");
@@ -136,12 +145,13 @@ const Section& Config::remote(const std::string& name) const {
   if (const auto found = sections_.find(remote_section(name)); found != sections_.end()) return found->second;
   const std::vector<std::string> names = remote_names();
   if (names.empty()) throw Error("no remote is set up; `twinproof bundle init FOLDER` makes one");
-  if (name.empty()) throw Error(fmt::format("there is no default remote; give -r and one of: {}", fmt::join(names, ", ")));
+  if (name.empty())
+    throw Error(fmt::format("there is no default remote; give -r and one of: {}", fmt::join(names, ", ")));
   throw Error(fmt::format(".dvc/config has no remote '{}'; {}", name, host::suggest(name, names)));
 }
 
 void add_remote(const fs::path& root, const std::string& name, const std::string& url) {
-  if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != std::string::npos)
+  if (name.empty() || name.find_first_not_of(kNameCharacters) != std::string::npos)
     throw Error(fmt::format("the name of a remote has small letters, digits and . _ -, unlike '{}'", name));
   if (host::one_line(url) != url || url.find('"') != std::string::npos)
     throw Error("the path of a remote can have no \" and no control character");
@@ -153,13 +163,15 @@ void add_remote(const fs::path& root, const std::string& name, const std::string
 
   if (std::ranges::count(config.remote_names(), name) == 0) {
     const bool needs_quotes = url.find_first_of("#,'") != std::string::npos || host::trim(url) != url;
-    text += fmt::format("['{0}']\n    url = {1}{2}{1}\n", remote_section(name), needs_quotes ? "\"" : "", url);
+    text +=
+        fmt::format("['{0}']\n    url = {1}{2}{1}\n", remote_section(name), needs_quotes ? "\"" : "", url);
   } else if (config.remote(name).text("url") != url) {
     throw Error(fmt::format("the remote '{}' exists with another url; give another name with -r", name));
   }
   if (config.default_remote().empty()) {
     std::vector<std::string> lines = host::split(host::without_bom(text), '\n');
-    auto core = std::ranges::find_if(lines, [](const std::string& line) { return host::trim(line).starts_with("[core]"); });
+    auto core = std::ranges::find_if(
+        lines, [](const std::string& line) { return host::trim(line).starts_with("[core]"); });
     if (core == lines.end()) core = lines.insert(lines.begin(), "[core]");
     lines.insert(core + 1, "    remote = " + name);
     text = fmt::to_string(fmt::join(lines, "\n"));

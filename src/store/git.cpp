@@ -18,10 +18,18 @@ std::optional<fs::path> folder_with(const fs::path& start, const char* name) {
 
 GitFiles::GitFiles(const fs::path& folder, Kind kind) {
   if (!folder_with(folder, ".git")) return;
-  host::Command command{{"git", "ls-files", "-z"}, {}, folder};
-  if (kind == Kind::kModified) command.arguments.emplace_back("--modified");
-  if (kind == Kind::kNeitherTrackedNorIgnored)
-    command.arguments.insert(command.arguments.end(), {"--others", "--exclude-standard"});
+  if (kind == Kind::kModified) {
+    add(folder, {"git", "ls-files", "-z", "--modified"});
+    add(folder, {"git", "diff", "-z", "--cached", "--name-only", "--relative"});
+  } else if (kind == Kind::kNotIgnored) {
+    add(folder, {"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"});
+  } else {
+    add(folder, {"git", "ls-files", "-z"});
+  }
+}
+
+void GitFiles::add(const fs::path& folder, std::vector<std::string> arguments) {
+  const host::Command command{std::move(arguments), {}, folder};
   std::string names;
   std::string complaint;
   const auto keep = [&](host::Channel channel, std::string_view text) {
@@ -29,7 +37,7 @@ GitFiles::GitFiles(const fs::path& folder, Kind kind) {
   };
   const host::Ending ending = host::run(command, {.timeout = host::Seconds(600), .on_output = keep});
   if (!ending.succeeded())
-    throw Error(fmt::format("git ls-files {} in {}: {}", ending.describe(), folder.string(),
+    throw Error(fmt::format("git {} {} in {}: {}", command.arguments[1], ending.describe(), folder.string(),
                             host::one_line(complaint)));
   for (const std::string& name : host::split(names, '\0')) {
     if (!name.empty()) files_.insert(folder.native() + "/" + name);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace twinproof::store {
 
@@ -13,8 +14,13 @@ std::optional<std::filesystem::path> folder_with(const std::filesystem::path& st
 
 class GitFiles {
  public:
-  enum class Kind : uint8_t { kTracked, kModified, kNeitherTrackedNorIgnored };
+  enum class Kind : uint8_t {
+    kTracked,
+    kModified,    // since the last commit, staged or not
+    kNotIgnored,  // tracked ones too
+  };
 
+  GitFiles() = default;
   /// Those below `folder`. Outside git there are none.
   GitFiles(const std::filesystem::path& folder, Kind kind);
 
@@ -22,6 +28,8 @@ class GitFiles {
   bool has(const std::filesystem::path& path) const;
 
  private:
+  void add(const std::filesystem::path& folder, std::vector<std::string> arguments);
+
   std::set<std::string> files_;
 };
 

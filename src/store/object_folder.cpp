@@ -1,5 +1,9 @@
 #include "store/object_folder.h"
 
+#include <fmt/format.h>
+
+#include "twinproof/error.h"
+
 namespace twinproof::store {
 namespace fs = std::filesystem;
 namespace {
@@ -46,7 +50,11 @@ std::optional<uint64_t> ObjectFolder::size_of(const Object& object) {
 }
 
 bool ObjectFolder::download(const Object& object, const Sink& sink) {
-  if (!size_of(object)) return false;
+  if (!size_of(object)) {
+    if (role_ == Role::kCache || fs::exists(root_)) return false;
+    throw Error(
+        fmt::format("its folder {} is not there to give {}; is it mounted?", root_.string(), object.md5));
+  }
   stream_file(path_of(object), sink);
   return true;
 }

@@ -48,6 +48,12 @@ class Splices {
     }
   }
 
+  /// How many spaces lead from `at` to a comment; 0 if none follows.
+  size_t gap_to_comment(size_t at) const {
+    const size_t next = text_.find_first_not_of(' ', at);
+    return next != std::string::npos && text_[next] == '#' ? next - at : 0;
+  }
+
   void replace(size_t begin, size_t end, std::string by) { splices_.push_back({begin, end, std::move(by)}); }
   void insert(size_t at, std::string piece) { replace(at, at, std::move(piece)); }
 
@@ -75,7 +81,16 @@ class Splices {
   std::vector<Splice> splices_;
 };
 
-/// dvc puts the list's dashes in the first column, and leaves lines of comment where they are.
+void move_trailing_comments(Splices& splices, const Yaml& node, size_t columns) {
+  if (node.is_bare && !node.children.empty()) {
+    for (const Yaml& child : node.children) move_trailing_comments(splices, child, columns);
+  } else if (node.begin != node.end && splices.text()[node.end - 1] != '\n') {
+    const size_t end = node.end + (splices.text()[node.end] == ':' ? 1 : 0);
+    if (splices.gap_to_comment(end) > 0) splices.insert(end, std::string(columns, ' '));
+  }
+}
+
+/// dvc puts the list's dashes in the first column, and leaves every comment in its own.
 std::string without_list_indent(const std::string& original) {
   Splices splices(original);
   const std::string& text = splices.text();
@@ -89,7 +104,21 @@ std::string without_list_indent(const std::string& original) {
     const size_t word = text.find_first_not_of(' ', at);
     if (word >= at + indent && text[word] != '#') splices.replace(at, at + indent, "");
   }
+  move_trailing_comments(splices, list, indent);
   return splices.result();
+}
+
+/// A comment after it stays in its column, if there is room.
+void replace_value(Splices& splices, const Yaml& old, const std::string& value) {
+  std::string text = (old.begin == old.end ? " " : "") + value;
+  size_t end = old.end;
+  if (splices.text()[end - 1] == '\n') {  // as a scalar after | or > does
+    text += splices.newline();
+  } else if (const size_t gap = splices.gap_to_comment(end); gap > 0) {
+    end += gap;
+    text.resize(std::max(text.size() + 1, end - old.begin), ' ');
+  }
+  splices.replace(old.begin, end, text);
 }
 
 void edit_output(Splices& splices, const Yaml& map, const Output& old, const Output& wanted) {
@@ -108,10 +137,7 @@ void edit_output(Splices& splices, const Yaml& map, const Output& old, const Out
         splices.insert(map.children.back().end, fmt::format(", {}: {}", key, value));
       }
     } else if (!value.empty()) {
-      const bool took_its_line = splices.text()[there->end - 1] == '\n';  // as a scalar after | or > does
-      splices.replace(
-          there->begin, there->end,
-          (there->begin == there->end ? " " : "") + value + (took_its_line ? splices.newline() : ""));
+      replace_value(splices, *there, value);
     } else if (!before[i].second.empty()) {
       const Yaml* name = there - 1;
       if (name == map.children.data()) {

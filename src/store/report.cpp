@@ -19,6 +19,16 @@ void Reporter::changed(const fs::path& file) {
   report_.to_commit.push_back(file);
 }
 
+void Reporter::forget(const fs::path& file) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(report_.to_commit, file);
+}
+
+void Reporter::untrack(const fs::path& file) {
+  const std::scoped_lock lock(mutex_);
+  report_.to_untrack.push_back(file);
+}
+
 bool Reporter::attempt(const fs::path& path, const std::function<void()>& work) {
   try {
     work();
@@ -41,7 +51,8 @@ Report Reporter::finish(std::string summary) {
     std::ranges::sort(list, {}, key);
     list.erase(std::unique(list.begin(), list.end()), list.end());
   };
-  sort_uniquely(report_.remarks, [](const Remark& remark) { return std::tie(remark.path.native(), remark.text); });
+  sort_uniquely(report_.remarks,
+                [](const Remark& remark) { return std::tie(remark.path.native(), remark.text); });
   sort_uniquely(report_.to_commit, std::identity());
   report_.summary = std::move(summary);
   return std::move(report_);

@@ -28,6 +28,8 @@ struct Report {
   std::string summary;
   /// Files that git should see, which were written or deleted.
   std::vector<std::filesystem::path> to_commit;
+  /// Data that git tracks, and should leave to its pointer.
+  std::vector<std::filesystem::path> to_untrack;
 
   size_t count(Remark::Kind kind) const;
   /// With no finding and no error.
@@ -48,10 +50,19 @@ class Reporter {
  public:
   explicit Reporter(OnProgress on_progress) : on_progress_(std::move(on_progress)) {}
 
-  void note(const std::filesystem::path& path, std::string text) { add({Remark::Kind::kNote, path, std::move(text)}); }
-  void finding(const std::filesystem::path& path, std::string text) { add({Remark::Kind::kFinding, path, std::move(text)}); }
-  void error(const std::filesystem::path& path, std::string text) { add({Remark::Kind::kError, path, std::move(text)}); }
+  void note(const std::filesystem::path& path, std::string text) {
+    add({Remark::Kind::kNote, path, std::move(text)});
+  }
+  void finding(const std::filesystem::path& path, std::string text) {
+    add({Remark::Kind::kFinding, path, std::move(text)});
+  }
+  void error(const std::filesystem::path& path, std::string text) {
+    add({Remark::Kind::kError, path, std::move(text)});
+  }
   void changed(const std::filesystem::path& file);
+  /// Takes back `changed`.
+  void forget(const std::filesystem::path& file);
+  void untrack(const std::filesystem::path& file);
 
   /// What `work` throws becomes an error about `path`, so that work on other paths goes on. True if it threw
   /// nothing.

@@ -1,0 +1,33 @@
+// Adding, updating and removing bundles: which files a test has, by the format's convention, for the store
+// to act on. A test that fails is reported and left as it was, and the others go on.
+#pragma once
+
+#include <filesystem>
+
+#include "bundle/tree.h"
+#include "store/store.h"
+
+namespace twinproof::bundle {
+
+/// Besides what `discover` takes, a selection's paths may be pointers, or folders of a sweep's data.
+struct Keeping {
+  Selection selection;
+  /// The folder from which one test's tensors are copied. Empty if they lie in their place.
+  std::filesystem::path from;
+  /// Where `add` copies single graphs to; see `place_of`.
+  std::filesystem::path to;
+};
+
+/// Gives pointers to the tensors of the tests that have any. What a pointer names already stays.
+store::Report add(const Keeping& keeping, store::Request request);
+
+/// Makes the pointers name the tensors that the graphs have now.
+store::Report update(const Keeping& keeping, store::Request request);
+
+/// Deletes single graphs and whole sweeps with their data. Of a part of a sweep, only the data goes.
+store::Report remove(const Keeping& keeping, store::Request request);
+
+/// Deletes the pointers, and has git see the data.
+store::Report hand_to_git(const Keeping& keeping, store::Request request);
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,26 @@
+// Where the format's convention puts a bundle's files.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <vector>
+
+#include "bundle/case.h"
+
+namespace twinproof::bundle {
+
+/// A single graph as it would be in `folder`/Name/, or in `folder`/Op/Layout/DataType/Name/ if that is a
+/// tier.
+Case place_of(Case loaded, const std::filesystem::path& folder);
+
+/// The graph or the sweep, last, and its sidecars, whether or not they exist.
+std::vector<std::filesystem::path> files_for_git(const Test& test);
+
+/// The uid in a name that is `start`, then "tensor<uid>.bin".
+std::optional<graph::Uid> uid_in(const std::filesystem::path& file, const std::string& start);
+
+/// The files of `folder` with such names.
+std::map<graph::Uid, std::filesystem::path> tensor_files_in(const std::filesystem::path& folder,
+                                                            const std::string& start);
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/ascii.h"
+#include "store/commit.h"
+#include "store/ignore.h"
+#include "store/parallel.h"
+#include "store/selection.h"
+#include "store/tracking.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace fs = std::filesystem;
+namespace {
+
+class Tracker {
+ public:
+  Tracker(const Request& request, bool may_replace, Reporter& reporter)
+      : request_(request), may_replace_(may_replace), reporter_(reporter), project_(root_of(request)) {
+    if (!request.remote.empty()) project_.config().remote(request.remote);
+    project_.lock(request.on_waiting);
+  }
+
+  size_t run(const std::vector<DataSet>& sets) {
+    reporter_.advance({.total = sets.size()});
+    std::vector<std::optional<Saved>> saved(sets.size());
+    in_parallel(sets.size(), request_.jobs, [&](size_t i) {
+      reporter_.attempt({}, [&] { saved[i] = save(sets[i]); });
+      reporter_.advance({.done = 1});
+    });
+    const GitFiles tracked(project_.root(), GitFiles::Kind::kTracked);
+    const GitFiles not_ignored(project_.root(), GitFiles::Kind::kNotIgnored);
+    size_t changed = 0;
+    for (size_t i = 0; i < sets.size(); ++i) {
+      if (!saved[i]) continue;
+      reporter_.attempt({}, [&] {
+        changed += write_outputs(saved[i]->pointer, saved[i]->outputs, not_ignored, reporter_) ? 1 : 0;
+        tell_what_to_commit(sets[i], *saved[i], tracked, not_ignored);
+        delete_dropped(sets[i], tracked);
+      });
+    }
+    return changed;
+  }
+
+ private:
+  struct Saved {
+    Pointer pointer;
+    std::vector<Output> outputs;
+  };
+
+  /// Nothing is written until all of the set has been checked.
+  std::optional<Saved> save(const DataSet& set) {
+    const fs::path file = project_.confined(set.pointer);
+    Saved saved{fs::exists(file) ? Pointer::read(file) : Pointer(file)};
+    std::vector<fs::path> files;
+    bool may_go_on = true;
+    for (const auto& [data, source] : set.data) {
+      files.push_back(project_.confined(data));
+      may_go_on = may_place(saved.pointer.output_at(files.back()), files.back(), source) && may_go_on;
+    }
+    if (!may_go_on) return std::nullopt;
+
+    for (const auto& [companion, text] : set.companions) {
+      if (text) replace_text(project_.confined(companion), *text);
+    }
+    for (const auto& [data, source] : set.data) {
+      if (source.empty()) continue;
+      StagedFile staged(data.parent_path(), 0666);
+      stream_file(source, [&](std::string_view bytes) { staged.write(bytes); });
+      staged.land(data);
+    }
+    for (const Output& output : outputs_for(saved.pointer, files, host::lower_case(request_.remote)))
+      saved.outputs.push_back(save_output(project_, output, saved.pointer.location(output)));
+    for (const fs::path& dropped : set.dropped) files.push_back(project_.confined(dropped));
+    for (const Output& output : saved.pointer.outputs()) {
+      if (std::ranges::count(files, saved.pointer.location(output)) == 0) saved.outputs.push_back(output);
+    }
+    return saved;
+  }
+
+  bool may_place(const Output& output, const fs::path& data, const fs::path& source) {
+    if (!may_replace_ && !output.md5.empty() &&
+        project_.hash_of(source.empty() ? data : source, output.hashing) != output.md5) {
+      reporter_.finding(data, "its pointer names other data; `twinproof bundle update` replaces that");
+      return false;
+    }
+    if (source.empty() || request_.force || !fs::exists(data) || project_.is_saved(data) ||
+        md5_of_file(data) == md5_of_file(source))
+      return true;
+    reporter_.finding(data, "unsaved changes, so it was left alone; --force discards them");
+    return false;
+  }
+
+  void tell_what_to_commit(const DataSet& set, const Saved& saved, const GitFiles& tracked,
+                           const GitFiles& not_ignored) {
+    for (const auto& [data, source] : set.data) {
+      if (tracked.has(real_path(data))) reporter_.untrack(real_path(data));
+    }
+    std::vector<fs::path> for_git = {saved.pointer.file()};
+    for (const auto& [companion, text] : set.companions) for_git.push_back(real_path(companion));
+    for (const fs::path& file : for_git) {
+      if (not_ignored.has(file)) reporter_.changed(file);
+    }
+  }
+
+  void delete_dropped(const DataSet& set, const GitFiles& tracked) {
+    for (const fs::path& dropped : set.dropped) {
+      const fs::path file = project_.confined(dropped);
+      if (fs::exists(file) && (tracked.has(file) || !project_.is_saved(file))) {
+        reporter_.finding(
+            file, "dropped from its pointer, but not deleted, since the cache lacks it or git has it");
+        continue;
+      }
+      fs::remove(file);
+      reporter_.note(file, "dropped from its pointer");
+      if (edit_gitignore(file.parent_path(), {}, {ignore_line(file)}))
+        reporter_.changed(file.parent_path() / ".gitignore");
+    }
+  }
+
+  const Request& request_;
+  bool may_replace_;
+  Reporter& reporter_;
+  Project project_;
+};
+
+}  // namespace
+
+size_t track(const Request& request, const std::vector<DataSet>& sets, bool may_replace, Reporter& reporter) {
+  return Tracker(request, may_replace, reporter).run(sets);
+}
+
+}  // namespace twinproof::store

@@ -1,0 +1,138 @@
+#include <algorithm>
+
+#include "store/git.h"
+#include "store/ignore.h"
+#include "store/selection.h"
+#include "store/tracking.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace fs = std::filesystem;
+namespace {
+
+class Untracker {
+ public:
+  Untracker(const Request& request, Reporter& reporter)
+      : request_(request), reporter_(reporter), project_(root_of(request)) {
+    project_.lock(request.on_waiting);
+    tracked_ = GitFiles(project_.root(), GitFiles::Kind::kTracked);
+  }
+
+  size_t remove(const std::vector<Removal>& removals) {
+    const GitFiles modified(project_.root(), GitFiles::Kind::kModified);
+    size_t count = 0;
+    for (const Removal& removal : removals)
+      reporter_.attempt({}, [&] { count += remove(removal, modified) ? 1 : 0; });
+    return count;
+  }
+
+  /// A pointer goes last, so that a run that was cut short can be repeated.
+  size_t hand_to_git(const std::vector<fs::path>& pointers) {
+    std::map<fs::path, std::set<fs::path>> handed;
+    for (const fs::path& pointer : pointers) {
+      reporter_.attempt({}, [&] {
+        const std::set<fs::path> data = data_of(pointer);
+        const auto absent =
+            std::ranges::find_if(data, [](const fs::path& file) { return !fs::exists(file); });
+        if (absent != data.end())
+          return reporter_.finding(*absent, "not pulled, so git cannot have it; run `twinproof bundle pull`");
+        for (const fs::path& file : data) {
+          if (fs::is_symlink(file))
+            throw Error(file.string() + " is a link, of which git would keep only the name");
+        }
+        for (const fs::path& file : data) edit_rules(file, {}, {ignore_line(file)});
+        handed[project_.confined(pointer)] = data;
+      });
+    }
+    const GitFiles not_ignored(project_.root(), GitFiles::Kind::kNotIgnored);
+    size_t count = 0;
+    for (const auto& handing : handed) {
+      reporter_.attempt({}, [&] {
+        for (const fs::path& file : handing.second) {
+          if (!not_ignored.has(file)) edit_rules(file, {"!" + ignore_line(file)}, {});
+          reporter_.changed(file);
+        }
+        erase(handing.first);
+        ++count;
+      });
+    }
+    return count;
+  }
+
+ private:
+  std::set<fs::path> data_of(const fs::path& file) const {
+    std::set<fs::path> data;
+    if (!fs::exists(file)) return data;
+    const Pointer pointer = Pointer::read(project_.confined(file));
+    for (const Output& output : pointer.outputs()) data.insert(project_.confined(pointer.location(output)));
+    return data;
+  }
+
+  bool remove(const Removal& removal, const GitFiles& modified) {
+    std::set<fs::path> data;
+    for (const fs::path& pointer : removal.pointers) data.merge(data_of(pointer));
+    for (const fs::path& file : removal.data) data.insert(project_.confined(file));
+    std::vector<fs::path> files;
+    for (const fs::path& path : data) {
+      if (!fs::is_directory(fs::symlink_status(path))) {
+        files.push_back(path);
+      } else {
+        std::ranges::copy(files_below(project_.root(), path, Walk::kData), std::back_inserter(files));
+      }
+    }
+    for (const fs::path& file : removal.pointers) files.push_back(project_.confined(file));
+    for (const fs::path& file : removal.companions) files.push_back(project_.confined(file));
+
+    bool is_safe = true;
+    for (const fs::path& file : files) {
+      if (request_.force || !fs::exists(file) || (tracked_.has(file) && !modified.has(file)) ||
+          project_.is_saved(file))
+        continue;
+      reporter_.finding(file,
+                        "neither the cache nor a git commit has it, so its bundle stays; --force deletes it");
+      is_safe = false;
+    }
+    if (!is_safe) return false;
+    for (const fs::path& path : data) edit_rules(path, {}, {ignore_line(path), "!" + ignore_line(path)});
+    for (const fs::path& file : files) erase(file);
+    return true;
+  }
+
+  void edit_rules(const fs::path& data, const std::vector<std::string>& added,
+                  const std::vector<std::string>& removed) {
+    const fs::path file = data.parent_path() / ".gitignore";
+    if (!edit_gitignore(data.parent_path(), added, removed)) return;
+    if (fs::exists(file) || tracked_.has(file)) {
+      reporter_.changed(file);
+    } else {
+      reporter_.forget(file);
+    }
+  }
+
+  /// With the folders that it leaves empty, as git does.
+  void erase(const fs::path& file) {
+    fs::remove(file);
+    if (tracked_.has(file)) reporter_.changed(file);
+    std::error_code not_empty;
+    for (fs::path folder = file.parent_path(); !is_within(here_, folder) && fs::remove(folder, not_empty);)
+      folder = folder.parent_path();
+  }
+
+  const Request& request_;
+  Reporter& reporter_;
+  Project project_;
+  GitFiles tracked_;
+  fs::path here_ = fs::current_path();
+};
+
+}  // namespace
+
+size_t remove(const Request& request, const std::vector<Removal>& removals, Reporter& reporter) {
+  return Untracker(request, reporter).remove(removals);
+}
+
+size_t hand_to_git(const Request& request, const std::vector<fs::path>& pointers, Reporter& reporter) {
+  return Untracker(request, reporter).hand_to_git(pointers);
+}
+
+}  // namespace twinproof::store
