@@ -29,6 +29,9 @@ foreach(library nvidia-ml cuda)
   set_target_properties(fake-${library} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test/driver)
 endforeach()
+add_library(failing-system MODULE stand_ins/failing_system.cpp)
+set_target_properties(failing-system PROPERTIES CXX_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(twinproof-tests ${test_sources})
@@ -38,6 +41,7 @@ target_link_libraries(twinproof-tests PRIVATE twinproof_cli twinproof_api twinpr
 target_compile_options(twinproof-tests PRIVATE -O0)  # a third of the compile time; the code under test is optimised
 set_target_properties(twinproof-tests twinproof-broken PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(twinproof-tests twinproof twinproof-broken reordering-module fake-nvidia-ml fake-cuda twinproof-emulated32 twinproof-emulated64)
+add_dependencies(twinproof-tests failing-system)
 # The thread-local storage of a loaded library (the emulator, FFmpeg, libcurl) comes from malloc. If it happens to start
 # 16 bytes into a page, GCC 12's LeakSanitizer takes its bounds from a header that glibc no longer writes, and crashes.
 gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

@@ -11,7 +11,7 @@ packages_of() {
         libpugixml-dev libtomlplusplus-dev libxxhash-dev libzip-dev nlohmann-json3-dev
       echo libavcodec-dev libavformat-dev libswscale-dev
       ;;
-    test) echo git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema time ;;
+    test) echo curl git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema time ;;
     heavy) echo chromium ffmpeg pre-commit python3-numpy ;; # the tests that use these skip without them, except in CI
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
     *) echo "unknown package group '$1'" >&2 && exit 2 ;;
