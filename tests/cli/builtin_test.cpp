@@ -10,8 +10,8 @@ namespace {
 using report::Verdict;
 using Builtin = Sandbox;
 
-/// One for each metric, one with the options of the v1 models, and one without threads.
-size_t cpu_rows() { return video::all_metrics().size() + 2; }
+/// One for each metric, one with the options of the v1 models, one without threads, and the bundles.
+size_t cpu_rows() { return video::all_metrics().size() + 3; }
 
 TEST_F(Builtin, ProvesEveryMetricAndSkipsAbsentGpus) {
   const Ran ran = run("--builtin --no-timing");
@@ -40,7 +40,8 @@ TEST_F(Builtin, ATwinOneUnitOffInOneBorderPixelFails) {
     if (entry.verdict != Verdict::kFail) unmoved.push_back(entry.row);
   }
   // These never read that pixel.
-  EXPECT_THAT(unmoved, testing::UnorderedElementsAre("cambi", "psnr_hvs", "speed_chroma", "speed_temporal"))
+  EXPECT_THAT(unmoved,
+              testing::UnorderedElementsAre("bundles", "cambi", "psnr_hvs", "speed_chroma", "speed_temporal"))
       << ran;
 }
 
@@ -81,7 +82,8 @@ TEST_F(Builtin, ACardWithoutOurModuleIsSkippedAndSaysSo) {
 
 TEST_F(Builtin, EveryCommandHasHelpWithAnExample) {
   for (const std::string command :
-       {"", "run", "init", "check", "devices", "lock", "score", "fixture", "compare", "parity", "models"}) {
+       {"", "run", "init", "check", "devices", "lock", "score", "fixture", "compare", "parity", "models",
+        "bundle list", "bundle lint", "bundle verify", "bundle generate"}) {
     EXPECT_THAT(twinproof(command + " --help").out, testing::HasSubstr("Example:\n  twinproof " + command));
   }
   EXPECT_THAT(twinproof("rnu"), exits(2, {"did you mean 'run'"}));
