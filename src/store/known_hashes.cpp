@@ -31,26 +31,31 @@ KnownHashes::KnownHashes(fs::path file) : file_(std::move(file)) {
   Known known;
   bool is_legacy = false;
   std::string path;
-  while (in >> known.object.md5 >> is_legacy >> known.stamp.inode >> known.stamp.size >> known.stamp.modified_ns >> known.stamp.changed_ns &&
+  while (in >> known.object.md5 >> is_legacy >> known.stamp.inode >> known.stamp.size >>
+             known.stamp.modified_ns >> known.stamp.changed_ns &&
          std::getline(in.ignore(), path, '\0') && is_md5(known.object.md5)) {
     known.object.hashing = is_legacy ? Hashing::kLegacy : Hashing::kPlain;
     by_path_[path] = known;
   }
 }
 
+std::optional<std::string> KnownHashes::known(const fs::path& file, const Stamp& stamp, Hashing hashing) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_path_.find(file.native());
+  if (found == by_path_.end() || found->second.stamp != stamp || found->second.object.hashing != hashing)
+    return std::nullopt;
+  return found->second.object.md5;
+}
+
 std::optional<std::string> KnownHashes::of(const fs::path& file, Hashing hashing) {
   const std::optional<Stamp> stamp = Stamp::of(file);
   if (!stamp) return std::nullopt;
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto found = by_path_.find(file.native());
-    if (found != by_path_.end() && found->second.stamp == stamp && found->second.object.hashing == hashing)
-      return found->second.object.md5;
-  }
+  if (auto md5 = known(file, *stamp, hashing)) return md5;
   return read_with(file, hashing, [&] { return md5_of_file(file, hashing); });
 }
 
-std::string KnownHashes::read_with(const fs::path& file, Hashing hashing, const std::function<std::string()>& read) {
+std::string KnownHashes::read_with(const fs::path& file, Hashing hashing,
+                                   const std::function<std::string()>& read) {
   const std::optional<Stamp> stamp = Stamp::of(file);
   const bool can_be_noted = stamp && has_settled(*stamp);
   std::string md5 = read();
@@ -70,8 +75,9 @@ bool KnownHashes::save() {
   if (!std::exchange(has_changed_, false)) return true;
   std::string text = std::string(kHashesHeading) + "\n";
   for (const auto& [path, known] : by_path_) {
-    text += fmt::format("{} {:d} {} {} {} {} {}{}\n", known.object.md5, known.object.hashing == Hashing::kLegacy, known.stamp.inode,
-                        known.stamp.size, known.stamp.modified_ns, known.stamp.changed_ns, path, '\0');
+    text += fmt::format("{} {:d} {} {} {} {} {}{}\n", known.object.md5,
+                        known.object.hashing == Hashing::kLegacy, known.stamp.inode, known.stamp.size,
+                        known.stamp.modified_ns, known.stamp.changed_ns, path, '\0');
   }
   try {
     replace_text(file_, text);

@@ -16,8 +16,11 @@ class KnownHashes {
 
   /// None if there is no such file. It is read if its hash is not known.
   std::optional<std::string> of(const std::filesystem::path& file, Hashing hashing);
-  /// The same for a `read` that has more to do, and returns the file's hash.
-  std::string read_with(const std::filesystem::path& file, Hashing hashing, const std::function<std::string()>& read);
+  /// None unless it is known for a file with this stamp.
+  std::optional<std::string> known(const std::filesystem::path& file, const Stamp& stamp, Hashing hashing);
+  /// As `of`, for a `read` that has more to do, and returns the file's hash.
+  std::string read_with(const std::filesystem::path& file, Hashing hashing,
+                        const std::function<std::string()>& read);
   /// For a file that we have just written.
   void note(const std::filesystem::path& file, const Stamp& stamp, const Object& object);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "store/parallel.h"
 #include "twinproof/error.h"
 
 namespace twinproof::store {
@@ -9,6 +10,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr mode_t kObjectMode = 0444;
+constexpr int kFlushesAtOnce = 16;  // a disk serves those that wait together with one flush
 
 }  // namespace
 
@@ -25,7 +27,8 @@ void ObjectFolder::land(StagedFile& staged, const Object& object) {
   if (role_ == Role::kRemote) {
     staged.flush();
     const std::scoped_lock lock(mutex_);
-    for (fs::path folder = object.key(); !folder.empty();) unsettled_.insert(folder = folder.parent_path());
+    fs::path folder = object.key();
+    while (!folder.empty() && unsettled_.insert(folder.parent_path()).second) folder = folder.parent_path();
   }
   staged.land(path_of(object));
 }
@@ -70,7 +73,9 @@ bool ObjectFolder::upload(const Object& object, const fs::path& file, const Move
 
 void ObjectFolder::settle() {
   const std::scoped_lock lock(mutex_);
-  for (const fs::path& folder : std::exchange(unsettled_, {})) flush_path(root_ / folder);
+  const std::vector<fs::path> folders(unsettled_.begin(), unsettled_.end());
+  in_parallel(folders.size(), kFlushesAtOnce, [&](size_t i) { flush_path(root_ / folders[i]); });
+  unsettled_.clear();
 }
 
 }  // namespace twinproof::store

@@ -106,6 +106,7 @@ Pointer::Pointer(fs::path file, std::string text) : file_(std::move(file)), text
 }
 
 fs::path Pointer::location(const Output& output) const {
+  if (output.path.find('/') == std::string::npos && !output.path.ends_with('.')) return folder_ / output.path;
   const fs::path path = (folder_ / output.path).lexically_normal();
   return path.has_filename() ? path : path.parent_path();
 }

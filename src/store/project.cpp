@@ -12,6 +12,14 @@
 
 namespace twinproof::store {
 namespace fs = std::filesystem;
+namespace {
+
+bool is_link(const std::string& path) {
+  struct stat status = {};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+}  // namespace
 
 fs::path real_path(const fs::path& path) {
   const fs::path whole = fs::absolute(path);
@@ -22,7 +30,8 @@ fs::path real_path(const fs::path& path) {
 
 fs::path root_of(const fs::path& path) {
   if (auto root = folder_with(real_path(path), ".dvc")) return std::move(*root);
-  throw Error(fmt::format("there is no .dvc/ at or above {}; `twinproof bundle init FOLDER` makes one", path.string()));
+  throw Error(fmt::format("there is no .dvc/ at or above {}; `twinproof bundle init FOLDER` makes one",
+                          path.string()));
 }
 
 Project::Project(fs::path root)
@@ -60,17 +69,41 @@ void Project::settle_remotes() {
   for (const auto& [name, opened] : remotes_) opened->settle();
 }
 
+std::string Project::real_folder(const std::string& folder) const {
+  if (folder.empty()) return "";
+  if (const auto known = real_folders_.find(folder); known != real_folders_.end()) return known->second;
+  const size_t slash = folder.rfind('/');
+  std::string real = real_folder(folder.substr(0, slash)) + folder.substr(slash);
+  if (is_link(real)) real = fs::weakly_canonical(real);
+  return real_folders_[folder] = real == "/" ? "" : real;
+}
+
 fs::path Project::confined(const fs::path& path) const {
   const auto is_workspace = [&](const fs::path& real) {
-    if (real == root_ || !is_within(real, root_) || is_within(real, cache_.root())) return false;
+    if (real.native() == root_.native() || !is_within(real, root_) || is_within(real, cache_.root()))
+      return false;
     const std::string inner = host::lower_case(real.native().substr(root_.native().size())) + "/";
     return inner.find("/.git/") == std::string::npos && inner.find("/.dvc/") == std::string::npos;
   };
-  const fs::path real = real_path(path);
-  // dvc can be set to check out links into the cache.
-  const fs::path target = fs::is_symlink(real) ? fs::weakly_canonical(real) : real;
-  if (!is_workspace(real) || !(is_workspace(target) || is_within(target, cache_.root())))
-    throw Error(fmt::format("{} is outside the repository's workspace", target.string()));
+  const auto require = [](bool is_inside, const fs::path& place) {
+    if (!is_inside) throw Error(fmt::format("{} is outside the repository's workspace", place.string()));
+  };
+  const std::string& text = path.native();
+  fs::path real;
+  if (text.starts_with('/') && !text.ends_with('/') && (text + "/").find("./") == std::string::npos &&
+      text.find("//") == std::string::npos) {
+    const std::scoped_lock lock(folders_mutex_);
+    real = real_folder(text.substr(0, text.rfind('/'))) + text.substr(text.rfind('/'));
+  } else {
+    real = real_path(path);
+  }
+  if (is_link(real)) {
+    real = real_path(real);
+    // dvc can be set to check out links into the cache.
+    const fs::path target = fs::weakly_canonical(real);
+    require(is_workspace(target) || is_within(target, cache_.root()), target);
+  }
+  require(is_workspace(real), real);
   return real;
 }
 
@@ -86,13 +119,17 @@ Listing Project::listing_of(const fs::path& folder, Hashing hashing) {
 }
 
 std::optional<std::string> Project::hash_of(const fs::path& path, Hashing hashing) {
+  const std::optional<Stamp> stamp = Stamp::of(path);
+  if (!stamp) return std::nullopt;
+  if (auto known = hashes_.known(path, *stamp, hashing)) return known;
   if (fs::is_directory(path)) return md5_of(listing_text(listing_of(path, hashing))) + ".dir";
   return hashes_.of(path, hashing);
 }
 
 bool Project::ensure_cached(const Object& object, std::optional<uint64_t> size, const fs::path& file) {
   if (cache_.holding(object, size) == Holding::kIntact) return true;
-  return fs::is_regular_file(file) && hashes_.of(file, object.hashing) == object.md5 && cache_.upload(object, file, [](size_t) {});
+  return fs::is_regular_file(file) && hashes_.of(file, object.hashing) == object.md5 &&
+         cache_.upload(object, file, [](size_t) {});
 }
 
 bool Project::is_saved(const fs::path& file) {

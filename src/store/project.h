@@ -49,6 +49,9 @@ class Project {
 
  private:
   Remote& remote(const std::string& name);
+  /// Of an absolute, normal path; the top folder is "". Each folder is looked at once, under
+  /// `folders_mutex_`.
+  std::string real_folder(const std::string& folder) const;
 
   std::filesystem::path root_;
   Config config_;
@@ -57,6 +60,8 @@ class Project {
   std::optional<host::FileLock> lock_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Remote>> remotes_;
+  mutable std::mutex folders_mutex_;
+  mutable std::unordered_map<std::string, std::string> real_folders_;
 };
 
 }  // namespace twinproof::store
