@@ -85,8 +85,9 @@ struct HttpExchange {
 };
 
 bool is_lasting_failure(CURLcode code) {
-  return code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT || code == CURLE_TOO_MANY_REDIRECTS ||
-         code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+  return code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT ||
+         code == CURLE_TOO_MANY_REDIRECTS || code == CURLE_PEER_FAILED_VERIFICATION ||
+         code == CURLE_SSL_CACERT_BADFILE;
 }
 
 }  // namespace
@@ -148,7 +149,8 @@ struct HttpClient::Session {
     headers.reset();
     for (const std::string& header : request.headers) {
       if (header.find_first_of("\r\n") != std::string::npos)
-        throw Error(fmt::format("the header {} holds a line break", one_line(header.substr(0, header.find(':')))));
+        throw Error(
+            fmt::format("the header {} holds a line break", one_line(header.substr(0, header.find(':')))));
       headers.reset(append(headers.release(), header.c_str()));
     }
     set(CURLOPT_HTTPHEADER, headers.get());
@@ -156,7 +158,8 @@ struct HttpClient::Session {
       set(CURLOPT_USERNAME, request.user.c_str());
       set(CURLOPT_PASSWORD, request.password.c_str());
     }
-    if (!request.aws_region.empty()) set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", request.aws_region).c_str());
+    if (!request.aws_region.empty())
+      set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", request.aws_region).c_str());
     set(CURLOPT_FOLLOWLOCATION, long{request.follows_redirects});
     set(CURLOPT_SSL_VERIFYPEER, long{request.checks_certificate});
     set(CURLOPT_SSL_VERIFYHOST, request.checks_certificate ? 2L : 0L);
@@ -198,7 +201,8 @@ std::string HttpClient::get(const std::string& url, size_t most_bytes) {
   };
   const HttpResponse response = send({.url = url, .receive = keep});
   if (response.status == 0) throw Error(response.failure);
-  if (!response.succeeded()) throw Error(fmt::format("The requested URL returned error: {}", response.status));
+  if (!response.succeeded())
+    throw Error(fmt::format("The requested URL returned error: {}", response.status));
   return body;
 }
 

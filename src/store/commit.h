@@ -12,6 +12,7 @@ Output save_output(Project& project, const Output& output, const std::filesystem
 
 /// Makes a pointer name `outputs`, whose data has been saved. Git is told to ignore that first, so that no
 /// state in between has data that `git add` would take. True if the pointer changed.
-bool write_outputs(const Pointer& pointer, const std::vector<Output>& outputs, const GitFiles& not_ignored, Reporter& reporter);
+bool write_outputs(const Pointer& pointer, const std::vector<Output>& outputs, const GitFiles& not_ignored,
+                   Reporter& reporter);
 
 }  // namespace twinproof::store

@@ -19,8 +19,10 @@ using Segments = std::span<const std::string>;
 bool segments_match(Segments pattern, Segments path) {
   if (pattern.empty() || path.empty()) return pattern.empty() && path.empty();
   if (pattern[0] != "**")
-    return ::fnmatch(pattern[0].c_str(), path[0].c_str(), 0) == 0 && segments_match(pattern.subspan(1), path.subspan(1));
-  return pattern.size() == 1 || segments_match(pattern.subspan(1), path) || segments_match(pattern, path.subspan(1));
+    return ::fnmatch(pattern[0].c_str(), path[0].c_str(), 0) == 0 &&
+           segments_match(pattern.subspan(1), path.subspan(1));
+  return pattern.size() == 1 || segments_match(pattern.subspan(1), path) ||
+         segments_match(pattern, path.subspan(1));
 }
 
 struct IgnoreRule {
@@ -70,9 +72,12 @@ struct Walker {
     std::error_code error;
     const std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
     if (error) throw Error("could not list " + folder.string(), error.value());
-    const auto is_folder = [](const fs::directory_entry& entry) { return !entry.is_symlink() && entry.is_directory(); };
+    const auto is_folder = [](const fs::directory_entry& entry) {
+      return !entry.is_symlink() && entry.is_directory();
+    };
     const auto has = [&](const char* name) {
-      return std::ranges::any_of(entries, [&](const auto& entry) { return entry.path().native().ends_with(name); });
+      return std::ranges::any_of(entries,
+                                 [&](const auto& entry) { return entry.path().native().ends_with(name); });
     };
     if (!place.empty() && has("/.dvc")) return;
 
@@ -118,7 +123,8 @@ std::string ignore_line(const fs::path& file) {
   return line;
 }
 
-bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& added, const std::vector<std::string>& removed) {
+bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& added,
+                    const std::vector<std::string>& removed) {
   const fs::path file = folder / ".gitignore";
   if (fs::is_symlink(file)) throw Error(file.string() + " is a link, which git does not follow");
   const std::string old = fs::exists(file) ? host::read_file(file) : "";
@@ -151,7 +157,8 @@ bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& adde
 bool is_within(const fs::path& path, const fs::path& folder) {
   const std::string& inner = path.native();
   const std::string& outer = folder.native();
-  return inner.starts_with(outer) && (inner.size() == outer.size() || outer.ends_with('/') || inner[outer.size()] == '/');
+  return inner.starts_with(outer) &&
+         (inner.size() == outer.size() || outer.ends_with('/') || inner[outer.size()] == '/');
 }
 
 }  // namespace twinproof::store

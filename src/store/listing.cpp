@@ -13,8 +13,10 @@ std::string listing_text(const Listing& listing) {
   std::vector<std::string> entries;
   for (const auto& [path, md5] : listing) {
     if (host::one_line(path) != path)
-      throw Error(fmt::format("the name '{}' has a control character, or is not UTF-8", host::one_line(path)));
-    entries.push_back(fmt::format(R"({{"md5": "{}", "relpath": {}}})", md5, host::Json(path).dump(-1, ' ', /*ensure_ascii=*/true)));
+      throw Error(
+          fmt::format("the name '{}' has a control character, or is not UTF-8", host::one_line(path)));
+    entries.push_back(fmt::format(R"({{"md5": "{}", "relpath": {}}})", md5,
+                                  host::Json(path).dump(-1, ' ', /*ensure_ascii=*/true)));
   }
   return fmt::format("[{}]", fmt::join(entries, ", "));
 }
@@ -30,7 +32,8 @@ Listing parse_listing(std::string_view text) {
     const std::string path = text_of("relpath");
     for (const std::string& name : host::split(path, '/')) {
       if (name.empty() || name == "." || name == ".." || name.find('\0') != std::string::npos)
-        throw Error(fmt::format("its listing names '{}', which is no path inside the folder", host::one_line(path)));
+        throw Error(
+            fmt::format("its listing names '{}', which is no path inside the folder", host::one_line(path)));
     }
     if (!is_md5(text_of("md5")) || !listing.emplace(path, text_of("md5")).second)
       throw Error(fmt::format("its listing does not give one md5 for '{}'", host::one_line(path)));

@@ -17,7 +17,8 @@ void in_parallel(size_t count, int threads, const std::function<void(size_t)>& w
     }
   };
   std::vector<std::future<void>> others;
-  while (others.size() + 1 < std::min<size_t>(count, threads)) others.push_back(std::async(std::launch::async, take_turns));
+  while (others.size() + 1 < std::min<size_t>(count, threads))
+    others.push_back(std::async(std::launch::async, take_turns));
   take_turns();
   for (std::future<void>& other : others) other.get();
 }

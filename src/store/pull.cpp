@@ -14,7 +14,8 @@ namespace {
 
 class Puller {
  public:
-  explicit Puller(const Request& request) : request_(request), project_(root_of(request)), reporter_(request.on_progress) {}
+  explicit Puller(const Request& request)
+      : request_(request), project_(root_of(request)), reporter_(request.on_progress) {}
 
   Report run() {
     project_.lock(request_.on_waiting);
@@ -31,8 +32,9 @@ class Puller {
         reporter_.advance({.done = 1});
       }
     });
-    return reporter_.finish(fmt::format("{} fetched, {} written, {} up to date", host::counted(fetched_, "object"),
-                                        host::counted(written_, "file"), current_.load()));
+    return reporter_.finish(fmt::format("{} fetched, {} written, {} up to date",
+                                        host::counted(fetched_, "object"), host::counted(written_, "file"),
+                                        current_.load()));
   }
 
  private:
@@ -43,7 +45,8 @@ class Puller {
         reporter_.finding(item.entry.path, "missing: its pointer says 'cache: false', so no remote has it");
       return;
     }
-    const auto entries = item.output->is_folder() ? entries_in(project_, item.entry, {}) : std::vector{item.entry};
+    const auto entries =
+        item.output->is_folder() ? entries_in(project_, item.entry, {}) : std::vector{item.entry};
     if (!entries) return reporter_.finding(item.entry.path, lost(item.entry, Holding::kAbsent));
     if (item.output->is_folder()) remove_all_but(*entries, item.entry.path);
     const std::scoped_lock lock(mutex_);
@@ -59,13 +62,16 @@ class Puller {
       std::error_code not_empty;
       for (fs::path gone = file; gone != folder && fs::remove(gone, not_empty);) gone = gone.parent_path();
       if (fs::exists(file)) throw Error("could not delete " + file.string(), not_empty.value());
-      if (!StagedFile::is_leftover(file)) reporter_.note(file, "deleted: its folder's pointer does not name it");
+      if (!StagedFile::is_leftover(file))
+        reporter_.note(file, "deleted: its folder's pointer does not name it");
     }
   }
 
   bool may_discard(const fs::path& file) {
     if (request_.force || project_.is_saved(file)) return true;
-    reporter_.finding(file, "unsaved changes, so it was left alone; `twinproof bundle commit` keeps them, `pull --force` discards them");
+    reporter_.finding(file,
+                      "unsaved changes, so it was left alone; `twinproof bundle commit` keeps them, `pull "
+                      "--force` discards them");
     return false;
   }
 
@@ -73,7 +79,8 @@ class Puller {
     const std::optional<Stamp> before = Stamp::of(entry.path);
     if (before && project_.hashes().of(entry.path, entry.object.hashing) == entry.object.md5 &&
         project_.ensure_cached(entry.object, before->size, entry.path)) {
-      if (entry.is_executable && (fs::status(entry.path).permissions() & fs::perms::owner_exec) == fs::perms::none)
+      if (entry.is_executable &&
+          (fs::status(entry.path).permissions() & fs::perms::owner_exec) == fs::perms::none)
         fs::permissions(entry.path, fs::perms::owner_exec, fs::perm_options::add);
       ++current_;
       return;
@@ -88,7 +95,8 @@ class Puller {
     ObjectFolder& cache = project_.cache();
     if (!cache.size_of(entry.object)) return false;
     StagedFile staged(entry.path.parent_path(), entry.is_executable ? 0766 : 0666);
-    if (stage(staged, entry.object.hashing, [&](const Sink& sink) { cache.download(entry.object, sink); }) != entry.object.md5)
+    if (stage(staged, entry.object.hashing, [&](const Sink& sink) { cache.download(entry.object, sink); }) !=
+        entry.object.md5)
       return false;
     if (Stamp::of(entry.path) != before) throw Error("it changed during the pull, so it was left alone");
     project_.hashes().note(entry.path, staged.land(entry.path), entry.object);
@@ -106,7 +114,8 @@ class Puller {
         });
       });
     });
-    if (!is_intact) reporter_.finding(entry.path, lost(entry, is_there ? Holding::kDamaged : Holding::kAbsent));
+    if (!is_intact)
+      reporter_.finding(entry.path, lost(entry, is_there ? Holding::kDamaged : Holding::kAbsent));
     fetched_ += is_intact && is_there ? 1 : 0;  // an empty file needs no remote
     return is_intact;
   }

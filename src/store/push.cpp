@@ -13,7 +13,8 @@ namespace {
 
 class Pusher {
  public:
-  explicit Pusher(const Request& request) : request_(request), project_(root_of(request)), reporter_(request.on_progress) {}
+  explicit Pusher(const Request& request)
+      : request_(request), project_(root_of(request)), reporter_(request.on_progress) {}
 
   Report run() {
     const Selection selection = select(project_, request_, reporter_);
@@ -21,39 +22,49 @@ class Pusher {
       reporter_.attempt(selection.items[i].entry.path, [&] { plan(selection.items[i]); });
     });
     if (!selection.unnamed.empty())
-      reporter_.attempt({}, [&] { report_unnamed(selection, GitFiles(selection.folder, GitFiles::Kind::kTracked), reporter_); });
+      reporter_.attempt({}, [&] {
+        report_unnamed(selection, GitFiles(selection.folder, GitFiles::Kind::kTracked), reporter_);
+      });
     warn_of_unpinned(selection);
 
     send_all(std::move(files_));
     // dvc takes a listing at a remote as proof that the folder's files are there.
     std::erase_if(listings_, [&](const Entry& folder) {
-      return std::ranges::any_of(failed_, [&](const std::filesystem::path& file) { return is_within(file, folder.path); });
+      return std::ranges::any_of(
+          failed_, [&](const std::filesystem::path& file) { return is_within(file, folder.path); });
     });
     send_all(std::move(listings_));
     reporter_.attempt({}, [&] { project_.settle_remotes(); });
-    return reporter_.finish(fmt::format("{} pushed, {} there already", host::counted(sent_, "object"), present_.load()));
+    return reporter_.finish(
+        fmt::format("{} pushed, {} there already", host::counted(sent_, "object"), present_.load()));
   }
 
  private:
   void plan(const Item& item) {
     if (!item.output->is_pushed || !item.output->is_cached) {
-      reporter_.note(item.entry.path, fmt::format("skipped: its pointer says '{}: false'", item.output->is_cached ? "push" : "cache"));
+      reporter_.note(item.entry.path, fmt::format("skipped: its pointer says '{}: false'",
+                                                  item.output->is_cached ? "push" : "cache"));
       return;
     }
     compare_workspace(project_, item, reporter_);
     if (item.entry.object.md5.empty()) return;
-    const auto entries = item.output->is_folder() ? entries_in(project_, item.entry, {}) : std::vector{item.entry};
+    const auto entries =
+        item.output->is_folder() ? entries_in(project_, item.entry, {}) : std::vector{item.entry};
     if (!entries) return reporter_.finding(item.entry.path, lost(item.entry, Holding::kAbsent));
     const std::scoped_lock lock(mutex_);
     files_.insert(files_.end(), entries->begin(), entries->end());
-    if (item.output->is_folder()) listings_.push_back({item.entry.path, item.entry.object, std::nullopt, item.entry.remote});
+    if (item.output->is_folder())
+      listings_.push_back({item.entry.path, item.entry.object, std::nullopt, item.entry.remote});
   }
 
   void warn_of_unpinned(const Selection& selection) {
     const std::string usual = project_.config().default_remote();
-    const size_t count = std::ranges::count_if(selection.items, [&](const Item& item) { return item.output->remote.empty() && item.entry.remote != usual; });
+    const size_t count = std::ranges::count_if(selection.items, [&](const Item& item) {
+      return item.output->remote.empty() && item.entry.remote != usual;
+    });
     if (count > 0 && !usual.empty())
-      reporter_.note({}, fmt::format("{} with no pin: a pull without -r looks in the remote '{}'", host::counted(count, "output"), usual));
+      reporter_.note({}, fmt::format("{} with no pin: a pull without -r looks in the remote '{}'",
+                                     host::counted(count, "output"), usual));
   }
 
   void send_all(std::vector<Entry> entries) {
@@ -87,10 +98,12 @@ class Pusher {
     bool was_sent = false;
     project_.with_remote(entry.remote, [&](Remote& remote) {
       if (!request_.force) holding = remote.holding(entry.object, entry.size ? entry.size : cached_size);
-      was_sent = holding != Holding::kIntact && std::ranges::any_of(sources, [&](const std::filesystem::path& file) {
-                   return std::filesystem::is_regular_file(file) &&
-                          remote.upload(entry.object, file, [&](size_t bytes) { reporter_.advance({.bytes = bytes}); });
-                 });
+      was_sent =
+          holding != Holding::kIntact && std::ranges::any_of(sources, [&](const std::filesystem::path& file) {
+            return std::filesystem::is_regular_file(file) &&
+                   remote.upload(entry.object, file,
+                                 [&](size_t bytes) { reporter_.advance({.bytes = bytes}); });
+          });
       if (request_.force && !was_sent) holding = remote.holding(entry.object, entry.size);
     });
     if (!was_sent && holding != Holding::kIntact) {

@@ -38,7 +38,8 @@ class HttpRemote final : public Remote {
     return found(web_.download(request("GET", object), sink));
   }
 
-  bool upload(const Object& /*object*/, const std::filesystem::path& /*file*/, const Moved& /*moved*/) override {
+  bool upload(const Object& /*object*/, const std::filesystem::path& /*file*/,
+              const Moved& /*moved*/) override {
     throw Error("an HTTP remote can only be read; push to the folder or the bucket behind it");
   }
 
@@ -80,9 +81,11 @@ std::unique_ptr<Remote> open_remote(const Section& settings) {
   if (settings.flag("version_aware") || settings.flag("worktree"))
     throw Error("a remote that keeps versions by path, not objects by hash, is not supported");
   if (url.starts_with("s3://")) return open_s3(settings);
-  if (url.starts_with("http://") || url.starts_with("https://")) return std::make_unique<HttpRemote>(settings);
+  if (url.starts_with("http://") || url.starts_with("https://"))
+    return std::make_unique<HttpRemote>(settings);
   if (const size_t scheme = url.find("://"); scheme != std::string::npos)
-    throw Error(fmt::format("{}:// is not supported; a folder, s3://, http:// and https:// are", url.substr(0, scheme)));
+    throw Error(fmt::format("{}:// is not supported; a folder, s3://, http:// and https:// are",
+                            url.substr(0, scheme)));
   return std::make_unique<ObjectFolder>(settings.path("url"), ObjectFolder::Role::kRemote);
 }
 

@@ -108,10 +108,13 @@ class S3Remote final : public Remote {
     return made;
   }
 
-  bool signs(bool is_read) const { return !settings_.key_id.empty() && !(is_read && settings_.reads_anonymously); }
+  bool signs(bool is_read) const {
+    return !settings_.key_id.empty() && !(is_read && settings_.reads_anonymously);
+  }
 
   /// libcurl signs `query` as it stands: its keys must be sorted, and each must have an =.
-  host::HttpResponse send(host::HttpRequest made, const Object& object, const std::string& query = "", const Sink* sink = nullptr) {
+  host::HttpResponse send(host::HttpRequest made, const Object& object, const std::string& query = "",
+                          const Sink* sink = nullptr) {
     const bool is_signed = signs(made.method == "GET" || made.method == "HEAD");
     if (is_signed) {
       made.user = settings_.key_id;
@@ -160,12 +163,14 @@ class S3Remote final : public Remote {
   }
 
   /// Returns the ETag.
-  std::string put(host::HttpRequest made, const Object& object, const std::string& query, const fs::path& file, const Part& part, const Moved& moved) {
+  std::string put(host::HttpRequest made, const Object& object, const std::string& query,
+                  const fs::path& file, const Part& part, const Moved& moved) {
     const auto opened = host::Descriptor::open(file, O_RDONLY);
     made.headers.push_back(content_md5_header(part.md5));
     made.body_size = part.size;
     made.body = [&](uint64_t offset, std::span<char> room) -> size_t {
-      const ssize_t got = ::pread(opened.get(), room.data(), room.size(), static_cast<off_t>(part.offset + offset));
+      const ssize_t got =
+          ::pread(opened.get(), room.data(), room.size(), static_cast<off_t>(part.offset + offset));
       if (got <= 0) throw Error("could not read " + file.string(), got < 0 ? errno : ENODATA);
       return got;
     };
@@ -175,20 +180,26 @@ class S3Remote final : public Remote {
     return response.header("etag");
   }
 
-  void upload_in_parts(const Object& object, const fs::path& file, const std::vector<Part>& parts, const Moved& moved) {
+  void upload_in_parts(const Object& object, const fs::path& file, const std::vector<Part>& parts,
+                       const Moved& moved) {
     const host::HttpResponse begun = send(request("POST", settings_.object_headers), object, "?uploads=");
     require_success(begun, false);
     const std::string id = "uploadId=" + percent_encoded(xml_text(begun.body, "UploadId"));
     try {
       std::vector<std::string> entries(parts.size());
       in_parallel(parts.size(), kPartsAtOnce, [&](size_t i) {
-        const std::string tag = put(request("PUT"), object, fmt::format("?partNumber={}&{}", i + 1, id), file, parts[i], moved);
-        entries[i] = fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1, host::escape_markup(tag));
+        const std::string tag =
+            put(request("PUT"), object, fmt::format("?partNumber={}&{}", i + 1, id), file, parts[i], moved);
+        entries[i] = fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1,
+                                 host::escape_markup(tag));
       });
-      const std::string list = fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", fmt::join(entries, ""));
+      const std::string list =
+          fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", fmt::join(entries, ""));
       host::HttpRequest complete = request("POST", {"Content-Type: application/xml"});
       complete.body_size = list.size();
-      complete.body = [&](uint64_t offset, std::span<char> room) { return list.copy(room.data(), room.size(), offset); };
+      complete.body = [&](uint64_t offset, std::span<char> room) {
+        return list.copy(room.data(), room.size(), offset);
+      };
       const host::HttpResponse done = send(complete, object, "?" + id);
       // The first answer may have been lost, and the upload be over by the time of the second.
       if (done.status == 404 && size_of(object) == parts.back().offset + parts.back().size) return;

@@ -18,7 +18,8 @@ bool is_pointer(const fs::path& file) { return file.native().ends_with(".dvc") &
 bool is_tensor_file(const fs::path& file) {
   const std::string name = "." + file.stem().string();
   const std::string last = name.substr(name.rfind('.') + 1);
-  return last.starts_with("tensor") && last.size() > 6 && last.find_first_not_of("-0123456789", 6) == std::string::npos;
+  return last.starts_with("tensor") && last.size() > 6 &&
+         last.find_first_not_of("-0123456789", 6) == std::string::npos;
 }
 
 class Selector {
@@ -40,17 +41,19 @@ class Selector {
     } else if (fs::is_directory(path)) {
       add_folder(path);
     } else {
-      throw Error(fmt::format("{} is no pointer and no folder, and no readable pointer names it", given.string()));
+      throw Error(
+          fmt::format("{} is no pointer and no folder, and no readable pointer names it", given.string()));
     }
   }
 
   Selection finish() {
     drop_overlaps();
     std::erase_if(selection_.unnamed, [&](const fs::path& file) {
-      return taken_.contains(file.native()) || !passes_filter(file) || broken_in_.contains(file.parent_path()) ||
-             owner_of(file).second != nullptr;
+      return taken_.contains(file.native()) || !passes_filter(file) ||
+             broken_in_.contains(file.parent_path()) || owner_of(file).second != nullptr;
     });
-    selection_.folder = selection_.pointers.empty() ? project_.root() : selection_.pointers[0].file().parent_path();
+    selection_.folder =
+        selection_.pointers.empty() ? project_.root() : selection_.pointers[0].file().parent_path();
     const auto widen = [&](const fs::path& path) {
       while (!is_within(path, selection_.folder)) selection_.folder = selection_.folder.parent_path();
     };
@@ -60,12 +63,16 @@ class Selector {
   }
 
  private:
-  bool passes_filter(const fs::path& file) const { return !request_.filter || request_.filter(file.lexically_relative(project_.root())); }
+  bool passes_filter(const fs::path& file) const {
+    return !request_.filter || request_.filter(file.lexically_relative(project_.root()));
+  }
 
   /// Throws if it is broken.
   const Pointer& pointer_at(const fs::path& file) {
     const Pointer*& known = read_[file.native()];
-    if (known == nullptr) known = &selection_.pointers.emplace_back(Pointer::read(fs::is_symlink(file) ? project_.confined(file) : file));
+    if (known == nullptr)
+      known = &selection_.pointers.emplace_back(
+          Pointer::read(fs::is_symlink(file) ? project_.confined(file) : file));
     return *known;
   }
 
@@ -109,7 +116,8 @@ class Selector {
       if (taken_.contains(file.native())) continue;
       if (StagedFile::is_leftover(file)) {
         selection_.leftovers.push_back(std::move(file));
-      } else if (file.extension() == ".bin" && (is_tensor_file(file) || with_pointer.contains(file.parent_path()))) {
+      } else if (file.extension() == ".bin" &&
+                 (is_tensor_file(file) || with_pointer.contains(file.parent_path()))) {
         selection_.unnamed.push_back(std::move(file));
       }
     }
@@ -118,7 +126,8 @@ class Selector {
   /// Those that start as Name.tensors.dvc does, up to its last "s".
   void add_unnamed_beside(const fs::path& pointer) {
     if (!pointer.native().ends_with("tensors.dvc")) return;
-    const std::string start = pointer.native().substr(0, pointer.native().size() - std::string_view("s.dvc").size());
+    const std::string start =
+        pointer.native().substr(0, pointer.native().size() - std::string_view("s.dvc").size());
     for (const fs::path& file : fs::directory_iterator(pointer.parent_path())) {
       if (file.native().starts_with(start) && file.extension() == ".bin") selection_.unnamed.push_back(file);
     }
@@ -145,8 +154,13 @@ class Selector {
         reporter_.note(path, fmt::format("skipped: it is pinned to the remote '{}'", pin));
         return;
       }
-      const std::string remote = !pin.empty() ? pin : !asked_.empty() ? asked_ : project_.config().default_remote();
-      selection_.items.push_back({&pointer, &output, {path, {output.md5, output.hashing}, output.size, remote, output.is_executable}});
+      const std::string remote = !pin.empty()      ? pin
+                                 : !asked_.empty() ? asked_
+                                                   : project_.config().default_remote();
+      selection_.items.push_back(
+          {&pointer,
+           &output,
+           {path, {output.md5, output.hashing}, output.size, remote, output.is_executable}});
     });
   }
 
@@ -156,14 +170,17 @@ class Selector {
     for (const Item& item : selection_.items) by_path.emplace(item.entry.path.native() + "/", &item);
     std::set<const Output*> dropped;
     for (auto outer = by_path.begin(); outer != by_path.end(); ++outer) {
-      for (auto inner = std::next(outer); inner != by_path.end() && inner->first.starts_with(outer->first); ++inner) {
-        reporter_.error(inner->second->entry.path, fmt::format("both {} and {} name it", outer->second->pointer->file().string(),
-                                                               inner->second->pointer->file().string()));
+      for (auto inner = std::next(outer); inner != by_path.end() && inner->first.starts_with(outer->first);
+           ++inner) {
+        reporter_.error(inner->second->entry.path,
+                        fmt::format("both {} and {} name it", outer->second->pointer->file().string(),
+                                    inner->second->pointer->file().string()));
         dropped.insert({outer->second->output, inner->second->output});
       }
     }
     std::erase_if(selection_.items, [&](const Item& item) { return dropped.contains(item.output); });
-    std::ranges::stable_sort(selection_.items, {}, [](const Item& item) -> auto& { return item.pointer->file().native(); });
+    std::ranges::stable_sort(selection_.items, {},
+                             [](const Item& item) -> auto& { return item.pointer->file().native(); });
   }
 
   Project& project_;
@@ -187,7 +204,9 @@ std::optional<std::string> listing_at(Remote& place, const Object& object) {
 
 }  // namespace
 
-fs::path root_of(const Request& request) { return root_of(request.paths.empty() ? fs::current_path() : request.paths[0]); }
+fs::path root_of(const Request& request) {
+  return root_of(request.paths.empty() ? fs::current_path() : request.paths[0]);
+}
 
 Selection select(Project& project, const Request& request, Reporter& reporter) {
   Selector selector(project, request, reporter);
@@ -215,7 +234,8 @@ std::optional<std::vector<Entry>> entries_in(Project& project, const Entry& fold
   }
   std::vector<Entry> entries;
   for (const auto& [name, md5] : parse_listing(*text))
-    entries.push_back({project.confined(folder.path / name), {md5, object.hashing}, std::nullopt, folder.remote});
+    entries.push_back(
+        {project.confined(folder.path / name), {md5, object.hashing}, std::nullopt, folder.remote});
   return entries;
 }
 
@@ -232,11 +252,13 @@ std::vector<std::vector<Entry>> by_object(std::vector<Entry> entries) {
 
 std::string lost(const Entry& entry, Holding at_remote) {
   if (at_remote == Holding::kDamaged) {
-    return fmt::format("damaged: the remote '{}' has other bytes under {}; whoever has the data must push it with --force",
-                       entry.remote, entry.object.md5);
+    return fmt::format(
+        "damaged: the remote '{}' has other bytes under {}; whoever has the data must push it with --force",
+        entry.remote, entry.object.md5);
   }
-  return fmt::format("missing: {} is not intact in the cache or the remote '{}'; whoever has the data must push it",
-                     entry.object.md5, entry.remote);
+  return fmt::format(
+      "missing: {} is not intact in the cache or the remote '{}'; whoever has the data must push it",
+      entry.object.md5, entry.remote);
 }
 
 }  // namespace twinproof::store

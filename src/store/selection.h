@@ -39,7 +39,8 @@ struct Selection {
 /// The root of the request's repository.
 std::filesystem::path root_of(const Request& request);
 
-/// Reports the pointers that are broken and the outputs that are skipped. Throws for a path that names nothing.
+/// Reports the pointers that are broken and the outputs that are skipped. Throws for a path that names
+/// nothing.
 Selection select(Project& project, const Request& request, Reporter& reporter);
 
 /// Only under the project's lock, when nobody else is writing one.

@@ -54,7 +54,9 @@ fs::path StagedFile::passing_name() const {
   return folder_ / fmt::format("{}{:08x}{:08x}", kPassingPrefix, random(), random());
 }
 
-bool StagedFile::is_leftover(const fs::path& file) { return file.filename().native().starts_with(kPassingPrefix); }
+bool StagedFile::is_leftover(const fs::path& file) {
+  return file.filename().native().starts_with(kPassingPrefix);
+}
 
 void StagedFile::write(std::string_view bytes) { host::write_all(file_, bytes, folder_); }
 

@@ -10,7 +10,8 @@ namespace {
 /// The objects of an item: a folder's files and its listing, or the one file.
 std::vector<Entry> objects_of(Project& project, const Item& item, bool asks_remote) {
   if (!item.output->is_folder()) return {item.entry};
-  auto entries = entries_in(project, item.entry, {.asks_remote = asks_remote, .keeps = false}).value_or(std::vector<Entry>());
+  auto entries = entries_in(project, item.entry, {.asks_remote = asks_remote, .keeps = false})
+                     .value_or(std::vector<Entry>());
   entries.push_back(item.entry);
   entries.back().size.reset();  // that is the size of the files
   return entries;
@@ -27,7 +28,8 @@ void check_item(Project& project, const Item& item, bool asks_remotes, Reporter&
   for (const Entry& entry : objects_of(project, item, asks_remote)) {
     const bool is_cached = project.cache().holding(entry.object, entry.size) == Holding::kIntact;
     if (!is_cached && workspace == Workspace::kAsCommitted)
-      reporter.finding(entry.path, fmt::format("not in the cache: `twinproof bundle commit` saves {}", entry.object.md5));
+      reporter.finding(entry.path,
+                       fmt::format("not in the cache: `twinproof bundle commit` saves {}", entry.object.md5));
     if (!asks_remote) continue;
     Holding holding = Holding::kAbsent;
     project.with_remote(entry.remote, [&](Remote& remote) {
@@ -35,7 +37,8 @@ void check_item(Project& project, const Item& item, bool asks_remotes, Reporter&
     });
     if (holding == Holding::kIntact) continue;
     reporter.finding(entry.path, is_cached || workspace == Workspace::kAsCommitted
-                                     ? fmt::format("not pushed: the remote '{}' has no intact {}", entry.remote, entry.object.md5)
+                                     ? fmt::format("not pushed: the remote '{}' has no intact {}",
+                                                   entry.remote, entry.object.md5)
                                      : lost(entry, holding));
   }
 }
@@ -55,13 +58,15 @@ Report status(const Request& request, bool asks_remotes) {
   reporter.attempt({}, [&] {
     const GitFiles tracked(selection.folder, GitFiles::Kind::kTracked);
     for (const Item& item : selection.items) {
-      if (item.output->is_cached && tracked.has(item.entry.path)) reporter.finding(item.entry.path, kTrackedByGit);
+      if (item.output->is_cached && tracked.has(item.entry.path))
+        reporter.finding(item.entry.path, kTrackedByGit);
     }
     for (const std::filesystem::path& file : report_unnamed(selection, tracked, reporter))
       reporter.note(file, "tracked by git, and in no pointer");
   });
-  return reporter.finish(fmt::format("{} checked{}", host::counted(selection.items.size(), "output"),
-                                     asks_remotes ? ", with the remotes" : ", without the remotes (--cloud)"));
+  return reporter.finish(
+      fmt::format("{} checked{}", host::counted(selection.items.size(), "output"),
+                  asks_remotes ? ", with the remotes" : ", without the remotes (--cloud)"));
 }
 
 }  // namespace twinproof::store

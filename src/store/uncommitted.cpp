@@ -14,18 +14,22 @@ Workspace compare_workspace(Project& project, const Item& item, Reporter& report
   if (!md5) return Workspace::kAbsent;
   if (md5 == entry.object.md5) return Workspace::kAsCommitted;
   const bool is_saved = project.cache().size_of({*md5, entry.object.hashing}).has_value();
-  reporter.finding(entry.path, fmt::format("modified: it is {}, not its pointer's {}; `twinproof bundle commit` keeps it, `pull{}` replaces it",
+  reporter.finding(entry.path, fmt::format("modified: it is {}, not its pointer's {}; `twinproof bundle "
+                                           "commit` keeps it, `pull{}` replaces it",
                                            *md5, entry.object.md5, is_saved ? "" : " --force"));
   return Workspace::kUncommitted;
 }
 
-std::vector<std::filesystem::path> report_unnamed(const Selection& selection, const GitFiles& tracked, Reporter& reporter) {
+std::vector<std::filesystem::path> report_unnamed(const Selection& selection, const GitFiles& tracked,
+                                                  Reporter& reporter) {
   std::vector<std::filesystem::path> in_git;
   for (const std::filesystem::path& file : selection.unnamed) {
     if (tracked.has(file)) {
       in_git.push_back(file);
     } else {
-      reporter.finding(file, "in no pointer, and not in git; run `twinproof bundle add` or `update` on its bundle, or delete it");
+      reporter.finding(file,
+                       "in no pointer, and not in git; run `twinproof bundle add` or `update` on its bundle, "
+                       "or delete it");
     }
   }
   return in_git;

@@ -6,8 +6,10 @@
 
 namespace twinproof::store {
 
-constexpr const char* kNeverCommitted = "not committed: its pointer has no md5 yet; run `twinproof bundle commit`";
-constexpr const char* kTrackedByGit = "tracked by git as well as by its pointer; run `git rm -r --cached` on it";
+constexpr const char* kNeverCommitted =
+    "not committed: its pointer has no md5 yet; run `twinproof bundle commit`";
+constexpr const char* kTrackedByGit =
+    "tracked by git as well as by its pointer; run `git rm -r --cached` on it";
 
 enum class Workspace : uint8_t { kAsCommitted, kAbsent, kUncommitted };
 
@@ -15,6 +17,7 @@ enum class Workspace : uint8_t { kAsCommitted, kAbsent, kUncommitted };
 Workspace compare_workspace(Project& project, const Item& item, Reporter& reporter);
 
 /// Reports the selection's .bin files that neither a pointer nor git has, and returns those that git has.
-std::vector<std::filesystem::path> report_unnamed(const Selection& selection, const GitFiles& tracked, Reporter& reporter);
+std::vector<std::filesystem::path> report_unnamed(const Selection& selection, const GitFiles& tracked,
+                                                  Reporter& reporter);
 
 }  // namespace twinproof::store
