@@ -76,7 +76,7 @@ class Handler(BaseHTTPRequestHandler):
             data = flipped(data) if fault == "flip" and not body else data
             self.wfile.write(data[: len(data) // 2] if fault == "cut" else data)
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve  # noqa: N815
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
 
 
 class Server(ThreadingHTTPServer):
