@@ -3,11 +3,13 @@
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
 import tempfile
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 TESTS = 15_000
@@ -29,20 +31,23 @@ def write_single_graphs(root: Path) -> None:
         shutil.copytree(EXAMPLES / "ConvolutionFwdPointwise/nhwc/fp16/BiasGelu", root / f"quick/Fused/{n}/BiasGelu")
 
 
-def list_seconds(twinproof: Path, root: Path) -> float:
-    started = time.perf_counter()
+def seconds(work: Callable[[Path], None], root: Path) -> tuple[float, float]:
+    """By the clock, and of all cores together, which other work on the machine disturbs less."""
+    before = os.times()
+    work(root)
+    after = os.times()
+    return after.elapsed - before.elapsed, sum(after[:4]) - sum(before[:4])
+
+
+def list_tests(twinproof: Path, root: Path) -> None:
     listing = subprocess.run([twinproof, "bundle", "list", root], check=True, capture_output=True).stdout
-    seconds = time.perf_counter() - started
     if listing.count(b"\n") != TESTS:
         raise SystemExit("the listing is not whole")
-    return seconds
 
 
-def parse_seconds(root: Path) -> float:
-    started = time.perf_counter()
+def parse_files(root: Path) -> None:
     for file in root.rglob("*.json"):
         json.loads(file.read_bytes())
-    return time.perf_counter() - started
 
 
 def main() -> None:
@@ -53,9 +58,11 @@ def main() -> None:
     for layout, write in (("in sweeps", write_sweeps), ("as single graphs", write_single_graphs)):
         with tempfile.TemporaryDirectory() as name:
             write(Path(name))
-            pairs = [(list_seconds(args.twinproof, Path(name)), parse_seconds(Path(name))) for _ in range(args.reps)]
-            ours, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
-            print(f"{TESTS} tests {layout}: {ours:.2f} s; parsing alone {theirs:.2f} s; ratio {ours / theirs:.2f}")
+            ours = partial(list_tests, args.twinproof)
+            runs = [seconds(ours, Path(name)) + seconds(parse_files, Path(name)) for _ in range(args.reps)]
+            clock, cpu, their_clock, their_cpu = (statistics.median(column) for column in zip(*runs, strict=True))
+            print(f"{TESTS} tests {layout}: {clock:.2f} s, {cpu:.2f} s of CPU")
+            print(f"  parsing alone: {their_clock:.2f} s, {their_cpu:.2f} s of CPU; we take {clock / their_clock:.2f}x")
 
 
 if __name__ == "__main__":
