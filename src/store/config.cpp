@@ -84,6 +84,7 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
   if (std::error_code unreadable; !fs::exists(file, unreadable)) return;
   std::string text = host::read_file(file);
   text = host::from_utf16(text).value_or(text);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   Section* section = nullptr;
   size_t number = 0;
   size_t key_indent = std::string::npos;
