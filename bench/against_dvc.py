@@ -54,9 +54,10 @@ def isolate(home: Path) -> None:
     """Keep every program from the user's settings and from any other machine."""
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
-    (home / "config").write_text("[core]\nanalytics = false\ncheck_update = false\n")
+    (home / "settings").mkdir()
+    (home / "settings/config").write_text("[core]\nanalytics = false\ncheck_update = false\n")
     (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n")
-    os.environ.update(HOME=str(home), DVC_GLOBAL_CONFIG_DIR=str(home), DVC_SITE_CACHE_DIR=str(home / "site"))
+    os.environ.update(HOME=str(home), DVC_GLOBAL_CONFIG_DIR=str(home / "settings"), DVC_SITE_CACHE_DIR=str(home / "site"))
     os.environ.update(DVC_NO_ANALYTICS="1", AWS_EC2_METADATA_DISABLED="true", no_proxy="*")
     os.environ.update(MINIO_UPDATE="off", MINIO_BROWSER="off", MINIO_CALLHOME_ENABLE="off")
 
