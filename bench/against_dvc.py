@@ -57,7 +57,8 @@ def isolate(home: Path) -> None:
     (home / "settings").mkdir()
     (home / "settings/config").write_text("[core]\nanalytics = false\ncheck_update = false\n")
     (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n")
-    os.environ.update(HOME=str(home), DVC_GLOBAL_CONFIG_DIR=str(home / "settings"), DVC_SITE_CACHE_DIR=str(home / "site"))
+    os.environ.update(HOME=str(home))
+    os.environ.update(DVC_GLOBAL_CONFIG_DIR=str(home / "settings"), DVC_SITE_CACHE_DIR=str(home / "site"))
     os.environ.update(DVC_NO_ANALYTICS="1", AWS_EC2_METADATA_DISABLED="true", no_proxy="*")
     os.environ.update(MINIO_UPDATE="off", MINIO_BROWSER="off", MINIO_CALLHOME_ENABLE="off")
 
