@@ -13,6 +13,7 @@ ARROWS: dict[str, set[str]] = {
     "compare": set(),
     "report": {"compare"},
     "retest": {"compare", "report"},
+    "cluster": {"report"},
     "store": set(),
     "graph": set(),
     "bundle": {"compare", "report", "store", "graph"},
@@ -22,7 +23,7 @@ ARROWS: dict[str, set[str]] = {
     "video": {"gpu"},
     "modules": {"gpu", "video", "dnn"},
     "parity": {"compare", "report", "gpu", "video", "dnn", "graph"},
-    "cli": {"compare", "report", "retest", "bundle", "store", "gpu", "video", "dnn", "parity"},
+    "cli": {"compare", "report", "retest", "cluster", "bundle", "store", "gpu", "video", "dnn", "parity"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
 VENDOR = re.compile(r"cuda|\bhip|sycl|nvidia|__device__", re.IGNORECASE)

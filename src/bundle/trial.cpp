@@ -116,7 +116,7 @@ void Trial::run() {
                                     {case_.test.name, context_.listener.waiting}));
   if (verification_.command) {
     command_ = std::make_unique<CommandEngine>(*verification_.command, case_,
-                                               report::ResultFolder::scratch_of(verification_.out),
+                                               report::ResultFolder::scratch_of(verification_.own_folder()),
                                                turn_->device ? &*turn_->device : nullptr, context_.interrupt);
   }
   if (metadata.expected_rejection) return try_rejection();

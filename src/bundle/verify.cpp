@@ -63,8 +63,7 @@ class Session {
       : context_(context), verification_(context.verification), logs_everything_(logs_everything) {}
 
   EntryResult result_of(const Test& test) {
-    const std::string subject = verification_.subject();
-    EntryResult result{test.name, test.place(), subject, folder_of(test.name, subject)};
+    EntryResult result = bare_result(test, verification_.subject());
     fs::remove_all(verification_.out / result.folder);  // an earlier run's files must not pass for this one's
     if (context_.interrupt.raised()) {
       result.reason = "interrupted before it ran";
@@ -116,6 +115,18 @@ class Session {
 
 }  // namespace
 
+EntryResult bare_result(const Test& test, const std::string& subject) {
+  return {test.name, test.place(), subject, folder_of(test.name, subject)};
+}
+
+void conclude(report::RunResult& run) {
+  run.abridged = run.entries.size() > kMostListedTests;
+  if (!only_skipped(run)) return;
+  for (EntryResult& entry : run.entries) {
+    for (report::StepResult& step : entry.steps) step.is_check = false;
+  }
+}
+
 bool only_skipped(const report::RunResult& run) {
   return run.count(Verdict::kSkip) > 0 && std::ranges::none_of(run.entries, [](const EntryResult& entry) {
            return !entry.steps.empty() && entry.steps.front().comparison;
@@ -125,21 +136,18 @@ bool only_skipped(const report::RunResult& run) {
 report::RunResult verify(const std::vector<Test>& tests, Verification& verification, report::HostRecord host,
                          const Listener& listener, const std::function<void(const EntryResult&)>& finished) {
   const host::Interrupt interrupt;
-  const report::ResultFolder folder(verification.out);
-  host::Turns turns(verification.site.locks, report::ResultFolder::scratch_of(verification.out), interrupt);
+  const report::ResultFolder folder(verification.own_folder());
+  host::Turns turns(verification.site.locks, report::ResultFolder::scratch_of(verification.own_folder()),
+                    interrupt);
   const Trial::Context context{verification, turns, interrupt, listener};
-  report::RunResult run{.host = std::move(host), .abridged = tests.size() > kMostListedTests};
+  report::RunResult run{.host = std::move(host), .shard = verification.shard};
   run.host.backends[verification.subject()] = open_engines(context);
 
-  Session session(context, !run.abridged);
+  Session session(context, std::max(tests.size(), verification.all_tests) <= kMostListedTests);
   for (const Test& test : tests) finished(run.entries.emplace_back(session.result_of(test)));
   run.interrupted = interrupt.raised();
-  if (only_skipped(run)) {
-    for (EntryResult& entry : run.entries) {
-      for (report::StepResult& step : entry.steps) step.is_check = false;
-    }
-  }
-  report::write_reports(run, verification.out);
+  conclude(run);
+  report::write_reports(run, verification.own_folder());
   return run;
 }
 

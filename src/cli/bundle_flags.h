@@ -10,6 +10,8 @@ namespace twinproof::cli {
 int bundle_list(Arguments arguments);
 int bundle_lint(Arguments arguments);
 int bundle_verify(Arguments arguments);
+/// The exit code of `bundle verify` for these results.
+int exit_code_of_verify(const report::RunResult& run);
 int bundle_generate(Arguments arguments);
 
 struct TreeFlags {

@@ -10,6 +10,8 @@ struct DeviceFlags {
   std::string ledger;
   std::string lock_folder;
   bool ignores_local_ledger = false;
+  /// The folder of the Slurm job that this process is, if it is one.
+  std::string job;
 
   void declare(Parser& parser) {
     parser.text("--ledger", "FILE", ledger,
@@ -25,7 +27,8 @@ struct DeviceFlags {
   retest::Plan plan() const {
     retest::Plan plan;
     if (!ledger.empty() || (!ignores_local_ledger && std::filesystem::exists("twinproof.toml"))) {
-      plan = retest::make_plan(retest::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {});
+      plan =
+          retest::make_plan(retest::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {.job = job});
     }
     for (const char* name : {"cuda", "hip", "sycl"}) plan.backends.try_emplace(name, retest::Backend{name});
     return plan;

@@ -14,6 +14,7 @@ int dispatch(Arguments arguments, video::MetricTable metrics) {
   if (std::filesystem::path(arguments[0]).filename() == "vmaf") return score(arguments, metrics);
   const std::vector<Menu::Command> commands = {
       {"run", "Run a ledger of rows: compare twins with their references, and time them", run},
+      {"merge", "Join the result folders of a run's shards", merge},
       {"init", "Write a starter ledger", init},
       {"check", "Validate a ledger, its tracker and its table of rows", check},
       {"compare", "Say whether two results agree, and where and why they do not", compare_command},

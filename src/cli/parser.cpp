@@ -37,6 +37,8 @@ void Parser::texts(const std::string& name, const std::string& type, std::vector
       ->trigger_on_parse();
 }
 
+void Parser::hidden(const std::string& name, std::string& value) { app_->add_option(name, value)->group(""); }
+
 void Parser::rest(const std::string& name, const std::string& type, std::vector<std::string>& values,
                   const std::string& meaning) {
   app_->add_option(name, values, meaning)->type_name(type)->take_all();

@@ -28,6 +28,8 @@ class Parser {
   /// One value each time that the flag is given.
   void texts(const std::string& name, const std::string& type, std::vector<std::string>& values,
              const std::string& meaning);
+  /// A text that the help does not list: only twinproof itself passes it.
+  void hidden(const std::string& name, std::string& value);
   /// All the positional arguments that are left.
   void rest(const std::string& name, const std::string& type, std::vector<std::string>& values,
             const std::string& meaning);

@@ -47,8 +47,13 @@ void Progress::finished(const report::EntryResult& result) {
   const std::string cost = result.reused          ? " (reused)"
                            : result.steps.empty() ? ""
                                                   : fmt::format(" ({:.1f} s)", result.seconds);
-  show(fmt::format("[{}/{}] {:<5} {} on {}{}", ++done_, entries_, name_of(result.verdict), result.row,
-                   result.backend, cost));
+  show(fmt::format("[{}/{}] {:<5} {} on {}{}{}", ++done_, entries_, name_of(result.verdict), result.row,
+                   result.backend, cost, result.ran_in.empty() ? "" : ", " + result.ran_in));
+}
+
+void Progress::say(const std::string& line) {
+  const std::scoped_lock lock(mutex_);
+  show(line);
 }
 
 }  // namespace twinproof::cli

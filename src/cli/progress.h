@@ -20,6 +20,7 @@ class Progress final : public retest::Observer {
   void working(const retest::Entry& entry, const std::string& on) override;
   void waiting(const retest::Entry& entry, const std::string& message) override;
   void finished(const report::EntryResult& result) override;
+  void say(const std::string& line);
 
  private:
   /// Prints `line`, if there is one, above the status line.

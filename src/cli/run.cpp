@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cli/parser.h"
-#include "cli/progress.h"
+#include "cli/cluster_flags.h"
+#include "cli/run_cluster.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "report/formats.h"
+#include "retest/identity.h"
 #include "retest/listing.h"
 #include "twinproof/error.h"
 
@@ -30,6 +31,7 @@ struct Flags {
   int hip_device = -1;
   std::optional<double> lock_wait, precision, budget;
   std::map<std::string, Words> variables;
+  ClusterFlags cluster;
 };
 
 void declare(Parser& parser, Flags& f) {
@@ -60,6 +62,7 @@ void declare(Parser& parser, Flags& f) {
   parser.text("--lock-dir", "DIR", f.lock_folder, "Where the lock files are (~/.cache/twinproof/locks)");
   parser.number("--lock-wait", "SECONDS", f.lock_wait,
                 "Give up on a lock that others hold for longer (never)");
+  f.cluster.declare(parser, "one an entry");
 }
 
 /// The ledger must be read before the flags can be, since it declares some of them; those all take a value.
@@ -144,29 +147,16 @@ retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger)
     settings.variables[name] = {declared.is_list ? values : Words{values.back()}, declared.is_list, true};
   }
   settings.builds = by_backend(f.builds, ledger.backend_names(), "--build-dir");
+  settings.job = f.cluster.job;
   if (!f.out.empty()) settings.out = path_from_caller(f.out);
   return settings;
 }
 
-/// The command without what chooses the entries and their folder.
-Words replay_of(const Words& command) {
-  Words replay;
-  for (size_t i = 0; i < command.size(); ++i) {
-    const std::string flag = command[i].substr(0, command[i].find('='));
-    if (flag == "--only" || flag == "--backend" || flag == "--out" || flag == "--require") {
-      i += flag == command[i] ? 1 : 0;
-    } else if (flag != "--resume") {
-      replay.push_back(command[i]);
-    }
-  }
-  return replay;
-}
-
 retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger, Arguments arguments) {
-  retest::RunSettings settings{
-      .required = f.required, .baseline = path_from_caller(f.baseline), .resume = f.resume};
-  settings.locks.folder =
-      path_from_caller(f.lock_folder.empty() ? host::default_lock_folder().string() : f.lock_folder);
+  retest::RunSettings settings{.required = f.required,
+                               .baseline = path_from_caller(f.baseline),
+                               .resume = f.resume && f.cluster.job.empty()};
+  settings.locks.folder = f.cluster.lock_folder(f.lock_folder);
   if (f.lock_wait) settings.locks.patience = host::Seconds(*f.lock_wait);
   if (f.budget && !f.precision) throw Error("--timing-budget needs --timing-precision");
   settings.timing = {f.repetitions, f.precision ? std::optional(*f.precision / 100) : std::nullopt,
@@ -177,7 +167,7 @@ retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger, A
   settings.other_builds = by_backend(f.other_builds, ledger.backend_names(), "--other-build");
   settings.command = {host::program_path()};
   settings.command.insert(settings.command.end(), arguments.begin(), arguments.end());
-  settings.replay = replay_of(settings.command);
+  settings.replay = without_flags(settings.command, {"--only", "--backend", "--out", "--require"});
   return settings;
 }
 
@@ -208,10 +198,22 @@ int run(Arguments arguments) {
   }
   if (!parser.parse(arguments) || !ledger) return kFine;
 
+  f.cluster.check(f.cuda_device >= 0        ? "--cuda-device"
+                  : f.hip_device >= 0       ? "--hip-device"
+                  : f.sycl_selector.empty() ? ""
+                                            : "--sycl-selector");
+  const bool is_job = !f.cluster.job.empty();
+  if (is_job) f.out = cluster::JobFolder(f.cluster.job).out();
+
   retest::PlanSettings planning = plan_settings(f, *ledger);
-  const retest::RunSettings settings = run_settings(f, *ledger, arguments);
+  retest::RunSettings settings = run_settings(f, *ledger, arguments);
   retest::Plan plan = retest::make_plan(*ledger, planning);
   check_selection(plan, f);
+  const std::string fingerprint =
+      f.cluster.divides() ? retest::fingerprint_of(*ledger, planning, settings) : "";
+  const Portion portion = f.cluster.portion_of(work_of(plan, fingerprint));
+  settings.shard = portion.shard;
+  plan.entries = cluster::pick(plan.entries, portion.places);
   if (f.list) {
     fmt::print("{}", retest::list_entries(plan));
     return kFine;
@@ -219,6 +221,7 @@ int run(Arguments arguments) {
   if (f.out.empty()) {
     planning.out = default_out(planning.build_of("", *ledger) / "retest", *ledger, f);
     plan = retest::make_plan(*ledger, planning);
+    plan.entries = cluster::pick(plan.entries, portion.places);
   }
 
   report::RunResult result;
@@ -230,11 +233,12 @@ int run(Arguments arguments) {
   } else {
     std::signal(SIGPIPE, SIG_IGN);  // a reader of our progress that goes away must not cost the reports
     Progress progress(plan.entries.size());
-    result = retest::run_plan(plan, settings, progress);
+    result = f.cluster.submits() ? run_on_slurm(plan, settings, fingerprint, f.cluster, progress)
+                                 : retest::run_plan(plan, settings, progress);
     fmt::print(stderr, "Reports and logs: {}\n\n", plan.out.string());
   }
   fmt::print("{}", report::terminal(result, wants_colour(STDOUT_FILENO)));
-  return result.exit_code();
+  return is_job ? kFine : result.exit_code();  // to Slurm, a job that leaves its result has worked
 }
 
 }  // namespace twinproof::cli

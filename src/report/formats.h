@@ -28,6 +28,8 @@ struct ReportFile {
 };
 
 constexpr const char* kResultsFile = "results.json";
+/// In an entry's folder: its result in the same format, written as soon as it is known.
+constexpr const char* kEntryFile = "result.json";
 inline constexpr ReportFile kReportFiles[] = {{"host.txt", host_text}, {"summary.md", markdown},
                                               {"summary.tsv", tsv},    {"junit.xml", junit},
                                               {"report.html", html},   {kResultsFile, json}};

@@ -109,6 +109,7 @@ std::string entry_part(const EntryResult& entry, size_t index) {
       badge(entry.verdict), escape_markup(entry.row), escape_markup(entry.backend), entry.seconds);
   if (!entry.what.empty()) text += paragraph(entry.what, "faint");
   if (!entry.reason.empty()) text += paragraph(entry.reason);
+  if (!entry.ran_in.empty()) text += paragraph("Ran in " + entry.ran_in, "faint");
   if (entry.reused) text += paragraph("Reused from the interrupted run.");
   for (const StepResult& step : entry.steps) text += step_part(step);
   if (!entry.replay.empty()) text += "<h3>Replay</h3><pre>" + escape_markup(entry.replay) + "</pre>\n";

@@ -60,11 +60,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceRecord, id, name, uuid, dr
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendRecord, build, device, absent, engine)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EntryResult, row, what, backend, folder, verdict, reason,
                                                 steps, seconds, replay, log_tail, recipe, files, reused,
-                                                engine_seconds)
+                                                engine_seconds, ran_in)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostRecord, twinproof, time, name, processor, cores, load,
-                                                ledger, commit, dirty, command, backends, bundles)
+                                                ledger, commit, dirty, command, backends, bundles, node, job)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shard, index, count, fingerprint, all_entries, places)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, host, entries, interrupted, baseline,
-                                                since_baseline, abridged)
+                                                since_baseline, abridged, shard, machines)
 
 std::string json(const RunResult& run) {
   Json root = run;

@@ -4,6 +4,7 @@
 
 #include "host/machine.h"
 #include "host/process.h"
+#include "host/text.h"
 #include "report/formats.h"
 #include "twinproof/error.h"
 #include "twinproof/version.h"
@@ -22,8 +23,9 @@ host::FileLock take(const fs::path& out) {
 
 }  // namespace
 
-ResultFolder::ResultFolder(const fs::path& out) : scratch_(scratch_of(out)), lock_(take(out)) {
+ResultFolder::ResultFolder(const fs::path& out, Jobs jobs) : scratch_(scratch_of(out)), lock_(take(out)) {
   for (const ReportFile& file : kReportFiles) fs::remove(out / file.name);
+  if (jobs == Jobs::kDiscard) fs::remove_all(jobs_of(out));
   fs::remove_all(scratch_);
   host::make_folders(scratch_);
 }
@@ -47,6 +49,9 @@ fs::path ResultFolder::make(const fs::path& parent, const std::string& name) {
 
 HostRecord record_host(const fs::path& source, const std::vector<std::string>& command) {
   const host::Checkout checkout = host::checkout_of(source);
+  const auto task = host::environment("SLURM_ARRAY_TASK_ID");
+  const std::string job = task ? host::environment("SLURM_ARRAY_JOB_ID").value_or("") + "_" + *task
+                               : host::environment("SLURM_JOB_ID").value_or("");
   return {.twinproof = kVersion,
           .time = host::utc_time("%FT%TZ"),
           .name = host::host_name(),
@@ -55,7 +60,9 @@ HostRecord record_host(const fs::path& source, const std::vector<std::string>& c
           .load = host::load_average(),
           .commit = checkout.commit,
           .dirty = checkout.dirty,
-          .command = host::shell_words(command)};
+          .command = host::shell_words(command),
+          .node = host::environment("SLURMD_NODENAME").value_or(""),
+          .job = job};
 }
 
 void write_reports(const RunResult& run, const fs::path& out) {

@@ -13,13 +13,17 @@ namespace twinproof::report {
 /// For one run at a time: with no earlier report in it, and with a scratch folder that goes with this.
 class ResultFolder {
  public:
+  /// What becomes of the records of earlier Slurm jobs, which a run that writes the entries itself outdates.
+  enum class Jobs : uint8_t { kDiscard, kKeep };
+
   /// Throws if another run has it.
-  explicit ResultFolder(const std::filesystem::path& out);
+  explicit ResultFolder(const std::filesystem::path& out, Jobs jobs = Jobs::kDiscard);
   ResultFolder(const ResultFolder&) = delete;
   ResultFolder& operator=(const ResultFolder&) = delete;
   ~ResultFolder();
 
   static std::filesystem::path scratch_of(const std::filesystem::path& out) { return out / ".scratch"; }
+  static std::filesystem::path jobs_of(const std::filesystem::path& out) { return out / ".slurm"; }
 
   /// "<UTC time>-<commit>", the commit being that of the checkout which holds `source`.
   static std::string name_for(const std::filesystem::path& source);

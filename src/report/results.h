@@ -71,6 +71,8 @@ struct DeviceRecord {
   std::string uuid;
   std::string driver;
   std::string lock;
+
+  bool operator==(const DeviceRecord&) const = default;
 };
 
 struct BackendRecord {
@@ -78,6 +80,8 @@ struct BackendRecord {
   std::optional<DeviceRecord> device;
   std::string absent;  // the reason, if it is
   std::string engine;  // of bundles, in place of a build
+
+  bool operator==(const BackendRecord&) const = default;
 };
 
 struct EntryResult {
@@ -98,6 +102,8 @@ struct EntryResult {
   bool reused = false;
   /// Of a bundle's test: one run of each engine that took part, by its name and its own clock.
   std::map<std::string, double> engine_seconds;
+  /// Of a divided run, such as "job 812_3 on node4".
+  std::string ran_in;
 };
 
 struct HostRecord {
@@ -113,6 +119,21 @@ struct HostRecord {
   std::string command;
   std::map<std::string, BackendRecord> backends;
   std::string bundles;  // in place of a ledger
+  std::string node;     // these two are Slurm's, inside a job
+  std::string job;
+
+  const std::string& place() const { return node.empty() ? name : node; }
+};
+
+/// Which part of a run a result is.
+struct Shard {
+  size_t index = 0;  // from 1
+  size_t count = 0;
+  /// Of the whole run's plan.
+  std::string fingerprint;
+  size_t all_entries = 0;
+  /// Of its own entries among those.
+  std::vector<size_t> places;
 };
 
 struct RunResult {
@@ -124,6 +145,9 @@ struct RunResult {
   std::vector<std::string> since_baseline;
   /// The reports that people read list only the first entries that went wrong, and count the rest.
   bool abridged = false;
+  std::optional<Shard> shard;
+  /// Of a divided run: each machine that took part, once for each set of devices that it used.
+  std::vector<HostRecord> machines;
 
   size_t count(Verdict verdict) const;
   /// 2 for any ERROR, else 1 for any FAIL, else 0.

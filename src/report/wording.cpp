@@ -38,6 +38,18 @@ std::string describe(const Change& change) {
   return text;
 }
 
+std::string describe(const BackendRecord& backend) {
+  std::string text = backend.engine.empty() ? "build " + backend.build : backend.engine;
+  if (!backend.absent.empty()) text += "; absent: " + backend.absent;
+  if (const auto& device = backend.device) {
+    text += fmt::format("; device {}: {}", device->id, device->name);
+    if (!device->uuid.empty()) text += ", " + device->uuid;
+    if (!device->driver.empty()) text += ", driver " + device->driver;
+    text += "; lock " + device->lock;
+  }
+  return text;
+}
+
 /// Comparisons that found no difference at all are told together, in one line.
 void add_comparisons(const EntryResult& entry, std::vector<std::string>& lines) {
   compare::Comparison identical;
@@ -108,6 +120,10 @@ std::string last_line(const RunResult& run) {
   if (const size_t errors = run.count(Verdict::kError); errors > 0)
     line += ", " + host::counted(errors, "error");
   line += fmt::format(", {} skipped", run.count(Verdict::kSkip));
+  if (const auto& shard = run.shard) {
+    line += fmt::format(" in shard {}/{} ({} of {} entries)", shard->index, shard->count, run.entries.size(),
+                        shard->all_entries);
+  }
   if (run.interrupted) line += "; interrupted";
   const bool proved = std::ranges::any_of(run.entries, [](const EntryResult& entry) {
     return entry.verdict == Verdict::kPass && std::ranges::any_of(entry.steps, &StepResult::is_check);
@@ -148,16 +164,17 @@ std::vector<std::pair<std::string, std::string>> host_facts(const RunResult& run
       {host.bundles.empty() ? "ledger" : "bundles", host.ledger + host.bundles},
       {"command", host.command},
   };
-  for (const auto& [name, backend] : host.backends) {
-    std::string text = backend.engine.empty() ? "build " + backend.build : backend.engine;
-    if (!backend.absent.empty()) text += "; absent: " + backend.absent;
-    if (const auto& device = backend.device) {
-      text += fmt::format("; device {}: {}", device->id, device->name);
-      if (!device->uuid.empty()) text += ", " + device->uuid;
-      if (!device->driver.empty()) text += ", driver " + device->driver;
-      text += "; lock " + device->lock;
+  if (const auto& shard = run.shard)
+    facts.emplace_back("shard",
+                       fmt::format("{}/{} of plan {}", shard->index, shard->count, shard->fingerprint));
+  if (run.machines.empty()) {
+    for (const auto& [name, backend] : host.backends) facts.emplace_back(name, describe(backend));
+  }
+  for (const HostRecord& machine : run.machines) {
+    for (const auto& [name, backend] : machine.backends) {
+      facts.emplace_back(name, fmt::format("on {} ({}, {}): {}", machine.place(), machine.processor,
+                                           host::counted(machine.cores, "core"), describe(backend)));
     }
-    facts.emplace_back(name, text);
   }
   if (!run.baseline.empty()) facts.emplace_back("baseline", run.baseline);
   for (const std::string& change : run.since_baseline) facts.emplace_back("since the baseline", change);

@@ -8,19 +8,17 @@
 #include "host/text.h"
 #include "report/formats.h"
 #include "report/wording.h"
+#include "retest/identity.h"
 #include "retest/steps.h"
 #include "twinproof/error.h"
-#include "twinproof/version.h"
 
 namespace twinproof::retest {
 namespace fs = std::filesystem;
 namespace {
 
 using report::EntryResult;
+using report::kEntryFile;
 using report::Verdict;
-
-/// One entry's result in the format of results.json, written as soon as it is known.
-constexpr const char* kEntryFile = "result.json";
 
 std::vector<fs::path> needed_paths(const RunContext& run, const Entry& entry) {
   std::vector<fs::path> paths;
@@ -33,32 +31,10 @@ std::vector<fs::path> needed_paths(const RunContext& run, const Entry& entry) {
 /// A hash of everything but files that decides the entry's result.
 std::string recipe_of(RunContext& run, const Entry& entry) {
   const FoundBackend& backend = run.backends.at(entry.backend);
-  const RunSettings& settings = run.settings;
-  Words parts = {kVersion,
-                 host::host_name(),
-                 run.plan.folder,
-                 backend.build,
-                 backend.lock,
-                 fmt::format("{} {} {}", settings.timing.repetitions, settings.timing.precision.value_or(0),
-                             settings.timing.budget.count())};
+  Words parts = {stamp_of(run.plan, entry, run.settings, run.provenance), host::host_name(), backend.lock};
   if (const auto& device = backend.device)
     parts.insert(parts.end(), {device->card, device->name, device->uuid, device->driver});
-  if (!settings.baseline.empty())
-    parts.push_back(host::hash_listing(settings.baseline / entry.folder) + settings.baseline.string());
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"})
-    parts.push_back(host::environment(name).value_or(""));
   for (const auto& [name, value] : backend.environment) parts.insert(parts.end(), {name, value});
-  parts.insert(parts.end(), entry.needs.begin(), entry.needs.end());
-  for (const Step& step : entry.steps) {
-    parts.insert(parts.end(), {step.name, step.folder, std::to_string(step.timeout.count()),
-                               host::shell_words(describe_settings(step))});
-    for (const auto& [key, words] : step.commands())
-      parts.insert(parts.end(), {key, host::shell_words(words)});
-    for (const auto& [label, pattern] : step.expectations.notes) parts.insert(parts.end(), {label, pattern});
-  }
-  if (uses(parts, Late::kBuild)) parts.push_back(run.provenance.state_of(backend.build));
-  for (const auto& [name, build] : settings.other_builds)
-    parts.push_back(name + build.string() + run.provenance.state_of(build));
   return host::hash_text(host::shell_words(parts));
 }
 
@@ -74,12 +50,9 @@ std::optional<EntryResult> stored_result(RunContext& run, const Entry& entry, co
   if (stored.size() != 1 || stored[0].recipe != recipe ||
       (stored[0].verdict != Verdict::kPass && stored[0].verdict != Verdict::kFail))
     return std::nullopt;
-  for (const report::StepResult& step : stored[0].steps) {
-    if (step.verdict == Verdict::kSkip || !std::ranges::all_of(step.outputs, [&](const std::string& name) {
-          return fs::exists(folder / name);
-        }))
-      return std::nullopt;
-  }
+  if (std::ranges::count(stored[0].steps, Verdict::kSkip, &report::StepResult::verdict) > 0 ||
+      !has_outputs(stored[0], run.plan.out))
+    return std::nullopt;
   if (!run.provenance.unchanged(stored[0].files, run.backends.at(entry.backend).build)) return std::nullopt;
   stored[0].what = entry.what;
   stored[0].reused = true;
@@ -160,6 +133,13 @@ EntryResult fresh_or_stored(RunContext& run, const Entry& entry, const std::opti
 
 EntryResult bare_result(const Entry& entry, Verdict verdict, std::string reason) {
   return {entry.row, entry.what, entry.backend, entry.folder, verdict, std::move(reason)};
+}
+
+bool has_outputs(const EntryResult& result, const fs::path& out) {
+  return std::ranges::all_of(result.steps, [&](const report::StepResult& step) {
+    return std::ranges::all_of(
+        step.outputs, [&](const std::string& name) { return fs::exists(out / result.folder / name); });
+  });
 }
 
 std::optional<EntryResult> obstacle_of(const RunContext& run, const Entry& entry) {

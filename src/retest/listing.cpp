@@ -8,12 +8,6 @@
 namespace twinproof::retest {
 namespace {
 
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
-}
-
 /// Quoted only where more than a placeholder's braces asks for it.
 std::string command_text(const Words& words) {
   Words shown;

@@ -68,6 +68,12 @@ bool uses(const Words& words, Late late) {
       words, [&](const std::string& word) { return word.find(mark(late)) != std::string::npos; });
 }
 
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
+}
+
 std::string bind(std::string_view text, const std::map<Late, std::string>& values) {
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {

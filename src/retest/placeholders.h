@@ -31,6 +31,8 @@ enum class Late : char { kOutput = 'o', kCount = 'n', kDevice = 'd', kBuild = 'b
 std::string mark(Late late);
 bool uses(const Words& words, Late late);
 
+std::string replaced(std::string text, const std::string& from, const std::string& to);
+
 /// Replaces the marks that have a value, and writes the others as their placeholders.
 std::string bind(std::string_view text, const std::map<Late, std::string>& values);
 Words bind(const Words& words, const std::map<Late, std::string>& values);

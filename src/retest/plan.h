@@ -89,6 +89,10 @@ struct Backend {
   std::string lock;  // empty for the default
   Words probe;
   host::Environment environment;
+  // For Slurm; all may be empty.
+  std::string gres;
+  std::string constraint;
+  Words sbatch;
 };
 
 struct Plan {
@@ -97,9 +101,13 @@ struct Plan {
   std::filesystem::path out;
   std::map<std::string, Backend> backends;  // all that the ledger declares or uses
   std::vector<Entry> entries;
+  /// Of a Slurm job, which shares `out` with others: its own folder.
+  std::filesystem::path job;
 
+  /// Where this process's reports go.
+  const std::filesystem::path& own_folder() const { return job.empty() ? out : job; }
   /// {scratch}: for files that last as long as the run.
-  std::filesystem::path scratch() const { return report::ResultFolder::scratch_of(out); }
+  std::filesystem::path scratch() const { return report::ResultFolder::scratch_of(own_folder()); }
 };
 
 struct PlanSettings {
@@ -111,6 +119,7 @@ struct PlanSettings {
   std::filesystem::path out = "{out}";
   std::string threads = "{threads}";
   bool timing = true;
+  std::filesystem::path job;
 
   std::filesystem::path build_of(const std::string& backend, const Ledger& ledger) const;
 };

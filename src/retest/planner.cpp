@@ -16,7 +16,7 @@ class Planner {
   Planner(const Ledger& ledger, const PlanSettings& settings)
       : ledger_(ledger),
         settings_(settings),
-        plan_{ledger.name(), ledger.folder(), settings.out},
+        plan_{ledger.name(), ledger.folder(), settings.out, {}, {}, settings.job},
         globals_(ledger.variables()) {
     for (const auto& [name, variable] : settings.variables) globals_[name] = variable;
     const std::map<std::string, std::string> built_in = {
@@ -51,12 +51,15 @@ class Planner {
     if (const toml::node* match = table["match"].node()) {
       if (name != "cuda" && name != "hip" && name != "sycl")
         throw LedgerError(*match, "match is for cuda, hip and sycl; use probe");
-      backend.match = fixed_text(*match, scope);
+      if (settings_.job.empty()) backend.match = fixed_text(*match, scope);  // a job has one device
     }
     if (const toml::node* lock = table["lock"].node()) backend.lock = lock_name_of(*lock, scope);
     if (backend.lock == "device") backend.lock.clear();
     backend.probe = command_of(table["probe"].node(), scope);
     backend.environment = environment_of(table["env"].node(), scope);
+    if (const toml::node* gres = table["gres"].node()) backend.gres = fixed_text(*gres, scope);
+    if (const toml::node* nodes = table["constraint"].node()) backend.constraint = fixed_text(*nodes, scope);
+    backend.sbatch = retest::bind(command_of(table["sbatch"].node(), scope), {});
     return scope;
   }
 

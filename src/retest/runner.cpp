@@ -71,8 +71,9 @@ std::vector<report::EntryResult> run_entries(RunContext& run) {
 report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observer& observer) {
   const std::optional<report::RunResult> baseline = read_baseline(settings.baseline, plan.out);
   const host::Interrupt interrupt;
-  const report::ResultFolder folder(plan.out);
-  report::RunResult result{.host = host_record(plan, settings), .baseline = settings.baseline};
+  const report::ResultFolder folder(plan.own_folder());
+  report::RunResult result{
+      .host = host_record(plan, settings), .baseline = settings.baseline, .shard = settings.shard};
 
   RunContext run{plan,
                  settings,
@@ -96,8 +97,13 @@ report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observ
   result.entries = run_entries(run);
   result.interrupted = interrupt.raised();
   if (baseline) result.since_baseline = changes_since(*baseline, result);
-  report::write_reports(result, plan.out);
+  report::write_reports(result, plan.own_folder());
   return result;
+}
+
+report::RunResult empty_result(const Plan& plan, const RunSettings& settings) {
+  read_baseline(settings.baseline, plan.out);
+  return {.host = host_record(plan, settings), .baseline = settings.baseline, .shard = settings.shard};
 }
 
 report::RunResult dry_run(const Plan& plan, const RunSettings& settings) {

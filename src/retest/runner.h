@@ -24,6 +24,8 @@ struct RunSettings {
   /// For the record, and, with --only and --backend added, to replay an entry.
   Words command;
   Words replay;
+  /// For the record, if the plan's entries are a shard's.
+  std::optional<report::Shard> shard;
 };
 
 /// Told what is happening, from several threads.
@@ -39,6 +41,9 @@ class Observer {
 /// Runs every entry, those of different devices side by side, and fills `plan.out`. After SIGINT or SIGTERM
 /// it ends the running commands and still returns, and writes, a whole result.
 report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observer& observer);
+
+/// A result with no entry yet, for a run that others do. Throws if the baseline cannot be read.
+report::RunResult empty_result(const Plan& plan, const RunSettings& settings);
 
 /// Every entry as DRY-RUN. Looks at no device, build or fixture.
 report::RunResult dry_run(const Plan& plan, const RunSettings& settings);

@@ -50,6 +50,9 @@ constexpr std::array kBackendKeys = {
     Key{"match", kText, "Part of the name or the UUID of the device to use"},
     Key{"lock", kText, "The lock file's name, or \"none\"; by default the physical card's"},
     Key{"probe", kTexts, "A command; the backend is absent if it fails"},
+    Key{"gres", kText, "What each Slurm job asks for, or \"none\"; by default gpu:1 for cuda, hip and sycl"},
+    Key{"constraint", kText, "The features that a Slurm job's node must have"},
+    Key{"sbatch", kTexts, "Further options for sbatch, such as --time=30"},
     kEnv,
     kVars,
 };

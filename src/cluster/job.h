@@ -1,0 +1,48 @@
+// The folder through which a run and one of its Slurm jobs talk: <out>/.slurm/<number>. The run writes an
+// order there. The job fills its entries' folders in <out>, and leaves its own log and reports beside the
+// order.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "cluster/shard.h"
+
+namespace twinproof::cluster {
+
+struct Order {
+  std::string fingerprint;
+  /// By the folder of each entry to run: what --resume must find unchanged to keep its result.
+  std::map<std::string, std::string> stamps;
+};
+
+class JobFolder {
+ public:
+  static constexpr const char* kLogFile = "log.txt";
+
+  explicit JobFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  /// Those of a result folder that have an order, by number.
+  static std::map<size_t, JobFolder> all_in(const std::filesystem::path& out);
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path out() const { return path_.parent_path().parent_path(); }
+
+  void write_order(const Order& order) const;
+  Order order() const;
+  /// The places of the entries that the order names. Throws if it is for other work.
+  std::vector<size_t> places_in(const Work& work) const;
+
+  /// Nothing unless the job ran to its end.
+  std::optional<report::RunResult> result() const;
+  void discard_result() const;
+  /// The end of what the job printed; nothing if it never started.
+  std::optional<std::string> log_tail() const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace twinproof::cluster

@@ -1,0 +1,42 @@
+// Putting the results of shards or jobs together again.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "report/results.h"
+
+namespace twinproof::cluster {
+
+/// Adds what `part` knows beside its entries: its machine, its devices, and what changed since the baseline.
+/// The first part's machine stands for the whole.
+void absorb(report::RunResult& whole, const report::RunResult& part);
+
+/// The result folders of all the shards of one run.
+class Shards {
+ public:
+  /// Throws unless they are of one plan, commit and version, and hold each of its entries exactly once.
+  explicit Shards(const std::vector<std::filesystem::path>& folders);
+
+  /// The entries in the plan's order.
+  report::RunResult whole() const;
+
+  /// Throws if to fill `out` would change a shard.
+  void check_apart_from(const std::filesystem::path& out) const;
+  void copy_entry_folders(const std::filesystem::path& out) const;
+
+ private:
+  struct Part {
+    std::filesystem::path folder;
+    report::RunResult run;
+    report::Shard shard;
+  };
+
+  static Part read(const std::filesystem::path& folder);
+  void check_alike() const;
+  void check_complete() const;
+
+  std::vector<Part> parts_;  // by shard
+};
+
+}  // namespace twinproof::cluster
