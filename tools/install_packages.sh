@@ -12,7 +12,10 @@ packages_of() {
       echo libavcodec-dev libavformat-dev libswscale-dev
       ;;
     test) echo curl git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema time ;;
-    heavy) echo chromium ffmpeg pre-commit python3-numpy ;; # the tests that use these skip without them, except in CI
+    heavy) # the tests that use these skip without them, except in CI
+      echo chromium ffmpeg pre-commit python3-numpy
+      echo iproute2 munge slurm-client slurmctld slurmd
+      ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
     *) echo "unknown package group '$1'" >&2 && exit 2 ;;
   esac
@@ -41,5 +44,28 @@ fi
 
 echo "Installing the missing packages:$missing" >&2
 $as_root apt-get update -qq
+
+# Debian starts a daemon as it installs it, and at each boot. The tests start their own, so neither may happen.
+daemons=
+for package in $missing; do
+  case $package in munge | slurmctld | slurmd) daemons="$daemons $package" ;; esac
+done
+policy=/usr/sbin/policy-rc.d
+put_back() {
+  $as_root rm -f $policy
+  [ ! -e $policy.before-twinproof ] || $as_root mv $policy.before-twinproof $policy
+  for daemon in $daemons; do
+    [ ! -e "/etc/init.d/$daemon" ] || $as_root update-rc.d "$daemon" disable
+    $as_root rm -f "/etc/systemd/system/multi-user.target.wants/$daemon.service"
+  done
+}
+if [ -n "$daemons" ]; then
+  [ ! -e $policy ] || $as_root mv -n $policy $policy.before-twinproof
+  trap put_back EXIT
+  trap 'exit 2' HUP INT TERM
+  printf '#!/bin/sh\nexit 101\n' | $as_root tee $policy >/dev/null
+  $as_root chmod 755 $policy
+fi
+
 # shellcheck disable=SC2086 # a list of words
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
