@@ -25,4 +25,13 @@ if(TWINPROOF_SANITIZE)
   target_compile_definitions(twinproof_options INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(twinproof_options INTERFACE -fsanitize=${TWINPROOF_SANITIZE})
 endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # Highway 1.0 compiles NEON with +crypto, and GCC will not inline a vector's constructor into an implicit one that
+  # lacks it. So whole files get it, which by itself emits no such instruction, and the choice stays at run time.
+  list(APPEND TWINPROOF_KERNEL_FLAGS -march=armv8-a+crypto -DHWY_BASELINE_TARGETS=HWY_EMU128)
+  # That constructor is empty, and GCC would drop the zeros that `{}` writes before it runs.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    list(APPEND TWINPROOF_KERNEL_FLAGS -flifetime-dse=1)
+  endif()
+endif()
 target_compile_options(twinproof_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")

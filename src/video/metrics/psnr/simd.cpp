@@ -17,10 +17,10 @@ using psnr::Measure;
 /// A tile's row of 16-bit terms must fit 32-bit lanes.
 constexpr Size kTile{16384, 64};
 
-// Each of these four adds up one term of every lane that it is given.
+// Each of these four adds up one term of every lane that it is given. A NEON vector is not zeroed by `{}`.
 
 struct Values {
-  U32 sum;
+  U32 sum = hn::Zero(u32);
 
   HWY_INLINE void add(U16 x) {
     const U32 pairs = hn::BitCast(u32, x);
@@ -31,7 +31,7 @@ struct Values {
 
 /// For int16 lanes within ±255.
 struct SmallSquares {
-  I32 sum;
+  I32 sum = hn::Zero(i32);
 
   HWY_INLINE void add(U16 x) { sum = hn::Add(sum, weigh_pairs(x, x)); }
   HWY_INLINE Sum result() const { return total(hn::BitCast(u32, sum)); }
@@ -50,8 +50,8 @@ struct ExactSquares {
 
 /// psnr::float_square, which does not fit a signed lane, as two halves.
 struct FloatSquares {
-  I32 low;
-  I32 high;
+  I32 low = hn::Zero(i32);
+  I32 high = hn::Zero(i32);
 
   HWY_INLINE void add(U16 x) {
     const U32 pairs = hn::BitCast(u32, x);
