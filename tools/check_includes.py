@@ -26,7 +26,7 @@ ARROWS: dict[str, set[str]] = {
     "cli": {"compare", "report", "retest", "cluster", "bundle", "store", "gpu", "video", "dnn", "parity"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
-VENDOR = re.compile(r"cuda|\bhip|sycl|nvidia|__device__", re.IGNORECASE)
+VENDOR = re.compile(r"cuda|nvidia|nvcc|__device__|rocm|sycl|oneapi|(?<![a-z])(hip|amd|intel(?!l))", re.IGNORECASE)
 
 
 def faults_in_line(room: str, in_metric: bool, line: str) -> Iterator[str]:
@@ -43,7 +43,7 @@ def faults_in_line(room: str, in_metric: bool, line: str) -> Iterator[str]:
 
 def faults(source: Path) -> Iterator[str]:
     for file in sorted(source.rglob("*")):
-        if file.suffix not in {".h", ".cpp"}:
+        if file.suffix not in {".h", ".cpp", ".inc"}:
             continue
         parts = file.relative_to(source).parts
         if parts[0] not in ARROWS:

@@ -34,7 +34,7 @@ constexpr int kBlock = 64;
 using Mask16 = hn::Mask<decltype(u16)>;
 
 /// A bit for each lane. It goes through bytes since Highway would use pext for 16-bit lanes, which takes
-/// AMD's processors before Zen 3 dozens of cycles.
+/// some processors dozens of cycles.
 HWY_INLINE uint64_t flags(Mask16 mask) {
   static_assert(std::endian::native == std::endian::little);
   const hn::Rebind<int8_t, decltype(i16)> i8;
