@@ -36,6 +36,9 @@ find_library(TWINPROOF_YAML_LIBRARY NAMES libyaml.a yaml HINTS ${yaml_LIBDIR} RE
 
 add_subdirectory(src)
 include(cmake/Ffmpeg.cmake)
+include(cmake/OtherCompiler.cmake)
+include(cmake/Hip.cmake)
+include(cmake/Sycl.cmake)
 include(cmake/Install.cmake)
 
 if(TWINPROOF_TESTS)

@@ -8,10 +8,18 @@ ARGS ?=
 UNITY ?= ON
 CONFIGURE = cmake -DCMAKE_UNITY_BUILD=$(UNITY) $(CMAKE_ARGS) --preset
 
+# Where `make hip`, `make sycl` and `make neon` keep what the system's packages lack.
+TOOLCHAINS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/twinproof/toolchains
+SYCL_PREFIX ?= $(TOOLCHAINS)/sycl
+HIP_ARGS = -DTWINPROOF_HIP=ON -DTWINPROOF_HIP_PLATFORM=amd -DTWINPROOF_HIP_COMPILER=clang++-19 \
+  -DTWINPROOF_HIP_DEVICE_LIBS=$(TOOLCHAINS)/hip/lib/amdgcn/bitcode
+SYCL_ARGS = -DTWINPROOF_SYCL=ON -DTWINPROOF_SYCL_COMPILER=$(SYCL_PREFIX)/bin/icpx
+
 # The tests that need real clips look here, and skip if there is no such folder.
 export TWINPROOF_TEST_DATA ?= $(abspath ../shared)
 
-.PHONY: all run test sanitize lint format clean
+.PHONY: all run test hip hip-nvidia sycl test-backends neon sanitize lint format clean
+.NOTPARALLEL:
 
 all:
 	@tools/install_packages.sh build
@@ -19,13 +27,47 @@ all:
 	cmake --build --preset default -j $(JOBS) --target twinproof
 
 run: all
-	build/bin/twinproof run --builtin $(ARGS)
+	PATH="$$PATH:$(SYCL_PREFIX)/bin" build/bin/twinproof run --builtin $(ARGS)
 
 test:
 	@tools/install_packages.sh build test
 	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
 	cmake --build --preset default -j $(JOBS)
 	ctest --preset default -j $(JOBS)
+
+hip:
+	@tools/install_packages.sh build hip
+	tools/install_toolchain.sh hip $(TOOLCHAINS)/hip
+	$(CONFIGURE) default $(HIP_ARGS)
+	cmake --build --preset default -j $(JOBS) --target twinproof
+
+# Only the module, in build-hip-nvidia/lib/twinproof.
+hip-nvidia:
+	@tools/install_packages.sh build hip
+	$(CONFIGURE) hip-nvidia
+	cmake --build --preset hip-nvidia -j $(JOBS) --target twinproof-hip
+
+sycl:
+	@tools/install_packages.sh build
+	tools/install_toolchain.sh sycl $(SYCL_PREFIX)
+	$(CONFIGURE) default $(SYCL_ARGS)
+	cmake --build --preset default -j $(JOBS) --target twinproof
+
+test-backends:
+	@tools/install_packages.sh build test hip
+	tools/install_toolchain.sh hip $(TOOLCHAINS)/hip
+	tools/install_toolchain.sh sycl $(SYCL_PREFIX)
+	$(CONFIGURE) default $(HIP_ARGS) $(SYCL_ARGS)
+	cmake --build --preset default -j $(JOBS) --target twinproof twinproof-soft-double
+	PATH="$$PATH:$(SYCL_PREFIX)/bin" LD_LIBRARY_PATH="$(SYCL_PREFIX)/lib" \
+	  build/bin/twinproof run tests/backends.toml --data-dir $(TWINPROOF_TEST_DATA) $(ARGS)
+
+neon: all
+	@tools/install_packages.sh neon
+	tools/install_toolchain.sh neon $(TOOLCHAINS)/neon
+	$(CONFIGURE) neon -DCMAKE_SYSROOT=$(TOOLCHAINS)/neon
+	cmake --build --preset neon -j $(JOBS) --target twinproof
+	QEMU_LD_PREFIX=$(TOOLCHAINS)/neon build/bin/twinproof run tests/neon.toml --require neon $(ARGS)
 
 sanitize:
 	@tools/install_packages.sh build test
@@ -43,5 +85,5 @@ format:
 	git ls-files -z '*.cpp' '*.h' '*.cu' | xargs -0 clang-format-19 -i
 
 clean:
-	rm -rf build-sanitize
+	rm -rf build-sanitize build-hip-nvidia build-neon
 	if [ -f build/build.ninja ]; then cmake --build build --target clean; fi

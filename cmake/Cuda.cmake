@@ -37,9 +37,9 @@ set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
 # A module checks the effect of the first four when it loads (gpu/arithmetic_check.cpp).
-set(flags --fmad=false -prec-div=true -prec-sqrt=true -ftz=false --expt-relaxed-constexpr -lineinfo
+set(TWINPROOF_NVCC_FLAGS --fmad=false -prec-div=true -prec-sqrt=true -ftz=false --expt-relaxed-constexpr -lineinfo
     -Xcompiler=-ffp-contract=off)
 if(TWINPROOF_WERROR)
-  list(APPEND flags -Werror=all-warnings)
+  list(APPEND TWINPROOF_NVCC_FLAGS -Werror=all-warnings)
 endif()
-target_compile_options(twinproof_options INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")
+target_compile_options(twinproof_options INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${TWINPROOF_NVCC_FLAGS}>")

@@ -77,7 +77,7 @@ add_dependencies(twinproof twinproof_api)
 set_target_properties(twinproof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(TWINPROOF_HAS_CUDA)
-  twinproof_add_module(cuda ${PROJECT_BINARY_DIR}/lib/twinproof gpu/cuda/device.cpp ${TWINPROOF_KERNEL_SOURCES})
+  twinproof_add_module(cuda ${PROJECT_BINARY_DIR}/lib/twinproof gpu/cuda_hip/device.cpp ${TWINPROOF_KERNEL_SOURCES})
   set_source_files_properties(${TWINPROOF_KERNEL_SOURCES} PROPERTIES LANGUAGE CUDA)
   target_link_libraries(twinproof-cuda PRIVATE CUDA::cudart_static)
   add_dependencies(twinproof twinproof-cuda)

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that the named groups (build, test, heavy, lint) need and that are
-# missing. On another system, or with TWINPROOF_NO_INSTALL set, it only lists them.
+# Installs the Debian or Ubuntu packages that the named groups (build, test, heavy, lint, hip, neon) need and that
+# are missing. On another system, or with TWINPROOF_NO_INSTALL set, it only lists them. With --list first,
+# it prints all of the groups' packages.
 set -eu
 
 packages_of() {
@@ -17,9 +18,17 @@ packages_of() {
       echo iproute2 munge slurm-client slurmctld slurmd
       ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
+    hip) echo clang-19 clang-tools-19 libamdhip64-dev lld-19 rocminfo ;;
+    neon) echo g++-aarch64-linux-gnu qemu-user ;;
     *) echo "unknown package group '$1'" >&2 && exit 2 ;;
   esac
 }
+
+if [ "${1:-}" = --list ]; then
+  shift
+  for group in "$@"; do packages_of "$group"; done
+  exit 0
+fi
 
 wanted=
 for group in "$@"; do wanted="$wanted $(packages_of "$group")"; done

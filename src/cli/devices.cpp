@@ -42,25 +42,33 @@ std::vector<Row> rows_of(const retest::Backend& backend, const retest::Plan& pla
   return rows;
 }
 
+/// Nothing if the backend's module loads. No device is opened, since none is locked.
+std::optional<std::string> module_fault(const std::string& backend) {
+  try {
+    gpu::Module::find(backend);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 }  // namespace
 
 int devices(Arguments arguments) {
   DeviceFlags flags;
   std::string module;
-  Parser parser("devices", "Show each device, what it is doing and who holds its lock.",
-                "twinproof devices --lock-dir /var/lock/gpus");
+  Parser parser(
+      "devices",
+      "Show each device, what it is doing and who holds its lock; then which GPU modules are there.",
+      "twinproof devices --lock-dir /var/lock/gpus");
   flags.declare(parser);
   parser.text("--module", "BACKEND", module,
               "Instead, exit 0 only if twinproof's own kernels are built for this backend");
   if (!parser.parse(arguments)) return kFine;
   if (!module.empty()) {
-    try {
-      gpu::Module::find(module);
-    } catch (const Error& error) {
-      fmt::print("twinproof's {} module: {}\n", module, error.what());
-      return kCheckFailed;
-    }
-    return kFine;
+    const std::optional<std::string> fault = module_fault(module);
+    if (fault) fmt::print("twinproof's {} module: {}\n", module, *fault);
+    return fault ? kCheckFailed : kFine;
   }
 
   retest::Plan plan = flags.plan();
@@ -72,7 +80,10 @@ int devices(Arguments arguments) {
       rows.push_back(std::move(row));
     }
   }
-  fmt::print("{}", report::columns(rows));
+  fmt::print("{}\n", report::columns(rows));
+  for (const char* backend : {"cuda", "hip", "sycl"})
+    fmt::print("twinproof's {} module: {}\n", backend,
+               host::one_line(module_fault(backend).value_or("built")));
   return kFine;
 }
 

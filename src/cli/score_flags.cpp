@@ -39,7 +39,8 @@ What to compute
   -n, --no_prediction       No model scores, and no default model
 
 Where
-  --backend auto|reference|cpu|cuda    All give the same bits. A named one never falls back
+  --backend auto|reference|cpu|cuda|hip|sycl
+                                       All give the same bits. A named one never falls back
   --threads N               Default: every core
   --cpumask BITS            Forbid instruction sets: 4 SSE4, 8 AVX2, 16 AVX-512; -1 all
   --gpumask BITS            Not 0: forbid the GPU

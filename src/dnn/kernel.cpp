@@ -11,6 +11,7 @@ namespace kernels {
 template <class Independent>
 struct EachPoint {
   static constexpr int kThreads = 128;
+  static constexpr bool kUsesDouble = true;
   static constexpr int64_t kMostGroups = 1 << 15;
   struct Shared {};
 

@@ -23,6 +23,8 @@
 //   approximate_log2(x)            within kLog2Error for x in [1, 2); backends differ, so only as a guess
 //   Float64                        binary64: the hardware's, or gpu/soft_double.h
 //   launch(stream, groups, kernel)
+//
+// A kernel that uses `double` itself states `kUsesDouble = true`, and runs only where Device::has_double.
 #pragma once
 
 #include <array>
@@ -61,7 +63,11 @@ TP_HOST_DEVICE uint32_t dot_byte_by_byte(uint32_t a, uint32_t b, uint32_t sum) {
 
 }  // namespace twinproof::gpu
 
-#ifdef __CUDACC__
+#if defined(TWINPROOF_HIP)
+#include "gpu/hip/primitives.h"
+#elif defined(SYCL_LANGUAGE_VERSION)
+#include "gpu/sycl/primitives.h"
+#elif defined(__CUDACC__)
 #include "gpu/cuda/primitives.h"
 #else
 #include "gpu/emulated/primitives.h"

@@ -11,9 +11,23 @@
 
 namespace twinproof::gpu {
 namespace fs = std::filesystem;
+namespace {
+
+host::SharedLibrary load(const fs::path& file) {
+  try {
+    return host::SharedLibrary(fs::absolute(file));
+  } catch (const Error& error) {
+    // The loader's reason starts with the name of the file that it failed on.
+    const bool is_another = !std::string_view(error.what()).starts_with(fs::absolute(file).string());
+    throw Error(
+        fmt::format("{} ({})", is_another ? "a library is missing" : "it does not load", error.what()));
+  }
+}
+
+}  // namespace
 
 Module::Module(const fs::path& file)
-    : library_(fs::absolute(file)), table_(library_.function<const ModuleTable*()>("twinproof_module")()) {
+    : library_(load(file)), table_(library_.function<const ModuleTable*()>("twinproof_module")()) {
   if (std::string_view(table_->version) != kVersion) {
     throw Error(fmt::format("{} belongs to twinproof {}, and this is {}; build both together", file.string(),
                             table_->version, kVersion));

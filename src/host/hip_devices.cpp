@@ -69,6 +69,7 @@ void pin_visible(std::vector<Device>& devices) {
 }  // namespace
 
 Discovery discover_hip(const fs::path& sysfs) {
+  if (environment("HIP_PLATFORM") == "nvidia") return discover_cuda();
   const std::string path =
       environment("PATH").value_or("") + ":" + environment("ROCM_PATH").value_or("/opt/rocm") + "/bin";
   const Command tool{{"rocm_agent_enumerator"}, {{"PATH", path}}};
@@ -76,7 +77,12 @@ Discovery discover_hip(const fs::path& sysfs) {
   // Through env, so that the tool lists every card and not only those that a scheduler shows us.
   const Captured agents =
       capture({{"env", "-u", "ROCR_VISIBLE_DEVICES", tool.arguments[0]}, tool.environment});
-  if (!agents.ending.succeeded()) return {.why_none = "rocm_agent_enumerator " + agents.ending.describe()};
+  if (!agents.ending.succeeded()) {
+    std::error_code ignored;
+    return {.why_none = fs::exists(sysfs / "class/kfd", ignored)
+                            ? "rocm_agent_enumerator " + agents.ending.describe()
+                            : "AMD's GPU driver (amdgpu) is not loaded"};
+  }
 
   Discovery discovery{.why_none = "ROCm finds no device"};
   for (const std::string& line : split(agents.out, '\n')) {

@@ -67,7 +67,7 @@ Discovery discover_sycl() {
     Device device{.id = number.empty() ? selector : fmt::format("{}:{}", api, number),
                   .name = parts[5],
                   .driver = parts[6]};
-    device.is_gpu = parts[2] == "gpu" || !selector.empty();  // a selector is the user's own choice
+    device.is_gpu = parts[2] == "gpu";
     device.card = card_by_name(device.name);
     if (const auto card = same_card(api, device, ranks[api + device.card]++)) {
       device.card = card->card;
@@ -77,10 +77,15 @@ Discovery discover_sycl() {
     // Under a selector the numbers are not the machine's, so that selector stays as it is.
     device.pin = {{"ONEAPI_DEVICE_SELECTOR", selector.empty() ? device.id : selector}};
     discovery.devices.push_back(std::move(device));
-    if (!selector.empty()) break;
   }
   std::ranges::stable_partition(discovery.devices,
                                 [](const Device& device) { return !device.id.starts_with("opencl"); });
+  if (!selector.empty() && !discovery.devices.empty()) {
+    // A program takes a GPU if the selector leaves one. Whatever else it leaves is the user's own choice.
+    std::ranges::stable_partition(discovery.devices, &Device::is_gpu);
+    discovery.devices.resize(1);
+    discovery.devices[0].is_gpu = true;
+  }
   return discovery;
 }
 

@@ -3,7 +3,7 @@
 
 #include "dnn/kernel.h"
 #include "gpu/copy_rows.h"
-#include "gpu/module.h"
+#include "gpu/processor.h"
 #include "twinproof/version.h"
 #include "video/kernel.h"
 
@@ -21,6 +21,8 @@ TWINPROOF_EXPORT const twinproof::gpu::ModuleTable* twinproof_module() {
   static constexpr gpu::ModuleTable kTable{kVersion, gpu::open_device, gpu::check_arithmetic};
   return &kTable;
 }
+
+TWINPROOF_EXPORT bool twinproof_opens_a_processor() { return twinproof::gpu::opens_a_processor(); }
 
 TWINPROOF_EXPORT void twinproof_copy_rows(twinproof::gpu::Stream& stream,
                                           const twinproof::gpu::RowCopy& copy) {

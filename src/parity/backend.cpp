@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "dnn/engines.h"
+#include "gpu/processor.h"
 #include "host/text.h"
 #include "parity/guarded_device.h"
 #include "twinproof/error.h"
@@ -181,6 +182,8 @@ void Backend::open_module() {
     absent_ = fmt::format("{}: {}", module_ ? "no device" : "no module", error.what());
   }
 }
+
+bool Backend::needs_the_workers() const { return device_ && gpu::is_a_processor(*module_); }
 
 void Backend::select() const { video::forbid_instruction_sets(cpumask_); }
 

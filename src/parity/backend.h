@@ -55,6 +55,9 @@ class Backend {
   Sums sums(const Trial& trial, int repeat) const;
   TensorFiles outputs(const GraphCase& one, std::byte poison, int repeat) const;
 
+  /// If so, only the main thread may call those two; see gpu/processor.h.
+  bool needs_the_workers() const;
+
   /// The operations need it; the metrics do not.
   bool has_double() const { return !device_ || device_->has_double(); }
 

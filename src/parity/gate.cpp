@@ -102,7 +102,12 @@ template <class ProblemOf>
 std::optional<size_t> try_batch(const Backend& backend, size_t count, Cell& cell, ProblemOf problem_of) {
   backend.select();
   std::vector<std::optional<std::string>> problems(count);
-  in_parallel(count, [&](size_t i) { problems[i] = problem_of(i); });
+  const auto attempt = [&](size_t i) { problems[i] = problem_of(i); };
+  if (backend.needs_the_workers()) {
+    for (size_t i = 0; i < count; ++i) attempt(i);
+  } else {
+    in_parallel(count, attempt);
+  }
   std::optional<size_t> first_failure;
   for (size_t i = 0; i < count; ++i) {
     if (cell.cases++ == 0) cell.verdict = Cell::Verdict::kProven;

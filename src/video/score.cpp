@@ -58,7 +58,7 @@ ScoreResult score(const ScoreRequest& request, MetricTable metrics) {
   ScoreResult result{.format = clips.format(), .backend = backend.name, .scores = Scores(request.subsample)};
   if (request.started) request.started({result.format, result.backend, clips.most_frames()});
   const tbb::global_control more_than_the_cores(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(threads).execute([&] {
+  tbb::task_arena(backend.needs_the_workers ? 1 : threads).execute([&] {
     run_job(request, job, clips, *backend.engine, result);
     if (!request.predict) return;
     Model::predict_all(setup.models, result.scores);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gpu/processor.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -71,12 +72,16 @@ Backend open_backend(const std::string& name, const Job& job, const EngineLimits
     std::optional<gpu::Module> module;
     std::unique_ptr<gpu::Device> device;
     try {
-      device = module.emplace(gpu::Module::find(gpu)).open_device();
+      module = gpu::Module::find(gpu);
+      // Our SIMD twins serve a processor better than the GPU kernels do.
+      if (name == "auto" && gpu::is_a_processor(*module)) continue;
+      device = module->open_device();
     } catch (const Error& error) {
       if (name == "auto") continue;
       throw Error(fmt::format("the {} backend is not available: {}", name, error.what()));
     }
-    return {std::string(gpu), make_device_engine(job, *module, std::move(device), limits)};
+    return {std::string(gpu), make_device_engine(job, *module, std::move(device), limits),
+            gpu::is_a_processor(*module)};
   }
   if (name == "reference") return {name, make_host_engine(job, HostPath::kReference, limits)};
   return {"cpu", make_host_engine(job, HostPath::kSimd, limits)};

@@ -26,6 +26,7 @@ struct Setup {
 struct Backend {
   std::string name;
   std::unique_ptr<Engine> engine;
+  bool needs_the_workers = false;  // so only the calling thread may drive it; see gpu/processor.h
 };
 
 /// "auto" is the first GPU that works, or else the CPU. A named backend never falls back: it throws.

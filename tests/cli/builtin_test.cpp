@@ -15,7 +15,7 @@ size_t cpu_rows() { return video::all_metrics().size() + 3; }
 
 TEST_F(Builtin, ProvesEveryMetricAndSkipsAbsentGpus) {
   const Ran ran = run("--builtin --no-timing");
-  EXPECT_THAT(ran, exits(0, {fmt::format("{} passed, 0 failed, {} skipped", cpu_rows(), cpu_rows() + 4),
+  EXPECT_THAT(ran, exits(0, {fmt::format("{} passed, 0 failed, {} skipped", cpu_rows(), 3 * (cpu_rows() + 4)),
                              "values identical"}));
   EXPECT_THAT(ran.out, Not(testing::HasSubstr("skipped: "))) << "a metric refused a generated clip";
   EXPECT_THAT(ran.out, Not(testing::HasSubstr("too plain")));

@@ -17,6 +17,7 @@ class Vmafx : public Sandbox {
     fake_cards({"RTX 4090"});
     environment["HIP_VISIBLE_DEVICES"] = "0";
     script("bin/rocm_agent_enumerator", "echo gfx1036");
+    environment.erase("ONEAPI_DEVICE_SELECTOR");
     script("bin/sycl-ls",
            "echo '[level_zero:gpu][level_zero:0] Level-Zero, Intel(R) Arc(TM) A380 Graphics 12.56.5 [1.6]'");
     script("bin/python3",

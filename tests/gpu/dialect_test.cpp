@@ -4,20 +4,12 @@
 #include <cmath>
 #include <random>
 
+#include "gpu/awkward_double.h"
 #include "gpu/reduce.h"
 #include "numeric/elementary.h"
 
 namespace twinproof::gpu {
 namespace {
-
-/// Mantissas with long runs of zeros or ones make ties and cancellation likely.
-double awkward_double(std::mt19937_64& random) {
-  const uint64_t digits =
-      random() % 3 == 0 ? random() >> 11 : (uint64_t{1} << random() % 53) + random() % 7 - 3;
-  return std::ldexp(static_cast<double>(static_cast<int64_t>(digits)),
-                    static_cast<int>(random() % 120) - 90) *
-         (random() % 2 == 0 ? 1 : -1);
-}
 
 TEST(SoftDouble, GivesTheBitsOfTheHardware) {
   std::mt19937_64 random(1);

@@ -70,16 +70,30 @@ TEST_F(Devices, HipIsPinnedWithinTheSchedulersSet) {
 }
 
 TEST_F(Devices, AnAmdCardsLockIsItsPciAddress) {
-  script("rocm/bin/rocm_agent_enumerator", "printf 'gfx000\\ngfx1036\\n'");
+  script("bin/rocm_agent_enumerator", "printf 'gfx000\\ngfx1036\\n'");
   write("sys/class/kfd/kfd/topology/nodes/0/properties", "cpu_cores_count 8\nsimd_count 0\n");
   write("sys/class/kfd/kfd/topology/nodes/1/properties",
         "simd_count 4\nlocation_id 3840\ndomain 0\nunique_id 255\n");
   write("sys/bus/pci/devices/0000:0f:00.0/gpu_busy_percent", "12\n");
-  ::setenv("ROCM_PATH", path("rocm").c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-  NEEDS(!is_installed("rocm_agent_enumerator"), "the real ROCm would answer");
+  ::setenv("PATH", environment["PATH"].c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   const host::Device device = host::discover_hip(path("sys")).devices.at(0);
   EXPECT_EQ(device.lock_name(), "pci-0000:0f:00.0.lock");
   EXPECT_EQ(device.use().describe(), "12% busy");
+}
+
+TEST_F(Devices, HipOnItsNvidiaPlatformIsTheCudaCard) {
+  fake_cards({"Fake GPU"});
+  environment["HIP_PLATFORM"] = "nvidia";
+  EXPECT_EQ(seen("hip", "CUDA_VISIBLE_DEVICES"), kFirstCard);
+}
+
+TEST_F(Devices, ASyclSelectorThatLeavesSeveralLocksTheGpu) {
+  script("bin/sycl-ls", R"(cat <<END
+[opencl:cpu] Intel(R) OpenCL, AMD EPYC OpenCL 3.0 (Build 0) [2026.20.1.0.12_160000]
+[opencl:gpu] Intel(R) OpenCL Graphics, Intel(R) Arc(TM) A380 Graphics OpenCL 3.0 NEO  [24.39]
+END)");
+  environment["ONEAPI_DEVICE_SELECTOR"] = "opencl:*";
+  EXPECT_EQ(seen("sycl", "ONEAPI_DEVICE_SELECTOR"), "opencl:*\nsycl-Intel-R-Arc-TM-A380-Graphics.lock\n");
 }
 
 TEST_F(Devices, SyclSharesALockWithEveryOtherWayToItsCard) {
@@ -92,6 +106,7 @@ TEST_F(Devices, SyclSharesALockWithEveryOtherWayToItsCard) {
 END)");
   write("oneapi/setvars.sh", "export PATH=$ONEAPI_ROOT/bin:$PATH FROM_SETVARS=yes\n");
   environment["ONEAPI_ROOT"] = path("oneapi");
+  environment.erase("ONEAPI_DEVICE_SELECTOR");
   const std::string arc = "\nsycl-Intel-R-Arc-TM-A380-Graphics.lock\n";
   EXPECT_EQ(seen("sycl", "ONEAPI_DEVICE_SELECTOR FROM_SETVARS"), "level_zero:0\nyes" + arc);
   EXPECT_EQ(seen("sycl", "ONEAPI_DEVICE_SELECTOR", "--sycl-selector opencl:1"), "opencl:1" + arc);

@@ -43,7 +43,7 @@ TEST_P(Parity, IsProven) {
     GTEST_SKIP() << absent;
   }
   // The sanitized build is many times slower. It and each backend get other cases.
-  const bool is_emulated = name.starts_with("emulated");
+  const bool is_emulated = name.starts_with("emulated") || backends[0].needs_the_workers();
   const int cases = kIsSanitized              ? (is_emulated ? 11 : 16)
                     : is_emulated             ? 36
                     : name.starts_with("cpu") ? 60

@@ -16,6 +16,7 @@ TEST_P(OperationParity, IsProven) {
     ASSERT_FALSE(is_emulated) << absent;
     GTEST_SKIP() << absent;
   }
+  if (!backends[0].has_double()) GTEST_SKIP() << "no fp64";
   const int cases = kIsSanitized ? (is_emulated ? 6 : 12) : is_emulated ? 24 : 48;
   const auto seed = static_cast<uint32_t>(GetParam().back() + (kIsSanitized ? 1000 : 0));
   for (const std::string& operation : parity::operation_names()) {
@@ -27,7 +28,7 @@ TEST_P(OperationParity, IsProven) {
 
 INSTANTIATE_TEST_SUITE_P(, OperationParity,
                          testing::Values("cpu-avx512", "cpu-avx2", "cpu-sse4", "cpu-emu128", "emulated32",
-                                         "emulated64", "cuda"),
+                                         "emulated64", "cuda", "hip", "sycl"),
                          [](const auto& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, '-', '_');

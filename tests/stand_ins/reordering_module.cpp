@@ -22,6 +22,8 @@ extern "C" const gpu::ModuleTable* twinproof_module() {
   return sound<const gpu::ModuleTable*()>("twinproof_module")();
 }
 
+extern "C" bool twinproof_opens_a_processor() { return false; }
+
 extern "C" void twinproof_dnn_enqueue(gpu::Stream& stream, const dnn::Step& given) {
   dnn::Step step = given;
   if (auto* product = std::get_if<dnn::Product>(&step)) {

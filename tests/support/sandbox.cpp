@@ -58,6 +58,7 @@ Sandbox::Sandbox()
     : environment{{"TWINPROOF_LOCK_DIR", ""},
                   {"CUDA_VISIBLE_DEVICES", ""},
                   {"HIP_VISIBLE_DEVICES", ""},
+                  {"ONEAPI_DEVICE_SELECTOR", "!*:*"},
                   {"TWINPROOF_MODEL_PATH", ""}} {
   environment["TWINPROOF_LOCK_DIR"] = path("locks");
   environment["XDG_CACHE_HOME"] = path("cache");

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "gpu/processor.h"
 #include "twinproof/error.h"
 #include "video/pipeline.h"
 #include "video/simd/tiles.h"
@@ -79,7 +80,10 @@ std::optional<std::string> why_absent(const std::string& backend) {
     if (!set->target.empty() && set->target != target) return "this processor has no " + backend;
   }
   try {
-    if (backend == "cuda") module_of(backend).open_device();
+    if (backend != "cuda" && backend != "hip" && backend != "sycl") return std::nullopt;
+    const gpu::Module module = module_of(backend);
+    module.open_device();
+    if (gpu::is_a_processor(module)) return "its device is the processor, which one thread must drive";
   } catch (const Error& error) {
     return error.what();
   }

@@ -30,7 +30,7 @@ class TestClip {
 };
 
 /// "reference"; an instruction set ("avx512", "avx2", "sse4", "widest", "emu128"); "emulated32",
-/// "emulated64"; or "cuda". Returns why it cannot run here, if it cannot.
+/// "emulated64"; or a GPU's. Returns why it cannot run here, if it cannot.
 std::optional<std::string> why_absent(const std::string& backend);
 
 /// Makes the SIMD twins use `backend`'s instruction set from now on.

@@ -43,7 +43,8 @@ TEST_P(Pipeline, FiftyRunsGiveOneResult) {
     ASSERT_THAT(sums_of(clip, features(), GetParam(), 4), testing::ContainerEq(first)) << "run " << run;
 }
 
-INSTANTIATE_TEST_SUITE_P(, Pipeline, testing::Values("reference", "widest", "emulated32", "cuda"),
+INSTANTIATE_TEST_SUITE_P(, Pipeline,
+                         testing::Values("reference", "widest", "emulated32", "cuda", "hip", "sycl"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace

@@ -3,14 +3,9 @@
 
 #include <algorithm>
 
-#include "gpu/cuda/stream.h"
-
-#define TP_DEVICE __device__ __forceinline__
-#define TP_UNROLL _Pragma("unroll")
+#include "gpu/cuda_hip/primitives.h"
 
 namespace twinproof::gpu {
-
-using Float64 = double;
 
 class Group {
  public:
@@ -34,13 +29,6 @@ class Group {
   static constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 };
 
-TP_DEVICE void atomic_add(uint64_t* total, uint64_t value) {
-  atomicAdd(reinterpret_cast<unsigned long long*>(total), value);
-}
-
-TP_DEVICE void atomic_add(uint32_t* total, uint32_t value) { atomicAdd(total, value); }
-TP_DEVICE void atomic_min(uint32_t* least, uint32_t value) { atomicMin(least, value); }
-
 TP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
 #if __CUDA_ARCH__ >= 610
   return __dp4a(a, b, sum);
@@ -48,18 +36,6 @@ TP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
   return dot_byte_by_byte(a, b, sum);
 #endif
 }
-
-TP_DEVICE Words load_words(const void* aligned) {
-  const uint4 words = *static_cast<const uint4*>(aligned);
-  return {words.x, words.y, words.z, words.w};
-}
-
-TP_DEVICE void store_words(void* aligned, const Words& words) {
-  *static_cast<uint4*>(aligned) = {words[0], words[1], words[2], words[3]};
-}
-
-TP_DEVICE float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
-TP_DEVICE float sqrt(float x) { return sqrtf(x); }
 
 TP_DEVICE float approximate_log2(float x) {
   float result;  // __log2f would add a test for subnormal arguments
@@ -92,8 +68,8 @@ __global__ void __launch_bounds__(Kernel::kThreads, kResidentGroups<Kernel>) run
 
 template <class Kernel>
 void launch(Stream& stream, int groups, const Kernel& kernel) {
-  cuda::run<<<groups, Kernel::kThreads, 0, cuda::native(stream)>>>(kernel);
-  cuda::check(cudaGetLastError(), "launch a kernel");
+  cuda::run<<<groups, Kernel::kThreads, 0, runtime::native(stream)>>>(kernel);
+  runtime::check(cudaGetLastError(), "launch a kernel");
 }
 
 }  // namespace twinproof::gpu

@@ -10,6 +10,7 @@ namespace twinproof::dnn {
 
 struct TiledProduct {
   static constexpr int kThreads = 256;
+  static constexpr bool kUsesDouble = true;
   static constexpr int kSide = 128;
   static constexpr int kTerms = 8;
   static constexpr int kOwn = 8;      // a thread's rows, and its columns: pairs, 32 apart

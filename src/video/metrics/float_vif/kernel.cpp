@@ -118,7 +118,7 @@ struct ScalePass {
     float sums[kRows][kMoments];
     filter_run<kRadius, 1>(level.filter, sums, [&](int i) {
       const auto [x, y] = read(tile, t, i - radius());
-      return std::array{x, y, x * x, y * y, x * y};
+      return std::array<float, kMoments>{x, y, x * x, y * y, x * y};
     });
     TP_UNROLL
     for (int i = 0; i < kRows * kMoments; ++i)
@@ -143,7 +143,8 @@ struct ScalePass {
     for (int row = t / (kThreads / 2); row < tile.height() / 2; row += 2) {
       float sums[1][kPictures];
       filter_run<kNextRadius, 2>(level.next_filter, sums, [&](int i) {
-        return std::array{shared.shrunk[0][row][first + i], shared.shrunk[1][row][first + i]};
+        return std::array<float, kPictures>{shared.shrunk[0][row][first + i],
+                                            shared.shrunk[1][row][first + i]};
       });
       const ptrdiff_t at = (tile.top / 2 + row) * next_width + tile.left / 2 + column;
       level.next[0][at] = sums[0][0];
@@ -156,7 +157,7 @@ struct ScalePass {
     float moments[kRun][kMoments];
     filter_run<kRadius, 1>(level.filter, moments, [&](int i) {
       const auto at = [&](int moment) { return shared.moments[moment][row][column + i]; };
-      return std::array{at(0), at(1), at(2), at(3), at(4)};
+      return std::array<float, kMoments>{at(0), at(1), at(2), at(3), at(4)};
     });
     int32_t totals[kSumsPerScale] = {};
     TP_UNROLL
