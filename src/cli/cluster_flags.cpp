@@ -48,8 +48,9 @@ void ClusterFlags::declare(Parser& parser, const std::string& jobs_by_default) {
 }
 
 void ClusterFlags::check(const std::string& device_flag) const {
-  if (!slurm && !(gres.empty() && constraints.empty() && options.empty() && most_jobs == 0 && job.empty()))
-    throw Error("--gres, --constraint, --sbatch and --slurm-jobs need --slurm");
+  const bool is_plain =
+      gres.empty() && constraints.empty() && options.empty() && most_jobs == 0 && job.empty();
+  if (!slurm && !is_plain) throw Error("--gres, --constraint, --sbatch and --slurm-jobs need --slurm");
   if (slurm && !device_flag.empty())
     throw Error(fmt::format("with --slurm, Slurm chooses the device: give --gres, not {}", device_flag));
 }
@@ -67,7 +68,7 @@ Portion ClusterFlags::portion_of(const cluster::Work& work) const {
 
 std::filesystem::path ClusterFlags::lock_folder(const std::string& chosen) const {
   if (!chosen.empty()) return path_from_caller(chosen);
-  const std::filesystem::path folder = path_from_caller(host::default_lock_folder());
+  std::filesystem::path folder = path_from_caller(host::default_lock_folder());
   if (job.empty() || !host::environment("TWINPROOF_LOCK_DIR").value_or("").empty()) return folder;
   return folder / retest::file_name(host::environment("SLURMD_NODENAME").value_or(host::host_name()));
 }

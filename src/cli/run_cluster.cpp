@@ -47,8 +47,8 @@ report::RunResult run_on_slurm(const retest::Plan& plan, const retest::RunSettin
   submission.resume = settings.resume;
   submission.still_holds = [&](const report::EntryResult& result) {
     const bool is_required = std::ranges::count(settings.required, result.backend) > 0;
-    return !(is_required && result.verdict == report::Verdict::kSkip) &&
-           retest::has_outputs(result, plan.out) &&
+    if (is_required && result.verdict == report::Verdict::kSkip) return false;
+    return retest::has_outputs(result, plan.out) &&
            provenance.unchanged(shared_files_of(result), plan.backends.at(result.backend).build);
   };
   cluster::SlurmRun jobs(std::move(submission));

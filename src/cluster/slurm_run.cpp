@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "cluster/merge.h"
@@ -144,10 +145,10 @@ void SlurmRun::keep_earlier_results() {
   for (size_t place = 0; place < result_.entries.size(); ++place) open[result_.entries[place].folder] = place;
   const std::map<size_t, JobFolder> folders = JobFolder::all_in(submission_.out);
   // Only the last job that was given an entry speaks for it: the files are that job's.
-  for (auto job = folders.rbegin(); job != folders.rend(); ++job) {
-    const report::RunResult part = job->second.result().value_or(report::RunResult{});
+  for (const auto& [number, job] : std::views::reverse(folders)) {
+    const report::RunResult part = job.result().value_or(report::RunResult{});
     std::map<std::string, EntryResult> entries = entries_of(part);
-    for (const auto& [folder, stamp] : job->second.order().stamps) {
+    for (const auto& [folder, stamp] : job.order().stamps) {
       const auto asked = open.extract(folder);
       if (!asked || !entries.contains(folder) || stamp != stamp_of(asked.mapped())) continue;
       EntryResult& entry = entries.at(folder);
