@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "compare/tree.h"
 #include "host/files.h"
@@ -76,6 +77,16 @@ std::optional<int64_t> count_in(const fs::path& file, const std::string& pointer
   if (found != nullptr && found->is_array()) return std::ssize(*found);
   if (found != nullptr && found->is_number_integer()) return found->get<int64_t>();
   return std::nullopt;
+}
+
+double positive_number_in(const fs::path& file, const std::string& pointer) {
+  const Json root = read_json_result(file);
+  const Json* found = find(root, pointer);
+  if (found == nullptr) throw Error(fmt::format("the output has no {}", pointer));
+  const double number = found->is_number() ? found->get<double>() : 0;
+  if (!std::isfinite(number) || number <= 0)
+    throw Error(fmt::format("{} is {}, not a number above 0", pointer, show(*found)));
+  return number;
 }
 
 }  // namespace twinproof::compare

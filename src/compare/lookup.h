@@ -17,4 +17,7 @@ std::optional<std::string> lacks(const std::filesystem::path& file, const std::s
 /// Nothing if there is no such thing.
 std::optional<int64_t> count_in(const std::filesystem::path& file, const std::string& pointer);
 
+/// Throws unless there is a finite number above 0 at `pointer`.
+double positive_number_in(const std::filesystem::path& file, const std::string& pointer);
+
 }  // namespace twinproof::compare

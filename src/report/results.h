@@ -24,7 +24,7 @@ struct Estimate {
 
 /// The timing of one command. Times are seconds for one unit, or for the whole command if it has no counts.
 struct Series {
-  std::vector<int64_t> counts;
+  std::vector<int64_t> counts;  // two for a slope; one if the command timed itself
   std::vector<double> samples;
   /// Either an estimate, which is above zero, or the reason why there is none.
   std::optional<Estimate> estimate;

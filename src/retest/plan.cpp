@@ -39,6 +39,8 @@ void describe(const TimingStep& timing, Words& words) {
   }
   if (timing.counts && timing.counts->auto_seconds != Counts{}.auto_seconds)
     words.push_back(fmt::format("the long run adds {:g} s", timing.counts->auto_seconds));
+  if (const auto& clock = timing.own_clock)
+    words.push_back(fmt::format("the {} is at {}", clock->is_rate ? "rate" : "time", clock->pointer));
   if (!timing.counted.empty()) words.push_back("n is at " + timing.counted);
   if (timing.max_slowdown) words.push_back(fmt::format("at most {:g}% slower", 100 * *timing.max_slowdown));
 }

@@ -38,6 +38,12 @@ struct Counts {
   double auto_seconds = 0.25;
 };
 
+/// Where the output holds the command's own measure of its work, to be used instead of the process's time.
+struct OwnClock {
+  std::string pointer;
+  bool is_rate = false;  // units a second, not seconds
+};
+
 struct TimingStep {
   Words command;
   Words against;  // may be empty
@@ -45,6 +51,7 @@ struct TimingStep {
   std::string unit;
   std::string counted;
   std::optional<double> max_slowdown;
+  std::optional<OwnClock> own_clock;
 };
 
 /// What a step asks of its twin, its `run` command or its timed command, beyond exiting 0.

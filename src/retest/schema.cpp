@@ -123,6 +123,10 @@ constexpr std::array kStepKeys = {
     Key{"unit", kText, "What {n} counts", kTimingStep},
     Key{"counted", kText, "A JSON pointer to a number or an array in the output that must equal {n}",
         kTimingStep},
+    Key{"seconds_at", kText, "A JSON pointer to the seconds that the command measured for its own work",
+        kTimingStep},
+    Key{"rate_at", kText, "A JSON pointer to the units a second that the command measured for its own work",
+        kTimingStep},
     Key{"max_slowdown", kNumber,
         "Fails if surely slower than the baseline or other build by this share, such as 0.1", kTimingStep},
 };

@@ -52,7 +52,7 @@ report::Change judge_change(const report::Series& ours, const report::Series& th
   const auto usable = [](const report::Series& series) {
     return series.estimate && series.samples.size() >= 2 && std::ranges::min(series.samples) > 0;
   };
-  if (!usable(ours) || !usable(theirs) || ours.counts.empty() != theirs.counts.empty()) return change;
+  if (!usable(ours) || !usable(theirs) || ours.counts.size() != theirs.counts.size()) return change;
 
   const Mean a = mean_of_logarithms(ours.samples);
   const Mean b = mean_of_logarithms(theirs.samples);

@@ -186,7 +186,21 @@ class StepReader {
       if (counts == nullptr) throw LedgerError(*counted, "counted needs counts");
     }
     if (const toml::node* most = layers_.get("max_slowdown")) timing.max_slowdown = most->value<double>();
+    timing.own_clock = own_clock(counts != nullptr);
     return timing;
+  }
+
+  std::optional<OwnClock> own_clock(bool has_counts) const {
+    const toml::node* seconds = layers_.get("seconds_at");
+    const toml::node* rate = layers_.get("rate_at");
+    if (seconds == nullptr && rate == nullptr) return std::nullopt;
+    if (seconds != nullptr && rate != nullptr)
+      throw LedgerError(*rate, "give seconds_at or rate_at, not both");
+    if (rate != nullptr && !has_counts) throw LedgerError(*rate, "rate_at needs counts");
+    const toml::node& given = rate != nullptr ? *rate : *seconds;
+    OwnClock clock{fixed_text(given, scope_), rate != nullptr};
+    check_pointer(given, clock.pointer);
+    return clock;
   }
 
   Expectations expectations() const {

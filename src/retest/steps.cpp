@@ -187,7 +187,7 @@ class StepRun {
   }
 
   Contender contender(const TimingStep& work, Call call) {
-    if (uses(call.words, Late::kOutput) ||
+    if (uses(call.words, Late::kOutput) || work.own_clock ||
         (call.is_subject && (has_output(step_, call.words) || !work.counted.empty()))) {
       call.output = state_.folder / output_name(step_, "timed");
     }
@@ -202,6 +202,10 @@ class StepRun {
         measurement.throttling = state_.backend.device->use().throttling;
       if (call.output.empty()) return measurement;
       if (work.counts) measurement.counted = compare::count_in(call.output, work.counted);
+      if (const auto& clock = work.own_clock) {
+        const double figure = compare::positive_number_in(call.output, clock->pointer);
+        measurement.own_seconds = clock->is_rate ? static_cast<double>(count) / figure : figure;
+      }
       fs::remove(call.output);
       if (call.is_subject && !work.counted.empty() && measurement.counted != count) {
         fail(fmt::format("asked for n = {}, but {} is {}", count, work.counted,
@@ -210,7 +214,7 @@ class StepRun {
       }
       return measurement;
     };
-    return {run, !call.other_build.empty()};
+    return {run, !call.other_build.empty(), work.own_clock.has_value()};
   }
 
   fs::path other_build(const TimingStep& work) const {

@@ -11,6 +11,8 @@ namespace {
 
 constexpr int64_t kLargestCount = 1'000'000;
 constexpr int kMostRepetitions = 10'000;
+/// How much longer than its process a reported time may seem, having been printed with few digits.
+constexpr double kRoundingOfAReport = 1.5;
 
 /// One contender's measurements.
 class Lane {
@@ -21,10 +23,12 @@ class Lane {
     if (!counts) {
       run(0);
     } else if (contender_->shares_counts || counts->long_run) {
-      series_.counts = contender_->shares_counts
-                           ? first.series_.counts
-                           : std::vector{counts->short_run, counts->long_run.value_or(0)};
-      run(series_.counts[1]);  // the long run, so that all its input is in the page cache
+      if (!contender_->has_own_clock) series_.counts = {counts->short_run};
+      series_.counts.push_back(contender_->shares_counts ? first.series_.counts.back()
+                                                         : counts->long_run.value_or(0));
+      run(series_.counts.back());  // the long run, so that all its input is in the page cache
+    } else if (contender_->has_own_clock) {
+      calibrate_own_clock(counts->short_run, counts->auto_seconds);
     } else {
       calibrate(counts->short_run, counts->auto_seconds);
     }
@@ -36,6 +40,8 @@ class Lane {
     double sample = 0;
     if (series_.counts.empty()) {
       sample = run(0);
+    } else if (contender_->has_own_clock) {
+      sample = run(series_.counts[0]) / static_cast<double>(series_.counts[0]);
     } else {
       short_runs_.push_back(run(series_.counts[0]));
       sample = (run(series_.counts[1]) - short_runs_.back()) /
@@ -60,7 +66,7 @@ class Lane {
     }
     if (!series_.unresolved.empty()) return series_;
     const report::Estimate estimate = estimate_of(series_.samples);
-    const bool is_slope = !series_.counts.empty();
+    const bool is_slope = series_.counts.size() == 2;
     if (estimate.value <= 0) {
       series_.unresolved = "the long run was no slower than the short one";
     } else if (is_slope && (std::ranges::min(series_.samples) <= 0 || estimate.low.value_or(1) <= 0)) {
@@ -85,7 +91,25 @@ class Lane {
       if (*measurement.counted != count)
         series_.unresolved = fmt::format("asked for n = {}, it did {}", count, *measurement.counted);
     }
-    return measurement.seconds;
+    if (!contender_->has_own_clock) return measurement.seconds;
+    if (measurement.own_seconds > kRoundingOfAReport * measurement.seconds) {
+      series_.unresolved =
+          fmt::format("it reports {:.3g} s, but ran for {:.3g} s; is that figure in another unit?",
+                      measurement.own_seconds, measurement.seconds);
+    }
+    return measurement.own_seconds;
+  }
+
+  /// With no start-up in the time, a run of an eighth of the wanted length is enough to extrapolate from.
+  void calibrate_own_clock(int64_t short_run, double wanted) {
+    series_.counts = {std::max<int64_t>(short_run, 1)};
+    for (int64_t& count = series_.counts[0]; count < kLargestCount;) {
+      const double seconds = run(count);
+      if (seconds >= wanted || !series_.unresolved.empty()) return;
+      const double growth = wanted / std::max(seconds, wanted / 64);
+      count = std::min(static_cast<int64_t>(static_cast<double>(count) * growth) + 1, kLargestCount);
+      if (growth <= 8) return;
+    }
   }
 
   void calibrate(int64_t short_run, double least_extra) {

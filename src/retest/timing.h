@@ -21,6 +21,7 @@ struct Measurement {
   double seconds = 0;
   std::string throttling;          // why the device was slowed, if it was
   std::optional<int64_t> counted;  // the units done, if the command's output tells
+  double own_seconds = 0;          // what the command measured itself, if it has a clock of its own
 };
 
 struct Contender {
@@ -28,10 +29,12 @@ struct Contender {
   std::function<Measurement(int64_t)> run;
   /// For another build of the first contender's command: it uses the same counts, also with "auto".
   bool shares_counts = false;
+  bool has_own_clock = false;
 };
 
 /// One untimed run of each contender, then repetitions in which they take turns, in alternating order so that
-/// drift favours none. With counts, a sample is the slope between a short and a long run.
+/// drift favours none. With counts, a sample is the slope between a short and a long run, or, for a command
+/// with a clock of its own, the long run's time for each unit.
 std::vector<report::Series> measure(const std::vector<Contender>& contenders,
                                     const std::optional<Counts>& counts, const TimingPolicy& policy);
 

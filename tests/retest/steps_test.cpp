@@ -189,6 +189,22 @@ TEST_F(Steps, ACountThatTheOutputContradictsIsNotReported) {
   EXPECT_THAT(run(), exits(1, {"asked for n = 22, but /frames is 10"}));
 }
 
+TEST_F(Steps, ACommandMayTimeItself) {
+  script("fast", R"(echo '{"seconds": 0.0001, "rate": 1e6, "none": 0}')");
+  script("slow", R"(echo '{"seconds": 0.0004, "rate": 2.5e5}')");
+  const std::string step = "time = './fast {n}'\nagainst = './slow {n}'\ncounts = [2, 100]\n";
+  for (const char* clock : {"seconds_at = '/seconds'", "rate_at = '/rate'"}) {
+    row(step + clock);
+    EXPECT_THAT(run(), exits(0, {"speed-up 4.00x"}));
+  }
+  row(step + "seconds_at = '/none'");
+  EXPECT_THAT(run(), exits(2, {"/none is 0, not a number above 0"}));
+  row(step + "seconds_at = '/seconds'\nrate_at = '/rate'");
+  EXPECT_THAT(run(), exits(2, {"not both"}));
+  row("time = './fast'\nrate_at = '/rate'");
+  EXPECT_THAT(run(), exits(2, {"rate_at needs counts"}));
+}
+
 TEST_F(Steps, AChildThatPrintsGigabytesFillsNeitherMemoryNorLog) {
   script("flood", "head -c 2G /dev/zero >&2; echo 'the end' >&2");
   row("run = './flood'\nstderr_lacks = 'the end'");

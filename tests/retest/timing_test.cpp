@@ -73,6 +73,28 @@ TEST(Timing, AutoFindsACountThatOutweighsStartUp) {
   EXPECT_LE(series[2].counts[1], 6);
 }
 
+TEST(Timing, ACommandsOwnClockLeavesOutAStartUpThatVaries) {
+  std::vector<int64_t> runs;
+  const auto timing_itself = [&](double unit) {
+    const auto run = [&runs, unit](int64_t count) {
+      runs.push_back(count);
+      const double work = 1e-3 * static_cast<double>(count);
+      return Measurement{(runs.size() % 2 == 0 ? 0.3 : 0.9) + work, "", count, work / unit};
+    };
+    return Contender{.run = run, .has_own_clock = true};
+  };
+  EXPECT_DOUBLE_EQ(one(timing_itself(1)).estimate.value().value, 1e-3);
+  EXPECT_THAT(runs, testing::ElementsAre(22, 22, 22, 22));
+
+  runs.clear();
+  const report::Series found = one(timing_itself(1), Counts{2, {}, 0.5});
+  EXPECT_THAT(found.counts, testing::ElementsAre(testing::AllOf(testing::Ge(500), testing::Le(510))));
+  EXPECT_EQ(runs.size(), 2 + 3);
+  EXPECT_EQ(judge_change(found, one(linear(4, 1)), 0.05).kind, Kind::kUnresolved);
+
+  EXPECT_THAT(one(timing_itself(1e-3)).unresolved, HasSubstr("is that figure in another unit?"));
+}
+
 TEST(Timing, AQuickerLongRunIsUnresolvedNeverNegative) {
   for (const double per_unit : {-0.01, 0.0}) {
     const report::Series series = one(linear(1, per_unit));
