@@ -35,6 +35,7 @@ pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 find_library(TWINPROOF_YAML_LIBRARY NAMES libyaml.a yaml HINTS ${yaml_LIBDIR} REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(bench)
 include(cmake/Ffmpeg.cmake)
 include(cmake/OtherCompiler.cmake)
 include(cmake/Hip.cmake)

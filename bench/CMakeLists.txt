@@ -1,0 +1,8 @@
+# The part of bench/speed that has to run inside the library.
+add_executable(twinproof-stages stages.cpp)
+target_link_libraries(twinproof-stages PRIVATE twinproof_video twinproof_api)
+set_target_properties(twinproof-stages PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(twinproof-stages twinproof)
+if(NOT TWINPROOF_TESTS)
+  set_target_properties(twinproof-stages PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
