@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "twinproof/error.h"
 #include "video/input.h"
@@ -173,24 +174,31 @@ void PlanarInput::rewind() {
 }
 
 void PlanarInput::load(const Frame& frame, const PlaneTargets& targets) const {
+  struct Chunk {
+    uint64_t position;
+    std::span<std::byte> bytes;
+  };
+  std::vector<Chunk> chunks;
   uint64_t position = frame.position;
   for (int plane = 0; plane < kPlanes; position += stored_bytes(plane++)) {
     if (targets[plane] == nullptr) continue;
-    const std::span bytes(targets[plane], format().plane_bytes(plane));
-    if (plane >= header_.stored_planes) {
-      fill_neutral(format(), plane, bytes.data());
-      continue;
+    if (plane >= header_.stored_planes) fill_neutral(format(), plane, targets[plane]);
+    const std::span bytes(targets[plane], stored_bytes(plane));
+    for (size_t at = 0; at < bytes.size(); at += kChunkBytes)
+      chunks.push_back({position + at, bytes.subspan(at, std::min(kChunkBytes, bytes.size() - at))});
+  }
+  // A chunk is checked while it is in the cache of the core that read it.
+  std::atomic<bool> is_damaged = false;
+  tbb::parallel_for(size_t{0}, chunks.size(), [&](size_t i) {
+    if (is_regular_file()) source_.read_at(chunks[i].position, chunks[i].bytes);
+    if (has_sample_above(format().depth, chunks[i].bytes)) is_damaged = true;
+  });
+  try {
+    for (int plane = 0; is_damaged && plane < kPlanes; ++plane) {
+      if (targets[plane] != nullptr) check_samples(format(), plane, targets[plane]);
     }
-    if (is_regular_file()) {
-      tbb::parallel_for(size_t{0}, bytes.size(), kChunkBytes, [&](size_t at) {
-        source_.read_at(position + at, bytes.subspan(at, std::min(kChunkBytes, bytes.size() - at)));
-      });
-    }
-    try {
-      check_samples(format(), plane, bytes.data());
-    } catch (const Error& error) {
-      fail_on_damage(fmt::format("frame {}, {}", frame.number, error.what()));
-    }
+  } catch (const Error& error) {
+    fail_on_damage(fmt::format("frame {}, {}", frame.number, error.what()));
   }
 }
 

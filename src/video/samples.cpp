@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 
 #include "twinproof/error.h"
 
@@ -18,13 +17,18 @@ std::string above_the_depth(int plane, const std::string& sample, int depth) {
       plane_name(plane), sample, depth, (1 << depth) - 1);
 }
 
-void check_samples(const Format& format, int plane, const std::byte* samples) {
-  if (format.depth == 8 || format.depth == 16) return;
-  const std::span words(reinterpret_cast<const uint16_t*>(samples), format.plane_size(plane).area());
+bool has_sample_above(int depth, std::span<const std::byte> samples) {
+  if (depth == 8 || depth == 16) return false;
   uint16_t bits = 0;
-  for (const uint16_t word : words) bits |= word;
-  if (bits >> format.depth != 0)
-    throw Error(above_the_depth(plane, fmt::format("the sample {}", std::ranges::max(words)), format.depth));
+  for (const uint16_t word : std::span(reinterpret_cast<const uint16_t*>(samples.data()), samples.size() / 2))
+    bits |= word;
+  return bits >> depth != 0;
+}
+
+void check_samples(const Format& format, int plane, const std::byte* samples) {
+  if (!has_sample_above(format.depth, {samples, format.plane_bytes(plane)})) return;
+  const std::span words(reinterpret_cast<const uint16_t*>(samples), format.plane_size(plane).area());
+  throw Error(above_the_depth(plane, fmt::format("the sample {}", std::ranges::max(words)), format.depth));
 }
 
 void fill_neutral(const Format& format, int plane, std::byte* samples) {

@@ -1,6 +1,7 @@
 // Checks and changes on one packed plane in host memory.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "video/picture.h"
@@ -12,6 +13,9 @@ const char* plane_name(int plane);
 
 /// The complaint about `sample`, such as "the sample 1024", being too large for `depth` bits.
 std::string above_the_depth(int plane, const std::string& sample, int depth);
+
+/// Of any run of whole samples.
+bool has_sample_above(int depth, std::span<const std::byte> samples);
 
 /// Throws if a sample is above the depth: kernels size their tables and sums by it.
 void check_samples(const Format& format, int plane, const std::byte* samples);
