@@ -24,10 +24,31 @@ constexpr int kSpan = kTile.width + std::max(kLanes16, 16);  // with the halo, i
 enum Limb : uint8_t { kX, kY, kHighXX, kHighYY, kHighXY, kLowXX, kLowYY, kLowXY, kLimbs };
 constexpr int kProducts = 3;
 
+/// Whether `add_weighed_pairs<true>` may run. Highway has no target for AVX-512 with only this added.
+inline bool has_pair_accumulator() {
+#if HWY_TARGET == HWY_AVX3
+  return __builtin_cpu_supports("avx512vnni");
+#else
+  return false;
+#endif
+}
+
+/// sum + weigh_pairs(pairs, weights), wrapping: with `kAtOnce`, one vpdpwssd.
+template <bool kAtOnce>
+HWY_INLINE I32 add_weighed_pairs(I32 sum, U16 pairs, I32 weights) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (kAtOnce) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(pairs.raw), "v"(weights.raw));
+    return sum;
+  }
+#endif
+  return hn::Add(sum, weigh_pairs(pairs, weights));
+}
+
 /// Sums of the filter of `kScale` over a window that starts `kLead` samples before the first output, for
 /// kInputs windows side by side. `pair_at(k, input)` gives samples 2k and 2k + 1 of a window. Like their
 /// inputs, the sums have the sign bit flipped.
-template <int kScale, int kLead, int kOutputs, int kInputs, class PairAt>
+template <bool kAtOnce, int kScale, int kLead, int kOutputs, int kInputs, class PairAt>
 HWY_INLINE std::array<std::array<I32, kInputs>, kOutputs> filter(PairAt pair_at) {
   // The last scale's centre tap is too large for int16, but all its taps are even.
   constexpr int kHalved = vif::tap(kScale, 0) > INT16_MAX ? 1 : 0;
@@ -54,8 +75,9 @@ HWY_INLINE std::array<std::array<I32, kInputs>, kOutputs> filter(PairAt pair_at)
     for (int input = 0; input < kInputs; ++input) {
       const U16 pairs = pinned(pair_at(k, input));
       for (int out = 0; out < kOutputs; ++out) {
-        const I32 product = weigh_pairs(pairs, weights[out]);
-        sums[out][input] = pinned(k == kFirst ? product : hn::Add(sums[out][input], product));
+        sums[out][input] =
+            pinned(k == kFirst ? weigh_pairs(pairs, weights[out])
+                               : add_weighed_pairs<kAtOnce>(sums[out][input], pairs, weights[out]));
       }
     }
   }
@@ -82,7 +104,7 @@ struct Level {
   std::array<uint16_t*, 2> next;  // the following level's two planes
 };
 
-template <int kScale, bool kEightBit>
+template <int kScale, bool kEightBit, bool kAtOnce>
 class TilePass {
  public:
   static void run(const Level& level, Rect tile, std::span<Sum> sums) {
@@ -153,7 +175,7 @@ class TilePass {
   /// The vertical sums of two limbs at the block of column i: [output row][a even, a odd, b even, b odd].
   template <int kFilter, int kOutputs>
   HWY_INLINE auto vertical_sums(int i, int a, int b) const {
-    return filter<kFilter, kRadius, kOutputs, 4>([&](int k, int input) HWY_ATTR {
+    return filter<kAtOnce, kFilter, kRadius, kOutputs, 4>([&](int k, int input) HWY_ATTR {
       return hn::Load(u16, window_[k][i / kLanes16][2 * (input < 2 ? a : b) + input % 2]);
     });
   }
@@ -161,7 +183,7 @@ class TilePass {
   /// The horizontal sums of kCount limbs from column i on: [even or odd columns][limb].
   template <int kFilter, int kOutputs, int kCount>
   static HWY_INLINE auto horizontal_sums(const Row& row, int i, std::array<int, kCount> limbs) {
-    return filter<kFilter, kRadius, kOutputs, kCount>(
+    return filter<kAtOnce, kFilter, kRadius, kOutputs, kCount>(
         [&](int k, int input) HWY_ATTR { return hn::LoadU(u16, row[limbs[input]] + i + 2 * k); });
   }
 
@@ -177,7 +199,7 @@ class TilePass {
         hn::Store(rounded_limb(means[row][2], means[row][3]), u16, rows_[row][kY] + i);
       }
       if constexpr (kEightBit) {
-        const auto sums = filter<kScale, kRadius, 2, 2 * kProducts>([&](int k, int input) HWY_ATTR {
+        const auto sums = filter<kAtOnce, kScale, kRadius, 2, 2 * kProducts>([&](int k, int input) HWY_ATTR {
           return hn::Load(u16, window_[k][i / kLanes16][2 * kHighXX + input]);
         });
         for (int row = 0; row < 2; ++row) {
@@ -262,11 +284,18 @@ struct Pyramid {
   std::array<std::array<std::vector<uint16_t>, 2>, vif::kScales> levels;
 };
 
+template <bool kAtOnce>
+auto passes_for(int depth) {
+  return std::array{depth == 8 ? TilePass<0, true, kAtOnce>::run : TilePass<0, false, kAtOnce>::run,
+                    TilePass<1, false, kAtOnce>::run, TilePass<2, false, kAtOnce>::run,
+                    TilePass<3, false, kAtOnce>::run};
+}
+
 void sum_frame(Pyramid& pyramid, const Frames& frames, std::span<Sum> sums) {
   const vif::Settings& settings = pyramid.settings;
   const int depth = settings.format.depth;
-  const std::array passes = {depth == 8 ? TilePass<0, true>::run : TilePass<0, false>::run,
-                             TilePass<1, false>::run, TilePass<2, false>::run, TilePass<3, false>::run};
+  const std::array passes =
+      has_pair_accumulator() ? passes_for < HWY_TARGET == HWY_AVX3 > (depth) : passes_for<false>(depth);
   for (int plane = 0; plane < settings.planes; ++plane) {
     Level level{
         &settings,

@@ -6,6 +6,8 @@
 #define TWINPROOF_VIF_TERMS_INL_H
 #endif
 
+#include <bit>
+
 #include "video/metrics/vif/formulas.h"
 #include "video/simd/lanes-inl.h"
 
@@ -53,18 +55,22 @@ HWY_INLINE std::array<uint64_t, kRows> sums_of_logs(std::array<const int32_t*, k
     const I32 step_mask = hn::Set(i32, (1 << kFractionBits) - 2 * kDoubt);
     I32 clearance = step_mask;
     for (const F32 g : guess) clearance = hn::Min(clearance, hn::And(hn::BitCast(i32, g), step_mask));
-    const bool trusted = hn::AllFalse(i32, hn::Eq(clearance, hn::Zero(i32)));
+    std::array<I32, kRows> logs;
     for (size_t r = 0; r < kRows; ++r) {
-      if (HWY_LIKELY(trusted)) {
-        const I32 exponent = hn::Sub(hn::And(bits[r], hn::Set(i32, 0x7F800000)), hn::Set(i32, 2 * kOne));
-        sums[r] = hn::Add(
-            sums[r],
-            hn::BitCast(u32, hn::ShiftRight<kFractionBits>(hn::Add(hn::BitCast(i32, guess[r]), exponent))));
-        continue;
-      }
-      for (int k = i; k < i + kLanes32; ++k)
-        totals[r] += vif::integer_log(static_cast<uint32_t>(rows[r][k]), table);
+      const I32 exponent = hn::Sub(hn::And(bits[r], hn::Set(i32, 0x7F800000)), hn::Set(i32, 2 * kOne));
+      logs[r] = hn::ShiftRight<kFractionBits>(hn::Add(hn::BitCast(i32, guess[r]), exponent));
     }
+    if (HWY_UNLIKELY(!hn::AllFalse(i32, hn::Eq(clearance, hn::Zero(i32))))) {
+      for (size_t r = 0; r < kRows; ++r) {
+        const Mask32 doubtful = hn::Eq(hn::And(hn::BitCast(i32, guess[r]), step_mask), hn::Zero(i32));
+        logs[r] = hn::IfThenZeroElse(doubtful, logs[r]);
+        uint64_t lanes = 0;
+        hn::StoreMaskBits(i32, doubtful, reinterpret_cast<uint8_t*>(&lanes));
+        for (; lanes != 0; lanes &= lanes - 1)
+          totals[r] += vif::integer_log(static_cast<uint32_t>(rows[r][i + std::countr_zero(lanes)]), table);
+      }
+    }
+    for (size_t r = 0; r < kRows; ++r) sums[r] = hn::Add(sums[r], hn::BitCast(u32, logs[r]));
   }
   for (size_t r = 0; r < kRows; ++r) totals[r] += total(sums[r]);
   return totals;
