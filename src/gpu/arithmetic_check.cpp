@@ -2,7 +2,7 @@
 // going wrong is tried on the device, against the host, before any kernel is trusted.
 #include <cmath>
 
-#include "gpu/dialect.h"
+#include "gpu/matrix.h"
 #include "twinproof/error.h"
 
 namespace twinproof::gpu {
@@ -18,6 +18,7 @@ struct Trial {
   float a, b, c, tiny;
   std::array<float, kFaults.size()> results;
   float log2_a;
+  bool has_other_matrix_sums;
 };
 
 struct TrialKernel {
@@ -30,6 +31,22 @@ struct TrialKernel {
     Trial& t = trials[group.thread()];
     t.results = {t.a * t.b + t.c, gpu::fma(t.b, t.a, t.c), t.a / t.b, gpu::sqrt(t.a), t.tiny * t.a};
     t.log2_a = approximate_log2(t.a);
+#ifdef TWINPROOF_MATRIX_UNITS
+    __shared__ double factors[kTrials];
+    factors[group.thread()] = (group.thread() % 3 == 0 ? t.c : t.a) / double{t.b};
+    group.barrier();
+    constexpr int kPitch = 52;  // the last term ends inside `factors`
+    MatrixBlock units{group.thread() % MatrixBlock::kThreads};
+    MatrixBlock plain = units;
+    for (int step = 0; step < 2; ++step) {
+      units.add_products(factors + step, factors + 7, kPitch);
+      plain.add_products_one_by_one(factors + step, factors + 7, kPitch);
+    }
+    for (int i = 0; i < MatrixBlock::kOwn; ++i) {
+      for (int j = 0; j < MatrixBlock::kOwn; ++j)
+        t.has_other_matrix_sums |= units.sums[i][j] != plain.sums[i][j];
+    }
+#endif
   }
 };
 
@@ -46,7 +63,7 @@ void check_arithmetic(Device& device) {
     return numeric::from_bits<float>(0x3F800000 | state >> 9);
   };
   for (int i = 0; i < kTrials; ++i) {
-    trials[i] = {next_in_1_to_2(), next_in_1_to_2(), -next_in_1_to_2(), 0x1p-135F, {}, 0};
+    trials[i] = {next_in_1_to_2(), next_in_1_to_2(), -next_in_1_to_2(), 0x1p-135F, {}, 0, false};
   }
 
   const auto stream = device.make_stream();
@@ -69,6 +86,8 @@ void check_arithmetic(Device& device) {
       if (t.results[k] != expected[k]) refuse(kFaults[k]);
     }
     if (!(std::abs(t.log2_a - std::log2(double{t.a})) <= kLog2Error)) refuse("has too coarse a logarithm");
+    if (t.has_other_matrix_sums)
+      throw Error(device.name() + "'s matrix units do not add their terms in order");
   }
 }
 

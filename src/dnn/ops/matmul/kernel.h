@@ -1,10 +1,10 @@
 // A Product on a GPU. A group sums a 128 × 128 tile of one layer, 8 × 8 in each thread's registers. Eight
 // terms at a time pass through shared memory while the next eight are on their way, so each loaded number
-// serves 128 multiply-adds, and the bound is the fp64 units.
+// serves 128 multiply-adds, and the bound is the fp64 or matrix units.
 #pragma once
 
 #include "dnn/ops/matmul/product.h"
-#include "gpu/dialect.h"
+#include "gpu/matrix.h"
 
 namespace twinproof::dnn {
 
@@ -13,14 +13,12 @@ struct TiledProduct {
   static constexpr bool kUsesDouble = true;
   static constexpr int kSide = 128;
   static constexpr int kTerms = 8;
-  static constexpr int kOwn = 8;      // a thread's rows, and its columns: pairs, 32 apart
   static constexpr int kFetched = 4;  // by a thread, from each operand, for each panel
 
-  struct alignas(16) Pair {
-    double of[2];
-  };
-  /// The extra pair spreads a column over the banks.
-  using Panel = Pair[kTerms][kSide / 2 + 1];
+  static constexpr int kPitch = kSide + 4;
+
+  using Block = gpu::MatrixBlock;
+  using Panel = double[kTerms][kPitch];
 
   struct Shared {
     Panel panels[2][2];           // in turn, for a and for b
@@ -53,7 +51,7 @@ struct TiledProduct {
 
     TP_DEVICE void put(Panel& panel) const {
       TP_UNROLL
-      for (int i = 0; i < kFetched; ++i) panel[term][first_line / 2 + 16 * i].of[first_line % 2] = held[i];
+      for (int i = 0; i < kFetched; ++i) panel[term][first_line + 32 * i] = held[i];
     }
   };
 
@@ -78,7 +76,9 @@ struct TiledProduct {
     Fetcher a(thread, is_closer(product.depth.inner_stride(0), product.rows), layer.a, shared.lines);
     Fetcher b(thread, is_closer(product.depth.inner_stride(1), product.columns), layer.b,
               shared.lines + kSide);
-    double sums[kOwn][kOwn] = {};
+    Block block{thread % Block::kThreads};
+    const int block_top = thread / Block::kThreads % 2 * Block::kRows;
+    const int block_left = thread / Block::kThreads / 2 * Block::kColumns;
     int turn = 0;
     for (int64_t first = layer.first_term; first < layer.end_term; first += kThreads) {
       const int count =
@@ -95,10 +95,14 @@ struct TiledProduct {
           a.fetch(shared.terms + next, count - next, 0);
           b.fetch(shared.terms + next, count - next, 1);
         }
-        accumulate(thread, shared.panels[turn][0], shared.panels[turn][1], sums);
+        TP_UNROLL
+        for (int k = 0; k < kTerms; k += Block::kTerms)
+          block.add_products(&shared.panels[turn][0][k][block_top], &shared.panels[turn][1][k][block_left],
+                             kPitch);
       }
     }
-    write(thread, shared, layer.c, product.rows.count() - top, product.columns.count() - left, sums);
+    write(block, layer.c, shared.lines + block_top, product.rows.count() - top - block_top,
+          shared.lines + kSide + block_left, product.columns.count() - left - block_left);
   }
 
   TP_DEVICE static Offsets<2> clamped(const Walk<2>& walk, int64_t point) {
@@ -109,35 +113,14 @@ struct TiledProduct {
     return numeric::magnitude(term_stride) < numeric::magnitude(lines.inner_stride(0));
   }
 
-  TP_DEVICE static void accumulate(int thread, const Panel& a, const Panel& b, double (&sums)[kOwn][kOwn]) {
+  TP_DEVICE static void write(const Block& block, double* c, const Offsets<2>* rows, int64_t row_count,
+                              const Offsets<2>* columns, int64_t column_count) {
     TP_UNROLL
-    for (int k = 0; k < kTerms; ++k) {
-      Pair rows[kOwn / 2];
-      Pair columns[kOwn / 2];
+    for (int i = 0; i < Block::kOwn; ++i) {
       TP_UNROLL
-      for (int i = 0; i < kOwn / 2; ++i) {
-        rows[i] = a[k][thread / 16 + 16 * i];
-        columns[i] = b[k][thread % 16 + 16 * i];
-      }
-      TP_UNROLL
-      for (int i = 0; i < kOwn; ++i) {
-        TP_UNROLL
-        for (int j = 0; j < kOwn; ++j)
-          sums[i][j] = __builtin_fma(rows[i / 2].of[i % 2], columns[j / 2].of[j % 2], sums[i][j]);
-      }
-    }
-  }
-
-  TP_DEVICE static void write(int thread, const Shared& shared, double* c, int64_t rows, int64_t columns,
-                              const double (&sums)[kOwn][kOwn]) {
-    TP_UNROLL
-    for (int i = 0; i < kOwn; ++i) {
-      const int row = thread / 16 * 2 + i / 2 * 32 + i % 2;
-      TP_UNROLL
-      for (int j = 0; j < kOwn; ++j) {
-        const int column = thread % 16 * 2 + j / 2 * 32 + j % 2;
-        if (row < rows && column < columns)
-          c[shared.lines[row][1] + shared.lines[kSide + column][1]] = sums[i][j];
+      for (int j = 0; j < Block::kOwn; ++j) {
+        if (block.row(i) < row_count && block.column(j) < column_count)
+          c[rows[block.row(i)][1] + columns[block.column(j)][1]] = block.sums[i][j];
       }
     }
   }
