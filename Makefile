@@ -60,14 +60,14 @@ test-backends:
 	$(CONFIGURE) default $(HIP_ARGS) $(SYCL_ARGS)
 	cmake --build --preset default -j $(JOBS) --target twinproof twinproof-soft-double
 	PATH="$$PATH:$(SYCL_PREFIX)/bin" LD_LIBRARY_PATH="$(SYCL_PREFIX)/lib" \
-	  build/bin/twinproof run tests/backends.toml --data-dir $(TWINPROOF_TEST_DATA) $(ARGS)
+	  build/bin/twinproof run tests/backends.toml --build-dir build --data-dir $(TWINPROOF_TEST_DATA) $(ARGS)
 
 neon: all
 	@tools/install_packages.sh neon
 	tools/install_toolchain.sh neon $(TOOLCHAINS)/neon
 	$(CONFIGURE) neon -DCMAKE_SYSROOT=$(TOOLCHAINS)/neon
 	cmake --build --preset neon -j $(JOBS) --target twinproof
-	QEMU_LD_PREFIX=$(TOOLCHAINS)/neon build/bin/twinproof run tests/neon.toml --require neon $(ARGS)
+	QEMU_LD_PREFIX=$(TOOLCHAINS)/neon build/bin/twinproof run tests/neon.toml --build-dir build-neon --require neon $(ARGS)
 
 sanitize:
 	@tools/install_packages.sh build test
