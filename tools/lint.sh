@@ -14,18 +14,8 @@ $venv/bin/ruff check --no-cache .
 $venv/bin/ruff format --no-cache --check .
 $venv/bin/mypy --strict --cache-dir=/dev/null bench tools
 
-# clang cannot read what nvcc is given. The kernels are linted as the tests compile them, for the host, and the
-# SIMD twins for one instruction set. A file with several entries is linted once, and the files of a unity build
-# together, through the unit that includes them.
-mkdir -p build/lint
-python3 - <<'PYTHON'
-import json, pathlib
-entries = {e["file"]: e for e in json.load(open("build/compile_commands.json")) if "nvcc" not in e["command"].split()[0]}
-for file in map(str, pathlib.Path("examples").resolve().rglob("*.cpp")):  # projects of their own
-    entries[file] = {"file": file, "directory": str(pathlib.Path.cwd()), "command": f"c++ -std=c++20 -Iinclude -Wall -Wextra -c {file}"}
-json.dump([e for name, e in entries.items() if "/build/" not in name or "/Unity/" in name], open("build/lint/compile_commands.json", "w"))
-PYTHON
-# The deprecation warnings are about libstdc++ 12 itself; the compiler still reports any of ours.
-run-clang-tidy-19 -p build/lint -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
-  -checks=-bugprone-suspicious-include -extra-arg=-Wno-deprecated-declarations \
+# The deprecation warnings are about libstdc++ 12 itself; the compiler still reports any of ours. The SIMD twins are
+# read for one instruction set.
+tools/lint_units.py | xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/lint -quiet \
+  -checks=-bugprone-suspicious-include -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations \
   -extra-arg=-DHWY_COMPILE_ONLY_STATIC -extra-arg=-march=haswell -extra-arg=-maes -extra-arg=-mpclmul
