@@ -110,13 +110,13 @@ class Linter {
     for (const graph::Tensor* tensor : has_inputs_alone ? case_.free_inputs() : case_.stored()) {
       if (fs::exists(case_.file_of(tensor->uid))) continue;
       const store::Output entry = entry_of(tensor);
-      const std::optional<size_t> length = tensor->is_ragged ? std::nullopt : tensor->file_bytes();
+      const bool has_lengths = entry.size && !tensor->is_ragged && tensor->file_bytes();
       if (entry.md5.empty()) {
         add_for_file(Severity::kError, pointer.file(), "it has no hash for " + entry.path);
-      } else if (entry.size && length && *entry.size != *length) {
-        add_for_file(
-            Severity::kError, pointer.file(),
-            fmt::format("it gives {} bytes for {}, which takes {}", *entry.size, entry.path, *length));
+      } else if (has_lengths && entry.size != tensor->file_bytes()) {
+        add_for_file(Severity::kError, pointer.file(),
+                     fmt::format("it gives {} bytes for {}, which takes {}", *entry.size, entry.path,
+                                 *tensor->file_bytes()));
       }
     }
   }
