@@ -14,6 +14,8 @@ from typing import Any, Protocol
 SHORT_RUN = 2
 # Further apart than this, two programs did not compute the same thing. libvmaf's CUDA build is 7e-4 from its CPU build.
 AGREEMENT = 0.005
+# libvmaf loses small terms of this sum, and so scores large pictures too high (docs/metrics.md).
+AGREEMENT_OF_PSNR_HVS = 0.03
 
 Command = Sequence[str | Path]
 
@@ -124,6 +126,7 @@ def take_turns(ours: Contender, peer: Contender, repetitions: int) -> tuple[Time
     if peer.scores and not shared:
         raise SystemExit(f"the peer's scores ({', '.join(peer.scores)}) are none of ours")
     for key in shared:
-        if abs(ours.scores[key] - peer.scores[key]) > AGREEMENT:
+        allowed = AGREEMENT_OF_PSNR_HVS if key.startswith("psnr_hvs") else AGREEMENT
+        if abs(ours.scores[key] - peer.scores[key]) > allowed:
             raise SystemExit(f"{key} of frame 1 is {ours.scores[key]} here and {peer.scores[key]} in the peer")
     return times

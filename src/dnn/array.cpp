@@ -50,8 +50,9 @@ Array map(Mode mode, const std::vector<Array>& operands) {
   for (const Array& operand : operands) {
     if (operand.dims.size() > shape.size())
       shape.insert(shape.begin(), operand.dims.size() - shape.size(), 1);
-    std::transform(operand.dims.rbegin(), operand.dims.rend(), shape.rbegin(), shape.rbegin(),
-                   std::ranges::max);
+    const auto trailing = shape.end() - std::ssize(operand.dims);
+    std::ranges::transform(operand.dims, std::ranges::subrange(trailing, shape.end()), trailing,
+                           std::ranges::max);
   }
   Array out = operands[0].program->array(shape);
   map_into(out, {mode}, operands);

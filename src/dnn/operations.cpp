@@ -30,7 +30,7 @@ class Storage {
     const numeric::Codec codec(*tensor.type);
     std::byte*& file = written_[tensor.uid];
     if (tensor.is_virtual) {
-      const int64_t doubles = numeric::ceil_div<int64_t>(tensor.elements() * codec.bytes(), sizeof(double));
+      const auto doubles = numeric::ceil_div<int64_t>(tensor.elements() * codec.bytes(), sizeof(double));
       file = reinterpret_cast<std::byte*>(virtuals_.emplace_back(program_.array({doubles})).data);
     } else {
       file = files_.outputs.at(tensor.uid);

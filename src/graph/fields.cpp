@@ -7,7 +7,7 @@ namespace twinproof::graph {
 namespace {
 
 bool is_int64(const host::Json& value) {
-  return value.is_number_integer() && !(value.is_number_unsigned() && value.get<uint64_t>() > INT64_MAX);
+  return value.is_number_integer() && (!value.is_number_unsigned() || value.get<uint64_t>() <= INT64_MAX);
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ std::string Fields::text(const std::string& key, const char* fallback) const {
 
 Dims Fields::wholes(const std::string& key) const {
   const host::Json& list = required(key);
-  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_int64))
+  if (!list.is_array() || !std::ranges::all_of(list, is_int64))
     fail(key, "must be a list of whole numbers that fit 64 bits");
   return list.get<Dims>();
 }

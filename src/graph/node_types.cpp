@@ -119,7 +119,7 @@ Operation read_convolution(const NodeReading& n) {
     invalid(fmt::format("{} {} and {} {} make no whole groups", image, shown(x), filter, shown(w)));
 
   const Fields fields = n.fields.object("parameters");
-  const Convolution convolution{
+  Convolution convolution{
       kResult,
       read_windows(fields, x, Dims(w.begin() + 2, w.end()), per_spatial_axis(fields, "dilation", x, 1)),
       mode_named<bool>(fields, "conv_mode", {"CROSS_CORRELATION", "CONVOLUTION"})};

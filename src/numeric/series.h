@@ -32,6 +32,7 @@ TP_HOST_DEVICE double expm1_near_zero(double r) {
 TP_HOST_DEVICE double exp(double x) {
   if (!(x < 710)) return x + kInfinity;
   if (x < -746) return 0;
+  // NOLINTNEXTLINE(modernize-use-std-numbers)
   constexpr double kLn2Head = 0x1.62e42feep-1;  // 32 bits, so that its product with n is exact
   constexpr double kLn2Tail = 0x1.a39ef35793c76p-33;
   const int n = static_cast<int>(x * std::numbers::log2e + 2048.5) - 2048;

@@ -50,10 +50,12 @@ void read_rules(const fs::path& file, size_t depth, IgnoreRules& rules) {
 }
 
 bool is_ignored(const IgnoreRules& rules, Segments path, bool is_folder) {
-  const auto last = std::find_if(rules.rbegin(), rules.rend(), [&](const IgnoreRule& rule) {
-    return (is_folder || !rule.needs_folder) && segments_match(rule.pattern, path.subspan(rule.depth));
-  });
-  return last != rules.rend() && !last->is_negated;
+  for (size_t i = rules.size(); i-- > 0;) {
+    const IgnoreRule& rule = rules[i];
+    if ((is_folder || !rule.needs_folder) && segments_match(rule.pattern, path.subspan(rule.depth)))
+      return !rule.is_negated;
+  }
+  return false;
 }
 
 struct Walker {
