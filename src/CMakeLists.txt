@@ -32,6 +32,13 @@ twinproof_add_room(bundle USES twinproof_report twinproof_store twinproof_graph 
 twinproof_add_room(parity USES twinproof_dnn twinproof_report twinproof_video)
 twinproof_add_room(cli USES twinproof_cluster twinproof_retest twinproof_bundle twinproof_store twinproof_parity CLI11::CLI11)
 
+# These do little arithmetic, and instrumented they take several times as long to optimise as to compile.
+if(TWINPROOF_SANITIZE)
+  foreach(room bundle cli cluster graph report retest store)
+    target_compile_options(twinproof_${room} PRIVATE -O0)
+  endforeach()
+endif()
+
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS retest/builtin.toml)
 file(READ retest/builtin.toml builtin_ledger)
 configure_file(retest/builtin_ledger.h.in generated/retest/builtin_ledger.h @ONLY)
