@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "gpu/matrix.h"
+#include "numeric/rolled.h"
 #include "twinproof/error.h"
 
 namespace twinproof::gpu {
@@ -36,15 +37,20 @@ struct TrialKernel {
     factors[group.thread()] = (group.thread() % 3 == 0 ? t.c : t.a) / double{t.b};
     group.barrier();
     constexpr int kPitch = 52;  // the last term ends inside `factors`
-    MatrixBlock units{group.thread() % MatrixBlock::kThreads};
-    MatrixBlock plain = units;
-    for (int step = 0; step < 2; ++step) {
-      units.add_products(factors + step, factors + 7, kPitch);
-      plain.add_products_one_by_one(factors + step, factors + 7, kPitch);
-    }
+    MatrixBlock block{group.thread() % MatrixBlock::kThreads};
+    for (int step = 0; step < 2; ++step) block.add_products(factors + step, factors + 7, kPitch);
+    TP_UNROLL
     for (int i = 0; i < MatrixBlock::kOwn; ++i) {
-      for (int j = 0; j < MatrixBlock::kOwn; ++j)
-        t.has_other_matrix_sums |= units.sums[i][j] != plain.sums[i][j];
+      TP_UNROLL
+      for (int j = 0; j < MatrixBlock::kOwn; ++j) {
+        double sum = 0;
+        TP_ROLLED
+        for (int term = 0; term < 2 * MatrixBlock::kTerms; ++term) {
+          const double* row = factors + term % MatrixBlock::kTerms * kPitch;
+          sum = __builtin_fma(row[term / MatrixBlock::kTerms + block.row(i)], row[7 + block.column(j)], sum);
+        }
+        t.has_other_matrix_sums |= sum != block.sums[i][j];
+      }
     }
 #endif
   }
@@ -87,7 +93,7 @@ void check_arithmetic(Device& device) {
     }
     if (!(std::abs(t.log2_a - std::log2(double{t.a})) <= kLog2Error)) refuse("has too coarse a logarithm");
     if (t.has_other_matrix_sums)
-      throw Error(device.name() + "'s matrix units do not add their terms in order");
+      throw Error("the matrix units of " + device.name() + " give other sums than the reference");
   }
 }
 

@@ -3,8 +3,10 @@
 
 #include "gpu/dialect.h"
 
-// NVIDIA does not promise the order of these units' sums, so a module tries them before it is used.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+// NVIDIA does not promise the order of these units' sums, so a module tries them before it is used. A kernel
+// must leave the sums in registers: one that CUDA 13.0 had limited to 32, as it may without kGroupsAtOnce,
+// got wrong ones.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(TWINPROOF_HIP)
 #define TWINPROOF_MATRIX_UNITS
 #endif
 
@@ -42,11 +44,6 @@ struct MatrixBlock {
       }
     }
 #else
-    add_products_one_by_one(a, b, pitch);
-#endif
-  }
-
-  TP_DEVICE void add_products_one_by_one(const double* a, const double* b, int pitch) {
     TP_UNROLL
     for (int k = 0; k < kTerms; ++k) {
       TP_UNROLL
@@ -56,6 +53,7 @@ struct MatrixBlock {
           sums[i][j] = __builtin_fma(a[k * pitch + row(i)], b[k * pitch + column(j)], sums[i][j]);
       }
     }
+#endif
   }
 };
 
