@@ -284,8 +284,9 @@ struct Pyramid {
   std::array<std::array<std::vector<uint16_t>, 2>, vif::kScales> levels;
 };
 
-template <bool kAtOnce>
+template <bool kWanted>
 auto passes_for(int depth) {
+  constexpr bool kAtOnce = kWanted && HWY_TARGET == HWY_AVX3;
   return std::array{depth == 8 ? TilePass<0, true, kAtOnce>::run : TilePass<0, false, kAtOnce>::run,
                     TilePass<1, false, kAtOnce>::run, TilePass<2, false, kAtOnce>::run,
                     TilePass<3, false, kAtOnce>::run};
@@ -294,8 +295,7 @@ auto passes_for(int depth) {
 void sum_frame(Pyramid& pyramid, const Frames& frames, std::span<Sum> sums) {
   const vif::Settings& settings = pyramid.settings;
   const int depth = settings.format.depth;
-  const std::array passes =
-      has_pair_accumulator() ? passes_for < HWY_TARGET == HWY_AVX3 > (depth) : passes_for<false>(depth);
+  const std::array passes = has_pair_accumulator() ? passes_for<true>(depth) : passes_for<false>(depth);
   for (int plane = 0; plane < settings.planes; ++plane) {
     Level level{
         &settings,
