@@ -4,8 +4,8 @@
 #include "gpu/dialect.h"
 
 // NVIDIA does not promise the order of these units' sums, so a module tries them before it is used. A kernel
-// must leave the sums in registers: one that CUDA 13.0 had limited to 32, as it may without kGroupsAtOnce,
-// got wrong ones.
+// must keep the sums in registers: one that CUDA 13.0 had given only 32, under HIP's launch bounds, got wrong
+// ones.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(TWINPROOF_HIP)
 #define TWINPROOF_MATRIX_UNITS
 #endif

@@ -9,13 +9,17 @@
 namespace twinproof::video {
 namespace {
 
-/// Four 4K frames. Large frames keep the threads busy with their tiles; small ones need more frames at once.
-constexpr int64_t kPixelsInFlight = int64_t{1} << 25;
+/// Large frames keep the threads busy with their tiles, and more of them at once only take memory and time;
+/// small ones need more.
+int64_t frames_in_flight(Size size) {
+  constexpr int64_t kPixels = int64_t{1} << 23;  // one 4K frame
+  return size.area() > 2 * kPixels ? 2 : std::max<int64_t>(kPixels / size.area(), 4);
+}
 
 class HostEngine final : public Engine {
  public:
   HostEngine(const Job& job, HostPath path, const EngineLimits& limits) : job_(job), layout_(job, 1) {
-    const int64_t fitting = std::max<int64_t>(kPixelsInFlight / job.format().size.area(), 2);
+    const int64_t fitting = frames_in_flight(job.format().size);
     lanes_.resize(limits.slots(
         limits.threads == 1 ? 1 : static_cast<int>(std::min<int64_t>(fitting, 2L * limits.threads))));
     for (Lane& lane : lanes_) {
