@@ -73,6 +73,7 @@ struct MaskPass {
     uint32_t flat = 0;
     int above[3] = {};
     bool like_right = false;
+    int previous = 0;  // not codes[i - 1], which a compiler may load before it has seen that i is 0
     TP_UNROLL
     for (int i = -1; i <= kFlatRows; ++i) {
       const auto* row = plane.row<Sample>(rows[larger(smaller(top + i + 1, area.bottom - 1), 0)]);
@@ -81,10 +82,11 @@ struct MaskPass {
       for (int k = 0; k < 3; ++k) below[k] = ten_bits(row[picked[k]], sizeof(Sample) == 1 ? 8 : depth);
       if (i >= 0) {
         const int middle = above[1] + below[1];
-        codes[i] = undo_dither ? (above[0] + below[0] + middle) >> 2 : above[0];
-        if (i > 0 && like_right && codes[i - 1] == codes[i]) flat |= 1U << (i - 1);
-        like_right = area.has(x, top + i) &&
-                     codes[i] == (undo_dither ? (middle + above[2] + below[2]) >> 2 : above[1]);
+        const int code = undo_dither ? (above[0] + below[0] + middle) >> 2 : above[0];
+        if (i > 0 && like_right && previous == code) flat |= 1U << (i - 1);
+        codes[i] = previous = code;
+        like_right =
+            area.has(x, top + i) && code == (undo_dither ? (middle + above[2] + below[2]) >> 2 : above[1]);
       }
       TP_UNROLL
       for (int k = 0; k < 3; ++k) above[k] = below[k];
