@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,6 +35,8 @@ void require_openssl(bool succeeded) {
 }  // namespace
 
 Md5::Md5(Hashing hashing) : hashing_(hashing), state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  // oneTBB's workers outlive main, so OpenSSL must not take their state apart at exit.
+  require_openssl(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) == 1);
   require_openssl(state_ && EVP_DigestInit_ex(state_.get(), EVP_md5(), nullptr) == 1);
 }
 
