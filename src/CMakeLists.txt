@@ -32,7 +32,10 @@ twinproof_add_room(bundle USES twinproof_report twinproof_store twinproof_graph 
 twinproof_add_room(parity USES twinproof_dnn twinproof_report twinproof_video)
 twinproof_add_room(cli USES twinproof_cluster twinproof_retest twinproof_bundle twinproof_store twinproof_parity CLI11::CLI11)
 
-# These do little arithmetic, and instrumented they take several times as long to optimise as to compile.
+# These do little arithmetic, and take longer to optimise than to compile.
+foreach(room cli cluster report retest store)
+  target_compile_options(twinproof_${room} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 if(TWINPROOF_SANITIZE)
   foreach(room bundle cli cluster graph report retest store)
     target_compile_options(twinproof_${room} PRIVATE -O0)
