@@ -4,7 +4,6 @@
 #include "cli/score_flags.h"
 #include "cli/score_progress.h"
 #include "twinproof/version.h"
-#include "video/job.h"
 #include "video/plot.h"
 #include "video/simd/tiles.h"
 

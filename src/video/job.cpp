@@ -10,8 +10,8 @@
 namespace twinproof::video {
 namespace {
 
-Error metric_error(std::string_view name, std::string_view problem) {
-  return Error(fmt::format("problem loading feature extractor: {}: {}", name, problem));
+std::string about_metric(std::string_view name, std::string_view problem) {
+  return fmt::format("problem loading feature extractor: {}: {}", name, problem);
 }
 
 const MetricInfo& find_metric(MetricTable table, std::string_view name) {
@@ -49,7 +49,7 @@ void Requests::add(std::string_view feature) {
     }
     add(request);
   } catch (const Error& error) {
-    throw metric_error(name, error.what());
+    throw Error(about_metric(name, error.what()));
   }
 }
 
@@ -61,8 +61,10 @@ Job::Job(const Requests& requests, const Format& format, int64_t stride) : forma
       const size_t named = metric->sum_names().size();
       const size_t count = named + metric->map_words();
       tasks_.push_back({info->name, options.suffix(), std::move(metric), needs, sum_count(), count, named});
+    } catch (const Unsupported& refusal) {
+      throw Unsupported(about_metric(info->name, refusal.what()));
     } catch (const Error& error) {
-      throw Unsupported(metric_error(info->name, error.what()));
+      throw Error(about_metric(info->name, error.what()));
     }
   }
 }

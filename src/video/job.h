@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "twinproof/error.h"
 #include "video/metric.h"
 
 namespace twinproof::video {
@@ -45,16 +44,10 @@ struct Task {
   size_t named_count = 0;
 };
 
-/// A metric cannot take the clips' format with its options.
-class Unsupported : public Error {
- public:
-  explicit Unsupported(const Error& error) : Error(error) {}
-};
-
 /// Everything that is computed on one pair of clips, whatever the backend.
 class Job {
  public:
-  /// Every `stride`-th frame is reported. Throws Unsupported.
+  /// Every `stride`-th frame is reported. Throws as MetricInfo::configure does.
   Job(const Requests& requests, const Format& format, int64_t stride = 1);
 
   const Format& format() const { return format_; }

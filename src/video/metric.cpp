@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "twinproof/error.h"
-
 namespace twinproof::video {
 
 #define TWINPROOF_METRIC(name, folder) \
@@ -25,8 +23,8 @@ MetricTable all_metrics() {
 void require_size(const Format& format, int plane, int least) {
   const Size size = format.plane_size(plane);
   if (size.width >= least && size.height >= least) return;
-  throw Error(fmt::format("it needs a {0} plane of at least {1}x{1}, and this one is {2}x{3}",
-                          plane == 0 ? "luma" : "chroma", least, size.width, size.height));
+  throw Unsupported(fmt::format("it needs a {0} plane of at least {1}x{1}, and this one is {2}x{3}",
+                                plane == 0 ? "luma" : "chroma", least, size.width, size.height));
 }
 
 }  // namespace twinproof::video

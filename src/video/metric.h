@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "twinproof/error.h"
 #include "video/kernel.h"
 #include "video/options.h"
 #include "video/scores.h"
@@ -87,11 +88,17 @@ struct Gate {
   Size busy{256, 144};
 };
 
+/// A metric cannot take this format with its options, but could take another.
+class Unsupported : public Error {
+ public:
+  explicit Unsupported(const std::string& message) : Error(message) {}
+};
+
 struct MetricInfo {
   std::string_view name;
   std::span<const Option> options;
   std::span<const Feature> features;
-  /// Throws for options or a format that the metric cannot take.
+  /// Throws Unsupported for the format, and a plain Error for options that are wrong with any format.
   std::unique_ptr<Metric> (*configure)(const Options&, const Format&);
   Gate gate;
 };
@@ -106,7 +113,7 @@ using MetricTable = std::span<const MetricInfo>;
 /// Every metric of metrics/table.inc.
 MetricTable all_metrics();
 
-/// Throws, naming the minimum, unless both sides of `plane` reach `least`.
+/// Throws Unsupported, naming the minimum, unless both sides of `plane` reach `least`.
 void require_size(const Format& format, int plane, int least);
 
 }  // namespace twinproof::video

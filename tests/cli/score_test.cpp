@@ -198,6 +198,14 @@ TEST_F(Score, WrongUsageIsRefusedWithTheRightForm) {
   expect_refusal(flags + "-m path=log.json", {"also an input"});
 }
 
+TEST_F(Score, OnlyTheClipsCanMakeAMetricUnsupported) {
+  const std::string line = "score -r r.y4m -d d.y4m -n --skip-unsupported --feature ";
+  for (const char* feature : {"cambi", "float_ms_ssim", "float_ssim=scale=4", "speed_temporal"})
+    EXPECT_THAT(twinproof(line + feature), exits(77, {"at least"})) << feature;
+  for (const char* feature : {"adm=adm_csf_mode=1", "float_vif=vif_kernelscale=0.9"})
+    EXPECT_THAT(twinproof(line + feature), exits(2)) << feature;
+}
+
 TEST_F(Score, ANamedBackendNeverFallsBack) {
   expect_refusal("-r r.y4m -d d.y4m -n --feature vif --backend cuda", {"the cuda backend is not available"});
   expect_refusal("-r r.y4m -d d.y4m -n --feature vif_cuda", {"the cuda backend is not available"});

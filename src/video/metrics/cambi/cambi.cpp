@@ -6,7 +6,6 @@
 #include <deque>
 
 #include "host/files.h"
-#include "twinproof/error.h"
 #include "video/metric.h"
 #include "video/metrics/cambi/visibility.h"
 
@@ -49,12 +48,12 @@ std::array<Size, 2> working_sizes(const Options& options, Size picture) {
   if (source.area() == kUnset) source = picture;
   for (const Size size : {encoded, source}) {
     if (std::max(size.width, size.height) < kLeastSide) {
-      throw Error(fmt::format("it needs a width or a height of at least {}, and would work at {}x{}",
-                              kLeastSide, size.width, size.height));
+      throw Unsupported(fmt::format("it needs a width or a height of at least {}, and would work at {}x{}",
+                                    kLeastSide, size.width, size.height));
     }
   }
   if (int64_t{source.width - encoded.width} * (source.height - encoded.height) < 0) {
-    throw Error(fmt::format(
+    throw Unsupported(fmt::format(
         "the source size {}x{} is larger than the encoded size {}x{} one way and smaller the other; "
         "change src_width or src_height",
         source.width, source.height, encoded.width, encoded.height));
@@ -73,7 +72,7 @@ Side side_of(Size size, int window_size, bool half) {
   const int blocks = (size.width / 64) * (size.height / 64);
   const Side side{size, window / 2, (15 + 3 * numeric::ceil_log2(blocks)) / 2};
   if (side.window() > kWidestWindow) {
-    throw Error(
+    throw Unsupported(
         fmt::format("at {}x{} its window would be {} pixels wide, and the limit is {}; lower window_size",
                     size.width, size.height, side.window(), kWidestWindow));
   }

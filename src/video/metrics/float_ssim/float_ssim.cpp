@@ -7,7 +7,6 @@
 #include <limits>
 
 #include "numeric/elementary.h"
-#include "twinproof/error.h"
 #include "video/metric.h"
 
 namespace twinproof::video::float_ssim {
@@ -69,7 +68,7 @@ class SingleScale final : public Similarity {
     require_size(format, 0, kWindow);
     const Size size = settings().level_size(0);
     if (size.width < kWindow || size.height < kWindow) {
-      throw Error(
+      throw Unsupported(
           fmt::format("it needs a luma plane of at least {0}x{0} after scaling, and scale={1} leaves "
                       "{2}x{3} of this one",
                       kWindow, settings().box, size.width, size.height));

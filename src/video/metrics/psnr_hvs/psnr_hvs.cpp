@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "numeric/elementary.h"
-#include "twinproof/error.h"
 #include "video/metric.h"
 
 namespace twinproof::video::psnr_hvs {
@@ -85,8 +84,8 @@ class PsnrHvs final : public MetricWith<Settings> {
  public:
   PsnrHvs(const Options& /*options*/, const Format& format) : MetricWith({format, kWeights}) {
     if (format.depth > kDeepest) {
-      throw Error("it takes at most " + std::to_string(kDeepest) + " bits a sample, and this clip has " +
-                  std::to_string(format.depth));
+      throw Unsupported("it takes at most " + std::to_string(kDeepest) +
+                        " bits a sample, and this clip has " + std::to_string(format.depth));
     }
     require_size(format, 0, kBlock);
     require_size(format, 1, kBlock);

@@ -66,7 +66,7 @@ Size source_size(const Format& format, bool chroma, double prescale) {
   int least = 1;
   while (resized_side(least, prescale) < kLeastResized) ++least;
   if (size.width >= least && size.height >= least) return size;
-  throw Error(fmt::format(
+  throw Unsupported(fmt::format(
       "it needs a picture of at least {0}x{1}, for a {2} plane of {3}x{3} after speed_prescale, and this one "
       "is {4}x{5}",
       least * across, least * down, chroma ? "chroma" : "luma", kLeastResized, format.size.width,

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "numeric/elementary.h"
-#include "twinproof/error.h"
 #include "video/metric.h"
 
 namespace twinproof::video::ssimulacra2 {
@@ -82,7 +81,7 @@ Conversion conversion_for(int matrix, int depth) {
 Settings settings_for(const Options& options, const Format& format) {
   require_size(format, 0, kShortestSide);
   if (format.size.width > kMostColumns)
-    throw Error("it takes at most " + std::to_string(kMostColumns) + " columns");
+    throw Unsupported("it takes at most " + std::to_string(kMostColumns) + " columns");
   Settings settings{format, conversion_for(options.integer("yuv_matrix"), format.depth)};
   int sum_count = 0;
   for (int scale = 0; scale < kScales; ++scale) {
