@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cli/parser.h"
 #include "twinproof/error.h"
 #include "video/synthetic.h"
@@ -28,7 +30,9 @@ int fixture(Arguments arguments) {
 
   const auto layout = video::parse_chroma(chroma);
   if (!layout) throw Error("--chroma takes 420, 422 or 444, not '" + chroma + "'");
-  if (distorted.empty() || path_from_caller(reference) == path_from_caller(distorted)) {
+  std::error_code absent;
+  if (distorted.empty() || path_from_caller(reference) == path_from_caller(distorted) ||
+      std::filesystem::equivalent(reference, distorted, absent)) {
     throw Error("give two different files to write; see twinproof fixture --help");
   }
   format.chroma = *layout;

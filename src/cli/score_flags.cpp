@@ -11,6 +11,7 @@
 #include "cli/ctc_presets.h"
 #include "host/text.h"
 #include "twinproof/error.h"
+#include "video/model_catalog.h"
 
 namespace twinproof::cli {
 namespace {
@@ -199,8 +200,12 @@ void check_outputs(const ScoreSettings& s) {
   std::ranges::replace(inputs, "-", "/dev/stdin");
   for (const std::string& model : s.request.models) {
     constexpr std::string_view kPath = "path=";
+    constexpr std::string_view kVersioned = "version=";
     for (const std::string& item : host::split(model, ':')) {
       if (item.starts_with(kPath)) inputs.push_back(item.substr(kPath.size()));
+      if (!item.starts_with(kVersioned)) continue;
+      if (const auto file = video::find_model(item.substr(kVersioned.size())))
+        inputs.push_back(file->string());
     }
   }
   std::error_code ignored;

@@ -196,6 +196,8 @@ TEST_F(Score, WrongUsageIsRefusedWithTheRightForm) {
   expect_refusal(flags + "--plot d.y4m", {"also an input"});
   expect_refusal(flags + "--plot no/p.html", {"could not open file: no/p.html"});
   expect_refusal(flags + "-m path=log.json", {"also an input"});
+  environment["TWINPROOF_MODEL_PATH"] = ".";
+  expect_refusal(flags + "-m version=log", {"also an input"});
 }
 
 TEST_F(Score, OnlyTheClipsCanMakeAMetricUnsupported) {
@@ -220,6 +222,11 @@ TEST_F(Score, AReportThatCannotBeWrittenIsAnError) {
   const std::string clip = read("d.y4m");
   EXPECT_THAT(twinproof(line + "./d.y4m"), exits(2, {"also an input"}));
   EXPECT_EQ(read("d.y4m"), clip);
+}
+
+TEST_F(Score, AFixturesCopyMayNotReplaceItsClipThroughALink) {
+  EXPECT_THAT(shell("ln -s r.y4m link.y4m; twinproof fixture r.y4m link.y4m --frames 1"),
+              exits(2, {"two different files"}));
 }
 
 TEST_F(Score, OptionsThatOnlyAddKeysAreMergedAndOthersNameTheirKeys) {
