@@ -2,8 +2,8 @@
 
 #include "cli/parser.h"
 #include "twinproof/error.h"
+#include "video/format.h"
 #include "video/synthetic.h"
-#include "video/y4m.h"
 
 namespace twinproof::cli {
 

@@ -33,8 +33,7 @@ std::string progress_line(int64_t done, std::optional<int64_t> most, double seco
 
 ScoreProgress::ScoreProgress(const video::ScoreStart& start) : most_(start.most_frames) {
   // Raw input with a wrong format can still fit its file; this line is the user's chance to notice.
-  fmt::print(stderr, "{}x{}, {}, {} bits{}, on {}\n", start.format.size.width, start.format.size.height,
-             video::chroma_name(start.format.chroma), start.format.depth,
+  fmt::print(stderr, "{}{}, on {}\n", video::describe(start.format),
              most_ ? ", " + host::counted(*most_, "frame") : "", start.backend);
 }
 

@@ -6,8 +6,8 @@
 
 #include "host/text.h"
 #include "twinproof/error.h"
+#include "video/format.h"
 #include "video/synthetic.h"
-#include "video/y4m.h"
 
 namespace twinproof::parity {
 namespace {

@@ -8,8 +8,6 @@
 namespace twinproof::video {
 namespace {
 
-constexpr std::array<std::string_view, 3> kChromaNames = {"420", "422", "444"};
-
 void parse_layout(std::string_view layout, StreamHeader& header) {
   const bool grey = layout.starts_with("mono");
   const std::optional<Chroma> chroma = grey ? Chroma::k420 : parse_chroma(layout.substr(0, 3));
@@ -64,35 +62,6 @@ StreamHeader parse_y4m_header(std::string_view line) {
 std::string y4m_header(const Format& format) {
   return fmt::format("{} W{} H{} F24:1 Ip A1:1 C{}{}\n", kY4mMagic, format.size.width, format.size.height,
                      chroma_name(format.chroma), format.depth > 8 ? fmt::format("p{}", format.depth) : "");
-}
-
-std::string_view chroma_name(Chroma chroma) { return kChromaNames.at(static_cast<size_t>(chroma)); }
-
-std::optional<Chroma> parse_chroma(std::string_view name) {
-  for (size_t i = 0; i < kChromaNames.size(); ++i) {
-    if (name == kChromaNames[i]) return static_cast<Chroma>(i);
-  }
-  return std::nullopt;
-}
-
-std::string describe(const Format& format) {
-  return fmt::format("{}x{}, {}, {} bits", format.size.width, format.size.height, chroma_name(format.chroma),
-                     format.depth);
-}
-
-void check_limits(const Format& format) {
-  constexpr int kLongestSide = 1 << 17;
-  constexpr int64_t kMostPixels = 1 << 29;
-  const auto [width, height] = format.size;
-  if (std::min(width, height) < 1 || std::max(width, height) > kLongestSide ||
-      format.size.area() > kMostPixels) {
-    throw Error(
-        fmt::format("a frame of {}x{} is not supported: a side has 1 to {} pixels, and a frame at most {}",
-                    width, height, kLongestSide, kMostPixels));
-  }
-  if (format.depth != 8 && format.depth != 10 && format.depth != 12 && format.depth != 16) {
-    throw Error(fmt::format("a depth of {} bits is not supported; use 8, 10, 12 or 16", format.depth));
-  }
 }
 
 }  // namespace twinproof::video

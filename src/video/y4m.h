@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "video/picture.h"
+#include "video/format.h"
 
 namespace twinproof::video {
 
@@ -27,15 +27,5 @@ StreamHeader parse_y4m_header(std::string_view line);
 
 /// With its newline.
 std::string y4m_header(const Format& format);
-
-/// "420", "422" or "444", and back.
-std::string_view chroma_name(Chroma chroma);
-std::optional<Chroma> parse_chroma(std::string_view name);
-
-/// Such as "160x90, 420, 8 bits".
-std::string describe(const Format& format);
-
-/// Throws unless the size and the depth are within what every kernel's arithmetic allows.
-void check_limits(const Format& format);
 
 }  // namespace twinproof::video
