@@ -129,6 +129,7 @@ TEST_F(Score, DamagedInputIsRefusedWithItsPlace) {
   write("empty", "");
   write("header.y4m", "YUV4MPEG2 W51 H35\n");
   write("huge.y4m", "YUV4MPEG2 W100000 H100000\nFRAME\n" + std::string(1000, 'x'));
+  write("wide.y4m", "YUV4MPEG2 W2147483647 H35\nFRAME\nx");
   write("411.y4m", "YUV4MPEG2 W51 H35 C411\n");
   write("clip.mp4", std::string("\0\0\0\x20", 4) + "ftypisom");
   const std::string flags = std::string(kMetrics) + "-r r.y4m -d ";
@@ -140,6 +141,7 @@ TEST_F(Score, DamagedInputIsRefusedWithItsPlace) {
   expect_refusal(flags + "empty", {"empty"});
   expect_refusal(flags + "header.y4m", {"no frames to score"});
   expect_refusal(flags + "huge.y4m", {"larger than the file"});
+  expect_refusal(flags + "wide.y4m", {"'W2147483647'", "1 to 131072"});
   expect_refusal(flags + "411.y4m", {"'C411'"});
   expect_refusal(flags + "d.yuv", {"not a Y4M file", "-w"});
   expect_refusal(flags + "clip.mp4", {"MP4", "ffmpeg -i"});
