@@ -85,6 +85,8 @@ int parity_command(Arguments arguments, video::MetricTable metrics) {
     if (graph < 0) metric_patterns = {"*"};
     if (fixture.empty()) operation_patterns = {"*"};
   }
+  if (!fixture.empty() && metric_patterns.empty()) throw Error("--fixture is a case of a --metric; name one");
+  if (graph >= 0 && operation_patterns.empty()) throw Error("--graph is a case of an --operation; name one");
 
   Names metric_names;
   for (const video::MetricInfo& info : metrics) metric_names.emplace_back(info.name);

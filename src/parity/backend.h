@@ -23,8 +23,8 @@ struct Trial {
   video::Format format;
   std::unique_ptr<video::Metric> metric;
   size_t sums_per_frame;
-  std::vector<FramePair>
-      frames;  // the history, then the summed ones; without the planes that it does not need
+  /// The history, then the summed ones; without the planes that the metric does not need.
+  std::vector<FramePair> frames;
 };
 
 /// The sums of a trial's frames, one after the other.

@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kBatch = 64;
 
 std::optional<std::string> difference(const Trial& trial, const Sums& expected, const Sums& actual) {
+  if (expected == actual) return std::nullopt;
   const compare::Rules exact;
   compare::Judge judge(exact);
   const auto tensor = [](const Sums& sums) {
@@ -37,8 +38,7 @@ std::optional<std::string> difference(const Trial& trial, const Sums& expected, 
                .describe = describe,
                .has_order = false,
                .are_numbers = false});
-  const compare::Comparison comparison = std::move(judge).finish();
-  return comparison.passed() ? std::nullopt : std::optional(comparison.summary());
+  return std::move(judge).finish().summary();
 }
 
 std::optional<std::string> difference(const GraphCase& one, const TensorFiles& expected,

@@ -1,7 +1,6 @@
 // The gate: every metric and operation on every backend, against its reference, at zero tolerance.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
