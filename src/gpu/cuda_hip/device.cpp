@@ -107,8 +107,9 @@ class RuntimeDevice final : public Device {
 TP_RUNTIME(Stream_t) runtime::native(Stream& stream) { return static_cast<RuntimeStream&>(stream).native(); }
 
 void runtime::check(TP_RUNTIME(Error_t) status, const char* action) {
-  if (status != TP_RUNTIME(Success))
-    throw Error(std::string(kName) + " could not " + action + ": " + TP_RUNTIME(GetErrorString)(status));
+  if (status == TP_RUNTIME(Success)) return;
+  static_cast<void>(TP_RUNTIME(GetLastError)());  // or this thread's next launch would report it again
+  throw Error(std::string(kName) + " could not " + action + ": " + TP_RUNTIME(GetErrorString)(status));
 }
 
 bool is_reachable(const void* address) {
