@@ -36,8 +36,8 @@ constexpr std::array<Signature, 13> kSignatures = {{
     {0, "\x47\x40", "an MPEG transport stream", false},
 }};
 
-/// Enough for every signature, and for the parameter sets and first slice of a bitstream.
 constexpr size_t kSignatureBytes = 16;
+/// Enough for the parameter sets and the first slice of a bitstream.
 constexpr size_t kProbeBytes = 1 << 18;
 
 const Signature* signature_of(std::string_view start) {

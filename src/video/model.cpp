@@ -165,8 +165,6 @@ std::vector<Column> Model::evaluate(const Scores& scores) const {
   return outputs;
 }
 
-void Model::predict(Scores& scores) const { predict_all({this, 1}, scores); }
-
 void Model::predict_all(std::span<const Model> models, Scores& scores) {
   std::vector<Column> later;
   for (const Model& model : models) {

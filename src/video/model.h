@@ -27,9 +27,8 @@ class Model {
   /// Every key that it writes: its name, then for a collection those of the other members and the statistics.
   std::vector<std::string> keys() const;
 
-  /// Adds the model's columns to `scores`, which must hold those of its features.
-  void predict(Scores& scores) const;
-  /// The same for several models, in the order of a log: first each one's name, then the collections' keys.
+  /// Adds the models' columns to `scores`, which must hold those of their features, in the order of a log:
+  /// first each one's name, then the collections' keys.
   static void predict_all(std::span<const Model> models, Scores& scores);
 
  private:

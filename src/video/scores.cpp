@@ -26,7 +26,8 @@ void Scores::add(const std::string& key, int64_t frame, double value) {
   if (is_new) columns_.push_back({key, {}});
   std::vector<double>& values = columns_[place->second].values;
   if (std::cmp_not_equal(values.size(), frame / stride_)) {
-    throw Error("two results would be written under the key " + key + "; give the model another name=");
+    throw Error("two results would be written under the key " + key +
+                "; give the model another name=, or request the metric once");
   }
   values.push_back(value);
 }

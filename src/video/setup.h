@@ -12,7 +12,7 @@ namespace twinproof::video {
 
 /// What is wanted, before the format is known.
 struct Setup {
-  /// `models` and `features` are as --model and --feature take them; `backend` is auto, reference, cpu, or a
+  /// The texts are as --model and --feature take them; `backend_name` is auto, reference, cpu, or a
   /// GPU module's name. Throws for a name or an option that is unknown.
   Setup(const std::vector<std::string>& model_texts, const std::vector<std::string>& features,
         std::string backend_name, MetricTable metrics);

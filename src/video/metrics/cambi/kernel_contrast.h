@@ -16,7 +16,7 @@ namespace twinproof::video::cambi {
 struct Level {
   Size size;
   uint16_t* pixels = nullptr;
-  float* contrasts = nullptr;  // readable up to a multiple of gpu::kAlignment
+  float* contrasts = nullptr;  // aligned to gpu::kAlignment
   uint32_t pooled = 0;
 };
 

@@ -11,18 +11,17 @@
 #include "video/metric.h"
 #include "video/metrics/float_vif/formulas.h"
 #include "video/metrics/vif/scoring.h"
+#include "video/scale_options.h"
 
 namespace twinproof::video::float_vif {
 namespace {
-
-constexpr auto kMethods = std::to_array<std::string_view>({"nearest", "bilinear", "bicubic", "lanczos4"});
 
 constexpr std::array kOptions = {
     Option::more_keys("debug"),
     vif::kGainLimit,
     Option::real("vif_kernelscale", "ks", 1, 0.1, 4),
     Option::real("vif_prescale", "ps", 1, 0.1, 4),
-    Option::word("vif_prescale_method", "pm", kMethods),
+    Option::word("vif_prescale_method", "pm", kPrescaleMethods),
     Option::real("vif_scale1_min_val", "s1miv", 0, 0, 1),
     Option::real("vif_scale2_min_val", "s2miv", 0, 0, 1),
     Option::real("vif_scale3_min_val", "s3miv", 0, 0, 1),
@@ -40,14 +39,11 @@ constexpr std::array kFeatures = {
 float narrow(double x) { return static_cast<float>(x); }
 
 double kernel_scale(const Options& options) {
-  constexpr std::array kListed = {4. / 9,   1. / 2, 2. / 3, 0.711111, 0.740740, 1.,     1.06667,
-                                  1.111111, 7. / 6, 5. / 4, 4. / 3,   17. / 12, 1.4746, 3. / 2,
-                                  1.54,     1.6,    5. / 3, 2.,       2.4,      3.,     360. / 97};
   const double given = options.real("vif_kernelscale");
-  if (std::ranges::any_of(kListed, [&](double listed) { return std::abs(given - listed) < 1e-3; }))
+  if (std::ranges::any_of(kKernelScales, [&](double listed) { return std::abs(given - listed) < 1e-3; }))
     return given;
   throw Error(fmt::format("vif_kernelscale must be within 0.001 of one of {:.5g}, not {:g}",
-                          fmt::join(kListed, ", "), given));
+                          fmt::join(kKernelScales, ", "), given));
 }
 
 /// A Gaussian over five standard deviations, with libvmaf's roundings.
@@ -75,7 +71,7 @@ Channel channel_for(const Options& options) {
 
 Settings settings_for(const Options& options, const Format& format) {
   const auto prescaled = [by = options.real("vif_prescale")](int length) {
-    return static_cast<int>(std::floor(length * by + 0.5));
+    return prescaled_side(length, by);
   };
   const Size size{prescaled(format.size.width), prescaled(format.size.height)};
   const auto method = static_cast<Resize>(options.integer("vif_prescale_method"));

@@ -9,25 +9,20 @@
 #include "twinproof/error.h"
 #include "video/metric.h"
 #include "video/metrics/speed/formulas.h"
+#include "video/scale_options.h"
 
 namespace twinproof::video::speed {
 namespace {
-
-constexpr auto kMethods = std::to_array<std::string_view>({"nearest", "bilinear", "bicubic", "lanczos4"});
 
 constexpr std::array<Option, 7> options_with(Option own) {
   return {Option::real("speed_kernelscale", "ks", 1, 0.1, 4),
           Option::real("speed_max_val", "mxv", 1000, 0, 1000),
           Option::real("speed_nn_floor", "nnf", 0, 0, 1),
           Option::real("speed_prescale", "ps", 1, 0.1, 4),
-          Option::word("speed_prescale_method", "psm", kMethods),
+          Option::word("speed_prescale_method", "psm", kPrescaleMethods),
           Option::real("speed_sigma_nn", "snn", 0.29, 0.1, 2),
           own};
 }
-
-constexpr std::array kKernelScales = {4. / 9,   0.5,    2. / 3, 0.711111, 0.74074,  1.0,    1.06667,
-                                      1.111111, 7. / 6, 1.25,   4. / 3,   17. / 12, 1.4746, 1.5,
-                                      1.54,     1.6,    5. / 3, 2.0,      2.4,      3.0,    360. / 97};
 
 /// A kernel scale this near a listed one is allowed, and a prescale this near 1 resizes nothing.
 constexpr double kNear = 0.001;
@@ -56,15 +51,13 @@ Filter gaussian(float reach, int fifths) {
   return filter;
 }
 
-int resized_side(int side, double prescale) { return static_cast<int>(std::floor(side * prescale + 0.5)); }
-
 /// The part of the plane that is used: unlike Format::plane_size, this rounds down.
 Size source_size(const Format& format, bool chroma, double prescale) {
   const int across = chroma && format.chroma != Chroma::k444 ? 2 : 1;
   const int down = chroma && format.chroma == Chroma::k420 ? 2 : 1;
   const Size size{format.size.width / across, format.size.height / down};
   int least = 1;
-  while (resized_side(least, prescale) < kLeastResized) ++least;
+  while (prescaled_side(least, prescale) < kLeastResized) ++least;
   if (size.width >= least && size.height >= least) return size;
   throw Unsupported(fmt::format(
       "it needs a picture of at least {0}x{1}, for a {2} plane of {3}x{3} after speed_prescale, and this one "
@@ -77,7 +70,7 @@ Settings settings_of(const Options& options, const Format& format, Settings::Inp
   const float scale = kernel_scale(options);
   const double prescale = options.real("speed_prescale");
   const Size source = source_size(format, input == Settings::Input::kChroma, prescale);
-  const Size resized{resized_side(source.width, prescale), resized_side(source.height, prescale)};
+  const Size resized{prescaled_side(source.width, prescale), prescaled_side(source.height, prescale)};
   const bool skipped = std::abs(prescale - 1) < kNear || resized == source;
   const auto noise = static_cast<float>(options.real("speed_sigma_nn"));
   const float least_variance = (1 + static_cast<float>(options.real("speed_nn_floor"))) * noise;
