@@ -8,7 +8,6 @@
 #include "graph/fields.h"
 #include "graph/reader.h"
 #include "host/json.h"
-#include "store/pointer.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -18,7 +17,6 @@ namespace {
 void read_single(Case& loaded) {
   const Test& test = loaded.test;
   loaded.json = std::make_shared<host::Json>(read_object(test.file));
-  loaded.pointer = fs::path(test.file).replace_filename(test.id + ".tensors.dvc");
   const fs::path file = loaded.metadata_file();
   if (!fs::exists(file)) return;
   try {
@@ -34,12 +32,8 @@ void read_from_sweep(Case& loaded) {
   const std::string place = entry.object("metadata").place();
   loaded.metadata = read_metadata(test.entry->at("metadata"), place);
   loaded.json = std::make_shared<host::Json>(expand_case(*test.graph_template, *test.entry));
-  if (!entry.has("golden")) return;
-  const graph::Fields golden = entry.object("golden");
-  loaded.pointer = (test.file.parent_path() / golden.text("path")).lexically_normal();
-  const fs::path inside = loaded.pointer.lexically_relative(test.root);
-  if (!loaded.pointer.has_filename() || inside.empty() || *inside.begin() == "..")
-    golden.fail("path", "must name a pointer's file inside the tree");
+  if (entry.has("golden") && loaded.pointer.empty())
+    entry.object("golden").fail("path", "must name a pointer's file inside the tree");
 }
 
 void check_fills(const Case& loaded) {
@@ -65,14 +59,6 @@ bool has_file(const Case& loaded, const graph::Tensor& tensor) {
                             *tensor.file_bytes()));
   }
   return true;
-}
-
-/// A pointer may hold the inputs alone.
-bool names_only_what_is_there(const Case& loaded) {
-  const store::Pointer pointer = store::Pointer::read(loaded.pointer);
-  return std::ranges::all_of(loaded.graph.outputs(), [&](const graph::Tensor* output) {
-    return pointer.output_at(loaded.file_of(output->uid)).md5.empty();
-  });
 }
 
 }  // namespace
@@ -118,8 +104,23 @@ std::string with_place(const Test& test, const std::exception& error) {
   return has_place ? std::string(text) : fmt::format("{}: {}", test.place(), text);
 }
 
+fs::path pointer_of(const Test& test) {
+  if (!test.is_in_sweep()) return fs::path(test.file).replace_filename(test.id + ".tensors.dvc");
+  const auto golden = test.entry->find("golden");
+  if (golden == test.entry->end() || !golden->contains("path") || !golden->at("path").is_string()) return {};
+  const fs::path file = (test.file.parent_path() / golden->at("path").get<std::string>()).lexically_normal();
+  const fs::path inside = file.lexically_relative(test.root);
+  return !file.has_filename() || inside.empty() || *inside.begin() == ".." ? fs::path() : file;
+}
+
+bool holds_inputs_alone(const store::Pointer& pointer, const Case& loaded) {
+  return std::ranges::all_of(loaded.graph.outputs(), [&](const graph::Tensor* output) {
+    return pointer.output_at(loaded.file_of(output->uid)).md5.empty();
+  });
+}
+
 Case read_case(const Test& test) try {
-  Case loaded{test};
+  Case loaded{.test = test, .pointer = pointer_of(test)};
   test.is_in_sweep() ? read_from_sweep(loaded) : read_single(loaded);
   try {
     loaded.graph = graph::read_graph(*loaded.json);
@@ -146,7 +147,8 @@ void find_data(Case& loaded) {
   loaded.has_an_output = outputs_there > 0;
   if (loaded.has_every_input && loaded.has_an_output && outputs_there == std::ssize(outputs)) {
     loaded.data = Case::Data::kGolden;
-  } else if (loaded.has_pointer && !(loaded.has_every_input && names_only_what_is_there(loaded))) {
+  } else if (loaded.has_pointer &&
+             !(loaded.has_every_input && holds_inputs_alone(store::Pointer::read(loaded.pointer), loaded))) {
     loaded.data = Case::Data::kNotPulled;
   } else if (inputs_there + outputs_there > 0) {
     loaded.data =

@@ -9,6 +9,7 @@
 #include "bundle/metadata.h"
 #include "bundle/tree.h"
 #include "graph/graph.h"
+#include "store/pointer.h"
 
 namespace twinproof::bundle {
 
@@ -45,9 +46,17 @@ struct Case {
   /// Of a single graph.
   std::filesystem::path metadata_file() const;
 
+  /// Whether a sweep's case names golden data of which there is neither a pointer nor a file.
+  bool names_absent_data() const { return test.is_in_sweep() && !pointer.empty() && data == Data::kNone; }
   /// For data that is not whole: the first missing file, its hash, and how to get it.
   std::string missing_data() const;
 };
+
+/// Where a test's pointer belongs. Empty for a sweep's case whose `golden` names no file inside the tree.
+std::filesystem::path pointer_of(const Test& test);
+
+/// Whether `pointer` has a hash for none of the case's outputs.
+bool holds_inputs_alone(const store::Pointer& pointer, const Case& loaded);
 
 /// Reads no tensor, and does not look at their files. Throws, naming the file and the case.
 Case read_case(const Test& test);

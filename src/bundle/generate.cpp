@@ -7,6 +7,7 @@
 
 #include "bundle/inputs.h"
 #include "bundle/parallel.h"
+#include "bundle/placing.h"
 #include "bundle/stamp.h"
 #include "host/mapped_file.h"
 #include "store/pointer.h"
@@ -96,8 +97,7 @@ class Generator {
 
   void claim_folder(Case& loaded) {
     const Test& test = loaded.test;
-    if (loaded.pointer.empty())
-      loaded.pointer = test.file.parent_path() / "golden" / as_name(test.id) / "tensors.dvc";
+    if (loaded.pointer.empty()) loaded.pointer = usual_pointer(test);
     if (const auto [other, is_new] = owners_.try_emplace(loaded.file_of(0), test.name); !is_new)
       throw Error(fmt::format("{} already holds the data of {}", loaded.pointer.parent_path().string(),
                               other->second));

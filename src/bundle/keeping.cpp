@@ -99,7 +99,7 @@ class SetMaker {
       set.companions[file] = text;
     }
     if (loaded.pointer.empty() && !keeping_.from.empty() && !is_update_) {
-      loaded.pointer = loaded.test.file.parent_path() / "golden" / as_name(loaded.test.id) / "tensors.dvc";
+      loaded.pointer = usual_pointer(loaded.test);
       set.companions[loaded.test.file] = sweep_naming_pointer(loaded);
     }
   }

@@ -102,14 +102,10 @@ class Linter {
 
   /// Of the files that are absent: whether a pull would bring what the graph needs.
   void check_pointer(const store::Pointer& pointer) {
-    const auto entry_of = [&](const graph::Tensor* tensor) {
-      return pointer.output_at(case_.file_of(tensor->uid));
-    };
-    const bool has_inputs_alone = std::ranges::all_of(
-        case_.graph.outputs(), [&](const graph::Tensor* output) { return entry_of(output).md5.empty(); });
-    for (const graph::Tensor* tensor : has_inputs_alone ? case_.free_inputs() : case_.stored()) {
+    const TensorList needed = holds_inputs_alone(pointer, case_) ? case_.free_inputs() : case_.stored();
+    for (const graph::Tensor* tensor : needed) {
       if (fs::exists(case_.file_of(tensor->uid))) continue;
-      const store::Output entry = entry_of(tensor);
+      const store::Output entry = pointer.output_at(case_.file_of(tensor->uid));
       const bool has_lengths = entry.size && !tensor->is_ragged && tensor->file_bytes();
       if (entry.md5.empty()) {
         add_for_file(Severity::kError, pointer.file(), "it has no hash for " + entry.path);
@@ -124,8 +120,7 @@ class Linter {
   void check_data() {
     if (case_.pointer.empty()) return;
     if (case_.has_pointer) check_pointer(store::Pointer::read(case_.pointer));
-    const bool is_named = case_.test.is_in_sweep() && case_.data == Case::Data::kNone;
-    if (is_named || case_.data == Case::Data::kNotPulled)
+    if (case_.names_absent_data() || case_.data == Case::Data::kNotPulled)
       add(requires_data_ ? Severity::kError : Severity::kWarning, case_.missing_data());
     if (case_.data == Case::Data::kIncomplete) add(Severity::kError, case_.missing_data());
 

@@ -9,14 +9,10 @@ namespace {
 
 Summary summary_of(const Case& loaded) {
   constexpr std::array kDataNames = {"graph-only", "inputs", "golden", "not-pulled", "incomplete"};
-  constexpr std::string_view kFiller = "Attributes";
   Summary summary{loaded.metadata.expected_rejection ? "rejection"
                                                      : kDataNames.at(static_cast<size_t>(loaded.data))};
-  for (const graph::Node& node : loaded.graph.nodes) {
-    std::string type = node.type;
-    if (const size_t at = type.find(kFiller); at != std::string::npos) type.erase(at, kFiller.size());
-    summary.nodes += (summary.nodes.empty() ? "" : "+") + type;
-  }
+  for (const graph::Node& node : loaded.graph.nodes)
+    summary.nodes += (summary.nodes.empty() ? "" : "+") + node.short_type();
   if (loaded.data == Case::Data::kNotPulled) summary.to_pull = loaded.pointer;
   return summary;
 }

@@ -11,12 +11,9 @@ namespace {
 
 /// Such as "ConvolutionFwdPointwise".
 std::string operation_folder(const graph::Graph& graph) {
-  constexpr std::string_view kSuffix = "Attributes";
   std::string name;
   for (const graph::Node& node : graph.nodes) {
-    std::string type = node.type;
-    if (const size_t at = type.find(kSuffix); at != std::string::npos) type.erase(at, kSuffix.size());
-    if (!name.ends_with(type)) name += type;
+    if (const std::string type = node.short_type(); !name.ends_with(type)) name += type;
   }
   return as_name(name);
 }
@@ -67,6 +64,10 @@ Case place_of(Case loaded, const fs::path& folder) {
   loaded.test.file = place / loaded.test.file.filename();
   loaded.pointer = place / loaded.pointer.filename();
   return loaded;
+}
+
+fs::path usual_pointer(const Test& test) {
+  return test.file.parent_path() / "golden" / as_name(test.id) / "tensors.dvc";
 }
 
 std::vector<fs::path> files_for_git(const Test& test) {

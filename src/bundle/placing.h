@@ -13,6 +13,9 @@ namespace twinproof::bundle {
 /// tier.
 Case place_of(Case loaded, const std::filesystem::path& folder);
 
+/// For a sweep's case that names no pointer yet.
+std::filesystem::path usual_pointer(const Test& test);
+
 /// The graph or the sweep, last, and its sidecars, whether or not they exist.
 std::vector<std::filesystem::path> files_for_git(const Test& test);
 

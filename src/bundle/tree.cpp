@@ -161,6 +161,17 @@ void check_names(Tree& tree) {
   }
 }
 
+bool matches_filter(std::string_view filter, std::string_view name) {
+  const auto is_among = [&](std::string_view patterns) {
+    return std::ranges::any_of(host::split(patterns, ':'),
+                               [&](const std::string& pattern) { return host::matches_glob(pattern, name); });
+  };
+  const size_t dash = filter.find('-');
+  const std::string_view wanted = filter.substr(0, dash);
+  return (wanted.empty() || is_among(wanted)) &&
+         (dash == std::string_view::npos || !is_among(filter.substr(dash + 1)));
+}
+
 }  // namespace
 
 std::string Test::tier() const {
@@ -176,17 +187,6 @@ std::string as_name(std::string_view text) {
   std::string name(text);
   std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   return name;
-}
-
-bool matches_filter(std::string_view filter, std::string_view name) {
-  const auto is_among = [&](std::string_view patterns) {
-    return std::ranges::any_of(host::split(patterns, ':'),
-                               [&](const std::string& pattern) { return host::matches_glob(pattern, name); });
-  };
-  const size_t dash = filter.find('-');
-  const std::string_view wanted = filter.substr(0, dash);
-  return (wanted.empty() || is_among(wanted)) &&
-         (dash == std::string_view::npos || !is_among(filter.substr(dash + 1)));
 }
 
 host::Json read_object(const fs::path& file) {

@@ -60,8 +60,6 @@ Tree discover(const Selection& selection);
 /// The same, but any fault is thrown.
 std::vector<Test> find_tests(const Selection& selection);
 
-bool matches_filter(std::string_view filter, std::string_view name);
-
 /// `text` with an underscore for each character that a test's name cannot hold.
 std::string as_name(std::string_view text);
 

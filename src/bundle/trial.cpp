@@ -125,7 +125,7 @@ void Trial::run() {
                 ? read_tensors(case_, case_.free_inputs())
                 : seeded_inputs(case_, [&]() -> graph::Engine& { return verification_.cpu_reference.get(); });
   if (is_golden) expected_ = read_tensors(case_, case_.graph.outputs());
-  if (const auto reason = refusal()) return skip("unsupported: " + *reason);
+  if (const auto reason = attempt_subject()) return skip("unsupported: " + *reason);
   if (metadata.enforcement_level == "full") return compare_outputs();
   conclude(
       {.name = metadata.enforcement_level, .notes = {"the engine took the graph; no value was compared"}});
@@ -138,14 +138,14 @@ std::optional<std::string> Trial::attempt(graph::Engine& engine, const std::stri
   return std::nullopt;
 }
 
-std::optional<std::string> Trial::refusal(int round) {
+std::optional<std::string> Trial::attempt_subject(int round) {
   actual_ = poisoned_outputs(case_.graph, round);
   return attempt(command_ ? *command_ : verification_.engine->get(), verification_.subject(), actual_);
 }
 
 void Trial::try_rejection() {
   inputs_ = blank_tensors(case_.free_inputs());
-  const auto reason = refusal();
+  const auto reason = attempt_subject();
   // Ours say why they refuse; a command has only the one exit code.
   if (reason && !command_ && case_.graph.invalid.empty()) return skip("unsupported: " + *reason);
   StepResult step{.name = "expected rejection", .is_check = true};
@@ -190,13 +190,12 @@ void Trial::compare_outputs() {
   StepResult oracle = consult_oracle();
   if (oracle.verdict == Verdict::kSkip)
     return skip(fmt::format("unverifiable: {}", fmt::join(oracle.notes, "; ")));
-  const bool lacks_named_data =
-      case_.test.is_in_sweep() && !case_.pointer.empty() && case_.data == Case::Data::kNone;
-  if (lacks_named_data || case_.data == Case::Data::kIncomplete) oracle.notes.push_back(case_.missing_data());
+  if (case_.names_absent_data() || case_.data == Case::Data::kIncomplete)
+    oracle.notes.push_back(case_.missing_data());
 
   compare::Comparison comparison = verification_.grading.judge(case_, expected_, actual_);
   for (int round = 1; round < poison_rounds(case_.graph) && comparison.passed(); ++round) {
-    if (const auto reason = refusal(round))
+    if (const auto reason = attempt_subject(round))
       throw Error("the engine ran the graph once, and then refused it: " + *reason);
     comparison = verification_.grading.judge(case_, expected_, actual_);
   }

@@ -37,10 +37,10 @@ class Trial {
   std::vector<LazyEngine*> references() const;
   std::optional<std::string> why_unverifiable() const;
 
-  /// Why `engine` refuses the graph; nothing if it ran.
+  /// Runs `engine`. Returns why it refuses the graph; nothing if it ran.
   std::optional<std::string> attempt(graph::Engine& engine, const std::string& name, Tensors& outputs);
   /// The same for the engine under test, on poisoned outputs.
-  std::optional<std::string> refusal(int round = 0);
+  std::optional<std::string> attempt_subject(int round = 0);
   void try_rejection();
   /// The oracle's step, or a SKIP if every reference refuses.
   report::StepResult consult_oracle();

@@ -41,6 +41,12 @@ std::optional<size_t> Tensor::file_bytes() const {
 
 TensorView Tensor::view(const void* file) const { return {file, type.value(), dims, strides}; }
 
+std::string Node::short_type() const {
+  constexpr std::string_view kFiller = "Attributes";
+  const size_t at = type.find(kFiller);
+  return at == std::string::npos ? type : type.substr(0, at) + type.substr(at + kFiller.size());
+}
+
 std::vector<const Tensor*> Graph::inputs() const {
   const std::set<Uid> written = named_by(nodes, &Node::outputs);
   std::vector<const Tensor*> found;

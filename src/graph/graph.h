@@ -54,6 +54,9 @@ struct Node {
   std::map<std::string, Uid> inputs;
   std::map<std::string, Uid> outputs;
   Operation operation;
+
+  /// Its type without "Attributes", such as "ConvolutionFwd".
+  std::string short_type() const;
 };
 
 struct Graph {

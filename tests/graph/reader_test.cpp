@@ -16,10 +16,7 @@ struct Change {
   const char* value;
   const char* message;
 
-  Json in(Json root) const {
-    root[Json::json_pointer(place)] = host::parse_json(value);
-    return root;
-  }
+  Json in(const Json& root) const { return with(root, place, value); }
 };
 
 Json sum() {

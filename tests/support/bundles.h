@@ -27,12 +27,6 @@ class Bundles : public Sandbox {
     return root;
   }
 
-  /// `root` with the value at a JSON pointer set.
-  static host::Json with(host::Json root, const std::string& place, const std::string& value) {
-    root[host::Json::json_pointer(place)] = host::parse_json(value);
-    return root;
-  }
-
   /// The test quick_One.One of the tree "t".
   void single(const host::Json& graph, const std::string& metadata = "{}") const {
     host::Json merged = {{"format_version", 1}, {"generator", "a test"}, {"reference_source", "none"}};

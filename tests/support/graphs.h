@@ -1,8 +1,8 @@
 // Small hipDNN graphs, written in a line or two.
 #pragma once
 
-#include <map>
 #include <string>
+#include <vector>
 
 #include "graph/reader.h"
 #include "host/json.h"
@@ -30,6 +30,12 @@ inline host::Json one_node(const std::string& type,
   }
   node.merge_patch(host::parse_json(rest));
   root["nodes"].push_back(node);
+  return root;
+}
+
+/// `root` with the value at a JSON pointer set.
+inline host::Json with(host::Json root, const std::string& place, const std::string& value) {
+  root[host::Json::json_pointer(place)] = host::parse_json(value);
   return root;
 }
 
