@@ -67,7 +67,8 @@ class Walk {
   }
 
  private:
-  void enter(const fs::path& folder) {
+  /// Within a sweep's folder nothing is a single graph, but there may be another sweep.
+  void enter(const fs::path& folder, bool is_within_sweep = false) {
     std::set<std::string> names;
     std::vector<fs::directory_entry> folders;
     std::error_code error;
@@ -84,16 +85,20 @@ class Walk {
       return;  // one of our result folders
     if (names.contains(kSweepFile) && names.contains(kTemplateFile)) {
       files.emplace(folder / kSweepFile, root_);
-      return;
+      is_within_sweep = true;
     }
+    if (!is_within_sweep) add_graphs(folder, names);
+    for (const fs::directory_entry& inner : folders) {
+      if (!inner.is_symlink() || !leads_back(inner.path())) enter(inner.path(), is_within_sweep);
+    }
+  }
+
+  void add_graphs(const fs::path& folder, const std::set<std::string>& names) {
     if (names.contains(kSweepFile) || names.contains(kTemplateFile))
       faults.push_back(
           fmt::format("{}: a sweep needs both {} and {}", folder.string(), kTemplateFile, kSweepFile));
     for (const std::string& name : names) {
       if (is_graph_name(name)) files.emplace(folder / name, root_);
-    }
-    for (const fs::directory_entry& inner : folders) {
-      if (!inner.is_symlink() || !leads_back(inner.path())) enter(inner.path());
     }
   }
 

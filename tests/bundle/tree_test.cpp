@@ -38,6 +38,14 @@ TEST_F(BundleTree, NamesComeFromThePathBelowTheRoot) {
   EXPECT_EQ(names("--filter=-*_*"), "extra.E\n");
 }
 
+TEST_F(BundleTree, ASweepsFolderMayHoldAnotherSweepButNoGraph) {
+  sweep(identity(), R"({"id": "a", "metadata": {}})");
+  copy_tree(path("t/quick/Many"), "copy");
+  fs::rename(path("copy"), path("t/quick/Many/Inner"));
+  write("t/quick/Many/notes/G.json", identity().dump());
+  EXPECT_EQ(names("t"), "quick_Many_Inner.a quick_Many.a\n");
+}
+
 TEST_F(BundleTree, AnEmptyOrAmbiguousSelectionIsAnError) {
   single(identity());
   EXPECT_THAT(twinproof("bundle list"), exits(2, {"name a bundle tree"}));
