@@ -18,6 +18,9 @@ using Ports = std::map<std::string, Uid>;
 
 constexpr std::string_view kPortSuffix = "_tensor_uid";
 
+/// The key of a list of tensors may be in the plural.
+bool is_port(std::string_view key) { return key.ends_with(kPortSuffix) || key.ends_with("_tensor_uids"); }
+
 bool has_word(std::string_view words, const std::string& word) {
   return std::ranges::count(host::split(words, ' '), word) > 0;
 }
@@ -100,14 +103,14 @@ Tensor read_tensor(const Fields& fields, const Fields& root) {
 Ports read_ports(const Fields& fields, const Graph& graph) {
   Ports ports;
   for (const std::string& key : fields.keys()) {
-    const size_t suffix = key.rfind(kPortSuffix);
-    if (suffix == std::string::npos || !fields.has(key)) continue;
+    if (!is_port(key) || !fields.has(key)) continue;
+    const std::string port = key.substr(0, key.rfind(kPortSuffix));
     const bool is_list = fields.has_list(key);
     const Dims uids = is_list ? fields.wholes(key) : Dims{fields.whole(key)};
     for (size_t i = 0; i < uids.size(); ++i) {
       if (!graph.tensors.contains(uids[i]))
         fields.fail(key, fmt::format("names the unknown uid {}", uids[i]));
-      ports[key.substr(0, suffix) + (is_list ? fmt::format("[{}]", i) : "")] = uids[i];
+      ports[port + (is_list ? fmt::format("[{}]", i) : "")] = uids[i];
     }
   }
   return ports;
@@ -248,7 +251,7 @@ std::vector<std::string> unknown_keys(const nlohmann::json& root) {
   std::vector<std::string> places;
   const auto check = [&](const Fields& fields, const std::string& known) {
     for (const std::string& key : fields.keys()) {
-      if (!has_word(known, key) && !key.ends_with(kPortSuffix)) places.push_back(fields.place_of(key));
+      if (!has_word(known, key) && !is_port(key)) places.push_back(fields.place_of(key));
     }
   };
   const Fields graph(root, "");

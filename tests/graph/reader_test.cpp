@@ -99,6 +99,12 @@ TEST(GraphReader, WhatTheEnginesLackIsNamedAndNeverIgnored) {
                      {"/tensors/0/ragged_offset_tensor_uid", "1", "ragged tensors"}});
 }
 
+TEST(GraphReader, AKeyThatOnlyStartsLikeAPortIsNone) {
+  const Json root = with(sum(), "/nodes/0/inputs/in_1_tensor_uid_old", "0");
+  EXPECT_EQ(read_graph(root).nodes.at(0).inputs.at("in_1"), 1);
+  EXPECT_THAT(graph::unknown_keys(root), testing::ElementsAre("nodes[0].inputs.in_1_tensor_uid_old"));
+}
+
 TEST(GraphReader, NodesRunAfterTheirWritersAndUnknownKeysAreListed) {
   Json root = sum();
   root["tensors"].push_back(root["tensors"][2]);
