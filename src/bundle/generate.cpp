@@ -110,10 +110,12 @@ class Generator {
       return std::ranges::any_of(
           tensors, [&](const graph::Tensor* tensor) { return fs::exists(loaded.file_of(tensor->uid)); });
     };
-    if (metadata.generator != kGenerator && !generation_.force) {
-      if (has_any(loaded.graph.outputs()))
+    if (metadata.generator != kGenerator) {
+      if (!has_any(loaded.graph.outputs())) {
+        metadata.keeps_inputs = metadata.keeps_inputs || has_any(loaded.free_inputs());
+      } else if (!generation_.force) {
         throw Error("another program made its golden data; give --force to replace that");
-      metadata.keeps_inputs = metadata.keeps_inputs || has_any(loaded.free_inputs());
+      }
     }
     if (!metadata.keeps_inputs) return;
     find_data(loaded);

@@ -80,10 +80,13 @@ TEST_F(BundleGenerate, DataFromElsewhereIsNotLost) {
   EXPECT_EQ(read(kOne + ".tensor1.bin"), std::string(96, '2'));
   fs::remove(path(kOne + ".tensor1.bin"));
   for (const char* fate : {"1 written", "1 unchanged"}) {
-    EXPECT_THAT(generate(), exits(0, {fate, "from its input files"}));
+    EXPECT_THAT(generate("--force"), exits(0, {fate, "from its input files"}));
     EXPECT_EQ(read(kOne + ".tensor0.bin") + read(kOne + ".tensor1.bin"), own + own);
   }
   EXPECT_THAT(read(kOne + ".meta.json"), testing::HasSubstr(R"("notes": "mine")"));
+  single(identity());
+  fs::remove(path(kOne + ".tensor1.bin"));
+  EXPECT_THAT(generate(), exits(0, {"from its input files"})) << "that needs no --force";
 }
 
 TEST_F(BundleGenerate, WhatCouldNeverPassIsNotWritten) {
