@@ -139,6 +139,7 @@ class Linter {
 
   void check_contents(const graph::Tensor& tensor) {
     try {
+      require_room(case_.graph);
       const Tensors read = read_tensors(case_, {&tensor});
       if (tensor.is_ragged) return;
       if (const auto value = first_not_finite(tensor, read.at(tensor.uid)))

@@ -121,6 +121,9 @@ TEST_F(BundleTree, ATensorLargerThanTheMachineOrThanItsFileIsRefusedUnallocated)
   single(identity("float", {1 << 15, 1 << 14}));
   write(kOne + ".tensor0.bin", "1234");
   EXPECT_THAT(in_little_memory("verify t"), exits(2, {"One.tensor0.bin has 4 bytes", "takes 2147483648"}));
+  single(with(identity("float", {int64_t{1} << 44}), "/tensors/0/strides", "[0]"));
+  EXPECT_THAT(in_little_memory("lint t"), exits(1, {"GiB of memory"}))
+      << "those 4 bytes are all its elements";
 }
 
 TEST_F(BundleTree, ABrokenSweepStopsTheRun) {
