@@ -162,6 +162,21 @@ class SetMaker {
   store::Reporter& reporter_;
 };
 
+/// The folder with the data of each case of a sweep that is not among `chosen`; an empty path for one
+/// without.
+std::set<fs::path> folders_of_other_cases(const std::vector<Case>& chosen) {
+  const Test& sweep = chosen.front().test;
+  const host::Json root = read_object(sweep.file);
+  std::set<fs::path> folders;
+  Test other = sweep;
+  for (size_t i = 0; i < root.at("cases").size(); ++i) {
+    if (std::ranges::any_of(chosen, [&](const Case& loaded) { return loaded.test.index == i; })) continue;
+    other.entry = std::make_shared<host::Json>(root.at("cases").at(i));
+    folders.insert(pointer_of(other).parent_path());
+  }
+  return folders;
+}
+
 /// Having found nothing to work on is an error, unless there is more to say.
 store::Report finish_keeping(store::Reporter& reporter, std::string summary, bool found_any,
                              const char* otherwise) {
@@ -222,14 +237,20 @@ store::Report remove(const Keeping& keeping, store::Request request) {
     by_file[loaded.test.file].push_back(std::move(loaded));
   std::vector<store::Removal> removals;
   for (const auto& [file, cases] : by_file) {
+    const std::set<fs::path> others =
+        cases[0].test.is_in_sweep() ? folders_of_other_cases(cases) : std::set<fs::path>{};
     store::Removal removal;
     for (const Case& loaded : cases) {
       if (loaded.pointer.empty()) continue;
+      if (others.contains(loaded.pointer.parent_path())) {
+        reporter.note(loaded.pointer, "stays: a case that is not selected shares its data");
+        continue;
+      }
       removal.pointers.push_back(loaded.pointer);
       for (const auto& [uid, data] : tensor_files_in(loaded.pointer.parent_path(), name_start(loaded.test)))
         removal.data.push_back(data);
     }
-    if (!cases[0].test.is_in_sweep() || cases.size() == read_object(file).at("cases").size()) {
+    if (others.empty()) {
       removal.companions = files_for_git(cases[0].test);
     } else {
       reporter.note(file, "keeps all its cases; those without data are graph-only");

@@ -24,7 +24,8 @@ store::Report add(const Keeping& keeping, store::Request request);
 /// Makes the pointers name the tensors that the graphs have now.
 store::Report update(const Keeping& keeping, store::Request request);
 
-/// Deletes single graphs and whole sweeps with their data. Of a part of a sweep, only the data goes.
+/// Deletes single graphs and whole sweeps with their data. Of a part of a sweep, only the data goes, unless
+/// another case shares it.
 store::Report remove(const Keeping& keeping, store::Request request);
 
 /// Deletes the pointers, and has git see the data.

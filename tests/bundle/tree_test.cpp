@@ -142,6 +142,15 @@ TEST_F(BundleTree, ABrokenSweepStopsTheRun) {
   EXPECT_FALSE(exists("out/results.json"));
 }
 
+TEST_F(BundleTree, RemovingACaseSparesTheDataThatAnotherShares) {
+  const std::string rest = R"("metadata": {}, "golden": {"path": "both/tensors.dvc"}})";
+  sweep(identity(), R"({"id": "a", )" + rest + R"(, {"id": "b", )" + rest);
+  ASSERT_THAT(shell("git init -q && twinproof bundle init remote"), exits(0));
+  ASSERT_THAT(generate("--filter *.a"), exits(0));
+  EXPECT_THAT(twinproof("bundle remove t --filter *.a --force"), exits(0, {"shares its data"}));
+  EXPECT_THAT(twinproof("bundle list t"), exits(0, {"quick_Many.b\tgolden"}));
+}
+
 TEST_F(BundleTree, FilesSavedOnWindowsMeanTheSame) {
   copy_tree(example_tree() / "quick/Matmul");
   ASSERT_THAT(generate(), exits(0));
