@@ -1,11 +1,14 @@
 #include "cli/bundle_cluster.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
-#include "bundle/verify.h"
 #include "host/hash.h"
 #include "host/text.h"
+#include "report/result_folder.h"
 #include "retest/provenance.h"
+#include "twinproof/version.h"
 
 namespace twinproof::cli {
 namespace fs = std::filesystem;
@@ -35,7 +38,22 @@ retest::Words by_folder(const std::vector<bundle::Test>& tests,
   return hashes;
 }
 
-}  // namespace
+/// All that decides a test's verdict, but for its own files and the machine.
+retest::Words settings_of(const VerifyFlags& f) {
+  return {kVersion, f.subject(), f.command,
+          f.config.empty() ? "" : host::hash_text(host::read_file(f.config)),
+          fmt::format("{} {} {} {} {}", static_cast<int>(f.oracle()), f.builtin, f.audit, f.no_skips,
+                      f.timeout.value_or(-1))};
+}
+
+cluster::Request request_of(const VerifyFlags& f) {
+  const retest::Plan plan = f.where.devices.plan();
+  const std::string name = plan.backends.contains(f.where.device) ? f.where.device : f.subject();
+  retest::Words names = {name};
+  for (const auto& [known, backend] : plan.backends) names.push_back(known);
+  return f.cluster.request_for(plan.backends.contains(name) ? plan.backends.at(name) : retest::Backend{name},
+                               f.needs_gpu(), names);
+}
 
 cluster::Work work_of(const std::vector<bundle::Test>& tests, const std::string& subject,
                       const retest::Words& settings) {
@@ -50,6 +68,8 @@ cluster::Work work_of(const std::vector<bundle::Test>& tests, const std::string&
   return work;
 }
 
+/// For each test, a hash of `settings`, of the files beside it, and of what the `engine` command runs and
+/// names.
 retest::Words stamps_of(const std::vector<bundle::Test>& tests, retest::Words settings,
                         const retest::Words& engine, const fs::path& out) {
   const retest::Plan none{.out = out};
@@ -64,6 +84,43 @@ retest::Words stamps_of(const std::vector<bundle::Test>& tests, retest::Words se
   return by_folder(tests, [&](const fs::path& folder) {
     return host::hash_text(shared + host::hash_listing(folder, {out}));
   });
+}
+
+}  // namespace
+
+TestShare share_of(const VerifyFlags& f, const std::vector<bundle::Test>& all) {
+  if (!f.cluster.divides()) return {all};
+  cluster::Work work = work_of(all, f.subject(), settings_of(f));
+  const Portion portion = f.cluster.portion_of(work);
+  work.entries = cluster::pick(work.entries, portion.places);
+  return {cluster::pick(all, portion.places), std::move(work), portion.shard};
+}
+
+void become_job(VerifyFlags& f) {
+  f.out = cluster::JobFolder(f.cluster.job).out();
+  f.pull = false;
+  f.where.devices.job = f.cluster.job;
+  f.where.devices.lock_folder = f.cluster.lock_folder(f.where.devices.lock_folder);
+  if (f.where.device.empty() && !f.needs_gpu() && request_of(f).gres.empty()) f.where.device = "none";
+}
+
+report::RunResult verify_on_slurm(const VerifyFlags& f, TestShare share, const fs::path& out,
+                                  const retest::Words& command, report::RunResult frame, Progress& progress) {
+  constexpr size_t kProgramWords = 3;  // twinproof bundle verify
+  constexpr size_t kTestsInAJob = 200;
+  if (!f.config.empty()) bundle::TestConfig::read(f.config);  // its faults are told once, not by every job
+  const retest::Words engine = f.command.empty() ? retest::Words{} : engine_command(f, {}).words;
+  cluster::Submission submission =
+      f.cluster.submission(std::move(share.work), out, command, kProgramWords,
+                           (share.tests.size() + kTestsInAJob - 1) / kTestsInAJob, progress);
+  submission.requests[f.subject()] = request_of(f);
+  submission.stamps = stamps_of(share.tests, settings_of(f), engine, out);
+  submission.resume = f.resume;
+  cluster::SlurmRun jobs(std::move(submission));
+  report::RunResult run = jobs.run(std::move(frame));
+  bundle::conclude(run);
+  report::write_reports(run, out);
+  return run;
 }
 
 }  // namespace twinproof::cli

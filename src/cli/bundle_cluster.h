@@ -1,18 +1,25 @@
 // A bundle tree's tests as work for shards and Slurm jobs.
 #pragma once
 
-#include "bundle/tree.h"
-#include "cli/cluster_flags.h"
+#include "cli/bundle_verify_flags.h"
 
 namespace twinproof::cli {
 
-/// `settings` are all that judges the tests, in words.
-cluster::Work work_of(const std::vector<bundle::Test>& tests, const std::string& subject,
-                      const retest::Words& settings);
+/// The tests that this process is to verify, or to submit.
+struct TestShare {
+  std::vector<bundle::Test> tests;
+  /// Of a divided run: those tests' entries, and the whole run's fingerprint.
+  cluster::Work work;
+  std::optional<report::Shard> shard;
+};
 
-/// For each test, a hash of `settings`, of the files beside it, and of what the `engine` command runs and
-/// names.
-retest::Words stamps_of(const std::vector<bundle::Test>& tests, retest::Words settings,
-                        const retest::Words& engine, const std::filesystem::path& out);
+TestShare share_of(const VerifyFlags& f, const std::vector<bundle::Test>& all);
+
+/// A job uses the device that it was given and its node's locks, and finds the data that its run has pulled.
+void become_job(VerifyFlags& f);
+
+/// Submits `command`, our own, as jobs, gathers their results into `frame`, and writes the reports.
+report::RunResult verify_on_slurm(const VerifyFlags& f, TestShare share, const std::filesystem::path& out,
+                                  const retest::Words& command, report::RunResult frame, Progress& progress);
 
 }  // namespace twinproof::cli

@@ -1,0 +1,101 @@
+#include "cli/bundle_verify_flags.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dnn/engines.h"
+
+namespace twinproof::cli {
+
+void VerifyFlags::declare(Parser& parser) {
+  tree.declare(parser);
+  parser.flag("--builtin", builtin,
+              "The small tree that twinproof carries. Our engines must give its oracle's bits");
+  parser.text("--engine", "BACKEND", engine,
+              fmt::format("The engine under test: {} (cpu)", fmt::join(dnn::engine_names(), ", ")));
+  parser.text("--engine-command", "COMMAND", command,
+              "Or yours: it reads {graph} and {inputs}/tensor<uid>.bin, writes {outputs}/tensor<uid>.bin, "
+              "and exits 77 to refuse a graph");
+  parser.text("--verification-mode", "MODE", mode,
+              "The oracle: golden, gpu, cpu, or auto for the first of these that there is (auto)");
+  parser.text("--test-config", "FILE", config, "The engine's TOML file of tolerances, validators and skips");
+  parser.flag("--pull", pull, "First fetch the missing golden data of the chosen tests");
+  parser.text("-r,--remote", "NAME", remote, "With --pull: this remote, in place of the default one");
+  parser.flag("--audit", audit, "A tolerance too loose to fail is a FAIL, and not only a note");
+  parser.flag("--no-skips", no_skips, "A SKIP is an ERROR");
+  parser.number("--timeout", "SECONDS", timeout, "For one run of the engine command (1800)");
+  parser.text("--out", "DIR", out, "The result folder (build/verify/<UTC time>-<commit>)");
+  where.declare(parser);
+  cluster.declare(parser, "one for every 200 tests");
+  parser.flag("--resume", resume, "With --slurm: keep the results in --out that still hold");
+}
+
+void VerifyFlags::check(Arguments arguments) const {
+  if (builtin && !tree.paths.empty()) throw Error("give either --builtin or a PATH");
+  if (!remote.empty() && !pull) throw Error("--remote needs --pull");
+  // An unset shell variable must not put our own engine in the place of the user's.
+  if (std::ranges::any_of(arguments, [](std::string_view word) {
+        return word.empty() || word == "--engine-command=" || word == "--engine=";
+      }))
+    throw Error("an argument is empty; see twinproof bundle verify --help");
+  if (!engine.empty() && !command.empty()) throw Error("give either --engine or --engine-command");
+  if (resume && (!cluster.slurm || out.empty())) throw Error("--resume needs --slurm and --out");
+  cluster.check(where.device.find(':') == std::string::npos ? "" : "--device " + where.device);
+}
+
+bundle::Oracle VerifyFlags::oracle() const {
+  const std::vector<std::string> modes = {"auto", "golden", "gpu", "cpu"};
+  const auto found = std::ranges::find(modes, mode.empty() ? "auto" : mode);
+  if (found == modes.end())
+    throw Error(fmt::format("unknown verification mode '{}'; {}", mode, host::suggest(mode, modes)));
+  return static_cast<bundle::Oracle>(found - modes.begin());
+}
+
+bool VerifyFlags::needs_gpu() const {
+  return where.device != "none" && !where.device.ends_with(".lock") &&
+         (is_gpu_engine(where.device) || is_gpu_engine(engine) || mode == "gpu" ||
+          (!command.empty() && where.device.empty()));
+}
+
+bundle::EngineCommand engine_command(const VerifyFlags& f, const Placement& placement) {
+  bundle::EngineCommand command{retest::split_command(f.command), placement.pin};
+  command.environment["TWINPROOF_LOCK_DIR"] = placement.site.locks.folder;
+  command.environment[host::Turns::kInsideVariable] = "1";
+  if (f.timeout) command.timeout = host::Seconds(*f.timeout);
+  command.check();
+  return command;
+}
+
+bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std::string>& command) {
+  const std::string engine = f.our_engine();
+  const bundle::Oracle oracle = f.oracle();
+  const bool wants_gpu = oracle == bundle::Oracle::kAuto || oracle == bundle::Oracle::kGpu;
+  const Placement placement = f.where.place(engine, wants_gpu);
+  const bool has_gpu_reference = wants_gpu && is_gpu_engine(placement.backend) && placement.backend != engine;
+  if (oracle == bundle::Oracle::kGpu && !has_gpu_reference) {
+    throw Error(
+        !is_gpu_engine(placement.backend)
+            ? "--verification-mode gpu needs a GPU, and there is none; see twinproof devices"
+            : fmt::format("the engine {} cannot be its own oracle; choose golden or cpu", placement.backend));
+  }
+  if (has_gpu_reference || (placement.site.has_engine && !engine.empty())) placement.enter(command);
+
+  bundle::Verification verification{
+      .cpu_reference = engine_named(engine == "cpu" ? "reference" : "cpu"),
+      .site = placement.site,
+      .oracle = oracle,
+      .grading = {f.config.empty() ? bundle::TestConfig{} : bundle::TestConfig::read(f.config),
+                  f.builtin && !engine.empty(), f.audit},
+      .forbids_skips = f.no_skips,
+      .replay = without_flags(command, {"--filter", "--gtest_filter", "--out"})};
+  if (has_gpu_reference) verification.gpu_reference = engine_named(placement.backend);
+  if (engine.empty()) {
+    verification.command = engine_command(f, placement);
+  } else {
+    verification.engine = engine_named(engine);
+  }
+  return verification;
+}
+
+}  // namespace twinproof::cli
