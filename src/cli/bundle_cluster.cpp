@@ -25,6 +25,11 @@ std::string hash_of_descriptions(const fs::path& folder) {
   return host::hash_text(host::shell_words({files.begin(), files.end()}));
 }
 
+/// Empty for a single graph, whose pointer and data lie in its own folder.
+fs::path pointer_of_case(const bundle::Test& test) {
+  return test.is_in_sweep() ? bundle::pointer_of(test) : fs::path();
+}
+
 /// `hash` of each test's folder, which many tests may share.
 retest::Words by_folder(const std::vector<bundle::Test>& tests,
                         const std::function<std::string(const fs::path&)>& hash) {
@@ -62,13 +67,16 @@ cluster::Work work_of(const std::vector<bundle::Test>& tests, const std::string&
   for (const bundle::Test& test : tests) {
     work.entries.push_back(bundle::bare_result(test, subject));
     parts.push_back(test.name);
+    const fs::path pointer = pointer_of_case(test);
+    if (std::error_code absent; fs::is_regular_file(pointer, absent))
+      parts.push_back(host::hash_text(host::read_file(pointer)));
   }
   parts.insert(parts.end(), settings.begin(), settings.end());
   work.fingerprint = host::hash_text(host::shell_words(parts));
   return work;
 }
 
-/// For each test, a hash of `settings`, of the files beside it, and of what the `engine` command runs and
+/// For each test, a hash of `settings`, of its files and data, and of what the `engine` command runs and
 /// names.
 retest::Words stamps_of(const std::vector<bundle::Test>& tests, retest::Words settings,
                         const retest::Words& engine, const fs::path& out) {
@@ -81,9 +89,14 @@ retest::Words stamps_of(const std::vector<bundle::Test>& tests, retest::Words se
   for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"})
     settings.push_back(host::environment(name).value_or(""));
   const std::string shared = host::shell_words(settings);
-  return by_folder(tests, [&](const fs::path& folder) {
+  retest::Words stamps = by_folder(tests, [&](const fs::path& folder) {
     return host::hash_text(shared + host::hash_listing(folder, {out}));
   });
+  for (size_t i = 0; i < tests.size(); ++i) {
+    if (const fs::path pointer = pointer_of_case(tests[i]); !pointer.empty())
+      stamps[i] = host::hash_text(stamps[i] + host::hash_listing(pointer.parent_path(), {out}));
+  }
+  return stamps;
 }
 
 }  // namespace

@@ -207,6 +207,15 @@ TEST_F(BundleVerify, GoldenDataMustBeWhatItsPointerSaysAndCanBePulled) {
   EXPECT_THAT(verify("--pull"), exits(2, {"not pulled"}));
 }
 
+TEST_F(BundleVerify, ShardsThatSawDifferentPointersOfASweepDoNotMerge) {
+  sweep(identity(), R"({"id": "a", "metadata": {}}, {"id": "b", "metadata": {}})");
+  ASSERT_THAT(generate(), exits(0));
+  ASSERT_THAT(twinproof("bundle verify t --device none --shard 1/2 --out s1"), exits(0));
+  write("t/quick/Many/golden/a/tensors.dvc", read("t/quick/Many/golden/a/tensors.dvc") + "desc: newer\n");
+  ASSERT_THAT(twinproof("bundle verify t --device none --shard 2/2 --out s2"), exits(0));
+  EXPECT_THAT(twinproof("merge s1 s2 --out merged"), exits(2, {"plans differ"}));
+}
+
 TEST_F(BundleVerify, WhateverRunsOnADeviceHoldsItsLock) {
   single(identity());
   emulate_card();
