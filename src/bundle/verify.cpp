@@ -9,6 +9,7 @@
 #include "host/hash.h"
 #include "report/result_folder.h"
 #include "report/wording.h"
+#include "store/ignore.h"
 
 namespace twinproof::bundle {
 namespace fs = std::filesystem;
@@ -114,6 +115,13 @@ class Session {
 };
 
 }  // namespace
+
+void check_result_folder(const fs::path& out, const std::vector<Test>& tests) {
+  for (const Test& test : tests) {
+    if (store::is_within(test.file, out) && !store::is_within(test.root, out))
+      throw Error(fmt::format("{} holds the test {}; choose another --out", out.string(), test.name));
+  }
+}
 
 EntryResult bare_result(const Test& test, const std::string& subject) {
   return {test.name, test.place(), subject, folder_of(test.name, subject)};

@@ -54,6 +54,10 @@ report::RunResult verify(const std::vector<Test>& tests, Verification& verificat
                          const Listener& listener,
                          const std::function<void(const report::EntryResult&)>& finished);
 
+/// Throws if `out` is a folder of the tree that holds one of the tests. Result folders are not searched, so
+/// later runs would pass without that test.
+void check_result_folder(const std::filesystem::path& out, const std::vector<Test>& tests);
+
 /// A result with the test's names and no verdict yet.
 report::EntryResult bare_result(const Test& test, const std::string& subject);
 

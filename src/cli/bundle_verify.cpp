@@ -80,6 +80,7 @@ int bundle_verify(Arguments arguments) {
   const std::filesystem::path out =
       f.out.empty() ? ResultFolder::make(path_from_caller("build/verify"), ResultFolder::name_for(root))
                     : path_from_caller(f.out);
+  bundle::check_result_folder(out, all);
   std::signal(SIGPIPE, SIG_IGN);  // a reader of our progress that goes away must not cost the reports
   Progress progress(share.tests.size());
   if (verification) {

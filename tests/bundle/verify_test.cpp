@@ -216,6 +216,14 @@ TEST_F(BundleVerify, ShardsThatSawDifferentPointersOfASweepDoNotMerge) {
   EXPECT_THAT(twinproof("merge s1 s2 --out merged"), exits(2, {"plans differ"}));
 }
 
+TEST_F(BundleVerify, AResultFolderMayLieInTheTreeButNotHideATest) {
+  single(identity());
+  EXPECT_THAT(twinproof("bundle verify t --device none --out t/quick"),
+              exits(2, {"holds the test quick_One.One"}));
+  EXPECT_THAT(twinproof("bundle verify t --device none --out t/results"), exits(0));
+  EXPECT_THAT(twinproof("bundle list t"), exits(0, {"1 test\n"}));
+}
+
 TEST_F(BundleVerify, WhateverRunsOnADeviceHoldsItsLock) {
   single(identity());
   emulate_card();
