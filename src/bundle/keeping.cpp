@@ -255,10 +255,10 @@ store::Report remove(const Keeping& keeping, store::Request request) {
     } else {
       reporter.note(file, "keeps all its cases; those without data are graph-only");
     }
-    removals.push_back(std::move(removal));
+    if (!removal.pointers.empty() || !removal.companions.empty()) removals.push_back(std::move(removal));
   }
   const size_t removed = store::remove(request, removals, reporter);
-  return finish_keeping(reporter, host::counted(removed, "bundle") + " removed", !removals.empty(),
+  return finish_keeping(reporter, host::counted(removed, "bundle") + " removed", !by_file.empty(),
                         "there is no test there");
 }
 

@@ -147,7 +147,8 @@ TEST_F(BundleTree, RemovingACaseSparesTheDataThatAnotherShares) {
   sweep(identity(), R"({"id": "a", )" + rest + R"(, {"id": "b", )" + rest);
   ASSERT_THAT(shell("git init -q && twinproof bundle init remote"), exits(0));
   ASSERT_THAT(generate("--filter *.a"), exits(0));
-  EXPECT_THAT(twinproof("bundle remove t --filter *.a --force"), exits(0, {"shares its data"}));
+  EXPECT_THAT(twinproof("bundle remove t --filter *.a --force"),
+              exits(0, {"shares its data", "0 bundles removed"}));
   EXPECT_THAT(twinproof("bundle list t"), exits(0, {"quick_Many.b\tgolden"}));
 }
 
