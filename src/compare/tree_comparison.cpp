@@ -76,6 +76,8 @@ class Walk {
     frames(expected["frames"], actual["frames"], root.member("frames"));
     members(expected, actual, [&](const std::string& name, const Json* e, const Json* a) {
       if (no_results.contains(name) || name == "frames") return;
+      // The picture's size must agree, but is no score: a log that has nothing else must not pass.
+      if (name == "params" && e != nullptr && a != nullptr && *e == *a) return;
       Place place = root.member(name);
       place.is_pooled = true;
       if (name == "aggregate_metrics") place.label = "the whole clip";

@@ -78,6 +78,8 @@ Json read_vmaf_xml(std::string_view text) {
                     : attributes_of(node, name == "params" ? "params" : "aggregate_metrics");
   }
   if (!log.contains("frames")) throw Error("this is no vmaf log: it has no <frames>");
+  // With no frame, this is what `is_vmaf_log` knows it by.
+  if (log["frames"].empty()) log.emplace("pooled_metrics", Json::object());
   return log;
 }
 

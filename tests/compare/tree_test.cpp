@@ -91,6 +91,17 @@ TEST_F(Compare, AVmafLogsSpeedVersionAndBackendsAreNoResults) {
   EXPECT_FALSE(of(R"({"a": 1, "fps": 1})", R"({"a": 1, "fps": 9})").passed());
 }
 
+TEST_F(Compare, AnXmlLogsPictureSizeMustAgreeButProvesNothing) {
+  const auto xml = [](int width, const std::string& frames) {
+    return fmt::format(R"(<VMAF><params qualityWidth="{}"/><frames>{}</frames></VMAF>)", width, frames);
+  };
+  for (const char* frames : {"", R"(<frame frameNum="0" a="inf"/>)"})
+    EXPECT_FALSE(of(xml(64, frames), xml(64, frames), {}, Format::kXml).passed()) << frames;
+  const std::string scored = R"(<frame frameNum="0" a="1"/>)";
+  EXPECT_EQ(of(xml(64, scored), xml(64, scored), {}, Format::kXml).summary(), "1 value identical");
+  EXPECT_FALSE(of(xml(64, scored), xml(32, scored), {}, Format::kXml).passed());
+}
+
 TEST_F(Compare, KeysJudgeOnlyWhatTheyMatchAndMustMatch) {
   const std::string e = log({R"("adm2": 1, "adm3": 1, "vif": 1)"});
   const std::string a = log({R"("adm2": 1.25, "adm3": 1, "other": 7)"});
