@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "host/text.h"
@@ -47,7 +48,9 @@ std::string stamp_of(const Plan& plan, const Entry& entry, const RunSettings& se
     parts.push_back(host::hash_listing(settings.baseline / entry.folder) + settings.baseline.string());
   for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"})
     parts.push_back(host::environment(name).value_or(""));
-  if (uses(parts, Late::kBuild)) parts.push_back(provenance.state_of(build));
+  // The steps' environments are in `parts` as words for people, without their marks.
+  if (uses(parts, Late::kBuild) || std::ranges::any_of(entry.steps, names_build, &Step::environment))
+    parts.push_back(provenance.state_of(build));
   for (const auto& [name, other] : settings.other_builds)
     parts.push_back(name + other.string() + provenance.state_of(other));
   return host::hash_text(host::shell_words(parts));

@@ -87,6 +87,10 @@ std::string file_name(std::string_view name) {
   return result.size() > kLongest ? result.substr(0, kLongest - 33) + "~" + host::hash_text(name) : result;
 }
 
+bool names_build(const host::Environment& environment) {
+  return std::ranges::any_of(environment, [](const auto& item) { return uses({item.second}, Late::kBuild); });
+}
+
 Words describe_settings(const Step& step) {
   Words words;
   std::visit([&](const auto& work) { describe(work, words); }, step.work);

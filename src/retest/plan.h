@@ -137,6 +137,9 @@ Plan make_plan(const Ledger& ledger, const PlanSettings& settings);
 /// A user's name as one harmless component of a path. Different names stay different.
 std::string file_name(std::string_view name);
 
+/// Whether one of its values holds {build}.
+bool names_build(const host::Environment& environment);
+
 /// The step's settings in words, beyond its commands: "tolerance exact", "repeat 2".
 Words describe_settings(const Step& step);
 

@@ -220,11 +220,10 @@ class StepRun {
   fs::path other_build(const TimingStep& work) const {
     const auto& builds = state_.run.settings.other_builds;
     const auto found = builds.find(builds.contains(state_.entry.backend) ? state_.entry.backend : "");
-    const bool names_build = uses(work.command, Late::kBuild) || uses({step_.folder}, Late::kBuild) ||
-                             std::ranges::any_of(step_.environment, [](const auto& item) {
-                               return uses({item.second}, Late::kBuild);
-                             });
-    if (found != builds.end() && !names_build)
+    const bool uses_build = uses(work.command, Late::kBuild) || uses({step_.folder}, Late::kBuild) ||
+                            names_build(step_.environment) ||
+                            names_build(state_.run.plan.backends.at(state_.entry.backend).environment);
+    if (found != builds.end() && !uses_build)
       throw Error("--other-build would time the same command twice: it does not use {build}");
     return found == builds.end() ? fs::path() : found->second;
   }

@@ -87,6 +87,8 @@ TEST_F(Baseline, TwoBuildsAreTimedInTurn) {
             "no");
   row("time = 'build/kernel'");
   EXPECT_THAT(run("--other-build main"), exits(2, {"the same command twice"}));
+  ledger("backend.cpu.env.KERNELS = '{build}'\nrow = [{ id = 'R', step = [{ time = 'true' }] }]");
+  EXPECT_THAT(run("--other-build main"), exits(0, {"against the other build: "}));
 }
 
 TEST_F(Baseline, AVersion1FolderStillOpens) {
@@ -128,6 +130,16 @@ TEST_F(Resume, ReusesAnEntryOnlyWhileNothingItDependsOnHasChanged) {
   fs::remove(path("out/R/cpu/step1-cpu.json"));
   EXPECT_TRUE(reruns());
   EXPECT_TRUE(reruns("--threads 99"));
+}
+
+TEST_F(Resume, NoticesABuildThatOnlyTheEnvironmentNames) {
+  script("launch", R"("$KERNELS/kernel")");
+  script("build/kernel", "echo >> runs");
+  row("run = './launch'\nenv.KERNELS = '{build}'");
+  EXPECT_TRUE(reruns());
+  EXPECT_FALSE(reruns());
+  script("build/kernel", "exit 1");
+  EXPECT_THAT(run("--resume"), exits(1));
 }
 
 TEST_F(Resume, NoticesAChangedLibrary) {
