@@ -8,6 +8,27 @@
 
 namespace twinproof::retest {
 namespace fs = std::filesystem;
+namespace {
+
+/// A link would change with the file behind it, which the other side's command may write next.
+void replace_links_with_copies(const fs::path& output) {
+  const bool is_file = fs::is_regular_file(output);
+  if (!is_file && !fs::is_directory(output)) return;
+  if (fs::is_symlink(output) || (is_file && fs::hard_link_count(output) > 1)) {
+    const host::TemporaryFolder beside(output.parent_path());
+    fs::copy(output, beside.path() / "copy", fs::copy_options::recursive);
+    fs::remove(output);
+    fs::rename(beside.path() / "copy", output);
+  } else if (!is_file) {
+    const std::vector<fs::directory_entry> items(fs::directory_iterator(output), fs::directory_iterator{});
+    for (const fs::directory_entry& item : items) {
+      // A link to a folder may lead back, and a copy of that would have no end.
+      if (!item.is_symlink() || item.is_regular_file()) replace_links_with_copies(item.path());
+    }
+  }
+}
+
+}  // namespace
 
 void StepCommands::take_turn(Access access) {
   const Entry& entry = state_.entry;
@@ -108,6 +129,7 @@ Outcome StepCommands::run(const Call& call) {
   if (!fs::is_regular_file(call.output) &&
       (call.output.extension() != ".folder" || !fs::is_directory(call.output)))
     throw Error(fmt::format("the {} exited with 0 but did not write {}", call.role, call.output.string()));
+  replace_links_with_copies(call.output);
   for (const auto& [pointer, value] : step_.expectations.output_has) {
     if (const auto lack = call.is_subject ? compare::lacks(call.output, pointer, value) : std::nullopt)
       outcome.missed.push_back(*lack);

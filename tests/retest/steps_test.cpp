@@ -53,6 +53,17 @@ TEST_F(Steps, AStaleOutputNeverPasses) {
   EXPECT_THAT(read("out/summary.tsv"), HasSubstr("ERROR"));
 }
 
+TEST_F(Steps, OutputsThatAreLinksToOneFileNeverPass) {
+  const std::vector<std::pair<std::string, std::string>> ways = {
+      {"ln -s", "json"}, {"ln", "json"}, {"ln -s", "folder"}, {"cp -rs", "folder"}, {"cp -rl", "folder"}};
+  for (const auto& [link, format] : ways) {
+    script("emit", "mkdir -p last; echo $1 > last/v.json; " + link + R"( "$PWD/last)" +
+                       (format == "json" ? "/v.json" : "") + R"(" "$2")");
+    row("reference = './emit 1 {output}'\ntwin = './emit 2 {output}'\nformat = '" + format + "'");
+    EXPECT_THAT(run(), exits(1, {"2 for 1"})) << link << " " << format;
+  }
+}
+
 TEST_F(Steps, ATwinThatChangesOnItsSeventhRunIsNonDeterministic) {
   script("twin", R"sh(echo >> runs; v=1; [ $(wc -l < runs) != 7 ] || v=2
     echo "{\"frames\": [{\"frameNum\": 0, \"metrics\": {\"k\": 1}}, {\"frameNum\": 1, \"metrics\": {\"k\": $v}}]}")sh");
