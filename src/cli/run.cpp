@@ -93,6 +93,21 @@ std::string flag_of(std::string variable) {
   return "--" + variable;
 }
 
+/// Our own flags win, so that a new one cannot break a ledger; --var- always reaches a variable.
+void declare_variables(Parser& parser, const retest::Ledger& ledger, Flags& f) {
+  for (const auto& [name, variable] : ledger.variables()) {
+    const std::string plain = flag_of(name);
+    const std::string prefixed = flag_of("var_" + name);
+    if (parser.has(prefixed)) {
+      throw Error(fmt::format("{}: '{}' and another of its [vars] would both be the flag {}; rename one",
+                              ledger.name(), name, prefixed));
+    }
+    const bool is_free = !plain.starts_with("---") && !parser.has(plain);
+    parser.texts(is_free ? plain + "," + prefixed : prefixed, "VALUE", f.variables[name],
+                 host::one_line(fmt::format("Ledger variable ({})", fmt::join(variable.words, " "))));
+  }
+}
+
 /// Commands run in the ledger's folder, so a value that is a path from the caller's is made absolute.
 std::string as_seen_from_ledger(const std::string& name, const std::string& value,
                                 const retest::Ledger& ledger) {
@@ -189,13 +204,7 @@ int run(Arguments arguments) {
       "twinproof run --backend cuda --require cuda --baseline build/retest/20261224T101500Z-1a2b3c4d5");
   declare(parser, f);
   const std::optional<retest::Ledger> ledger = find_ledger(parser, arguments);
-  for (const auto& [name, variable] : ledger ? ledger->variables() : retest::Variables{}) {
-    // Our own flags win, so that a new one cannot break a ledger; --var- always reaches a variable.
-    const std::string flags =
-        fmt::format("{}{}", parser.has(flag_of(name)) ? "" : flag_of(name) + ",", flag_of("var_" + name));
-    parser.texts(flags, "VALUE", f.variables[name],
-                 host::one_line(fmt::format("Ledger variable ({})", fmt::join(variable.words, " "))));
-  }
+  if (ledger) declare_variables(parser, *ledger, f);
   if (!parser.parse(arguments) || !ledger) return kFine;
 
   f.cluster.check(f.cuda_device >= 0        ? "--cuda-device"

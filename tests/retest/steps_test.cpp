@@ -171,6 +171,14 @@ TEST_F(Steps, ValuesStayTextAndPathsAreTheCallers) {
             path("d").string() + "|$(touch x); {n}|" + path("b").string() + "|o|[1,2]|3|");
 }
 
+TEST_F(Steps, EveryVariableHasAFlagOrAClashIsNamed) {
+  const std::string rows = "row = [{ id = 'R', step = [{ run = 'test {_own} = 2' }] }]";
+  ledger("vars._own = 1\n" + rows);
+  EXPECT_THAT(run("--var--own 2"), exits(0, {"1 passed"}));
+  ledger("vars = { _own = 1, a_b = 1, a-b = 2 }\n" + rows);
+  EXPECT_THAT(run(), exits(2, {"twinproof.toml: 'a_b' and another", "--var-a-b"}));
+}
+
 TEST_F(Steps, ASharedReferenceAndAFixtureRunOnce) {
   // Not the file that its argument names: that would be an input, and one that changes between the entries.
   script("count", R"(echo >> "$1.txt"; echo 1)");
