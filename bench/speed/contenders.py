@@ -127,6 +127,6 @@ def take_turns(ours: Contender, peer: Contender, repetitions: int) -> tuple[Time
         raise SystemExit(f"the peer's scores ({', '.join(peer.scores)}) are none of ours")
     for key in shared:
         allowed = AGREEMENT_OF_PSNR_HVS if key.startswith("psnr_hvs") else AGREEMENT
-        if abs(ours.scores[key] - peer.scores[key]) > allowed:
+        if not math.isclose(ours.scores[key], peer.scores[key], rel_tol=0, abs_tol=allowed):
             raise SystemExit(f"{key} of frame 1 is {ours.scores[key]} here and {peer.scores[key]} in the peer")
     return times
