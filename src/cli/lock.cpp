@@ -7,6 +7,7 @@
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
+
 int lock(Arguments arguments) {
   DeviceFlags flags;
   std::string device;

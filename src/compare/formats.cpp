@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/ascii.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -16,8 +17,7 @@ using enum Format;
 bool is_table(Format format) { return format == kCsv || format == kTsv; }
 
 std::optional<Format> by_extension(const std::filesystem::path& file) {
-  std::string extension = file.extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string extension = host::lower_case(file.extension().native());
   for (const Format format : {kJson, kXml, kCsv, kTsv, kNpy, kNpz, kSafetensors}) {
     if (extension == "." + name_of(format)) return format;
   }

@@ -140,16 +140,15 @@ bool Judge::judge(const Series& series) {
 void Judge::judge(const std::string& name, const Tensor& expected, const Tensor& actual) {
   const Bounds bounds = bounds_of({name});
   if (bounds.empty()) return;
-  const std::string title = name.empty() && file_.empty() ? "the tensor" : name;
+  const std::string subject = name.empty() ? "the tensor" : name;
   if (expected.shape != actual.shape) {
     const bool can_explain = expected.count() == actual.count() && expected.count() > 0;
     const auto why =
         can_explain ? explain_shapes(expected, actual, effective(*bounds.front())) : std::nullopt;
-    fault(fmt::format("{} has the shape {}, not {}{}", name.empty() ? "the tensor" : name,
-                      bracketed(actual.shape), bracketed(expected.shape), why ? "; " + *why : ""));
-  } else if (!judge({title, expected, actual, bounds})) {
-    if (expected.count() > 0)
-      warn((name.empty() ? "the tensor" : name) + " holds nothing but NaN or infinity, on both sides");
+    fault(fmt::format("{} has the shape {}, not {}{}", subject, bracketed(actual.shape),
+                      bracketed(expected.shape), why ? "; " + *why : ""));
+  } else if (!judge({file_.empty() ? subject : name, expected, actual, bounds})) {
+    if (expected.count() > 0) warn(subject + " holds nothing but NaN or infinity, on both sides");
     return;
   }
   count_matches({name});

@@ -53,8 +53,8 @@ void Pair::for_blocks(bool wants_ulps, const Visit& visit) const {
   };
   if (parts() == 1) return run(0);
   tbb::parallel_for(size_t{0}, parts(), [&](size_t part) {
-    const numeric::IeeeArithmetic
-        ieee;  // in a user's program, the workers may have been started under other settings
+    // In a user's program, the workers may have been started under other settings.
+    const numeric::IeeeArithmetic ieee;
     run(part);
   });
 }

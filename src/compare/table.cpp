@@ -19,8 +19,7 @@ struct Line {
 /// Further down, a # may be data.
 class Splitter {
  public:
-  Splitter(std::string_view text, char separator, size_t first_line)
-      : rest_(text), separator_(separator), line_(first_line) {}
+  Splitter(std::string_view text, char separator) : rest_(text), separator_(separator) {}
 
   std::vector<Line> lines(size_t most = SIZE_MAX) {
     std::vector<Line> all;
@@ -73,7 +72,7 @@ class Splitter {
 
   std::string_view rest_;
   char separator_;
-  size_t line_;
+  size_t line_ = 1;
 };
 
 /// The sign that cuts the first lines into equally many cells. A comma comes last, since it may be a decimal
@@ -85,7 +84,7 @@ char separator_of(std::string_view text, bool prefers_tabs) {
   for (const char sign : {'\t', ';', '|', ','}) {
     std::vector<Line> lines;
     try {
-      lines = Splitter(start, sign, 1).lines(20);
+      lines = Splitter(start, sign).lines(20);
     } catch (const Error&) {
       continue;  // under this sign, a quote stands inside a cell
     }
@@ -192,7 +191,7 @@ Json read_table(std::string_view text, bool prefers_tabs) {
   if (text.ends_with('\x1A')) text.remove_suffix(1);  // the end of a file under DOS
   const bool names_separator = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;  // for Excel
   const char separator = names_separator ? text[4] : separator_of(text, prefers_tabs);
-  std::vector<Line> lines = Splitter(text.substr(names_separator ? 5 : 0), separator, 1).lines();
+  std::vector<Line> lines = Splitter(text.substr(names_separator ? 5 : 0), separator).lines();
   if (lines.empty()) throw Error("the file is empty");
   square(lines);
   require_decimal_commas(lines, separator);

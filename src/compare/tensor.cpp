@@ -8,6 +8,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "host/ascii.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -34,10 +35,8 @@ constexpr std::array kOtherTypeNames = {"f64 float64 double",
                                         "boolean"};
 
 std::string plain_name(std::string_view name) {
-  std::string plain;
-  for (const unsigned char letter : name) {
-    if (letter != '_' && letter != '-') plain += static_cast<char>(std::tolower(letter));
-  }
+  std::string plain = host::lower_case(name);
+  std::erase_if(plain, [](char letter) { return letter == '_' || letter == '-'; });
   return plain;
 }
 

@@ -34,8 +34,8 @@ class Once {
 
 /// What a command that several entries share has left.
 struct SharedOutcome {
-  std::filesystem::path written;
-  std::string skipped;  // its account, if it exited with 77
+  std::filesystem::path written;  // empty for a fixture's command
+  std::string skipped;            // its account, if it exited with 77
 };
 
 struct RunContext {
@@ -48,7 +48,7 @@ struct RunContext {
   std::map<std::string, report::EntryResult> baseline;
   host::Turns turns;
   Provenance provenance;
-  /// The file that a shared reference wrote, or nothing if it skipped; a fixture's is empty.
+  /// References and fixtures' commands, by everything that decides what they write.
   Once<SharedOutcome> shared_work;
 };
 

@@ -94,7 +94,8 @@ Outcome StepCommands::execute(const Call& call, host::Seconds timeout, const hos
       printed = host::Descriptor::open(call.output, O_WRONLY | O_CREAT | O_EXCL);
   }
   const Expectations none;
-  OutputScan scan(call.is_subject ? step_.expectations : none);
+  const Expectations& expected = call.is_subject ? step_.expectations : none;
+  OutputScan scan(expected);
   const auto on_output = [&](host::Channel channel, std::string_view text) {
     scan.take(channel, text);
     if (printed && channel == host::Channel::kOut) return host::write_all(printed, text, call.output);
@@ -115,7 +116,7 @@ Outcome StepCommands::execute(const Call& call, host::Seconds timeout, const hos
       fmt::format("the {} {}{}", call.role, outcome.ending.describe(), words.empty() ? "" : ": " + words);
   for (const std::string& text : scan.forbidden())
     outcome.missed.push_back(fmt::format("the {} printed '{}'", call.role, text));
-  for (const auto& [label, pattern] : (call.is_subject ? step_.expectations : none).notes) {
+  for (const auto& [label, pattern] : expected.notes) {
     outcome.notes.push_back(label + " " +
                             (scan.notes().contains(label) ? scan.notes().at(label) : "not printed"));
   }
@@ -157,7 +158,7 @@ SharedOutcome StepCommands::run_once(const Call& call) {
   if (state_.may_have_changed_inputs && !call.output.empty()) key.push_back(call.output);
 
   bool ran_here = false;
-  auto written = state_.run.shared_work.get(host::shell_words(key), [&] {
+  SharedOutcome shared = state_.run.shared_work.get(host::shell_words(key), [&] {
     ran_here = true;
     take_turn(Access::kHost);
     const Outcome outcome = run_well(call);
@@ -167,7 +168,7 @@ SharedOutcome StepCommands::run_once(const Call& call) {
   if (!ran_here)
     state_.log.line(
         fmt::format("# the {} has already run: {}", call.role, host::shell_words(command.arguments)));
-  return written;
+  return shared;
 }
 
 std::optional<std::string> StepCommands::clean_up() {

@@ -5,6 +5,7 @@
 
 #include "retest/entry_log.h"
 #include "retest/run_context.h"
+#include "twinproof/device.h"
 
 namespace twinproof::retest {
 
@@ -40,7 +41,7 @@ struct Outcome {
   std::vector<std::string> missed;  // expectations
   std::vector<std::string> notes;
 
-  bool skipped() const { return ending.exited_with(77); }
+  bool skipped() const { return ending.exited_with(kSkipExitCode); }
 };
 
 /// Runs the commands of one step, under the turn that it holds until it is destroyed or takes another.
