@@ -33,11 +33,21 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
+/// Our own parent may have left SIGCHLD ignored, and the kernel then throws away how a child ended.
+void keep_endings() {
+  struct sigaction action = {};
+  ::sigaction(SIGCHLD, nullptr, &action);
+  if (action.sa_handler != SIG_IGN) return;
+  action.sa_handler = SIG_DFL;
+  ::sigaction(SIGCHLD, &action, nullptr);
+}
+
 /// Everything that posix_spawn needs, prepared before the clock starts.
 class Spawn {
  public:
   Spawn(const Command& command, const FileLock* lock)
       : arguments_(command.arguments), program_(command.program()) {
+    keep_endings();
     Environment changes = command.environment;
     if (lock != nullptr) changes[FileLock::kHeldVariable] = lock->held_value();
     for (char** item = environ; *item != nullptr; ++item) {
