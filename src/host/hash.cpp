@@ -44,8 +44,9 @@ std::string hash_text(std::string_view text) { return hexadecimal(XXH3_128bits(t
 std::string hash_listing(const fs::path& folder, const std::vector<fs::path>& except) {
   std::set<std::string> lines;
   std::error_code error;
-  for (fs::recursive_directory_iterator item(folder, error); !error && item != fs::end(item);
-       item.increment(error)) {
+  // A folder that we may not read, such as lost+found, must not hide changes in the others.
+  for (fs::recursive_directory_iterator item(folder, fs::directory_options::skip_permission_denied, error);
+       !error && item != fs::end(item); item.increment(error)) {
     if (std::ranges::count(except, item->path()) > 0) item.disable_recursion_pending();
     if (struct stat status = {}; ::stat(item->path().c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
       lines.insert(item->path().string() + " " + identity(status));

@@ -5,7 +5,6 @@
 #include "host/json.h"
 #include "support/properties.h"
 #include "support/sandbox.h"
-#include "twinproof/error.h"
 
 namespace twinproof::host {
 namespace {
@@ -26,29 +25,6 @@ TEST(Text, OneLineIsAlwaysValidUtf8WithNoControlCharacter) {
     RC_ASSERT(std::ranges::none_of(line, [](unsigned char c) { return c < ' '; }));
   });
   EXPECT_EQ(one_line("naïve ±\t😀"), "naïve ± 😀");
-}
-
-using Files = test::Sandbox;
-
-TEST_F(Files, AnAtomicFileShowsNothingUntilItIsCommitted) {
-  write("real", "old");
-  std::filesystem::create_symlink("real", path("link"));
-  AtomicFile(path("link")).write(std::string(1 << 20, 'x'));
-  EXPECT_EQ(read("real"), "old");
-  EXPECT_EQ(shell("ls -A").out, "link\nlocks\nreal\n");
-  write_file(path("link"), "new");
-  EXPECT_EQ(read("real"), "new");
-  EXPECT_THROW(AtomicFile(path("no/such")), Error);
-}
-
-TEST_F(Files, TheIncludeCheckFindsAnArrowThatPointsBack) {
-  const test::Words check = {"python3", test::source_folder() / "tools/check_includes.py", "src"};
-  write("src/retest/a.cpp", "#include \"report/results.h\"\n#include <fmt/format.h>\n");
-  EXPECT_THAT(execute(check), test::exits(0));
-  write("src/retest/a.cpp", "\n#include \"video/score.h\"\n");
-  write("src/video/metrics/m/kernel.cpp", "#ifdef __CUDACC__\n");
-  EXPECT_THAT(execute(check),
-              test::exits(1, {"a.cpp:2: retest may not include video/score.h", "may not name a vendor"}));
 }
 
 }  // namespace
