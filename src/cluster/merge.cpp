@@ -20,10 +20,6 @@ bool is_entry_folder(const fs::path& name) {
          });
 }
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return path == folder || path.native().starts_with(folder.native() + "/");
-}
-
 }  // namespace
 
 void absorb(report::RunResult& whole, const report::RunResult& part) {
@@ -154,7 +150,7 @@ void Shards::check_apart_from(const fs::path& out) const {
   }
   for (const Part& part : parts_) {
     const fs::path source = fs::canonical(part.folder);
-    if (is_within(target, source) || rows.contains(*source.lexically_relative(target).begin())) {
+    if (host::is_within(target, source) || rows.contains(*source.lexically_relative(target).begin())) {
       throw Error(fmt::format("--out {} would write into the shard {}; choose another folder", out.string(),
                               part.folder.string()));
     }

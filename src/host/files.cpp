@@ -145,6 +145,13 @@ void make_folders(const fs::path& path) {
   if (error) throw Error("could not create the folder " + path.string(), error.value());
 }
 
+bool is_within(const fs::path& path, const fs::path& folder) {
+  const std::string& inner = path.native();
+  const std::string& outer = folder.native();
+  return inner.starts_with(outer) &&
+         (inner.size() == outer.size() || outer.ends_with('/') || inner[outer.size()] == '/');
+}
+
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
   std::string name = (fs::absolute(parent) / "twinproof-XXXXXX").string();
   if (::mkdtemp(name.data()) == nullptr) {

@@ -63,6 +63,9 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 void make_folders(const std::filesystem::path& path);
 
+/// Whether `path` is `folder` or below it. Both are absolute and normal.
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
+
 /// A fresh folder under `parent`, removed with its contents on destruction.
 class TemporaryFolder {
  public:

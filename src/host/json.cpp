@@ -18,9 +18,8 @@ class Builder final : public Json::json_sax_t {
 
   bool null() override { return put(nullptr); }
   bool boolean(bool value) override { return put(value); }
-  bool number_integer(int64_t value) override {
-    return value == 0 ? put(-0.0) : put(value);
-  }  // only signed text comes here
+  /// Only text with a minus sign comes here.
+  bool number_integer(int64_t value) override { return value == 0 ? put(-0.0) : put(value); }
   bool number_unsigned(uint64_t value) override { return put(value); }
   bool number_float(double value, const std::string& text) override {
     // An integer beyond 64 bits stays text, or two different ones could round to the same double.
@@ -41,8 +40,8 @@ class Builder final : public Json::json_sax_t {
   }
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
-    const std::string_view message =
-        error.what();  // "[json.exception.parse_error.101] parse error at line …"
+    // "[json.exception.parse_error.101] parse error at line …"
+    const std::string_view message = error.what();
     throw Error("not valid JSON: " + one_line(message.substr(message.find(' ') + 1, 200)));
   }
 

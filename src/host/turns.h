@@ -65,7 +65,7 @@ class Turns {
 };
 
 /// Waits for `file` as `twinproof lock` does.
-host::FileLock wait_for_lock(const std::filesystem::path& file, std::optional<Seconds> patience,
-                             const Asker& asker);
+FileLock wait_for_lock(const std::filesystem::path& file, std::optional<Seconds> patience,
+                       const Asker& asker);
 
 }  // namespace twinproof::host

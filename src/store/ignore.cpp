@@ -156,11 +156,4 @@ bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& adde
   return true;
 }
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-  const std::string& inner = path.native();
-  const std::string& outer = folder.native();
-  return inner.starts_with(outer) &&
-         (inner.size() == outer.size() || outer.ends_with('/') || inner[outer.size()] == '/');
-}
-
 }  // namespace twinproof::store

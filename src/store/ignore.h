@@ -5,7 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "host/files.h"
+
 namespace twinproof::store {
+
+using host::is_within;
 
 /// A search for pointers also stays out of other projects, and of the folders that git ignores, such as a
 /// build's.
@@ -23,8 +27,5 @@ std::string ignore_line(const std::filesystem::path& file);
 /// deleted. True if anything changed.
 bool edit_gitignore(const std::filesystem::path& folder, const std::vector<std::string>& added,
                     const std::vector<std::string>& removed);
-
-/// Whether `path` is `folder` or below it. Both are absolute and normal.
-bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 }  // namespace twinproof::store

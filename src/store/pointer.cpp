@@ -146,9 +146,9 @@ std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<fs::pa
   return outputs;
 }
 
-void write_pointer(const fs::path& file, const std::vector<fs::path>& data, const std::string& remote) {
+void write_pointer(const fs::path& file, const std::vector<fs::path>& data) {
   const Pointer old = fs::exists(file) ? Pointer::read(file) : Pointer(file);
-  std::vector<Output> outputs = outputs_for(old, data, remote);
+  std::vector<Output> outputs = outputs_for(old, data, "");
   for (Output& output : outputs) {
     const fs::path path = old.location(output);
     if (output.hashing == Hashing::kPlain || md5_of_file(path, output.hashing) != output.md5) {

@@ -60,13 +60,12 @@ class Pointer {
   std::vector<Output> outputs_;
 };
 
-/// Makes the pointer `file`, which may exist, name just the files `data` as they are now. A `remote` pins
-/// them all; without one, old outputs keep their pins and new ones follow the first. It needs no repository
-/// and fills no cache: a later commit or push does.
-void write_pointer(const std::filesystem::path& file, const std::vector<std::filesystem::path>& data,
-                   const std::string& remote = "");
+/// Makes the pointer `file`, which may exist, name just the files `data` as they are now. It needs no
+/// repository and fills no cache: a later commit or push does.
+void write_pointer(const std::filesystem::path& file, const std::vector<std::filesystem::path>& data);
 
-/// The outputs that `write_pointer` would write, still with their old hashes.
+/// The pointer's outputs for `data`, still with their old hashes. A `remote` pins them all; without one, old
+/// outputs keep their pins and new ones follow the first.
 std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<std::filesystem::path>& data,
                                 const std::string& remote);
 

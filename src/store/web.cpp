@@ -41,8 +41,8 @@ void pause_after(int attempt, const host::HttpResponse& response) {
 }  // namespace
 
 host::HttpResponse Web::send_once(const host::HttpRequest& request) {
-  std::unique_lock lock(
-      mutex_);  // also around making a client: libcurl's first start is not for several threads
+  // Also around making a client: libcurl's first start is not for several threads.
+  std::unique_lock lock(mutex_);
   if (failures_in_a_row_ >= kFailuresToGiveUp) throw Error(last_failure_);
   if (idle_.empty()) idle_.push_back(std::make_unique<host::HttpClient>());
   std::unique_ptr<host::HttpClient> client = std::move(idle_.back());

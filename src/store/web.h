@@ -32,7 +32,7 @@ class Web {
 /// Remote::kUnknownSize if the server does not say.
 uint64_t content_length(const host::HttpResponse& response);
 
-/// The text of the first <name> in one of S3's small answers; empty if there is none.
+/// The text of <name>, just below the root of one of S3's small answers; empty if there is none.
 std::string xml_text(const std::string& body, const std::string& name);
 
 std::string without_end_slashes(std::string url);

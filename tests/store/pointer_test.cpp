@@ -18,17 +18,17 @@ class Pointers : public Sandbox {
     write("b.bin", "bb");
   }
 
-  std::string rewritten(const std::string& text, const Words& names, const std::string& remote = "") {
+  std::string rewritten(const std::string& text, const Words& names) {
     if (!text.empty()) write("p.dvc", text);
     std::vector<fs::path> files;
     for (const std::string& name : names) files.push_back(path(name));
-    store::write_pointer(path("p.dvc"), files, remote);
+    store::write_pointer(path("p.dvc"), files);
     return read("p.dvc");
   }
 };
 
-TEST_F(Pointers, ANewOneHasTheKeysOfUpstreamInTheirOrder) {
-  EXPECT_EQ(rewritten("", {"a.bin", "b.bin"}, "golden"),
+TEST_F(Pointers, ANewOutputHasTheKeysOfUpstreamInTheirOrder) {
+  EXPECT_EQ(rewritten("outs:\n- path: a.bin\n  remote: golden\n", {"a.bin", "b.bin"}),
             "outs:\n- path: a.bin\n  remote: golden\n  md5: " MD5_A
             "\n  size: 1\n  hash: md5\n"
             "- path: b.bin\n  remote: golden\n  md5: " MD5_BB "\n  size: 2\n  hash: md5\n");
