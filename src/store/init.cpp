@@ -14,7 +14,10 @@ Report init(const fs::path& folder, const std::string& name) {
     throw Error(
         "this sets up a folder; a remote with a URL is a few lines in .dvc/config, as docs/store.md shows");
   std::optional<fs::path> root = folder_with(fs::current_path(), ".dvc");
-  if (!root) root = folder_with(fs::current_path(), ".git");
+  // A repository that lies inside another's project gets one of its own.
+  if (const auto repository = folder_with(fs::current_path(), ".git");
+      repository && !(root && host::is_within(*root, *repository)))
+    root = repository;
   if (!root) throw Error("this is not inside a git repository; run `git init` first");
   const fs::path place = real_path(folder);
   host::make_folders(place);

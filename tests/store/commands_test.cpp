@@ -272,6 +272,8 @@ TEST_F(Store, InitNeedsGitAndKeepsARemoteThatExists) {
   EXPECT_EQ(config, "[core]\n    remote = storage\n['remote \"storage\"']\n    url = ../../remote\n");
   EXPECT_THAT(bundle("init ../remote"), exits(0));
   EXPECT_THAT(bundle("init ../other"), exits(2, {"exists with another url"}));
+  must("git init -q --template= inner; cd inner; twinproof bundle init ../../second -r second");
+  EXPECT_THAT(read("work/inner/.dvc/config"), HasSubstr("remote = second"));
   EXPECT_EQ(read("work/.dvc/config"), config);
 }
 
