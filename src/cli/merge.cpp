@@ -35,6 +35,7 @@ int merge(Arguments arguments) {
   const report::ResultFolder folder(target);
   shards.copy_entry_folders(target);
   report::write_reports(run, target);
+  if (const auto warning = shards.warning()) fmt::print(stderr, "{}\n", *warning);
   fmt::print(stderr, "Reports and logs: {}\n\n", target.string());
   fmt::print("{}", report::terminal(run, wants_colour(STDOUT_FILENO)));
   return is_of_bundles ? exit_code_of_verify(run) : run.exit_code();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cluster/tested_files.h"
 #include "host/files.h"
 #include "report/formats.h"
 #include "twinproof/error.h"
@@ -58,6 +59,10 @@ Shards::Part Shards::read(const fs::path& folder) {
         shard.places.size() != run.entries.size() ||
         !std::ranges::all_of(run.entries, is_entry_folder, &report::EntryResult::folder))
       throw Error("it is damaged: its entries are not those of its shard");
+    for (report::EntryResult& entry : run.entries) {
+      if (entry.ran_in.empty())
+        entry.ran_in = fmt::format("shard {}/{} on {}", shard.index, shard.count, run.host.place());
+    }
     return {folder, std::move(run), std::move(shard)};
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", file.string(), error.what()));
@@ -133,13 +138,17 @@ report::RunResult Shards::whole() const {
     absorb(whole, run);
     for (const report::HostRecord& machine : run.machines) absorb(whole, {.host = machine});
     whole.interrupted = whole.interrupted || run.interrupted;
-    for (size_t i = 0; i < run.entries.size(); ++i) {
-      report::EntryResult& entry = whole.entries[shard.places[i]] = run.entries[i];
-      if (entry.ran_in.empty())
-        entry.ran_in = fmt::format("shard {}/{} on {}", shard.index, shard.count, run.host.place());
-    }
+    for (size_t i = 0; i < run.entries.size(); ++i) whole.entries[shard.places[i]] = run.entries[i];
   }
   return whole;
+}
+
+std::optional<std::string> Shards::warning() const {
+  TestedFiles files;
+  for (const Part& part : parts_) {
+    for (const report::EntryResult& entry : part.run.entries) files.add(entry, part.run.host);
+  }
+  return files.warning();
 }
 
 void Shards::check_apart_from(const fs::path& out) const {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "report/results.h"
@@ -20,6 +22,8 @@ class Shards {
 
   /// The entries in the plan's order.
   report::RunResult whole() const;
+  /// Nothing unless they tested different builds.
+  std::optional<std::string> warning() const;
 
   /// Throws if to fill `out` would change a shard.
   void check_apart_from(const std::filesystem::path& out) const;

@@ -125,6 +125,7 @@ report::RunResult SlurmRun::run(report::RunResult frame) {
   size_t next_number = earlier.empty() ? 1 : earlier.rbegin()->first + 1;
   for (const auto& [backend, request] : submission_.requests) submit(backend, next_number);
   follow();
+  if (const auto warning = tested_.warning()) submission_.on_news(*warning);
   result_.interrupted = interrupt_.raised();
   return std::move(result_);
 }
@@ -281,6 +282,7 @@ void SlurmRun::give_up(const Job& job, const std::string& reason) {
 
 void SlurmRun::accept(size_t place, EntryResult entry, const report::RunResult& part) {
   absorb(result_, part);
+  tested_.add(entry, part.host);
   submission_.on_result(result_.entries[place] = std::move(entry));
 }
 

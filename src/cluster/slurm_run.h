@@ -5,6 +5,7 @@
 
 #include "cluster/job.h"
 #include "cluster/slurm.h"
+#include "cluster/tested_files.h"
 #include "host/interrupt.h"
 #include "report/result_folder.h"
 
@@ -72,6 +73,7 @@ class SlurmRun {
   host::Interrupt interrupt_;
   report::ResultFolder folder_;
   report::RunResult result_;
+  TestedFiles tested_;
   std::vector<bool> is_kept_;
   std::vector<Job> awaited_;
   bool may_have_jobs_ = false;

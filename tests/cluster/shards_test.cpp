@@ -92,6 +92,21 @@ TEST_F(Shards, FromDifferentCheckoutsMergeIntoTheFolderOfOneRun) {
               exits(0, {"identical to the baseline"}));
 }
 
+TEST_F(Shards, OfDifferentBuildsMergeWithAWarning) {
+  ledger("[[row]]\nid = 'R{k}'\nmatrix = { k = [1, 2] }\nstep = [{ run = '{build}/check' }]");
+  script("build/check", "true");
+  script("copy/check", "true");
+  script("stale/check", "true # of yesterday");
+  twinproof("run --shard 1/2 --out s1");
+  twinproof("run --shard 2/2 --out copied --build-dir copy");
+  twinproof("run --shard 2/2 --out other --build-dir stale");
+  const Ran alike = twinproof("merge s1 copied --out merged");
+  EXPECT_THAT(alike, exits(0, {"2 passed"}));
+  EXPECT_THAT(alike.error, testing::Not(HasSubstr("warning")));
+  EXPECT_THAT(twinproof("merge s1 other --out merged"),
+              exits(0, {"no verdict on one build: {build}/check for cpu differs between shard 1/2"}));
+}
+
 TEST_F(Shards, MayBeEmpty) {
   EXPECT_THAT(twinproof("run --only R-1 --backend cpu --shard 2/2 --out s2"),
               exits(0, {"(0 of 1 entries): nothing was proved"}));
