@@ -6,14 +6,20 @@ project(twinproof VERSION ${version} LANGUAGES CXX)
 
 option(TWINPROOF_TESTS "Build the tests" OFF)
 option(TWINPROOF_WERROR "Treat compiler warnings as errors" OFF)
+option(TWINPROOF_INSTALL "Let `cmake --install` take twinproof" ${PROJECT_IS_TOP_LEVEL})
 set(TWINPROOF_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO (if nvcc is found), ON or OFF")
 set(TWINPROOF_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
+# A folder's files compile together in a third of the time.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
 include(cmake/Compiler.cmake)
+include(cmake/Modules.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Metrics.cmake)
 
@@ -37,10 +43,14 @@ find_library(TWINPROOF_YAML_LIBRARY NAMES libyaml.a yaml HINTS ${yaml_LIBDIR} RE
 add_subdirectory(src)
 add_subdirectory(bench)
 include(cmake/Ffmpeg.cmake)
-include(cmake/OtherCompiler.cmake)
 include(cmake/Hip.cmake)
 include(cmake/Sycl.cmake)
-include(cmake/Install.cmake)
+if(TWINPROOF_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(TWINPROOF_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()
 
 if(TWINPROOF_TESTS)
   enable_testing()

@@ -18,7 +18,17 @@ SYCL_ARGS = -DTWINPROOF_SYCL=ON -DTWINPROOF_SYCL_COMPILER=$(SYCL_PREFIX)/bin/icp
 # The tests that need real clips look here, and skip if there is no such folder.
 export TWINPROOF_TEST_DATA ?= $(abspath ../shared)
 
-.PHONY: all run test hip hip-nvidia sycl test-backends neon sanitize lint format clean
+# `make run` and `make test` compile CUDA only for this machine's cards; without one, for the oldest, which lacks the most.
+CARDS = $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -x '[0-9.]*' | tr -d . | sort -u | paste -sd ';')
+run test: export CUDAARCHS ?= $(or $(CARDS),75)
+PACKAGE_CUDAARCHS ?= 75-real;80-real;90
+
+# Many tests wait for a server or a lock.
+CTEST = ctest -j $$(($(JOBS) + 1)) --preset
+FUZZ_SECONDS ?= 600
+
+.PHONY: all run test packages test-packages hip hip-nvidia sycl test-backends neon sanitize threads fuzz \
+  sanitized-build threads-build lint format clean
 .NOTPARALLEL:
 
 all:
@@ -33,7 +43,19 @@ test:
 	@tools/install_packages.sh build test
 	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
 	cmake --build --preset default -j $(JOBS)
-	ctest --preset default -j $(JOBS)
+	$(CTEST) default
+
+packages:
+	@tools/install_packages.sh build packages
+	$(CONFIGURE) default -DCMAKE_CUDA_ARCHITECTURES='$(PACKAGE_CUDAARCHS)'
+	cmake --build --preset default -j $(JOBS) --target twinproof
+	cpack --config build/CPackConfig.cmake
+
+test-packages:
+	@tools/install_packages.sh build test packages shells
+	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
+	cmake --build --preset default -j $(JOBS)
+	$(CTEST) packages
 
 hip:
 	@tools/install_packages.sh build hip
@@ -69,11 +91,25 @@ neon: all
 	cmake --build --preset neon -j $(JOBS) --target twinproof
 	QEMU_LD_PREFIX=$(TOOLCHAINS)/neon build/bin/twinproof run tests/neon.toml --build-dir build-neon --require neon $(ARGS)
 
-sanitize:
-	@tools/install_packages.sh build test
+sanitized-build:
+	@tools/install_packages.sh build test sanitize
 	$(CONFIGURE) sanitize
 	cmake --build --preset sanitize -j $(JOBS)
-	ctest --preset sanitize -j $(JOBS)
+
+sanitize: sanitized-build
+	$(CTEST) sanitize
+
+fuzz: sanitized-build
+	ls tests/fuzz/seeds | xargs -P $(JOBS) -I TARGET tests/fuzz/run.sh build-sanitize TARGET $(FUZZ_SECONDS)
+
+threads-build:
+	@tools/install_packages.sh build test sanitize
+	tools/install_toolchain.sh threads $(TOOLCHAINS)/threads
+	$(CONFIGURE) threads -DTBB_DIR=$(TOOLCHAINS)/threads/lib/cmake/TBB
+	cmake --build --preset threads -j $(JOBS)
+
+threads: threads-build
+	$(CTEST) threads
 
 lint:
 	@tools/install_packages.sh build test lint
@@ -85,5 +121,5 @@ format:
 	git ls-files -z '*.cpp' '*.h' '*.cu' | xargs -0 clang-format-19 -i
 
 clean:
-	rm -rf build-sanitize build-hip-nvidia build-neon
+	rm -rf build-sanitize build-threads build-hip-nvidia build-neon
 	if [ -f build/build.ninja ]; then cmake --build build --target clean; fi

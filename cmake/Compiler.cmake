@@ -11,19 +11,20 @@ target_include_directories(twinproof_options INTERFACE ${PROJECT_SOURCE_DIR}/src
 
 # Identical bits depend on the first two: no fused multiply-add that the source does not ask for.
 set(flags -ffp-contract=off -fno-fast-math -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
-  list(APPEND flags -Wno-restrict)  # GCC bug 105329: a false alarm on "text" + std::string
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND flags --param=ggc-min-heapsize=1048576)  # KiB; collecting garbage took a fifth of the compile time
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+    list(APPEND flags -Wno-restrict)  # GCC bug 105329: a false alarm on "text" + std::string
+  endif()
+else()
+  # The first is about libstdc++ 12's own code, and TP_UNROLL is a hint.
+  list(APPEND flags -Wno-deprecated-declarations -Wno-pass-failed)
 endif()
 if(TWINPROOF_WERROR)
   list(APPEND flags -Werror)
 endif()
 if(TWINPROOF_SANITIZE)
-  list(APPEND flags -fsanitize=${TWINPROOF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
-       -Wno-maybe-uninitialized)  # instrumented, GCC raises false alarms inside std::regex
-  # Tracking the scope of every inlined vector would double the kernels' compile time.
-  set(TWINPROOF_KERNEL_FLAGS -fno-sanitize-address-use-after-scope)
-  target_compile_definitions(twinproof_options INTERFACE _GLIBCXX_ASSERTIONS)
-  target_link_options(twinproof_options INTERFACE -fsanitize=${TWINPROOF_SANITIZE})
+  include(cmake/Sanitizers.cmake)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   # Highway 1.0 compiles NEON with +crypto, and GCC will not inline a vector's constructor into an implicit one that

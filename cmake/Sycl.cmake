@@ -6,15 +6,7 @@ if(NOT TWINPROOF_SYCL)
 endif()
 
 find_program(TWINPROOF_SYCL_COMPILER icpx HINTS $ENV{ONEAPI_ROOT}/compiler/latest/bin PATHS /opt/intel/oneapi/compiler/latest/bin)
-set(obstacle "icpx was not found")
-if(TWINPROOF_SYCL_COMPILER)
-  execute_process(COMMAND ${TWINPROOF_SYCL_COMPILER} --version OUTPUT_VARIABLE banner)
-  string(REGEX MATCH "Compiler ([0-9.]+)" release "${banner}")
-  set(obstacle "${TWINPROOF_SYCL_COMPILER} is not icpx 2025.2 or later, which can round division correctly")
-  if(CMAKE_MATCH_1 VERSION_GREATER_EQUAL 2025.2)
-    set(obstacle "")
-  endif()
-endif()
+twinproof_check_compiler(obstacle ${TWINPROOF_SYCL_COMPILER} icpx Compiler 2025.2)  # the first to round division correctly
 twinproof_stop_at("${obstacle}" SYCL)
 file(REAL_PATH ${TWINPROOF_SYCL_COMPILER} compiler)
 get_filename_component(sycl_libraries ${compiler}/../../lib ABSOLUTE)
@@ -38,10 +30,8 @@ endfunction()
 set(source ${PROJECT_SOURCE_DIR}/src)
 twinproof_compile(objects sycl/module UNITS 2 COMMAND ${icpx}
                   SOURCES ${TWINPROOF_KERNEL_SOURCES} ${source}/gpu/sycl/device.cpp ${source}/modules/entry.cpp)
-set(module ${PROJECT_BINARY_DIR}/lib/twinproof/twinproof-sycl.so)
-twinproof_link_sycl(twinproof-sycl ${module} -shared ${objects})
-add_dependencies(twinproof twinproof-sycl)
-install(PROGRAMS ${module} DESTINATION lib/twinproof)
+twinproof_link_sycl(twinproof-sycl ${TWINPROOF_MODULE_FOLDER}/twinproof-sycl.so -shared ${objects})
+twinproof_ship_module(twinproof-sycl)
 
 # For tests/backends.toml; built only when it is asked for.
 twinproof_compile(check sycl/check UNITS 1 COMMAND ${icpx} -I${PROJECT_SOURCE_DIR}/tests

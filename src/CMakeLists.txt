@@ -3,7 +3,7 @@ function(twinproof_add_room name)
   cmake_parse_arguments(room "" "" "SOURCES;USES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(cli/main|gpu/arithmetic_check|gpu/copy_rows|dnn/kernel)\\.cpp$")
-  add_library(twinproof_${name} STATIC ${sources} ${room_SOURCES})
+  add_library(twinproof_${name} STATIC EXCLUDE_FROM_ALL ${sources} ${room_SOURCES})
   target_link_libraries(twinproof_${name} PUBLIC twinproof_options ${room_USES})
   # Highway makes these include themselves, so they cannot share a unit with others.
   list(APPEND sources ${room_SOURCES})
@@ -17,8 +17,10 @@ target_link_libraries(twinproof_host PRIVATE PkgConfig::crypto)
 target_include_directories(twinproof_host SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 twinproof_add_room(graph USES twinproof_host twinproof_numeric)
 twinproof_add_room(gpu USES twinproof_host)
-twinproof_add_room(video SOURCES video/simd/tiles.cpp ${TWINPROOF_METRIC_SOURCES}
-                   USES twinproof_gpu twinproof_numeric hwy::hwy TBB::tbb)
+twinproof_add_room(video SOURCES video/simd/tiles.cpp USES twinproof_gpu twinproof_numeric hwy::hwy TBB::tbb)
+twinproof_add_room(metrics SOURCES ${TWINPROOF_METRIC_SOURCES} USES twinproof_video)  # part of video, with other flags
+target_link_libraries(twinproof_video INTERFACE twinproof_metrics)
+set_target_properties(twinproof_video PROPERTIES LINK_INTERFACE_MULTIPLICITY 3)
 file(GLOB operation_sources CONFIGURE_DEPENDS dnn/ops/*/*.cpp)
 twinproof_add_room(dnn SOURCES ${operation_sources} USES twinproof_gpu twinproof_graph hwy::hwy TBB::tbb)
 twinproof_add_room(compare USES twinproof_host twinproof_numeric hwy::hwy TBB::tbb pugixml::pugixml PkgConfig::zip)
@@ -32,14 +34,22 @@ twinproof_add_room(bundle USES twinproof_report twinproof_store twinproof_graph 
 twinproof_add_room(parity USES twinproof_dnn twinproof_report twinproof_video)
 twinproof_add_room(cli USES twinproof_cluster twinproof_retest twinproof_bundle twinproof_store twinproof_parity CLI11::CLI11)
 
-# These do little arithmetic, and take longer to optimise than to compile.
-foreach(room cli cluster report retest store)
-  target_compile_options(twinproof_${room} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
-if(TWINPROOF_SANITIZE)
-  foreach(room bundle cli cluster graph report retest store)
-    target_compile_options(twinproof_${room} PRIVATE -O0)
+function(twinproof_add_flags flags)
+  foreach(room IN LISTS ARGN)
+    target_compile_options(twinproof_${room} PRIVATE ${flags})
   endforeach()
+endfunction()
+
+# These do little arithmetic, and take longer to optimise than to compile.
+if(TWINPROOF_SANITIZE)
+  twinproof_add_flags(-O0 bundle cli cluster report retest store)
+else()
+  twinproof_add_flags($<$<CONFIG:Release>:-O1> cli cluster parity report retest store)
+  twinproof_add_flags($<$<CONFIG:Release>:-O2> bundle graph host)
+endif()
+if(TWINPROOF_HAS_FUZZER)
+  twinproof_add_flags(-fsanitize=fuzzer-no-link bundle compare graph host retest store video)
+  set_property(SOURCE compare/block.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 endif()
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS retest/builtin.toml)
@@ -61,13 +71,10 @@ target_include_directories(twinproof_bundle PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 # The twins need vectors of several lanes and of a fixed size. So the fallback is Highway's emulated 128 bits
 # (which it distrusts under GCC 12.2; the tests run it), and scalable targets are off, as are those before SSE4.
 set(targets "HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON")
-file(STRINGS /proc/cpuinfo has_avx512 REGEX " avx512vl" LIMIT_COUNT 1)
-if(TWINPROOF_SANITIZE AND NOT has_avx512)
-  string(REPLACE "HWY_AVX3|" "" targets ${targets})  # a sanitized build only runs its tests, here
+twinproof_add_flags("-DHWY_BROKEN_EMU128=0;-DHWY_DISABLED_TARGETS=(~(${targets}))" compare dnn metrics video)
+if(TWINPROOF_SANITIZE)  # only this machine's widest vectors, which reach furthest
+  twinproof_add_flags("-march=native;-DHWY_COMPILE_ONLY_STATIC" compare dnn metrics video)
 endif()
-foreach(room video dnn compare)
-  target_compile_definitions(twinproof_${room} PRIVATE HWY_BROKEN_EMU128=0 "HWY_DISABLED_TARGETS=(~(${targets}))")
-endforeach()
 
 # The public library, twinproof::twinproof. It exports only include/twinproof/, and its users need none of our
 # dependencies' headers.
@@ -84,11 +91,18 @@ set_target_properties(twinproof_api PROPERTIES OUTPUT_NAME twinproof EXPORT_NAME
 add_executable(twinproof cli/main.cpp)
 target_link_libraries(twinproof PRIVATE twinproof_cli)
 add_dependencies(twinproof twinproof_api)
+if(NOT TWINPROOF_INSTALL)  # inside another project, which builds it if it names it
+  set_target_properties(twinproof PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 set_target_properties(twinproof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(TWINPROOF_HAS_CUDA)
-  twinproof_add_module(cuda ${PROJECT_BINARY_DIR}/lib/twinproof gpu/cuda_hip/device.cpp ${TWINPROOF_KERNEL_SOURCES})
-  set_source_files_properties(${TWINPROOF_KERNEL_SOURCES} PROPERTIES LANGUAGE CUDA)
+  set(kernels ${TWINPROOF_KERNEL_SOURCES})
+  if(CMAKE_UNITY_BUILD)
+    twinproof_join(kernels cuda 3 ${kernels})
+  endif()
+  set_source_files_properties(${kernels} PROPERTIES LANGUAGE CUDA)
+  twinproof_add_module(cuda ${TWINPROOF_MODULE_FOLDER} gpu/cuda_hip/device.cpp ${kernels})
   target_link_libraries(twinproof-cuda PRIVATE CUDA::cudart_static)
-  add_dependencies(twinproof twinproof-cuda)
+  twinproof_ship_module(twinproof-cuda)
 endif()

@@ -10,6 +10,13 @@ target_link_libraries(twinproof_emulator PUBLIC twinproof_options Boost::context
 add_library(twinproof_emulated_kernels OBJECT ${TWINPROOF_KERNEL_SOURCES})
 target_link_libraries(twinproof_emulated_kernels PUBLIC twinproof_options)
 target_compile_options(twinproof_emulated_kernels PRIVATE ${TWINPROOF_KERNEL_FLAGS})
+# ThreadSanitizer would lose track of the stack at each switch of fibers. It still sees the streams around them.
+if(TWINPROOF_SANITIZE STREQUAL "thread")
+  set_source_files_properties(${emulated}/group.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+  target_link_libraries(twinproof_emulated_kernels PRIVATE twinproof_without_threads)
+  add_library(twinproof_without_threads INTERFACE)
+  target_compile_options(twinproof_without_threads INTERFACE -fno-sanitize=thread)  # after twinproof_options' flags
+endif()
 foreach(width 32 64)
   twinproof_add_module(emulated${width} ${PROJECT_BINARY_DIR}/lib/twinproof-test ${emulated}/open.cpp)
   target_compile_definitions(twinproof-emulated${width} PRIVATE TWINPROOF_SUBGROUP_WIDTH=${width})
@@ -34,6 +41,10 @@ set_target_properties(failing-system PROPERTIES CXX_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+if(TWINPROOF_SANITIZE STREQUAL "thread")  # the parts that have threads
+  list(FILTER test_sources INCLUDE REGEX
+       "/(support/.*|store/(commands|fault|s3)_test|(locks|pipeline|scorer|timing|races)_test)\\.cpp$")
+endif()
 add_executable(twinproof-tests ${test_sources})
 target_include_directories(twinproof-tests PRIVATE .)
 target_compile_definitions(twinproof-tests PRIVATE TWINPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -43,6 +54,7 @@ set_target_properties(twinproof-tests twinproof-broken PROPERTIES RUNTIME_OUTPUT
 add_dependencies(twinproof-tests twinproof twinproof-broken reordering-module fake-nvidia-ml fake-cuda twinproof-emulated32 twinproof-emulated64)
 add_dependencies(twinproof-tests failing-system)
 # The thread-local storage of a loaded library (the emulator, FFmpeg, libcurl) comes from malloc. If it happens to start
-# 16 bytes into a page, GCC 12's LeakSanitizer takes its bounds from a header that glibc no longer writes, and crashes.
-gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+# 16 bytes into a page, an older LeakSanitizer takes its bounds from a header that glibc no longer writes, and crashes.
+gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
                      PROPERTIES ENVIRONMENT LSAN_OPTIONS=intercept_tls_get_addr=0)
+add_subdirectory(fuzz)

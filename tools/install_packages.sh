@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that the named groups (build, test, heavy, lint, hip, neon) need and that
+# Installs the Debian or Ubuntu packages that the named groups (see below) need and that
 # are missing. On another system, or with TWINPROOF_NO_INSTALL set, it only lists them. With --list first,
 # it prints all of the groups' packages.
 set -eu
@@ -17,7 +17,10 @@ packages_of() {
       echo chromium ffmpeg pre-commit python3-numpy
       echo iproute2 munge slurm-client slurmctld slurmd
       ;;
-    lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
+    sanitize) echo clang-19 dpkg-dev libclang-rt-19-dev lld-19 llvm-19 ;;
+    packages) echo dpkg-dev file ;;
+    shells) echo fish man-db zsh ;;
+    lint) echo clang-format-19 clang-tidy-22 python3-venv shellcheck ;;
     hip) echo clang-19 clang-tools-19 libamdhip64-dev lld-19 rocminfo ;;
     neon) echo g++-aarch64-linux-gnu qemu-user ;;
     *) echo "unknown package group '$1'" >&2 && exit 2 ;;

@@ -54,7 +54,7 @@ bool is_installed(const std::string& program);
 /// Where tools/install_test_tools.sh puts a program of that group.
 fs::path test_tool(const std::string& group, const std::string& program);
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TWINPROOF_SANITIZED
 constexpr bool kIsSanitized = true;
 #else
 constexpr bool kIsSanitized = false;

@@ -159,11 +159,7 @@ class AwkwardInput : public Sandbox, public testing::WithParamInterface<int> {
   void furnish() {
     environment["DATA"] = test_data();
     environment["TWINPROOF_MODEL_PATH"] = test_data() / "video/models";
-#ifdef __SANITIZE_ADDRESS__
-    environment["LIMIT"] = "true";  // the sanitizer reserves terabytes
-#else
-    environment["LIMIT"] = "ulimit -v 1000000";
-#endif
+    environment["LIMIT"] = kIsSanitized ? "true" : "ulimit -v 1000000";  // a sanitizer reserves terabytes
     constexpr size_t kBytes = 160 * 90 * 3 / 2;
     for (const std::string side : {"ref", "dis"}) {
       const std::string clip =
@@ -247,9 +243,7 @@ TEST_F(PipedInput, APipeThatStaysOpenDelaysNeitherAnErrorNorTheLastFrame) {
 }
 
 TEST_F(PipedInput, AFrameCostsLessThanAKilobyteOfMemory) {
-#ifdef __SANITIZE_ADDRESS__
   environment["ASAN_OPTIONS"] = "quarantine_size_mb=0:thread_local_quarantine_size_kb=0";
-#endif
   const auto peak_kilobytes = [&](int frames) {
     const Ran ran = shell(fmt::format(
         "truncate -s {0} r.yuv; cat r.yuv | command time -f %M twinproof score -r r.yuv -d - -w 40 -h 32 -p "

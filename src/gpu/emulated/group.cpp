@@ -9,7 +9,7 @@
 #include <random>
 #include <vector>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TWINPROOF_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -31,7 +31,7 @@ class Stacks {
   }
 
   void deallocate(context::stack_context& stack) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TWINPROOF_ADDRESS_SANITIZER
     __asan_unpoison_memory_region(static_cast<char*>(stack.sp) - stack.size, stack.size);
 #endif
     pool().spare.push_back(stack);

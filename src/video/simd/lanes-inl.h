@@ -22,7 +22,6 @@ constexpr hn::ScalableTag<int16_t> i16;
 constexpr hn::ScalableTag<uint16_t> u16;
 constexpr hn::ScalableTag<int32_t> i32;
 constexpr hn::ScalableTag<uint32_t> u32;
-constexpr hn::ScalableTag<int64_t> i64;
 constexpr hn::ScalableTag<uint64_t> u64;
 constexpr hn::ScalableTag<float> f32;
 constexpr hn::ScalableTag<double> f64;

@@ -43,7 +43,7 @@ void forbid_instruction_sets(uint32_t cpumask) {
 
 const char* simd_target() {
   const int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
-  return hwy::TargetName(usable == 0 ? HWY_EMU128 : usable & -usable);
+  return hwy::TargetName(usable == 0 ? HWY_STATIC_TARGET : usable & -usable);
 }
 
 }  // namespace twinproof::video

@@ -1,0 +1,17 @@
+# The flags of a build with TWINPROOF_SANITIZE. Such a build only runs its tests, and on this machine.
+
+list(APPEND flags -fsanitize=${TWINPROOF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+target_link_options(twinproof_options INTERFACE -fsanitize=${TWINPROOF_SANITIZE})
+target_compile_definitions(twinproof_options INTERFACE _GLIBCXX_ASSERTIONS TWINPROOF_SANITIZED)
+if(TWINPROOF_SANITIZE MATCHES "address")
+  target_compile_definitions(twinproof_options INTERFACE TWINPROOF_ADDRESS_SANITIZER)
+  # Tracking the scope of every inlined vector would double the kernels' compile time.
+  set(TWINPROOF_KERNEL_FLAGS -fno-sanitize-address-use-after-scope)
+endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND flags -Wno-maybe-uninitialized)  # instrumented, it raises false alarms inside std::regex
+elseif(TWINPROOF_SANITIZE MATCHES "address")
+  list(APPEND TWINPROOF_KERNEL_FLAGS -fsanitize-address-use-after-return=never)
+  set(TWINPROOF_HAS_FUZZER ON)
+endif()

@@ -1,0 +1,61 @@
+# CPack runs this on the staged tree. The .deb names the packages that it needs; the tarball takes their libraries
+# along. Neither takes a GPU vendor's runtime or FFmpeg: a module whose libraries are missing is only absent.
+cmake_minimum_required(VERSION 3.25)
+
+set(tree ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX})
+set(program ${tree}/bin/twinproof)
+
+# As a Depends field lists them.
+function(packages_for result)
+  set(scratch ${CPACK_TOPLEVEL_DIRECTORY}/shlibdeps)
+  file(WRITE ${scratch}/debian/control "")
+  execute_process(COMMAND dpkg-shlibdeps --warnings=0 --ignore-missing-info -O ${ARGN} WORKING_DIRECTORY ${scratch}
+                  OUTPUT_VARIABLE line OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "shlibs:Depends=" "" line "${line}")
+  set(${result} "${line}" PARENT_SCOPE)
+endfunction()
+
+function(prepare_deb)
+  packages_for(needed ${program} ${tree}/lib/libtwinproof.so)
+  set(wanted libcurl4)
+  if(EXISTS ${tree}/lib/twinproof/twinproof-ffmpeg.so)
+    packages_for(ffmpeg ${tree}/lib/twinproof/twinproof-ffmpeg.so)
+    string(REGEX MATCHALL "lib(av|sw)[^,]*" ffmpeg "${ffmpeg}")
+    list(APPEND wanted ${ffmpeg})
+  endif()
+  list(JOIN wanted ", " wanted)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "${needed}" PARENT_SCOPE)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "${wanted}" PARENT_SCOPE)
+  # Debian's own names for these.
+  file(RENAME ${tree}/share/zsh/site-functions ${tree}/share/zsh/vendor-completions)
+  file(RENAME ${tree}/share/doc/twinproof/LICENSE ${tree}/share/doc/twinproof/copyright)
+  execute_process(COMMAND gzip -9n ${tree}/share/man/man1/twinproof.1 COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+function(prepare_tarball)
+  # Every system has these, and a GPU driver or the system's libcurl may need them newer than ours would be.
+  set(system "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|crypto|z)\\.so)")
+  set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries PRE_EXCLUDE_REGEXES ${system})
+  set(runtime ${tree}/lib/twinproof/runtime)
+  file(MAKE_DIRECTORY ${runtime})
+  foreach(library IN LISTS libraries)
+    cmake_path(GET library FILENAME name)
+    file(COPY_FILE ${library} ${runtime}/${name})
+    # Its licence goes with it. dpkg knows a library under /lib or /usr/lib, but not both.
+    string(REGEX REPLACE "^(/usr)?/" "*/" pattern ${library})
+    execute_process(COMMAND dpkg-query --search ${pattern} OUTPUT_VARIABLE owner ERROR_QUIET)
+    string(REGEX MATCH "^[^:]+" owner "${owner}")
+    if(owner AND EXISTS /usr/share/doc/${owner}/copyright)
+      file(COPY_FILE /usr/share/doc/${owner}/copyright ${runtime}/${name}.copyright)
+    else()
+      message(WARNING "No licence was found for ${library}; add it before you pass the tarball on")
+    endif()
+  endforeach()
+endfunction()
+
+if(CPACK_GENERATOR STREQUAL "DEB")
+  prepare_deb()
+else()
+  prepare_tarball()
+endif()

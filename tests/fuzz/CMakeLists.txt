@@ -1,0 +1,16 @@
+# Without libFuzzer the targets are only listed, for clang-tidy.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(twinproof-fuzz EXCLUDE_FROM_ALL ${sources})
+target_include_directories(twinproof-fuzz PRIVATE ..)
+target_link_libraries(twinproof-fuzz PRIVATE twinproof_bundle twinproof_dnn twinproof_retest twinproof_video)
+if(NOT TWINPROOF_HAS_FUZZER)
+  return()
+endif()
+
+target_compile_options(twinproof-fuzz PRIVATE -O0 -fsanitize=fuzzer)
+target_link_options(twinproof-fuzz PRIVATE -fsanitize=fuzzer)
+set_target_properties(twinproof-fuzz PROPERTIES EXCLUDE_FROM_ALL OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
+foreach(target IN LISTS targets)
+  add_test(NAME Fuzz.${target} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} ${target})
+endforeach()

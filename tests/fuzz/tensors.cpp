@@ -1,0 +1,28 @@
+#include "compare/tensor_files.h"
+#include "fuzz/targets.h"
+
+namespace twinproof::fuzz {
+namespace {
+
+/// The sanitizer does not watch a mapped file, so the ends are checked here.
+void require_inside(const compare::Tensor& tensor, std::string_view file) {
+  if (tensor.count() == 0) return;
+  int64_t end = reinterpret_cast<const char*>(tensor.data) - file.data();
+  require(end >= 0, "a tensor starts in its file");
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) end += (tensor.shape[axis] - 1) * tensor.strides[axis];
+  require(end + tensor.element_bytes() <= std::ssize(file), "a tensor ends in its file");
+  require(tensor.merged().show(tensor.count() - 1) == tensor.show(tensor.count() - 1),
+          "merging axes keeps the last element");
+}
+
+}  // namespace
+
+/// As .npy, with and without a given type, and as .safetensors.
+void tensors(std::string_view bytes) {
+  const host::MappedFile file = host::MappedFile::open(file_of(bytes));
+  for (const std::optional<ElementType> type : {std::optional<ElementType>(), {ElementType::kBf16}})
+    accepts([&] { require_inside(compare::read_npy(file, type), file.bytes()); });
+  for (const auto& [name, load] : compare::read_safetensors(file)) require_inside(load(), file.bytes());
+}
+
+}  // namespace twinproof::fuzz
