@@ -1,5 +1,5 @@
 # Both compilers would fuse a·x + y where they can, and the twin would then differ from the reference in the last
-# bit. `make FMAD=true` lets nvcc do so, to see twinproof find it.
+# bit. `make -B FMAD=true` lets nvcc do so, to see twinproof find it.
 BUILD ?= build
 FMAD ?= false
 NVCC ?= $(shell command -v nvcc)
