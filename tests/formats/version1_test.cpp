@@ -1,0 +1,114 @@
+// What release 0.1.0 stored, in tests/data/version1, opened by today's program.
+#include "host/json.h"
+#include "retest/placeholders.h"
+#include "support/repository.h"
+
+namespace twinproof::test::version1_test {
+namespace {
+
+using report::Verdict;
+using testing::ElementsAre;
+
+class Version1 : public Repository {
+ protected:
+  /// Copies the files of a stored folder into the sandbox, under their real names.
+  void restore(const std::string& name) const {
+    const fs::path folder = source_folder() / "tests/data/version1" / name;
+    for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder)) {
+      if (!file.is_regular_file()) continue;
+      write(retest::replaced(file.path().lexically_relative(folder), "%2E", "."), host::read_file(file));
+    }
+  }
+
+  /// Of a run of the ledger in "verdicts".
+  void expect_every_verdict(const std::string& out) const {
+    std::vector<Verdict> verdicts;
+    for (const report::EntryResult& entry : results(out).entries) verdicts.push_back(entry.verdict);
+    EXPECT_THAT(verdicts, ElementsAre(Verdict::kPass, Verdict::kPass, Verdict::kFail, Verdict::kError,
+                                      Verdict::kSkip, Verdict::kSkip));
+  }
+
+  /// What the reports say about the results of that ledger.
+  const Words findings = {"largest error 0.25 in /* (abs 0.5)",
+                          "250 ns/frame",
+                          "speed-up 4.00x",
+                          "at [1, 2]: 104 for 102",
+                          "the reference exited with 1",
+                          "its probe exited with 1"};
+};
+
+TEST_F(Version1, ALedgerWithEveryKeyChecksAndRuns) {
+  restore("every-key");
+  EXPECT_THAT(twinproof("check"), exits(0, {"9 entries"}));
+  EXPECT_THAT(run(), exits(0, {"40 values identical", "rate 12", "250 ns/frame", "speed-up 4.00x",
+                               "100 ns/unit", "7 passed, 0 failed, 2 skipped"}));
+  EXPECT_TRUE(exists("out/commands/cpu/cleaned"));
+}
+
+TEST_F(Version1, AResultFolderIsABaseline) {
+  restore("verdicts");
+  EXPECT_THAT(run("--baseline results"), exits(2, {"2 outputs identical to the baseline"}));
+  expect_every_verdict("out");
+  EXPECT_THAT(results().entries.at(1).steps.at(0).timing.value().changes.at(0).their_samples,
+              ElementsAre(2.5e-7, 2.5e-7, 2.5e-7));
+
+  write("twinproof.toml", retest::replaced(read("twinproof.toml"), "2.25", "2.125"));
+  EXPECT_THAT(run("--baseline results --only passes"), exits(1, {"baseline", "2.125 for 2.25"}));
+}
+
+TEST_F(Version1, AResultFolderIsResumed) {
+  restore("verdicts");
+  const auto reused = [&] {
+    return std::ranges::count(results("results").entries, true, &report::EntryResult::reused);
+  };
+  EXPECT_THAT(twinproof("run --out results --resume"), exits(2, findings));
+  EXPECT_EQ(reused(), 0) << "they are from another machine";
+
+  // With this machine's stamps on them, the stored passes and the stored failure are kept.
+  const report::RunResult here = results("results");
+  restore("verdicts");
+  for (const report::EntryResult& entry : here.entries) {
+    const std::string file = "results/" + entry.folder + "/result.json";
+    host::Json stored = host::parse_json(read(file));
+    stored["entries"][0]["recipe"] = entry.recipe;
+    stored["entries"][0]["files"] = entry.files;
+    write(file, stored.dump());
+  }
+  EXPECT_THAT(twinproof("run --out results --resume"), exits(2, findings));
+  EXPECT_EQ(reused(), 3);
+  expect_every_verdict("results");
+}
+
+TEST_F(Version1, ShardsMerge) {
+  restore("verdicts");
+  EXPECT_THAT(twinproof("merge shard-1 shard-2 --out out"), exits(2, findings));
+  expect_every_verdict("out");
+  EXPECT_EQ(read("out/fails/cpu/step1-cpu.bin"), "abcdeh");
+}
+
+TEST_F(Version1, BundlesPassAndAreGeneratedToTheSameBytes) {
+  restore("store");
+  EXPECT_THAT(bundle("lint ."), exits(0, {"2 tests: 0 errors, 0 warnings"}));
+  EXPECT_THAT(bundle("verify . --out ../out --verification-mode golden"), exits(0, {"2 passed"}));
+  EXPECT_THAT(bundle("verify . --out ../out --test-config engine.toml"),
+              exits(0, {"no bf16 on this card", "1 passed"}));
+
+  const Files tensors = files_in("work");
+  must("find quick -name '*.bin' -delete");
+  EXPECT_THAT(bundle("generate ."), exits(0, {"2 written"}));
+  EXPECT_EQ(files_in("work"), tensors);
+}
+
+TEST_F(Version1, PointersPullFromTheirRemote) {
+  restore("store");
+  const Files tensors = files_in("work");
+  must("find quick -name '*.bin' -delete");
+  EXPECT_THAT(bundle("pull"), exits(0, {"4 objects fetched, 4 files written"}));
+  EXPECT_EQ(files_in("work"), tensors);
+  EXPECT_THAT(bundle("status --cloud"), exits(0, {"4 outputs checked"}));
+  EXPECT_THAT(bundle("commit"), exits(0, {"0 pointers rewritten"}));
+  EXPECT_THAT(bundle("push"), exits(0, {"0 objects pushed, 4 there already"}));
+}
+
+}  // namespace
+}  // namespace twinproof::test::version1_test
