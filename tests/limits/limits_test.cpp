@@ -108,7 +108,7 @@ std::vector<Limit> download_limits() {
   };
 }
 
-/// `flag` takes the whole numbers from `least` to `most`.
+/// The last word of `row` is a flag of `command` that takes whole numbers.
 Limit whole(const std::string& row, int64_t least, int64_t most, const std::string& command,
             const std::string& later = "") {
   const std::string flag = row.substr(row.rfind(' ') + 1);
