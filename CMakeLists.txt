@@ -34,6 +34,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(curl REQUIRED libcurl)  # only its headers: the library is loaded when it is needed
+pkg_check_modules(pcre REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(yaml REQUIRED yaml-0.1)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)

@@ -24,8 +24,10 @@ struct Tolerance {
   /// Within half a unit of the given decimal place: 4 means 5e-5.
   static constexpr Tolerance places(int count) {
     double power = 10;
-    for (int i = 0; i < count; ++i) power *= 10;
-    return {.absolute = 5 / power};
+    for (; count > 0 && power < 1e307; --count) power *= 10;
+    double bound = 5 / power;
+    for (; count > 0; --count) bound /= 10;
+    return {.absolute = bound};
   }
 };
 

@@ -8,6 +8,7 @@
 
 #include "host/files.h"
 #include "host/text.h"
+#include "host/toml_text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -104,8 +105,7 @@ TestConfig config_of(const toml::table& document) {
 TestConfig TestConfig::read(const std::filesystem::path& file) {
   const std::string text = host::read_file(file);
   try {
-    host::require_utf8(text);
-    return config_of(toml::parse(host::without_bom(text)));
+    return config_of(toml::parse(host::toml_text(text)));
   } catch (const toml::parse_error& error) {
     throw Error(fmt::format("{}: line {}: {}", file.string(), error.source().begin.line,
                             host::one_line(error.description())));

@@ -60,7 +60,7 @@ void Parser::number(const std::string& name, const std::string& type, std::optio
   const auto read = [name, &value](const std::string& text) {
     const double number = host::parse_number<double>(text).value_or(-1);
     if (std::isnan(number) || number < 0 || number > 1e9)
-      throw Error(fmt::format("{} needs a number from 0 up, not '{}'", name, text));
+      throw Error(fmt::format("{} needs a number from 0 to 1000000000, not '{}'", name, text));
     value = number;
   };
   app_->add_option_function<std::string>(name, read, meaning)->type_name(type);

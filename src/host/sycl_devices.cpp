@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <regex>
+#include <cctype>
 
 #include "host/devices.h"
+#include "host/pattern.h"
 #include "host/text.h"
 
 namespace twinproof::host {
@@ -39,8 +40,15 @@ std::optional<Device> same_card(const std::string& api, const Device& device, si
 /// Level Zero and OpenCL give one card the same name and different versions after it. Cards of one name share
 /// a lock, since a mask renumbers them and sycl-ls gives no address to tell them apart.
 std::string card_by_name(const std::string& name) {
-  const std::string model = std::regex_replace(name, std::regex(R"( +(OpenCL )?\d+\.\d+.*)"), "");
-  return "sycl-" + std::regex_replace(model, std::regex("[^A-Za-z0-9]+"), "-");
+  const auto versioned = Pattern(R"(^(.*?) +(OpenCL )?\d+\.\d+)").search(name);
+  std::string card = "sycl-";
+  bool is_in_gap = false;
+  for (const char letter : versioned ? versioned->at(1) : name) {
+    const bool is_gap = std::isalnum(static_cast<unsigned char>(letter)) == 0;
+    if (!is_gap || !is_in_gap) card += is_gap ? '-' : letter;
+    is_in_gap = is_gap;
+  }
+  return card;
 }
 
 }  // namespace
@@ -55,15 +63,15 @@ Discovery discover_sycl() {
 
   // "[level_zero:gpu][level_zero:0] PLATFORM, NAME [DRIVER]"; before 2024 "[ext_oneapi_level_zero:gpu:0] …";
   // and with no number at all under a selector.
-  const std::regex form(
-      R"(\[(?:ext_oneapi_)?(\w+):(\w+)(?::(\d+))?\](?:\[\w+:(\d+)\])? [^,]*, (.*) \[(.*)\]\s*)");
+  const Pattern form(
+      R"(^\[(?:ext_oneapi_)?(\w+):(\w+)(?::(\d+))?\](?:\[\w+:(\d+)\])? [^,]*, (.*) \[(.*)\]\s*$)");
   const std::string selector = environment("ONEAPI_DEVICE_SELECTOR").value_or("");
   std::map<std::string, size_t> ranks;
   for (const std::string& line : split(listing.out, '\n')) {
-    std::smatch parts;
-    if (line.size() > 1000 || !std::regex_match(line, parts, form)) continue;
-    const std::string api = parts[1];
-    const std::string number = parts.str(3) + parts.str(4);
+    const std::vector<std::string> parts = form.search(line).value_or(std::vector<std::string>());
+    if (parts.empty()) continue;
+    const std::string& api = parts[1];
+    const std::string number = parts[3] + parts[4];
     Device device{.id = number.empty() ? selector : fmt::format("{}:{}", api, number),
                   .name = parts[5],
                   .driver = parts[6]};

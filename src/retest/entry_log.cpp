@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kKeptStart = 8 << 20;
 constexpr size_t kKeptEnd = 1 << 20;
 constexpr size_t kTail = 6000;
-constexpr size_t kLongestLine = 1000;  // std::regex recurses once for each character
+constexpr size_t kLongestLine = 1000;
 
 /// Appends, and now and then drops all but the last `keep` bytes.
 void append_keeping(std::string& buffer, std::string_view text, size_t keep) {
@@ -78,8 +78,8 @@ void OutputScan::take(host::Channel channel, std::string_view text) {
 
 void OutputScan::match(std::string& line) {
   for (const auto& [label, pattern] : patterns_) {
-    if (std::smatch found; !line.empty() && std::regex_search(line, found, pattern))
-      notes_[label] = found[found.size() > 1 ? 1 : 0];
+    if (const auto found = line.empty() ? std::nullopt : pattern.search(line))
+      notes_[label] = found->at(found->size() > 1 ? 1 : 0);
   }
   line.clear();
 }

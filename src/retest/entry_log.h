@@ -3,10 +3,10 @@
 #include <array>
 #include <filesystem>
 #include <map>
-#include <regex>
 #include <set>
 #include <string>
 
+#include "host/pattern.h"
 #include "host/process.h"
 #include "retest/plan.h"
 
@@ -55,7 +55,7 @@ class OutputScan {
   void match(std::string& line);
 
   const Expectations& expected_;
-  std::map<std::string, std::regex> patterns_;
+  std::map<std::string, host::Pattern> patterns_;
   std::array<std::string, 2> lines_;  // unfinished, by channel
   std::string recent_;                // the end of standard error
   std::set<std::string> forbidden_;

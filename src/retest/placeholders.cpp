@@ -12,9 +12,11 @@
 namespace twinproof::retest {
 namespace {
 
-// Variables that double one another could otherwise fill the memory.
+// Variables that double one another could otherwise fill the memory, or never end.
 constexpr size_t kLongestText = 1 << 20;
 constexpr size_t kMostWords = 1 << 16;
+constexpr size_t kLongestList = 16 << 20;
+constexpr size_t kMostPlaceholders = 1 << 17;
 constexpr size_t kDeepestNesting = 16;
 
 const char* placeholder_of(Late late) {
@@ -112,8 +114,16 @@ const Variable& Scope::find(const std::string& name) const {
                           host::one_line(name), host::suggest(name, {names.begin(), names.end()})));
 }
 
-/// `open` holds the variables whose values are being expanded.
-Words Scope::expand_variable(const std::string& name, Words& open) const {
+struct Scope::Expansion {
+  Words open;  // the variables whose values are being expanded
+  size_t placeholders = 0;
+  size_t list_bytes = 0;
+};
+
+Words Scope::expand_variable(const std::string& name, Expansion& expansion) const {
+  if (++expansion.placeholders > kMostPlaceholders)
+    throw Error(fmt::format("more than {} placeholders would be filled in", kMostPlaceholders));
+  Words& open = expansion.open;
   const Variable& variable = find(name);
   if (variable.is_literal) return variable.words;
   if (std::ranges::count(open, name) > 0)
@@ -124,16 +134,16 @@ Words Scope::expand_variable(const std::string& name, Words& open) const {
   Words words;
   for (const std::string& word : variable.words) {
     if (variable.is_list) {
-      expand_word(word, words, open);
+      expand_word(word, words, expansion);
     } else {
-      words.push_back(expand_text(word, open));
+      words.push_back(expand_text(word, expansion));
     }
   }
   open.pop_back();
   return words;
 }
 
-std::string Scope::expand_text(std::string_view text, Words& open) const {
+std::string Scope::expand_text(std::string_view text, Expansion& expansion) const {
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
@@ -150,7 +160,7 @@ std::string Scope::expand_text(std::string_view text, Words& open) const {
       const std::string name(text.substr(i + 1, end - i - 1));
       if (find(name).is_list)
         throw Error(fmt::format("{{{}}} is a list, so it must be a whole argument", name));
-      result += expand_variable(name, open).front();
+      result += expand_variable(name, expansion).front();
       if (result.size() > kLongestText)
         throw Error(fmt::format("a text grows beyond {} bytes", kLongestText));
       i = end;
@@ -159,24 +169,28 @@ std::string Scope::expand_text(std::string_view text, Words& open) const {
   return result;
 }
 
-void Scope::expand_word(std::string_view word, Words& to, Words& open) const {
+void Scope::expand_word(std::string_view word, Words& to, Expansion& expansion) const {
   const bool is_placeholder = word.size() > 2 && word.front() == '{' &&
                               word.find_first_of("{}", 1) == word.size() - 1 && word.back() == '}';
-  const Words words = is_placeholder ? expand_variable(std::string(word.substr(1, word.size() - 2)), open)
-                                     : Words{expand_text(word, open)};
+  const Words words = is_placeholder
+                          ? expand_variable(std::string(word.substr(1, word.size() - 2)), expansion)
+                          : Words{expand_text(word, expansion)};
+  for (const std::string& added : words) expansion.list_bytes += added.size();
+  if (expansion.list_bytes > kLongestList)
+    throw Error(fmt::format("a list grows beyond {} bytes", kLongestList));
   to.insert(to.end(), words.begin(), words.end());
   if (to.size() > kMostWords) throw Error(fmt::format("a list grows beyond {} words", kMostWords));
 }
 
 std::string Scope::text(std::string_view text) const {
-  Words open;
-  return expand_text(text, open);
+  Expansion expansion;
+  return expand_text(text, expansion);
 }
 
 Words Scope::words(const Words& words) const {
   Words result;
-  Words open;
-  for (const std::string& word : words) expand_word(word, result, open);
+  Expansion expansion;
+  for (const std::string& word : words) expand_word(word, result, expansion);
   return result;
 }
 

@@ -51,10 +51,12 @@ class Scope {
   bool is_set(const std::string& name) const;
 
  private:
+  struct Expansion;
+
   const Variable& find(const std::string& name) const;
-  void expand_word(std::string_view word, Words& to, Words& open) const;
-  std::string expand_text(std::string_view text, Words& open) const;
-  Words expand_variable(const std::string& name, Words& open) const;
+  void expand_word(std::string_view word, Words& to, Expansion& expansion) const;
+  std::string expand_text(std::string_view text, Expansion& expansion) const;
+  Words expand_variable(const std::string& name, Expansion& expansion) const;
 
   std::vector<const Variables*> layers_;  // the latest first
 };

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <regex>
 
 #include "host/json.h"
+#include "host/pattern.h"
 #include "host/text.h"
 #include "retest/comparison_keys.h"
 #include "retest/schema.h"
@@ -171,7 +171,9 @@ class StepReader {
           host::parse_number<int32_t>(fixed_text((*counts->as_array())[0], scope_)).value_or(-1);
       const int64_t long_run = host::parse_number<int64_t>(second).value_or(-1);
       if (short_run < 0 || (second != "auto" && long_run <= short_run)) {
-        throw LedgerError(*counts, "counts must be two whole numbers, the second larger or \"auto\"");
+        throw LedgerError(
+            *counts,
+            "counts must be two whole numbers, the first below 2^31 and the second larger or \"auto\"");
       }
       timing.counts = {short_run, second == "auto" ? std::nullopt : std::optional(long_run)};
     }
@@ -222,9 +224,9 @@ class StepReader {
     for (const toml::node* table : layers_.all("notes")) {
       for (const auto& [label, pattern] : members_of(table)) {
         try {
-          [[maybe_unused]] const std::regex compiles(expected.notes[label] = text_of(*pattern));
-        } catch (const std::regex_error& error) {
-          throw LedgerError(*pattern, std::string("this is no regular expression: ") + error.what());
+          const host::Pattern compiles(expected.notes[label] = text_of(*pattern));
+        } catch (const Error& error) {
+          throw LedgerError(*pattern, error.what());
         }
       }
     }

@@ -62,7 +62,8 @@ class YamlReader {
     Yaml made{.begin = offset(event_.start_mark),
               .end = offset(event_.end_mark),
               .line = event_.start_mark.line + 1};
-    if (depth > kDeepestYaml) throw Error(fmt::format("line {}: nested too deeply", made.line));
+    if (depth > kDeepestYaml)
+      throw Error(fmt::format("line {}: nested deeper than {} levels", made.line, kDeepestYaml));
     if (event_.type == YAML_ALIAS_EVENT) {
       made.kind = Yaml::Kind::kAlias;
     } else if (event_.type == YAML_SCALAR_EVENT) {

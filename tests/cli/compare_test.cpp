@@ -192,11 +192,6 @@ TEST_F(CompareCommand, DamagedFilesExitTwoNamingTheCauseUnderAMemoryCap) {
 }
 
 TEST_F(CompareCommand, SizeAndNestingHaveLimits) {
-  write("long.json", "[1");
-  fs::resize_file(path("long.json"), (uint64_t{1} << 30) + 1);
-  EXPECT_THAT(compare("long.json long.json"), exits(2, {"long.json: ", "the limit for text"}));
-  EXPECT_THAT(limited("-v 1000000", "long.json long.json"), exits(2, {"long.json"}));
-
   std::string nested;
   for (int i = 0; i < 200'000; ++i) nested += "<a>";
   for (int i = 0; i < 200'000; ++i) nested += "</a>";
@@ -208,8 +203,8 @@ TEST_F(CompareCommand, SizeAndNestingHaveLimits) {
   EXPECT_THAT(limited("-v 1000000", "ring ring"), exits(2, {"deeper than 32 folders"}));
 
   if (kIsSanitized) return;
-  ASSERT_THAT(shell("{ echo '['; yes '{\"a\":[]},' | head -n 8000000; echo '1]'; } > wide.json"), exits(0));
-  EXPECT_THAT(limited("-v 1000000", "wide.json wide.json"), exits(2, {"out of memory"}));
+  ASSERT_THAT(shell("{ echo '['; yes '{\"a\":[]},' | head -n 4000000; echo '1]'; } > wide.json"), exits(0));
+  EXPECT_THAT(limited("-v 400000", "wide.json wide.json"), exits(2, {"out of memory"}));
 }
 
 TEST_F(CompareCommand, LargeTensorsTakeLittleHeap) {

@@ -191,6 +191,12 @@ TEST_P(Verdicts, OneWrongElementIsFoundWhereverItLies) {
 INSTANTIATE_TEST_SUITE_P(, Verdicts, testing::Values("cpu", "cpu-avx2", "cpu-sse4", "cpu-emu128"),
                          [](const auto& test) { return test.param.substr(test.param.find('-') + 1); });
 
+TEST(Tolerances, ManyPlacesAreNotTakenForFewer) {
+  EXPECT_FALSE(compared(Doubles{0}, Doubles{1e-305}, compare::ToleranceWords::parse("places:400")).passed());
+  EXPECT_TRUE(compared(Doubles{0}, Doubles{4e-311}, Tolerance::places(310)).passed());
+  EXPECT_FALSE(compared(Doubles{0}, Doubles{6e-311}, Tolerance::places(310)).passed());
+}
+
 TEST(Tolerances, ABoundGrowsWithTheRootOfItsTerms) {
   const Tolerance grown{.absolute = 5e-4, .terms = 10'802'176, .at_terms = 241'408};
   const compare::Comparison near = compared(Doubles{40}, Doubles{40 + 8.42e-4}, grown);

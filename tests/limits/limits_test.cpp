@@ -47,7 +47,8 @@ std::vector<Limit> file_limits() {
        "deepest=$(repeat $n a/); mkdir -p $deepest; echo 1 > $deepest/a.json; compare_with_itself a",
        "deeper than 32 folders"},
       {"Levels of YAML in a `.dvc` pointer", 100,
-       R"(printf 'outs: []\nmeta: %s\n' $(nested $n) > a.dvc; status)", "a.dvc: line 2: nested"},
+       R"(printf 'outs: []\nmeta: %s\n' $(nested $n) > a.dvc; status)",
+       "a.dvc: line 2: nested deeper than 100"},
       {"A header or `FRAME` line of Y4M", 4096, R"sh(score "$(padded $((n - 1)) 'YUV4MPEG2 W2 H2')" 6)sh",
        "longer than 4096 bytes"},
       {"Pixels along a side of a frame", 1 << 17, R"(score "YUV4MPEG2 W$n H1 C444" $((3 * n)))",
@@ -72,6 +73,14 @@ std::vector<Limit> ledger_limits() {
        R"sh(check "run = 'true x{a}'" "a = '$(repeat $((n - 1)) x)'")sh", "beyond 1048576 bytes"},
       {"Words of a command or a list", 1 << 16, R"sh(check "run = '$(repeat $n 'x ')'")sh",
        "beyond 65536 words"},
+      {"Bytes of a command or a list", 16 << 20,
+       R"sh(check "run = '$(repeat 15 '{a} ') $(repeat $((n - (15 << 20))) x)'" "a = '$(repeat $((1 << 20)) x)'")sh",
+       "a list grows beyond 16777216 bytes"},
+      {"Placeholders in one text or list", 1 << 17,
+       R"sh(check "run = 'true x$(repeat $n '{a}')'" "a = ''")sh", "more than 131072 placeholders"},
+      {"Parts of a dotted TOML key", 32, R"sh(check "run = 'true' # $(repeat 40 .)
+                                                     $(repeat $((n - 1)) '"=".')a = 1")sh",
+       "a key has at most 32 parts", "unknown key"},
       {"Levels of TOML's arrays and inline tables", 256, R"sh(check "run = $(nested $n)")sh",
        "nested value depth of 256", "a list of texts"},
       {"The short count of `counts`", INT32_MAX, R"(check "time = 'true {n}'
@@ -117,9 +126,7 @@ Limit whole(const std::string& row, int64_t least, int64_t most, const std::stri
 }
 
 Limit number(const std::string& row, const std::string& command) {
-  Limit limit = whole(row, 0, 1'000'000'000, command);
-  limit.refusal = "needs a number from 0";
-  return limit;
+  return whole(row, 0, 1'000'000'000, command);
 }
 
 std::vector<Limit> flag_limits() {
