@@ -22,18 +22,10 @@ sh -c "$build" || exit $untestable
 out=$(mktemp -d) || exit $stop
 trap 'rm -rf "$out"' EXIT
 
-twinproof run --only="$row" --backend="$backend" --require="$backend" --out "$out" "$@"
+twinproof run --only="$row" --backend="$backend" --no-skips --out "$out" "$@"
 case $? in
-  0) ;;
+  0) exit $good ;;
   1) exit $bad ;;
-  2) exit $untestable ;; # an ERROR, a SKIP (through --require), or a ledger without the row
+  2) exit $untestable ;; # an ERROR, a skipped step, or a ledger without the row
   *) exit $stop ;;       # twinproof is missing, or was killed
-esac
-
-# A row also passes if only some of its steps were skipped, and one of those may be the step that finds the fault.
-grep -q '"verdict": *"SKIP"' "$out/results.json"
-case $? in
-  0) exit $untestable ;;
-  1) exit $good ;;
-  *) exit $stop ;;
 esac

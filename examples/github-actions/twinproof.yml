@@ -49,12 +49,12 @@ jobs:
       - name: Record main
         continue-on-error: true # the pull request may be what mends it
         run: |
-          twinproof run main/twinproof.toml --backend "$BACKEND" --require "$BACKEND" \
-            --out "$RUNNER_TEMP/baseline"
+          twinproof run main/twinproof.toml --backend "$BACKEND" --no-skips \
+            --no-timing --out "$RUNNER_TEMP/baseline"
 
       - name: Judge the pull request
         run: |
-          twinproof run change/twinproof.toml --backend "$BACKEND" --require "$BACKEND" \
+          twinproof run change/twinproof.toml --backend "$BACKEND" --no-skips \
             --baseline "$RUNNER_TEMP/baseline" --other-build main/build --reps 9 --out "$RUNNER_TEMP/results"
 
       - name: Write the job summary

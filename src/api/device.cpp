@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/devices.h"
+#include "host/gpu_backends.h"
 #include "host/text.h"
 
 namespace twinproof {
@@ -16,8 +17,8 @@ host::Discovery discovery_for(const std::string& device) {
   const std::string backend = backend_of(device);
   std::optional<host::Discovery> discovery = host::discover(backend);
   if (!discovery)
-    throw Error(
-        fmt::format("unknown backend '{}'; {}", backend, host::suggest(backend, {"cuda", "hip", "sycl"})));
+    throw Error(fmt::format("unknown backend '{}'; {}", backend,
+                            host::suggest(backend, {host::kGpuBackends.begin(), host::kGpuBackends.end()})));
   return std::move(*discovery);
 }
 

@@ -46,7 +46,7 @@ std::vector<Case> cases_to_keep(const Selection& given, store::Reporter& reporte
     reporter.attempt({}, [&] {
       Case loaded = read_case(test);
       if (std::ranges::any_of(given.paths, [&](const fs::path& path) {
-            return store::is_within(test.file, path) || store::is_within(loaded.pointer, path) ||
+            return host::is_within(test.file, path) || host::is_within(loaded.pointer, path) ||
                    path == test.file.parent_path() / kTemplateFile;
           }))
         cases.push_back(std::move(loaded));

@@ -1,7 +1,6 @@
 #include "bundle/tensors.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cfloat>
@@ -10,6 +9,7 @@
 #include "bundle/parallel.h"
 #include "compare/pair.h"
 #include "host/files.h"
+#include "host/machine.h"
 #include "store/pointer.h"
 #include "twinproof/error.h"
 
@@ -60,8 +60,7 @@ void require_room(const graph::Graph& graph) {
     // Strides of 0 keep a file small, but not the work on it.
     bytes += kCopies * std::max<double>(tensor.file_bytes().value_or(0), tensor.elements());
   }
-  const double memory =
-      static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
+  const auto memory = static_cast<double>(host::memory_bytes());
   if (bytes > memory) {
     throw Error(fmt::format("its tensors need {:.1f} GiB of memory, and this machine has {:.1f}",
                             bytes / kGibibyte, memory / kGibibyte));

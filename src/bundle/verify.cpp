@@ -118,7 +118,7 @@ class Session {
 
 void check_result_folder(const fs::path& out, const std::vector<Test>& tests) {
   for (const Test& test : tests) {
-    if (store::is_within(test.file, out) && !store::is_within(test.root, out))
+    if (host::is_within(test.file, out) && !host::is_within(test.root, out))
       throw Error(fmt::format("{} holds the test {}; choose another --out", out.string(), test.name));
   }
 }

@@ -4,20 +4,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "dnn/engines.h"
+#include "host/gpu_backends.h"
 #include "host/text.h"
 
 namespace twinproof::cli {
 namespace {
 
-constexpr std::array kGpuEngines = {"cuda", "hip", "sycl"};
-
 /// The backend, and its device if there is one.
 std::pair<std::string, retest::FoundBackend> first_gpu(const DeviceFlags& devices) {
   const retest::Plan plan = devices.plan();
-  for (const char* name : kGpuEngines) {
+  for (const char* name : host::kGpuBackends) {
     retest::FoundBackend found = retest::find_backend(plan.backends.at(name), "", plan.folder);
     if (found.absent.empty()) return {name, std::move(found)};
   }
@@ -92,8 +90,6 @@ void Placement::enter(const std::vector<std::string>& command) const {
   throw Error("could not start again on the chosen device", errno);
 }
 // NOLINTEND(concurrency-mt-unsafe)
-
-bool is_gpu_engine(const std::string& name) { return std::ranges::count(kGpuEngines, name) > 0; }
 
 bundle::LazyEngine engine_named(const std::string& name) {
   return {name, [name] { return dnn::open_engine(name); }};

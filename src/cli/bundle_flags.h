@@ -46,7 +46,6 @@ struct SiteFlags {
   Placement place(const std::string& engine, bool wants_gpu_reference) const;
 };
 
-bool is_gpu_engine(const std::string& name);
 bundle::LazyEngine engine_named(const std::string& name);
 
 /// The whole command line of a bundle command, given its own arguments.

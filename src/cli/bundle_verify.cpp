@@ -81,6 +81,8 @@ int bundle_verify(Arguments arguments) {
       f.out.empty() ? ResultFolder::make(path_from_caller("build/verify"), ResultFolder::name_for(root))
                     : path_from_caller(f.out);
   bundle::check_result_folder(out, all);
+  // Or `bundle push` would find a failure's tensors in no pointer.
+  if (f.out.empty()) host::write_file(out / ".gitignore", "*\n");
   std::signal(SIGPIPE, SIG_IGN);  // a reader of our progress that goes away must not cost the reports
   Progress progress(share.tests.size());
   if (verification) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dnn/engines.h"
+#include "host/gpu_backends.h"
 
 namespace twinproof::cli {
 
@@ -54,7 +55,7 @@ bundle::Oracle VerifyFlags::oracle() const {
 
 bool VerifyFlags::needs_gpu() const {
   return where.device != "none" && !where.device.ends_with(".lock") &&
-         (is_gpu_engine(where.device) || is_gpu_engine(engine) || mode == "gpu" ||
+         (host::is_gpu_backend(where.device) || host::is_gpu_backend(engine) || mode == "gpu" ||
           (!command.empty() && where.device.empty()));
 }
 
@@ -72,10 +73,11 @@ bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std
   const bundle::Oracle oracle = f.oracle();
   const bool wants_gpu = oracle == bundle::Oracle::kAuto || oracle == bundle::Oracle::kGpu;
   const Placement placement = f.where.place(engine, wants_gpu);
-  const bool has_gpu_reference = wants_gpu && is_gpu_engine(placement.backend) && placement.backend != engine;
+  const bool has_gpu_reference =
+      wants_gpu && host::is_gpu_backend(placement.backend) && placement.backend != engine;
   if (oracle == bundle::Oracle::kGpu && !has_gpu_reference) {
     throw Error(
-        !is_gpu_engine(placement.backend)
+        !host::is_gpu_backend(placement.backend)
             ? "--verification-mode gpu needs a GPU, and there is none; see twinproof devices"
             : fmt::format("the engine {} cannot be its own oracle; choose golden or cpu", placement.backend));
   }

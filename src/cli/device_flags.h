@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/parser.h"
+#include "host/gpu_backends.h"
 #include "retest/backends.h"
 
 namespace twinproof::cli {
@@ -30,7 +31,7 @@ struct DeviceFlags {
       plan =
           retest::make_plan(retest::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {.job = job});
     }
-    for (const char* name : {"cuda", "hip", "sycl"}) plan.backends.try_emplace(name, retest::Backend{name});
+    for (const char* name : host::kGpuBackends) plan.backends.try_emplace(name, retest::Backend{name});
     return plan;
   }
 

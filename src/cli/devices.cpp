@@ -2,6 +2,7 @@
 
 #include "cli/device_flags.h"
 #include "gpu/module.h"
+#include "host/gpu_backends.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "report/formats.h"
@@ -81,7 +82,7 @@ int devices(Arguments arguments) {
     }
   }
   fmt::print("{}\n", report::columns(rows));
-  for (const char* backend : {"cuda", "hip", "sycl"})
+  for (const char* backend : host::kGpuBackends)
     fmt::print("twinproof's {} module: {}\n", backend,
                host::one_line(module_fault(backend).value_or("built")));
   return kFine;

@@ -24,7 +24,7 @@ struct Flags {
   bool builtin = false;
   Words backends, rows, builds, other_builds, required;
   std::string baseline, out, lock_folder, sycl_selector;
-  bool list = false, dry_run = false, no_timing = false, resume = false;
+  bool list = false, dry_run = false, no_timing = false, no_skips = false, resume = false;
   int repetitions = 3;
   int threads = std::min(host::core_count(), 16);
   int cuda_device = -1;
@@ -41,6 +41,7 @@ void declare(Parser& parser, Flags& f) {
   parser.texts("--backend", "NAME", f.backends, "Only this backend; may be repeated");
   parser.texts("--only", "ROW", f.rows, "Only this row, by id or glob; may be repeated");
   parser.texts("--require", "BACKEND", f.required, "A SKIP on this backend is an ERROR; may be repeated");
+  parser.flag("--no-skips", f.no_skips, "Any SKIP is an ERROR, and so is a PASS with a skipped step");
   parser.texts("--build-dir", "[BACKEND=]DIR", f.builds,
                "What {build} stands for (build, beside the ledger)");
   parser.text("--out", "DIR", f.out, "The result folder (<build>/retest/<UTC time>-<commit>)");
@@ -169,6 +170,7 @@ retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger)
 
 retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger, Arguments arguments) {
   retest::RunSettings settings{.required = f.required,
+                               .no_skips = f.no_skips,
                                .baseline = path_from_caller(f.baseline),
                                .resume = f.resume && f.cluster.job.empty()};
   settings.locks.folder = f.cluster.lock_folder(f.lock_folder);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/gpu_backends.h"
 #include "retest/entries.h"
 #include "retest/identity.h"
 
@@ -33,22 +34,20 @@ report::RunResult run_on_slurm(const retest::Plan& plan, const retest::RunSettin
   report::RunResult frame = retest::empty_result(plan, settings);
   cluster::Submission submission = flags.submission(work_of(plan, fingerprint), plan.out, settings.command, 2,
                                                     plan.entries.size(), progress);
-  retest::Words names = {"cpu", "cuda", "hip", "sycl"};
+  retest::Words names = {"cpu"};
+  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
   for (const auto& [name, backend] : plan.backends) {
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   retest::Provenance provenance(plan);
   for (const retest::Entry& entry : plan.entries) {
     const std::string& name = entry.backend;
-    submission.requests[name] =
-        flags.request_for(plan.backends.at(name), name == "cuda" || name == "hip" || name == "sycl", names);
+    submission.requests[name] = flags.request_for(plan.backends.at(name), host::is_gpu_backend(name), names);
     submission.stamps.push_back(retest::stamp_of(plan, entry, settings, provenance));
   }
   submission.resume = settings.resume;
   submission.still_holds = [&](const report::EntryResult& result) {
-    const bool is_required = std::ranges::count(settings.required, result.backend) > 0;
-    if (is_required && result.verdict == report::Verdict::kSkip) return false;
-    return retest::has_outputs(result, plan.out) &&
+    return !settings.forbids_skip_in(result) && retest::has_outputs(result, plan.out) &&
            provenance.unchanged(shared_files_of(result), plan.backends.at(result.backend).build);
   };
   cluster::SlurmRun jobs(std::move(submission));

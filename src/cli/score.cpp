@@ -66,6 +66,8 @@ int score(Arguments arguments, video::MetricTable metrics) {
     plot->write(video::plot_page(result, s.request.clips));
     plot->commit();
   }
+  if (!log && !plot && result.models.empty() && !s.quiet)
+    fmt::print(stderr, "No scores are kept: give -o FILE\n");
   if (!log || watched) print_summary(result.models, s.precision.for_summary());
   return kFine;
 }

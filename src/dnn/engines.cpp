@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "host/gpu_backends.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -75,7 +76,11 @@ class OpenedEngine final : public graph::Engine {
 
 }  // namespace
 
-std::vector<std::string> engine_names() { return {"reference", "cpu", "cuda", "hip", "sycl"}; }
+std::vector<std::string> engine_names() {
+  std::vector<std::string> names = {"reference", "cpu"};
+  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
+  return names;
+}
 
 std::unique_ptr<graph::Engine> open_engine(const std::string& name) {
   if (name == "reference") return reference_engine();

@@ -2,12 +2,12 @@
 #include <hwy/targets.h>
 #include <sys/mman.h>
 #include <tbb/parallel_for.h>
-#include <unistd.h>
 
 #include <chrono>
 
 #include "dnn/engines.h"
 #include "dnn/operations.h"
+#include "host/machine.h"
 
 namespace twinproof::dnn {
 namespace {
@@ -43,7 +43,7 @@ struct VectorsAndThreads {
 class HostAllocator {
  public:
   gpu::Memory operator()(size_t bytes) {
-    const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    const size_t installed = host::memory_bytes();
     total_ += bytes;
     if (total_ > installed)
       throw Error(fmt::format("the graph needs over {} MB of working memory, and this machine has {} MB",

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "gpu/matrix.h"
+#include "gpu/module.h"
 #include "numeric/rolled.h"
-#include "twinproof/error.h"
 
 namespace twinproof::gpu {
 namespace {
@@ -81,8 +81,9 @@ void check_arithmetic(Device& device) {
   done->wait();
 
   const auto refuse = [&](const std::string& fault) {
-    throw Error(device.name() + " " + fault + ", so its results would differ from the reference; build " +
-                "twinproof's modules with their own compiler flags");
+    throw WrongArithmetic(device.name() + " " + fault +
+                          ", so its results would differ from the reference; build " +
+                          "twinproof's modules with their own compiler flags");
   };
   for (int i = 0; i < kTrials; ++i) {
     const Trial& t = trials[i];
@@ -93,7 +94,7 @@ void check_arithmetic(Device& device) {
     }
     if (!(std::abs(t.log2_a - std::log2(double{t.a})) <= kLog2Error)) refuse("has too coarse a logarithm");
     if (t.has_other_matrix_sums)
-      throw Error("the matrix units of " + device.name() + " give other sums than the reference");
+      throw WrongArithmetic("the matrix units of " + device.name() + " give other sums than the reference");
   }
 }
 

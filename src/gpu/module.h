@@ -8,6 +8,7 @@
 
 #include "gpu/device.h"
 #include "host/shared_library.h"
+#include "twinproof/error.h"
 
 namespace twinproof::gpu {
 
@@ -16,6 +17,12 @@ struct ModuleTable {
   const char* version;  // stays first, so that any program can refuse any module
   std::unique_ptr<Device> (*open_device)();
   void (*check_arithmetic)(Device&);
+};
+
+/// A device that is there, but computes wrongly.
+class TWINPROOF_API WrongArithmetic : public Error {  // visible, since a module throws it
+ public:
+  using Error::Error;
 };
 
 /// One backend's runtime and kernels, loaded when first wanted, so that the program starts on any machine.
@@ -30,7 +37,7 @@ class Module {
   /// The emulators, which `find` takes from a test build.
   static constexpr std::array<std::string_view, 2> kForTests = {"emulated32", "emulated64"};
 
-  /// Throws with the reason if there is no device, or if its arithmetic is not IEEE.
+  /// Throws with the reason if there is no device, and WrongArithmetic if it fails its trial.
   std::unique_ptr<Device> open_device() const;
 
   /// For the entry points of the kernel families.

@@ -50,7 +50,7 @@ Discovery discover_cuda();
 Discovery discover_hip(const std::filesystem::path& sysfs = "/sys");
 Discovery discover_sycl();
 
-/// For "cuda", "hip" and "sycl"; nothing for another backend.
+/// For each of kGpuBackends; nothing for another backend.
 std::optional<Discovery> discover(const std::string& backend);
 
 /// The visible device with this `id`; without one, the first whose name or UUID contains `match`. Throws with

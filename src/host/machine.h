@@ -10,6 +10,9 @@ namespace twinproof::host {
 /// The cores that this process may use.
 int core_count();
 
+/// All that is installed.
+size_t memory_bytes();
+
 /// Over the last minute.
 double load_average();
 

@@ -7,6 +7,7 @@
 
 #include "dnn/engines.h"
 #include "gpu/processor.h"
+#include "host/gpu_backends.h"
 #include "host/text.h"
 #include "parity/guarded_device.h"
 #include "twinproof/error.h"
@@ -33,8 +34,6 @@ constexpr InstructionSet kInstructionSets[] = {
     {"cpu-sse4", "SSE4", 8},
 #endif
     {"cpu-emu128", "EMU128", UINT32_MAX}};
-
-constexpr std::array kGpuBackends = {"cuda", "hip", "sycl"};
 
 /// As floats: a NaN, then a large number.
 constexpr std::array kPoisons = {std::byte{0xFF}, std::byte{0x5A}};
@@ -151,7 +150,7 @@ Sums reference_sums(const Trial& trial) { return host_sums(trial, *trial.metric-
 std::vector<std::string> Backend::usual_names() {
   std::vector<std::string> names;
   for (const InstructionSet& set : kInstructionSets) names.emplace_back(set.backend);
-  names.insert(names.end(), kGpuBackends.begin(), kGpuBackends.end());
+  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
   return names;
 }
 
@@ -178,6 +177,8 @@ void Backend::open_module() {
     module_ = gpu::Module::find(name_);
     device_ = module_->open_device();
     hardware_ = device_->name();
+  } catch (const gpu::WrongArithmetic& error) {  // must not pass for an absent card
+    throw Error(fmt::format("{}: {}", name_, error.what()));
   } catch (const Error& error) {
     absent_ = fmt::format("{}: {}", module_ ? "no device" : "no module", error.what());
   }

@@ -92,14 +92,18 @@ void clear_folder(const fs::path& folder, const Entry& entry) {
 }
 
 void conclude(const RunContext& run, EntryResult& result) {
-  if (result.verdict == Verdict::kSkip && std::ranges::count(run.settings.required, result.backend) > 0) {
+  if (run.settings.forbids_skip_in(result)) {
+    const char* skipped = result.verdict == Verdict::kSkip ? "its checks were skipped" : "a step was skipped";
+    result.reason =
+        fmt::format("{}: {}", run.settings.no_skips ? "--no-skips" : "--require " + result.backend,
+                    result.reason.empty() ? skipped : result.reason);
     result.verdict = Verdict::kError;
-    result.reason = fmt::format("--require {}: {}", result.backend,
-                                result.reason.empty() ? "its checks were skipped" : result.reason);
   }
   if (result.verdict == Verdict::kFail || result.verdict == Verdict::kError) {
     Words replay = run.settings.replay;
     replay.insert(replay.end(), {"--only=" + result.row, "--backend", result.backend});
+    if (std::ranges::count(run.settings.required, result.backend) > 0)
+      replay.push_back("--require=" + result.backend);
     result.replay = host::shell_words(replay);
   }
 }

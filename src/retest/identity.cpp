@@ -64,6 +64,7 @@ std::string fingerprint_of(const Ledger& ledger, PlanSettings planning, const Ru
   const std::set<std::string> required(settings.required.begin(), settings.required.end());
   Words parts = {settings.baseline.empty() ? "no baseline" : "a baseline"};
   add_list(parts, {required.begin(), required.end()});
+  if (settings.no_skips) parts.emplace_back("no skips");
   for (const auto& [name, other] : settings.other_builds) parts.push_back(name);
   for (const Entry& entry : plan.entries) {
     parts.push_back(plan.backends.at(entry.backend).match);

@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "host/files.h"
+#include "host/gpu_backends.h"
 #include "host/text.h"
+#include "host/toml_text.h"
 #include "retest/builtin_ledger.h"
 #include "retest/document.h"
 #include "retest/schema.h"
@@ -151,8 +153,7 @@ void check_no_nul(const toml::node& node) {
 Ledger Ledger::parse(std::string_view text, const std::string& name, const fs::path& folder) {
   auto document = std::make_shared<Document>();
   try {
-    host::require_utf8(text);
-    document->root = toml::parse(host::without_bom(text), name);
+    document->root = toml::parse(host::toml_text(text), name);
   } catch (const toml::parse_error& error) {
     throw LedgerError(error.source(), host::one_line(error.description()));
   } catch (const Error& error) {
@@ -183,7 +184,8 @@ Ledger Ledger::builtin() { return parse(kBuiltinLedger, "the built-in ledger", f
 Variables Ledger::variables() const { return variables_of(document_->root.get("vars")); }
 
 Words Ledger::backend_names() const {
-  Words names = {"cpu", "cuda", "hip", "sycl"};
+  Words names = {"cpu"};
+  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
   for (const std::string& name : names_of(document_->root.get("backend"))) {
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "host/files.h"
+#include "host/gpu_backends.h"
 #include "host/text.h"
 #include "retest/step_planner.h"
 
@@ -49,7 +50,7 @@ class Planner {
     place->second["backend"] = Variable::literal(name);
     Backend& backend = plan_.backends[name] = {name, settings_.build_of(name, ledger_)};
     if (const toml::node* match = table["match"].node()) {
-      if (name != "cuda" && name != "hip" && name != "sycl")
+      if (!host::is_gpu_backend(name))
         throw LedgerError(*match, "match is for cuda, hip and sycl; use probe");
       if (settings_.job.empty()) backend.match = fixed_text(*match, scope);  // a job has one device
     }

@@ -101,6 +101,13 @@ report::RunResult run_plan(const Plan& plan, const RunSettings& settings, Observ
   return result;
 }
 
+bool RunSettings::forbids_skip_in(const report::EntryResult& result) const {
+  using enum report::Verdict;
+  if (result.verdict == kSkip) return no_skips || std::ranges::count(required, result.backend) > 0;
+  return no_skips && result.verdict == kPass &&
+         std::ranges::count(result.steps, kSkip, &report::StepResult::verdict) > 0;
+}
+
 report::RunResult empty_result(const Plan& plan, const RunSettings& settings) {
   read_baseline(settings.baseline, plan.out);
   return {.host = host_record(plan, settings), .baseline = settings.baseline, .shard = settings.shard};

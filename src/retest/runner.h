@@ -17,6 +17,7 @@ struct RunSettings {
   TimingPolicy timing;
   std::map<std::string, std::string> device_ids;  // by backend, where the user named one
   Words required;                                 // backends whose SKIP is an ERROR
+  bool no_skips = false;                          // any entry or step that is skipped is one
   std::filesystem::path baseline;
   /// A second build to time beside each backend's own; "" for the other backends.
   std::map<std::string, std::filesystem::path> other_builds;
@@ -26,6 +27,9 @@ struct RunSettings {
   Words replay;
   /// For the record, if the plan's entries are a shard's.
   std::optional<report::Shard> shard;
+
+  /// Whether `required` or `no_skips` makes an ERROR of this result.
+  bool forbids_skip_in(const report::EntryResult& result) const;
 };
 
 /// Told what is happening, from several threads.

@@ -251,18 +251,19 @@ class StepRun {
     timing.twin = series.front();
     if (!work.against.empty()) timing.against = series.back();
     if (!other.empty()) judge(work, timing, series[1], "the other build", kInterleavedDeadZone);
-    if (const report::Timing* earlier = baseline_timing(work))
+    if (const report::Timing* earlier = baseline_timing(work, !other.empty()))
       judge(work, timing, earlier->twin, "the baseline", kBaselineDeadZone);
     result_.timing = std::move(timing);
   }
 
-  const report::Timing* baseline_timing(const TimingStep& work) {
+  const report::Timing* baseline_timing(const TimingStep& work, bool has_other_build) {
     if (state_.run.settings.baseline.empty()) return nullptr;
     const auto entry = state_.run.baseline.find(state_.entry.folder);
     for (size_t i = 0; entry != state_.run.baseline.end() && i < entry->second.steps.size(); ++i) {
       const report::StepResult& step = entry->second.steps[i];
       if (step.name == step_.name && step.timing && step.timing->unit == work.unit) return &*step.timing;
     }
+    if (has_other_build) return nullptr;
     if (work.max_slowdown) throw Error("the baseline has no such timing, so max_slowdown cannot be checked");
     result_.notes.emplace_back("the baseline has no such timing");
     return nullptr;

@@ -73,7 +73,8 @@ class Lane {
       series_.unresolved = "the slope is within the noise; raise the long count or --reps";
     } else if (is_slope && !is_counted_ && stops_growing(estimate.value)) {
       series_.unresolved = fmt::format(
-          "the time stops growing well before n = {}; is the input shorter than that?", series_.counts[1]);
+          "the time stops growing well before n = {}; is the input shorter than that, or the machine busy?",
+          series_.counts[1]);
     } else {
       series_.estimate = estimate;
     }

@@ -9,8 +9,6 @@
 
 namespace twinproof::store {
 
-using host::is_within;
-
 /// A search for pointers also stays out of other projects, and of the folders that git ignores, such as a
 /// build's.
 enum class Walk : uint8_t { kData, kSearch };

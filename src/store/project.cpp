@@ -80,7 +80,8 @@ std::string Project::real_folder(const std::string& folder) const {
 
 fs::path Project::confined(const fs::path& path) const {
   const auto is_workspace = [&](const fs::path& real) {
-    if (real.native() == root_.native() || !is_within(real, root_) || is_within(real, cache_.root()))
+    if (real.native() == root_.native() || !host::is_within(real, root_) ||
+        host::is_within(real, cache_.root()))
       return false;
     const std::string inner = host::lower_case(real.native().substr(root_.native().size())) + "/";
     return inner.find("/.git/") == std::string::npos && inner.find("/.dvc/") == std::string::npos;
@@ -101,7 +102,7 @@ fs::path Project::confined(const fs::path& path) const {
     real = real_path(real);
     // dvc can be set to check out links into the cache.
     const fs::path target = fs::weakly_canonical(real);
-    require(is_workspace(target) || is_within(target, cache_.root()), target);
+    require(is_workspace(target) || host::is_within(target, cache_.root()), target);
   }
   require(is_workspace(real), real);
   return real;

@@ -31,7 +31,7 @@ class Pusher {
     // dvc takes a listing at a remote as proof that the folder's files are there.
     std::erase_if(listings_, [&](const Entry& folder) {
       return std::ranges::any_of(
-          failed_, [&](const std::filesystem::path& file) { return is_within(file, folder.path); });
+          failed_, [&](const std::filesystem::path& file) { return host::is_within(file, folder.path); });
     });
     send_all(std::move(listings_));
     reporter_.attempt({}, [&] { project_.settle_remotes(); });

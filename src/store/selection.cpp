@@ -31,7 +31,7 @@ class Selector {
 
   void add(const fs::path& given) {
     const fs::path path = real_path(given);
-    if (!is_within(path, project_.root()))
+    if (!host::is_within(path, project_.root()))
       throw Error(fmt::format("{} is not in the repository at {}", given.string(), project_.root().string()));
     if (is_pointer(path) && fs::is_regular_file(path)) {
       add_pointer(path);
@@ -55,7 +55,7 @@ class Selector {
     selection_.folder =
         selection_.pointers.empty() ? project_.root() : selection_.pointers[0].file().parent_path();
     const auto widen = [&](const fs::path& path) {
-      while (!is_within(path, selection_.folder)) selection_.folder = selection_.folder.parent_path();
+      while (!host::is_within(path, selection_.folder)) selection_.folder = selection_.folder.parent_path();
     };
     for (const Item& item : selection_.items) widen(item.entry.path);
     for (const fs::path& file : selection_.unnamed) widen(file);
@@ -96,7 +96,7 @@ class Selector {
       for (const Pointer* pointer : readable_pointers_in(folder)) {
         for (const Output& output : pointer->outputs()) {
           const fs::path location = pointer->location(output);
-          if (is_within(path, location) && !is_within(folder, location)) return {pointer, &output};
+          if (is_within(path, location) && !host::is_within(folder, location)) return {pointer, &output};
         }
       }
     }
@@ -146,7 +146,7 @@ class Selector {
     if (!seen_.insert(&output).second || !passes_filter(pointer.file())) return;
     reporter_.attempt(pointer.file(), [&] {
       const fs::path path = project_.confined(pointer.location(output));
-      if (is_pointer(path) || is_within(pointer.file(), path))
+      if (is_pointer(path) || host::is_within(pointer.file(), path))
         throw Error(fmt::format("its output '{}' is a pointer, or holds this one", output.path));
       taken_.insert(path.native());
       const std::string pin = host::lower_case(output.remote);

@@ -114,7 +114,8 @@ class Untracker {
     fs::remove(file);
     if (tracked_.has(file)) reporter_.changed(file);
     std::error_code not_empty;
-    for (fs::path folder = file.parent_path(); !is_within(here_, folder) && fs::remove(folder, not_empty);)
+    for (fs::path folder = file.parent_path();
+         !host::is_within(here_, folder) && fs::remove(folder, not_empty);)
       folder = folder.parent_path();
   }
 

@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "gpu/processor.h"
+#include "host/gpu_backends.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {
 
-constexpr std::array<std::string_view, 3> kGpuBackends = {"cuda", "hip", "sycl"};
+using host::kGpuBackends;
 
 void check_backend_name(const std::string& name) {
   std::vector<std::string> names = {"auto", "reference", "cpu"};

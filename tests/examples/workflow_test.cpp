@@ -69,7 +69,7 @@ TEST_F(Bisect, WhatWasNotProvedIsNeitherGoodNorBad) {
   constexpr int kUntestable = 125;
   EXPECT_THAT(judge(kRight), exits(0));
   EXPECT_THAT(judge(kUnbuildable), exits(kUntestable)) << "the program of the last build would pass";
-  EXPECT_THAT(judge(kRight, "sum cuda"), exits(kUntestable, {"--require cuda"}));
+  EXPECT_THAT(judge(kRight, "sum cuda"), exits(kUntestable, {"--no-skips"}));
   EXPECT_THAT(judge(kRight, "product cpu"), exits(kUntestable, {"no row 'product'"}));
   EXPECT_THAT(judge("exit 77"), exits(kUntestable, {"exited with 77"})) << "though the `run` step passes";
   EXPECT_THAT(judge("kill -KILL $$"), exits(kUntestable, {"SIGKILL"}));
@@ -128,7 +128,7 @@ TEST_F(Workflow, PassesAPullRequestThatMendsMain) {
 TEST_F(Workflow, FailsOnARunnerThatHasLostItsCard) {
   build(kRight, kRight);
   EXPECT_THAT(step("Record main"), exits(2));
-  EXPECT_THAT(step("Judge the pull request"), exits(2, {"--require cuda"}));
+  EXPECT_THAT(step("Judge the pull request"), exits(2, {"--no-skips"}));
 }
 
 }  // namespace

@@ -159,6 +159,26 @@ TEST_F(Steps, EnvironmentFolderNotesAndCleanUp) {
   EXPECT_TRUE(exists("sub/cleaned"));
 }
 
+TEST_F(Steps, APatternThatBacktracksForEverOnlyLosesItsNote) {
+  row("run = 'echo the quick brown fox jumps over the lazy dog and runs: far done'\n"
+      R"(notes = { slow = '((\w+ ?)+): done', fast = '(\w+) fox' })");
+  EXPECT_THAT(run(), exits(0, {"fast brown", "slow not printed"}));
+}
+
+TEST_F(Steps, NoSkipsMakesAnErrorOfAPassWithASkippedStep) {
+  row("run = 'sh -c \"exit 77\"'\n[[row.step]]\nrun = 'true'");
+  EXPECT_THAT(run("--require cpu"), exits(0, {"1 passed"}));
+  EXPECT_THAT(run("--no-skips --resume"), exits(2, {"--no-skips: a step was skipped"}));
+  row("run = 'true'");
+  EXPECT_THAT(run("--no-skips"), exits(0, {"1 passed"}));
+}
+
+TEST_F(Steps, TheReplayOfARequiredEntryIsAnErrorToo) {
+  row("run = 'true'", "cuda");
+  ASSERT_THAT(run("--require cuda"), exits(2));
+  EXPECT_THAT(shell(results().entries.at(0).replay), exits(2, {"--require cuda"}));
+}
+
 TEST_F(Steps, ValuesStayTextAndPathsAreTheCallers) {
   write("project/twinproof.toml",
         "version = 1\nvars = { data_dir = '', label = '', out = '', more = ['x'] }\n"

@@ -1,6 +1,8 @@
 // The emulated module, except that a matrix product adds its terms from the last to the first. Only the last
-// bits of a result show that.
+// bits of a result show that. With FAIL_THE_TRIAL set, its device fails the trial of its arithmetic instead.
 #include <dlfcn.h>
+
+#include <cstdlib>
 
 #include "dnn/kernel.h"
 #include "gpu/module.h"
@@ -19,7 +21,10 @@ Function* sound(const char* name) {
 #pragma GCC visibility push(default)
 
 extern "C" const gpu::ModuleTable* twinproof_module() {
-  return sound<const gpu::ModuleTable*()>("twinproof_module")();
+  static gpu::ModuleTable table = *sound<const gpu::ModuleTable*()>("twinproof_module")();
+  if (secure_getenv("FAIL_THE_TRIAL") != nullptr)
+    table.check_arithmetic = [](gpu::Device&) { throw gpu::WrongArithmetic("it fuses"); };
+  return &table;
 }
 
 extern "C" bool twinproof_opens_a_processor() { return false; }
