@@ -20,7 +20,7 @@ export TWINPROOF_TEST_DATA ?= $(abspath ../shared)
 
 # `make run` and `make test` compile CUDA only for this machine's cards; without one, for the oldest, which lacks the most.
 CARDS = $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -x '[0-9.]*' | tr -d . | sort -u | paste -sd ';')
-run test: export CUDAARCHS ?= $(or $(CARDS),75)
+run test-build: export CUDAARCHS ?= $(or $(CARDS),75)
 PACKAGE_CUDAARCHS ?= 75-real;80-real;90
 
 # Many tests wait for a server or a lock.
@@ -28,7 +28,7 @@ CTEST = ctest -j $$(($(JOBS) + 1)) --preset
 FUZZ_SECONDS ?= 600
 
 .PHONY: all run test packages test-packages hip hip-nvidia sycl test-backends neon sanitize threads fuzz \
-  sanitized-build threads-build lint format clean
+  test-build sanitized-build threads-build lint format clean
 .NOTPARALLEL:
 
 all:
@@ -39,10 +39,12 @@ all:
 run: all
 	PATH="$$PATH:$(SYCL_PREFIX)/bin" build/bin/twinproof run --builtin $(ARGS)
 
-test:
+test-build:
 	@tools/install_packages.sh build test
 	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
 	cmake --build --preset default -j $(JOBS)
+
+test: test-build
 	$(CTEST) default
 
 packages:
@@ -51,10 +53,8 @@ packages:
 	cmake --build --preset default -j $(JOBS) --target twinproof
 	cpack --config build/CPackConfig.cmake
 
-test-packages:
-	@tools/install_packages.sh build test packages shells
-	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
-	cmake --build --preset default -j $(JOBS)
+test-packages: test-build
+	@tools/install_packages.sh packages shells
 	$(CTEST) packages
 
 hip:

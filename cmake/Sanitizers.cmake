@@ -7,11 +7,11 @@ if(TWINPROOF_SANITIZE MATCHES "address")
   target_compile_definitions(twinproof_options INTERFACE TWINPROOF_ADDRESS_SANITIZER)
   # Tracking the scope of every inlined vector would double the kernels' compile time.
   set(TWINPROOF_KERNEL_FLAGS -fno-sanitize-address-use-after-scope)
+elseif(TWINPROOF_SANITIZE STREQUAL "thread")
+  target_compile_definitions(twinproof_options INTERFACE TWINPROOF_THREAD_SANITIZER)
 endif()
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND flags -Wno-maybe-uninitialized)  # instrumented, it raises false alarms inside std::regex
-elseif(TWINPROOF_SANITIZE MATCHES "address")
+if(TWINPROOF_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   list(APPEND TWINPROOF_KERNEL_FLAGS -fsanitize-address-use-after-return=never)
   set(TWINPROOF_HAS_FUZZER ON)
 endif()

@@ -44,6 +44,8 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 if(TWINPROOF_SANITIZE STREQUAL "thread")  # the parts that have threads
   list(FILTER test_sources INCLUDE REGEX
        "/(support/.*|store/(commands|fault|s3)_test|(locks|pipeline|scorer|timing|races)_test)\\.cpp$")
+elseif(TWINPROOF_SANITIZE)
+  list(FILTER test_sources EXCLUDE REGEX "/(packages|overflow|slurm)_test\\.cpp$")  # these would take many minutes
 endif()
 add_executable(twinproof-tests ${test_sources})
 target_include_directories(twinproof-tests PRIVATE .)
@@ -55,6 +57,10 @@ add_dependencies(twinproof-tests twinproof twinproof-broken reordering-module fa
 add_dependencies(twinproof-tests failing-system)
 # The thread-local storage of a loaded library (the emulator, FFmpeg, libcurl) comes from malloc. If it happens to start
 # 16 bytes into a page, an older LeakSanitizer takes its bounds from a header that glibc no longer writes, and crashes.
+set(options LSAN_OPTIONS=intercept_tls_get_addr=0)
+if(TWINPROOF_SANITIZE STREQUAL "thread")
+  set(options TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0)
+endif()
 gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-                     PROPERTIES ENVIRONMENT LSAN_OPTIONS=intercept_tls_get_addr=0)
+                     PROPERTIES ENVIRONMENT ${options})
 add_subdirectory(fuzz)

@@ -6,7 +6,7 @@ jobs=${1:-$(nproc)}
 
 tools/check_includes.py
 git ls-files -z '*.cpp' '*.h' '*.cu' | xargs -0 clang-format-19 --dry-run --Werror
-git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+git ls-files -z '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
 
 venv=build/lint-venv
 [ -x $venv/bin/mypy ] || { python3 -m venv $venv && $venv/bin/pip install -q ruff==0.8.4 mypy==1.13.0; }
@@ -16,6 +16,6 @@ $venv/bin/mypy --strict --cache-dir=/dev/null bench tools
 
 # The deprecation warnings are about libstdc++ 12 itself; the compiler still reports any of ours. The SIMD twins are
 # read for one instruction set.
-tools/lint_units.py | xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/lint -quiet \
-  -checks=-bugprone-suspicious-include -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations \
+tools/lint_units.py | xargs -d '\n' -n 1 -P "$jobs" clang-tidy-22 -p build/lint -quiet \
+  -checks=-bugprone-suspicious-include -extra-arg=-Qunused-arguments -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations \
   -extra-arg=-DHWY_COMPILE_ONLY_STATIC -extra-arg=-march=haswell -extra-arg=-maes -extra-arg=-mpclmul

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write build/lint/compile_commands.json: all our C++, in as few units as clang-tidy can take.
 
-Most of clang-tidy's time goes on the libraries' headers, once for each unit, so the rooms are read as one. clang
+Much of clang-tidy's time goes on parsing the libraries' headers, once for each unit, so the rooms are read as one. clang
 cannot read what nvcc is given; the kernels are linted as the tests compile them, for the host.
 """
 
@@ -13,7 +13,7 @@ from pathlib import Path
 LINT = Path("build/lint").resolve()
 # Each has a main function or a module's entry points, or includes itself for each instruction set.
 ALONE = re.compile(r"/(simd[^/]*|compare/block)\.cpp$|/twinproof(-[^/]*)?\.dir/")
-KERNEL_ROOMS = re.compile(r"/twinproof_(video|dnn|parity|gpu|numeric|api)\.dir/")
+KERNEL_ROOMS = re.compile(r"/twinproof_(video|metrics|dnn|parity|gpu|numeric|api)\.dir/")
 TEST_UNITS = re.compile(r"/twinproof-tests\.dir/")
 
 Entry = dict[str, str]

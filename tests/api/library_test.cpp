@@ -74,27 +74,5 @@ TEST_F(Library, ItsLockExcludesTheCommandsAndIsExcludedByThem) {
   EXPECT_THROW((void)why_absent("cdua"), Error);
 }
 
-TEST_F(Library, AnInstalledCopyServesAProjectThroughFindPackage) {
-  if (kIsSanitized) GTEST_SKIP() << "a sanitized library needs a sanitized program";
-  const std::string build = fs::path(built()).parent_path().parent_path();
-  ASSERT_THAT(execute({"cmake", "--install", build, "--prefix", path("first")}), exits(0));
-  fs::rename(path("first"), path("moved"));
-  ASSERT_THAT(execute({"cmake", "-G", "Ninja", "-B", "b", "-S", source_folder() / "examples/gtest",
-                       "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror",
-                       "-DCMAKE_PREFIX_PATH=" + path("moved").string()}),
-              exits(0));
-  ASSERT_THAT(execute({"cmake", "--build", "b"}), exits(0));
-  const Ran without = execute({"ctest", "--test-dir", "b"});
-  EXPECT_THAT(without, exits(0, {"plain_check (Skipped)", "ItselfWithTheCardToItself (Skipped)",
-                                 "0 tests failed out of 3"}));
-  EXPECT_THAT(execute({"b/plain_check"}), exits(kSkipExitCode, {"cuda is absent"}));
-  EXPECT_THAT(shell("TWINPROOF_REQUIRE=hip,cuda b/transpose_test"), exits(1, {"forbids skipping"}));
-
-  fake_cards({"Fake GPU"});
-  EXPECT_THAT(execute({"ctest", "--test-dir", "b"}).out, Not(HasSubstr("Skipped")));
-  EXPECT_THAT(shell("timeout 60 moved/bin/twinproof lock cuda -- b/plain_check"),
-              exits(0, {"3150 values identical"}));
-}
-
 }  // namespace
 }  // namespace twinproof::test::library

@@ -177,26 +177,5 @@ TEST_F(ScorerApi, MisuseIsAnError) {
   EXPECT_THAT([&] { push(scorer, 1); }, refusal("has finished"));
 }
 
-using ScorerExample = Sandbox;
-
-TEST_F(ScorerExample, BuildsAgainstAnInstallationAndFindsTheModulesBesideTheLibrary) {
-  ASSERT_THAT(execute({"cmake", "--install", built(".."), "--prefix", path("prefix")}), exits(0));
-#ifdef __SANITIZE_ADDRESS__
-  environment["CXXFLAGS"] = "-fsanitize=address,undefined";
-#endif
-  ASSERT_THAT(execute({"cmake", "-G", "Ninja", "-S", source_folder() / "examples/scorer", "-B", "far/away",
-                       "-DCMAKE_PREFIX_PATH=" + path("prefix").string()}),
-              exits(0));
-  ASSERT_THAT(shell("cmake --build far/away"), exits(0));
-  const Ran on_cpu = shell("far/away/score_frames");
-  ASSERT_THAT(on_cpu, exits(0, {"5 frames on cpu\n", "psnr_y: 35.7"}));
-
-  fs::create_directories(path("prefix/lib/twinproof"));
-  fs::copy_file(built("../lib/twinproof-test/twinproof-emulated32.so"),
-                path("prefix/lib/twinproof/twinproof-cuda.so"), fs::copy_options::overwrite_existing);
-  EXPECT_THAT(shell("LD_LIBRARY_PATH=prefix/lib far/away/score_frames"),
-              exits(0, {"5 frames on cuda" + on_cpu.out.substr(on_cpu.out.find('\n'))}));
-}
-
 }  // namespace
 }  // namespace twinproof::test

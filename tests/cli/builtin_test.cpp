@@ -14,6 +14,7 @@ using Builtin = Sandbox;
 size_t cpu_rows() { return video::all_metrics().size() + 3; }
 
 TEST_F(Builtin, ProvesEveryMetricAndSkipsAbsentGpus) {
+  if (kIsSanitized) GTEST_SKIP() << "parity runs the same kernels under the sanitizers";
   const Ran ran = run("--builtin --no-timing");
   EXPECT_THAT(ran, exits(0, {fmt::format("{} passed, 0 failed, {} skipped", cpu_rows(), 3 * (cpu_rows() + 4)),
                              "values identical"}));
@@ -32,6 +33,7 @@ TEST_F(Builtin, TimesATwinBesideItsReference) {
 }
 
 TEST_F(Builtin, ATwinOneUnitOffInOneBorderPixelFails) {
+  if (kIsSanitized) GTEST_SKIP() << "parity runs the same kernels under the sanitizers";
   const Ran ran = execute(
       {built("twinproof-broken"), "run", "--builtin", "--backend", "cpu", "--no-timing", "--out", "out"});
   EXPECT_THAT(ran, exits(1, {"first at frame", "To replay"}));

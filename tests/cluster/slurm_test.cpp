@@ -147,7 +147,6 @@ while [ -e $1.hold ]; do sleep 0.05; done)");
 };
 
 TEST_F(Slurm, RunsOnTwoNodes) {
-  if (kIsSanitized) GTEST_SKIP() << "the plain build runs this; a second cluster would take too long";
   const std::string trouble = start_cluster();
   NEEDS(trouble.empty(), trouble);
   refuses_what_no_node_has();

@@ -29,7 +29,8 @@ void edit_pointer(std::string_view bytes) {
     output.size = 7;
     output.file_count.reset();
   }
-  require(std::ranges::is_permutation(store::Pointer("/data.dvc", pointer.with(outputs).text()).outputs(), outputs),
+  require(std::ranges::is_permutation(store::Pointer("/data.dvc", pointer.with(outputs).text()).outputs(),
+                                      outputs),
           "an edited pointer has the outputs that were asked for");
 }
 
@@ -41,7 +42,8 @@ void dvc(std::string_view bytes) {
   accepts([&] { read_settings(bytes, store::Dialect::kAws); });
   accepts([&] { edit_pointer(bytes); });
   const store::Listing listing = store::parse_listing(bytes);
-  require(store::parse_listing(store::listing_text(listing)) == listing, "a listing that we write reads back");
+  require(store::parse_listing(store::listing_text(listing)) == listing,
+          "a listing that we write reads back");
 }
 
 }  // namespace twinproof::fuzz

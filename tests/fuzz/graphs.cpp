@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t kLargestRunBytes = 1024;
 
-/// The engines trust the reader's checks of the shapes, so a graph that passed them must stay inside its tensors.
+/// The engines trust the reader's checks of the shapes, so a graph that passed them must stay inside its
+/// tensors.
 void run_if_small(const graph::Graph& whole) {
   if (!whole.invalid.empty() || !whole.unsupported.empty()) return;
   std::map<graph::Uid, std::vector<std::byte>> files;

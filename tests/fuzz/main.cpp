@@ -18,8 +18,9 @@ void (*chosen)(std::string_view) = nullptr;
 
 std::filesystem::path file_of(std::string_view bytes) {
   static const host::Descriptor file(memfd_create("input", 0));
-  require(ftruncate(file.get(), 0) == 0 && pwrite(file.get(), bytes.data(), bytes.size(), 0) == std::ssize(bytes),
-          "the input can be stored");
+  require(
+      ftruncate(file.get(), 0) == 0 && pwrite(file.get(), bytes.data(), bytes.size(), 0) == std::ssize(bytes),
+      "the input can be stored");
   return fmt::format("/proc/self/fd/{}", file.get());
 }
 
@@ -27,7 +28,7 @@ std::filesystem::path file_of(std::string_view bytes) {
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   const std::map<std::string_view, void (*)(std::string_view)> targets = {
       {"--target=y4m", y4m},         {"--target=libsvm", libsvm}, {"--target=tensors", tensors},
-      {"--target=command", command}, {"--target=graphs", graphs},   {"--target=dvc", dvc}};
+      {"--target=command", command}, {"--target=graphs", graphs}, {"--target=dvc", dvc}};
   for (const char* argument : std::span(*arguments, *count)) {
     if (targets.contains(argument)) chosen = targets.at(argument);
   }

@@ -1,5 +1,5 @@
-// The parsers that we wrote, each behind a function that takes any bytes. An Error is a fine answer. A crash, another
-// exception, a hang, a large allocation or a broken `require` is a fault.
+// The parsers that we wrote, each behind a function that takes any bytes. An Error is a fine answer. A crash,
+// another exception, a hang, a large allocation or a broken `require` is a fault.
 #pragma once
 
 #include <cstdio>

@@ -9,7 +9,8 @@ void require_inside(const compare::Tensor& tensor, std::string_view file) {
   if (tensor.count() == 0) return;
   int64_t end = reinterpret_cast<const char*>(tensor.data) - file.data();
   require(end >= 0, "a tensor starts in its file");
-  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) end += (tensor.shape[axis] - 1) * tensor.strides[axis];
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis)
+    end += (tensor.shape[axis] - 1) * tensor.strides[axis];
   require(end + tensor.element_bytes() <= std::ssize(file), "a tensor ends in its file");
   require(tensor.merged().show(tensor.count() - 1) == tensor.show(tensor.count() - 1),
           "merging axes keeps the last element");

@@ -8,7 +8,7 @@
 #include "host/text.h"
 #include "parity/gate.h"
 #include "parity/guarded_device.h"
-#include "support/sandbox.h"
+#include "support/gate.h"
 #include "twinproof/error.h"
 
 namespace twinproof::test::gate {
@@ -27,41 +27,22 @@ std::vector<std::string> metric_names() {
   return names;
 }
 
-std::vector<std::string> backend_names() {
-  std::vector<std::string> names = parity::Backend::usual_names();
-  names.insert(names.end(), {"emulated32", "emulated64"});
-  return names;
-}
-
 class Parity : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
 
 TEST_P(Parity, IsProven) {
   const auto& [metric, name] = GetParam();
-  std::vector<parity::Backend> backends;
-  if (const std::string& absent = backends.emplace_back(name).absent(); !absent.empty()) {
-    ASSERT_FALSE(name.starts_with("emulated")) << absent;
-    GTEST_SKIP() << absent;
+  const std::vector<parity::Backend> backends = backends_named(name);
+  if (backends.empty()) GTEST_SKIP() << parity::Backend(name).absent();
+  const parity::GateSettings settings = gate_settings(backends[0]);
+  for (const Cell& cell : parity::run_gate(metric_named(metric), backends, settings)) {
+    EXPECT_EQ(cell.verdict, Cell::Verdict::kProven) << cell.problem << "\nTo replay: " << cell.replay;
+    EXPECT_EQ(cell.cases, settings.cases);
   }
-  // The sanitized build is many times slower. It and each backend get other cases.
-  const bool is_emulated = name.starts_with("emulated") || backends[0].needs_the_workers();
-  const int cases = kIsSanitized              ? (is_emulated ? 11 : 16)
-                    : is_emulated             ? 36
-                    : name.starts_with("cpu") ? 60
-                                              : 200;
-  const auto seed = static_cast<uint32_t>(name.back() + (kIsSanitized ? 1000 : 0));
-  const Cell cell = parity::run_gate(metric_named(metric), backends, {cases, seed}).at(0);
-  EXPECT_EQ(cell.verdict, Cell::Verdict::kProven) << cell.problem << "\nTo replay: " << cell.replay;
-  EXPECT_EQ(cell.cases, cases);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Parity,
-                         testing::Combine(testing::ValuesIn(metric_names()),
-                                          testing::ValuesIn(backend_names())),
-                         [](const auto& test) {
-                           std::string name = std::get<0>(test.param) + "_on_" + std::get<1>(test.param);
-                           std::ranges::replace(name, '-', '_');
-                           return name;
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    , Parity, testing::Combine(testing::ValuesIn(metric_names()), testing::ValuesIn(kGatedBackends)),
+    [](const auto& test) { return std::get<0>(test.param) + "_on_" + std::get<1>(test.param); });
 
 using Gate = Sandbox;
 

@@ -2,7 +2,7 @@
 #include "host/json.h"
 #include "host/text.h"
 #include "parity/gate.h"
-#include "support/sandbox.h"
+#include "support/gate.h"
 
 namespace twinproof::test::operation_gate {
 namespace {
@@ -10,32 +10,31 @@ namespace {
 class OperationParity : public testing::TestWithParam<std::string> {};
 
 TEST_P(OperationParity, IsProven) {
-  std::vector<parity::Backend> backends;
-  const bool is_emulated = GetParam().starts_with("emulated");
-  if (const std::string& absent = backends.emplace_back(GetParam()).absent(); !absent.empty()) {
-    ASSERT_FALSE(is_emulated) << absent;
-    GTEST_SKIP() << absent;
-  }
+  const std::vector<parity::Backend> backends = backends_named(GetParam());
+  if (backends.empty()) GTEST_SKIP() << parity::Backend(GetParam()).absent();
   if (!backends[0].has_double()) GTEST_SKIP() << "no fp64";
-  const int cases = kIsSanitized ? (is_emulated ? 6 : 12) : is_emulated ? 24 : 48;
-  const auto seed = static_cast<uint32_t>(GetParam().back() + (kIsSanitized ? 1000 : 0));
+  const parity::GateSettings settings = gate_settings(backends[0]);
   for (const std::string& operation : parity::operation_names()) {
-    const parity::Cell cell = parity::run_gate(operation, backends, {cases, seed}).at(0);
-    EXPECT_EQ(cell.verdict, parity::Cell::Verdict::kProven) << cell.problem << "\nTo replay: " << cell.replay;
-    EXPECT_EQ(cell.cases, cases);
+    for (const parity::Cell& cell : parity::run_gate(operation, backends, settings)) {
+      EXPECT_EQ(cell.verdict, parity::Cell::Verdict::kProven)
+          << cell.problem << "\nTo replay: " << cell.replay;
+      EXPECT_EQ(cell.cases, settings.cases);
+    }
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(, OperationParity,
-                         testing::Values("cpu-avx512", "cpu-avx2", "cpu-sse4", "cpu-emu128", "emulated32",
-                                         "emulated64", "cuda", "hip", "sycl"),
-                         [](const auto& test) {
-                           std::string name = test.param;
-                           std::ranges::replace(name, '-', '_');
-                           return name;
-                         });
+                         testing::ValuesIn(Words(kGatedBackends.begin(), kGatedBackends.end())),
+                         [](const auto& test) { return test.param; });
 
 using OperationGate = Sandbox;
+
+TEST_F(OperationGate, ADeviceThatFailsItsTrialIsAnErrorAndNoSkip) {
+  environment["TWINPROOF_MODULE_PATH"] = built("../lib/twinproof-test/reordering/twinproof");
+  environment["FAIL_THE_TRIAL"] = "1";
+  EXPECT_THAT(twinproof("parity --operation pooling --backend cpu --backend emulated32 --cases 1"),
+              exits(2, {"emulated32: it fuses"}));
+}
 
 TEST_F(OperationGate, AWrongLastBitFailsAndSoDoesItsReplay) {
   environment["TWINPROOF_MODULE_PATH"] =

@@ -64,7 +64,6 @@ constexpr std::array kNames = {"saturated", "blocks", "binary_noise"};
 class WorstCaseAt8K : public testing::TestWithParam<Content> {};
 
 TEST_P(WorstCaseAt8K, ScoresAsItDoesWhenSmall) {
-  if (kIsSanitized) GTEST_SKIP() << "it would take many minutes; the other build runs it";
   std::vector<video::MetricInfo> left(video::all_metrics().begin(), video::all_metrics().end());
   for (const int depth : {16, 12}) {
     const Picture small({{{1920, 1088}, depth}, GetParam()});

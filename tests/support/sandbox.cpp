@@ -86,6 +86,8 @@ size_t Sandbox::lines_in(const std::string& name) const {
 Ran Sandbox::execute(const Words& arguments) const {
   const host::Captured captured = host::capture({arguments, environment, path()}, host::Seconds(500));
   const bool exited = captured.ending.kind == host::Ending::Kind::kExited;
+  // Even where the test expects a failure, or does not look.
+  EXPECT_EQ(captured.error.find("Sanitizer: "), std::string::npos) << captured.error;
   EXPECT_TRUE(exited || captured.ending.kind == host::Ending::Kind::kSignalled)
       << arguments[0] << " " << captured.ending.describe();
   return {exited ? captured.ending.code : -captured.ending.code, captured.out, captured.error};

@@ -37,8 +37,10 @@ class RealClips : public Sandbox, public testing::WithParamInterface<std::string
 
 TEST_P(RealClips, GiveTheResultsRecordedFromLibvmaf) {
   NEEDS_TEST_DATA();
-  EXPECT_THAT(execute({"python3", test_data() / "tools/conformance.py", "--", built(), "score", "--backend",
-                       GetParam()}),
+  // The reference would take minutes on the large clips.
+  const char* clips = GetParam() == "reference" ? "160x90|333x251|400x240" : ".";
+  EXPECT_THAT(execute({"python3", test_data() / "tools/conformance.py", "--only", clips, "--", built(),
+                       "score", "--backend", GetParam()}),
               exits(0, {" passed, 0 failed"}));
 }
 

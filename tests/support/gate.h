@@ -1,0 +1,32 @@
+// How much of the parity gate the tests run.
+#pragma once
+
+#include "host/gpu_backends.h"
+#include "parity/gate.h"
+#include "support/sandbox.h"
+
+namespace twinproof::test {
+
+constexpr std::array kGatedBackends = {"cpu", "emulated32", "emulated64", "cuda", "hip", "sycl"};
+
+/// Those that are present. "cpu" is every instruction set, so that they share the work of the reference.
+inline std::vector<parity::Backend> backends_named(const std::string& name) {
+  std::vector<parity::Backend> backends;
+  for (const std::string& one : name == "cpu" ? parity::Backend::usual_names() : Words{name}) {
+    if (one.starts_with(name) && !backends.emplace_back(one).absent().empty()) backends.pop_back();
+  }
+  EXPECT_TRUE(!backends.empty() || host::is_gpu_backend(name)) << name << " must be there";
+  return backends;
+}
+
+/// A GPU gets the whole gate. The others are slow, and each gets other cases, as it does under the
+/// sanitizers.
+inline parity::GateSettings gate_settings(const parity::Backend& backend) {
+  const auto seed = static_cast<uint32_t>(backend.name().back() + (kIsSanitized ? 1000 : 0));
+  if (backend.name().starts_with("cpu")) return {kIsSanitized ? 16 : 60, seed, 1};
+  if (backend.name().starts_with("emulated") || backend.needs_the_workers())
+    return {kIsSanitized ? 8 : 24, seed, 1};
+  return {.seed = seed};
+}
+
+}  // namespace twinproof::test
