@@ -96,7 +96,8 @@ class Selector {
       for (const Pointer* pointer : readable_pointers_in(folder)) {
         for (const Output& output : pointer->outputs()) {
           const fs::path location = pointer->location(output);
-          if (is_within(path, location) && !host::is_within(folder, location)) return {pointer, &output};
+          if (host::is_within(path, location) && !host::is_within(folder, location))
+            return {pointer, &output};
         }
       }
     }
