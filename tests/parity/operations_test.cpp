@@ -23,8 +23,7 @@ TEST_P(OperationParity, IsProven) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, OperationParity,
-                         testing::ValuesIn(Words(kGatedBackends.begin(), kGatedBackends.end())),
+INSTANTIATE_TEST_SUITE_P(, OperationParity, testing::ValuesIn(kGatedBackends),
                          [](const auto& test) { return test.param; });
 
 using OperationGate = Sandbox;

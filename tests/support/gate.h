@@ -7,7 +7,7 @@
 
 namespace twinproof::test {
 
-constexpr std::array kGatedBackends = {"cpu", "emulated32", "emulated64", "cuda", "hip", "sycl"};
+inline const Words kGatedBackends = {"cpu", "emulated32", "emulated64", "cuda", "hip", "sycl"};
 
 /// Those that are present. "cpu" is every instruction set, so that they share the work of the reference.
 inline std::vector<parity::Backend> backends_named(const std::string& name) {
