@@ -48,7 +48,7 @@ sanitized_tbb() {
   cmake -S "$state"/onetbb-*/ -B "$state/build" -G Ninja -Wno-dev --log-level=ERROR -DCMAKE_CXX_COMPILER="$1" \
     -DCMAKE_INSTALL_PREFIX="$folder" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1' \
     -DTBB_SANITIZE=thread -DTBB_TEST=OFF -DTBB_STRICT=OFF -DTBBMALLOC_BUILD=OFF -DTBB_ENABLE_IPO=OFF \
-    -DTBB_DISABLE_HWLOC_AUTOMATIC_SEARCH=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+    -DTBB_DISABLE_HWLOC_AUTOMATIC_SEARCH=ON
   cmake --build "$state/build" --target install >"$state/log" || { cat "$state/log" && exit 1; }
 }
 

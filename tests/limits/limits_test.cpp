@@ -80,7 +80,7 @@ std::vector<Limit> ledger_limits() {
        R"sh(check "run = 'true x$(repeat $n '{a}')'" "a = ''")sh", "more than 131072 placeholders"},
       {"Parts of a dotted TOML key", 32, R"sh(check "run = 'true' # $(repeat 40 .)
                                                      $(repeat $((n - 1)) '"=".')a = 1")sh",
-       "a key has at most 32 parts", "unknown key"},
+       "a key has at most 32 parts", "a step has no key"},
       {"Levels of TOML's arrays and inline tables", 256, R"sh(check "run = $(nested $n)")sh",
        "nested value depth of 256", "a list of texts"},
       {"The short count of `counts`", INT32_MAX, R"(check "time = 'true {n}'
@@ -143,7 +143,7 @@ std::vector<Limit> flag_limits() {
       whole("--jobs", 1, 256, "status"),
       whole("parity --cases", 1, 1'000'000, "twinproof parity --metric none", "unknown metric"),
       whole("parity --repeats", 1, 1'000'000, "twinproof parity --metric none", "unknown metric"),
-      whole("parity --graph", 0, 1'000'000, "twinproof parity --metric none", "unknown metric"),
+      whole("parity --graph", 0, 1'000'000, "twinproof parity --operation none", "unknown operation"),
       whole("parity --seed", 0, INT32_MAX, "twinproof parity --metric none", "unknown metric"),
       whole("fixture --width", 1, 16384, "twinproof fixture a.y4m b.y4m --frames 1 --height 1"),
       whole("fixture --height", 1, 16384, "twinproof fixture a.y4m b.y4m --frames 1 --width 1"),

@@ -167,7 +167,8 @@ TEST(Plan, VariablesThatDoubleOneAnotherAreStopped) {
       const std::string p = "{v" + std::to_string(i - 1) + "}";
       return p + p + p;
     }() + "'\n";
-  EXPECT_THAT([&] { plan_of(text); }, testing::ThrowsMessage<Error>(HasSubstr("grows beyond")));
+  EXPECT_THAT([&] { plan_of(text); },
+              testing::ThrowsMessage<Error>(HasSubstr("placeholders would be filled in")));
 }
 
 }  // namespace

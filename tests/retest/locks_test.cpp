@@ -80,18 +80,19 @@ TEST_F(Locks, WaitingIsNoRunTime) {
 
 TEST_F(Locks, AKilledRunnerLeavesNoCommandRunningUnlocked) {
   // The command ignores SIGTERM and checks its lock for as long as it lives.
-  script("work", R"sh(setsid sleep 100 </dev/null >/dev/null 2>&1 & echo $! > daemon.pid
+  script("work", R"sh(setsid sh -c 'echo $$ > daemon.pid; exec sleep 100' </dev/null >/dev/null 2>&1 &
     trap '' TERM; echo $$ > work.pid
     while :; do ! flock -n locks/fpga.lock true || touch unlocked; done)sh");
   row("run = './work'", "fpga");
   auto runner = start("runner", "twinproof run --out out");
   const int work = pid_of("work");
+  const int daemon = pid_of("daemon");  // which has left the command's process group by now
   ::kill(pid_of("runner"), SIGKILL);
   EXPECT_TRUE(eventually([&] { return !is_locked("fpga.lock"); })) << "the daemon kept the lock";
   EXPECT_FALSE(is_running(work));
   EXPECT_FALSE(exists("unlocked"));
-  EXPECT_TRUE(is_running(pid_of("daemon")));
-  ::kill(pid_of("daemon"), SIGKILL);
+  EXPECT_TRUE(is_running(daemon));
+  ::kill(daemon, SIGKILL);
   EXPECT_EQ(runner.get().code, -SIGKILL);
   EXPECT_FALSE(exists("out/summary.tsv"));
 }

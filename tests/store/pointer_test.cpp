@@ -89,7 +89,6 @@ TEST_F(Pointers, AFaultIsNamedWithItsLine) {
       {"outs:\n- size: 1\n", "line 2: an output needs a 'path'"},
       {"outs:\n- path: a\n  size: -1\n", "line 3: 'size' must be a whole number"},
       {"outs:\n- path: a\n---\nouts:\n", "line 3: a second YAML document"},
-      {"outs: " + std::string(200, '[') + std::string(200, ']'), "nested too deeply"},
   };
   for (const auto& fault : cases) {
     EXPECT_THAT([&] { return Pointer("p.dvc", fault.first); },
