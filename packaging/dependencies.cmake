@@ -9,8 +9,10 @@ set(program ${tree}/bin/twinproof)
 function(packages_for result)
   set(scratch ${CPACK_TOPLEVEL_DIRECTORY}/shlibdeps)
   file(WRITE ${scratch}/debian/control "")
+  file(MAKE_DIRECTORY ${CPACK_TEMPORARY_DIRECTORY}/DEBIAN)  # marks the package's root
   execute_process(COMMAND dpkg-shlibdeps --warnings=0 --ignore-missing-info -O ${ARGN} WORKING_DIRECTORY ${scratch}
                   OUTPUT_VARIABLE line OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(REMOVE_RECURSE ${CPACK_TEMPORARY_DIRECTORY}/DEBIAN)
   string(REPLACE "shlibs:Depends=" "" line "${line}")
   set(${result} "${line}" PARENT_SCOPE)
 endfunction()

@@ -4,7 +4,8 @@
 // therefore 16-bit "limbs" with the sign bit flipped: the two planes, and the high and low halves of their
 // three products (at 8 bits the low halves are zero and left out). A window of r + 1 pairs serves two
 // neighbouring outputs at once: two rows in the vertical pass, an even and an odd column in the horizontal
-// one.
+// one. The vertical pass does eight rows of a column of vectors together, since the window's rows, at a
+// tile's width, exceed the first-level cache.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "video/metrics/vif/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -109,36 +110,49 @@ class TilePass {
  public:
   static void run(const Level& level, Rect tile, std::span<Sum> sums) {
     TilePass pass(level, tile);
-    const bool with_sums = kScale > 0 || !level.settings->skip_scale0;
     for (int pair = 0; pair < kRadius; ++pair) pass.read_row_pair(pair);
-    for (int y = tile.top; y < tile.bottom; y += 2) {
-      const int first_pair = (y - tile.top) / 2;
-      pass.read_row_pair(first_pair + kRadius);
-      for (int k = 0; k < kPairs; ++k) pass.window_[k] = pass.ring_[(first_pair + k) % kPairs];
-      if constexpr (kScale + 1 < vif::kScales) pass.shrink(y);
-      if (!with_sums) continue;
-      pass.filter_vertically();
-      for (int row = 0; row < std::min(2, tile.bottom - y); ++row) {
-        pass.filter_horizontally(pass.rows_[row]);
-        pass.moments_.add_terms(*level.settings, tile.width(), pass.width_, sums);
-      }
-    }
+    for (int y = tile.top; y < tile.bottom; y += 2 * kBatch)
+      pass.add_rows(y, std::min(2 * kBatch, tile.bottom - y), sums);
   }
 
  private:
+  static constexpr int kBatch = 4;  // pairs of rows
   static constexpr int kRadius = vif::radius(kScale);
-  static constexpr int kPairs = kRadius + 1;
+  static constexpr int kPairs = kRadius + kBatch;
   static constexpr int kStoredLimbs = kEightBit ? kLowXX : kLimbs;
+  static constexpr bool kShrinks = kScale + 1 < vif::kScales;
 
   /// One vector's width of two rows, paired vertically: for each limb the even columns, then the odd ones.
   using Block = uint16_t[2 * kStoredLimbs][kLanes16];
-  using Row = uint16_t[kLimbs][kSpan];
+  using LimbRow = uint16_t[kSpan];
+  using Row = LimbRow[kLimbs];
 
   TilePass(const Level& level, Rect tile)
       : level_(level),
         tile_(tile),
         width_(numeric::round_up(tile.width(), kLanes16)),
         span_(width_ + numeric::round_up(2 * kRadius, kLanes16)) {}
+
+  void add_rows(int y, int rows, std::span<Sum> sums) {
+    const bool with_sums = kScale > 0 || !level_.settings->skip_scale0;
+    const int first_pair = (y - tile_.top) / 2;
+    const int pairs = numeric::ceil_div(rows, 2);
+    for (int pair = 0; pair < pairs; ++pair) read_row_pair(first_pair + kRadius + pair);
+    for (int k = 0; k < kPairs; ++k) window_[k] = ring_[(first_pair + k) % kPairs];
+    for (int i = 0, end = span_; i < end; i += kLanes16) {
+      for (int pair = 0; pair < pairs; ++pair) {
+        if constexpr (kShrinks) shrink_vertically(pair, i);
+        if (with_sums) filter_vertically(pair, i);
+      }
+    }
+    if constexpr (kShrinks) {
+      for (int pair = 0; pair < pairs; ++pair) shrink_horizontally(halved_[pair], y / 2 + pair);
+    }
+    for (int row = 0; with_sums && row < rows; ++row) {
+      filter_horizontally(rows_[row]);
+      moments_.add_terms(*level_.settings, tile_.width(), width_, sums);
+    }
+  }
 
   void read_row_pair(int pair) {
     HWY_ALIGN uint16_t samples[2][2][kSpan];
@@ -174,44 +188,43 @@ class TilePass {
 
   /// The vertical sums of two limbs at the block of column i: [output row][a even, a odd, b even, b odd].
   template <int kFilter, int kOutputs>
-  HWY_INLINE auto vertical_sums(int i, int a, int b) const {
+  HWY_INLINE auto vertical_sums(int pair, int i, int a, int b) const {
     return filter<kAtOnce, kFilter, kRadius, kOutputs, 4>([&](int k, int input) HWY_ATTR {
-      return hn::Load(u16, window_[k][i / kLanes16][2 * (input < 2 ? a : b) + input % 2]);
+      return hn::Load(u16, window_[pair + k][i / kLanes16][2 * (input < 2 ? a : b) + input % 2]);
     });
   }
 
   /// The horizontal sums of kCount limbs from column i on: [even or odd columns][limb].
   template <int kFilter, int kOutputs, int kCount>
-  static HWY_INLINE auto horizontal_sums(const Row& row, int i, std::array<int, kCount> limbs) {
+  static HWY_INLINE auto horizontal_sums(const LimbRow* row, int i, std::array<int, kCount> limbs) {
     return filter<kAtOnce, kFilter, kRadius, kOutputs, kCount>(
         [&](int k, int input) HWY_ATTR { return hn::LoadU(u16, row[limbs[input]] + i + 2 * k); });
   }
 
-  void filter_vertically() {
-    for (int i = 0, end = span_; i < end; i += kLanes16) {
-      const auto store_product = [&](int row, int product, I32 even, I32 odd) HWY_ATTR {
-        hn::Store(high_halves(even, odd), u16, rows_[row][kHighXX + product] + i);
-        hn::Store(flip(low_halves(even, odd)), u16, rows_[row][kLowXX + product] + i);
-      };
-      const auto means = vertical_sums<kScale, 2>(i, kX, kY);
+  HWY_INLINE void filter_vertically(int pair, int i) {
+    Row* const rows = rows_ + 2 * pair;
+    const auto store_product = [&](int row, int product, I32 even, I32 odd) HWY_ATTR {
+      hn::Store(high_halves(even, odd), u16, rows[row][kHighXX + product] + i);
+      hn::Store(flip(low_halves(even, odd)), u16, rows[row][kLowXX + product] + i);
+    };
+    const auto means = vertical_sums<kScale, 2>(pair, i, kX, kY);
+    for (int row = 0; row < 2; ++row) {
+      hn::Store(rounded_limb(means[row][0], means[row][1]), u16, rows[row][kX] + i);
+      hn::Store(rounded_limb(means[row][2], means[row][3]), u16, rows[row][kY] + i);
+    }
+    if constexpr (kEightBit) {
+      const auto sums = filter<kAtOnce, kScale, kRadius, 2, 2 * kProducts>([&](int k, int input) HWY_ATTR {
+        return hn::Load(u16, window_[pair + k][i / kLanes16][2 * kHighXX + input]);
+      });
       for (int row = 0; row < 2; ++row) {
-        hn::Store(rounded_limb(means[row][0], means[row][1]), u16, rows_[row][kX] + i);
-        hn::Store(rounded_limb(means[row][2], means[row][3]), u16, rows_[row][kY] + i);
+        for (int p = 0; p < kProducts; ++p) store_product(row, p, sums[row][2 * p], sums[row][2 * p + 1]);
       }
-      if constexpr (kEightBit) {
-        const auto sums = filter<kAtOnce, kScale, kRadius, 2, 2 * kProducts>([&](int k, int input) HWY_ATTR {
-          return hn::Load(u16, window_[k][i / kLanes16][2 * kHighXX + input]);
-        });
+    } else {
+      for (int p = 0; p < kProducts; ++p) {
+        const auto sums = vertical_sums<kScale, 2>(pair, i, kHighXX + p, kLowXX + p);
         for (int row = 0; row < 2; ++row) {
-          for (int p = 0; p < kProducts; ++p) store_product(row, p, sums[row][2 * p], sums[row][2 * p + 1]);
-        }
-      } else {
-        for (int p = 0; p < kProducts; ++p) {
-          const auto sums = vertical_sums<kScale, 2>(i, kHighXX + p, kLowXX + p);
-          for (int row = 0; row < 2; ++row) {
-            store_product(row, p, join_limbs(sums[row][0], sums[row][2]),
-                          join_limbs(sums[row][1], sums[row][3]));
-          }
+          store_product(row, p, join_limbs(sums[row][0], sums[row][2]),
+                        join_limbs(sums[row][1], sums[row][3]));
         }
       }
     }
@@ -241,16 +254,16 @@ class TilePass {
     }
   }
 
-  /// Writes row y / 2 of the next level, unless y is an odd last row.
-  void shrink(int y) {
+  HWY_INLINE void shrink_vertically(int pair, int i) {
+    const auto sums = vertical_sums<kScale + 1, 1>(pair, i, kX, kY)[0];
+    hn::Store(rounded_limb(sums[0], sums[1]), u16, halved_[pair][kX] + i);
+    hn::Store(rounded_limb(sums[2], sums[3]), u16, halved_[pair][kY] + i);
+  }
+
+  /// Writes row y of the next level, if it has one.
+  void shrink_horizontally(const LimbRow* row, int y) {
     const Size next = vif::scale_size(level_.sources[0].plane.size, 1);
-    if (y / 2 >= next.height) return;
-    Row& row = rows_[0];
-    for (int i = 0, end = span_; i < end; i += kLanes16) {
-      const auto sums = vertical_sums<kScale + 1, 1>(i, kX, kY)[0];
-      hn::Store(rounded_limb(sums[0], sums[1]), u16, row[kX] + i);
-      hn::Store(rounded_limb(sums[2], sums[3]), u16, row[kY] + i);
-    }
+    if (y >= next.height) return;
     const hn::Rebind<uint16_t, decltype(i32)> half;
     HWY_ALIGN uint16_t shrunk[2][kTile.width / 2];
     for (int i = 0, end = width_; i < end; i += kLanes16) {
@@ -262,14 +275,15 @@ class TilePass {
     }
     for (int picture = 0; picture < 2; ++picture) {
       std::copy_n(shrunk[picture], tile_.width() / 2,
-                  level_.next[picture] + ptrdiff_t{y / 2} * next.width + tile_.left / 2);
+                  level_.next[picture] + ptrdiff_t{y} * next.width + tile_.left / 2);
     }
   }
 
   using Moments = MomentRow<kTile.width>;
 
   HWY_ALIGN Block ring_[kPairs][kSpan / kLanes16];
-  HWY_ALIGN Row rows_[2];
+  HWY_ALIGN Row rows_[2 * kBatch];
+  HWY_ALIGN LimbRow halved_[kBatch][2];
   Moments moments_;
   std::array<const Block*, kPairs> window_;
   const Level& level_;

@@ -85,6 +85,7 @@ struct MomentRow {
   HWY_ALIGN int32_t variance_x[kLength];
   HWY_ALIGN int32_t variance_y[kLength];
   HWY_ALIGN int32_t shared[kLength];
+  HWY_ALIGN double gains[kLength];
   // The arguments of the three logarithms, chosen so that a pixel without a term adds nothing.
   HWY_ALIGN int32_t reference[kLength];
   HWY_ALIGN int32_t noise[kLength];
@@ -102,7 +103,19 @@ struct MomentRow {
   }
 
  private:
-  /// Makes the variances, sums the flat pixels' and counts the other pixels.
+  static constexpr int kLanes64 = kLanes32 / 2;
+  static constexpr hn::Rebind<int32_t, decltype(f64)> kHalf{};
+
+  static HWY_INLINE F64 real(const int32_t* from) { return hn::PromoteTo(f64, hn::Load(kHalf, from)); }
+
+  /// For one vector of pixels. It goes beside other work, which hides the divider's slowness.
+  HWY_INLINE void divide(int first) {
+    for (const int i : {first, first + kLanes64})
+      hn::Store(hn::Div(real(shared + i), hn::Add(real(variance_x + i), hn::Set(f64, vif::kEpsilon))), f64,
+                gains + i);
+  }
+
+  /// Makes the variances and the gains, sums the flat pixels' and counts the other pixels.
   uint64_t classify(int count, std::span<Sum> sums) {
     const I32 zero = hn::Zero(i32);
     const I32 noise_variance = hn::Set(i32, vif::kNoiseVariance);
@@ -125,38 +138,24 @@ struct MomentRow {
       hn::Store(y, i32, variance_y + i);
       // A covariance of 0 gives a gain of 0, and so no signal.
       hn::Store(hn::IfThenElseZero(hn::And(textured, hn::Gt(y, zero)), xy), i32, shared + i);
+      if (i > 0) divide(i - kLanes32);
     }
+    divide(count - kLanes32);
     sums[vif::kFlatVariance] += total(flat_variance);
     return total(hn::BitCast(u32, textured_count));
   }
 
   void apply_gain(double gain_limit, int count) {
-    constexpr int kLanes = kLanes32 / 2;
-    const hn::Rebind<int32_t, decltype(f64)> half;
-    const auto real = [&](const int32_t* from) HWY_ATTR { return hn::PromoteTo(f64, hn::Load(half, from)); };
-    const auto gain_at = [&](int i) HWY_ATTR {
-      return hn::Div(real(shared + i), hn::Add(real(variance_x + i), hn::Set(f64, vif::kEpsilon)));
-    };
-    // Each division is started a few turns before its quotient is used.
-    constexpr int kAhead = 4;
-    std::array<F64, kAhead> gains;
-    for (int k = 0; k < kAhead; ++k) gains[k] = gain_at(k * kLanes);
-    for (int first = 0; first < count; first += kAhead * kLanes) {
-      const int next = std::min(first + kAhead * kLanes, count - kAhead * kLanes);
-#pragma GCC unroll 4
-      for (int k = 0; k < kAhead; ++k) {
-        const int i = first + k * kLanes;
-        const F64 gain = gains[k];
-        gains[k] = gain_at(next + k * kLanes);
-        const auto residual =
-            hn::DemoteTo(half, hn::Sub(real(variance_y + i), hn::Mul(gain, real(shared + i))));
-        const F64 limited = hn::Min(gain, hn::Set(f64, gain_limit));
-        const auto signal = hn::DemoteTo(half, hn::Mul(hn::Mul(limited, limited), real(variance_x + i)));
-        const auto total_noise =
-            hn::Add(hn::Max(residual, hn::Zero(half)), hn::Set(half, vif::kNoiseVariance));
-        hn::Store(total_noise, half, noise + i);
-        hn::Store(hn::Add(total_noise, signal), half, noisy_signal + i);
-      }
+    for (int i = 0; i < count; i += kLanes64) {
+      const F64 gain = hn::Load(f64, gains + i);
+      const auto residual =
+          hn::DemoteTo(kHalf, hn::Sub(real(variance_y + i), hn::Mul(gain, real(shared + i))));
+      const F64 limited = hn::Min(gain, hn::Set(f64, gain_limit));
+      const auto signal = hn::DemoteTo(kHalf, hn::Mul(hn::Mul(limited, limited), real(variance_x + i)));
+      const auto total_noise =
+          hn::Add(hn::Max(residual, hn::Zero(kHalf)), hn::Set(kHalf, vif::kNoiseVariance));
+      hn::Store(total_noise, kHalf, noise + i);
+      hn::Store(hn::Add(total_noise, signal), kHalf, noisy_signal + i);
     }
   }
 };
