@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Write build/lint/compile_commands.json: all our C++, in as few units as clang-tidy can take.
 
-Much of clang-tidy's time goes on parsing the libraries' headers, once for each unit, so the rooms are read as one. clang
-cannot read what nvcc is given; the kernels are linted as the tests compile them, for the host.
+Much of clang-tidy's time goes on parsing the libraries' headers, once for each unit, so the rooms are read as one.
+clang cannot read what nvcc is given; the kernels are linted as the tests compile them, for the host.
 """
 
 import json

@@ -68,7 +68,11 @@ HWY_INLINE std::array<std::array<I32, kInputs>, kOutputs> filter(PairAt pair_at)
   std::array<std::array<I32, kInputs>, kOutputs> sums;
   const auto* table = kWeights.data();
   asm volatile("" : "+r"(table));  // or every weight is hoisted out of the caller's loop, and spilled
+#if HWY_TARGET == HWY_EMU128       // unrolled, it would take half of this file's compile time
+#pragma GCC unroll 1
+#else
 #pragma GCC unroll 9
+#endif
   for (int k = kFirst; k <= kLast; ++k) {
     std::array<I32, kOutputs> weights;
     for (int out = 0; out < kOutputs; ++out) weights[out] = hn::Set(i32, table[k][out]);
