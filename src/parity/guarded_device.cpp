@@ -15,7 +15,7 @@ static_assert(kBand % gpu::kAlignment == 0);
 gpu::Memory GuardedDevice::copy_of(const void* table, size_t bytes) {
   std::vector<std::byte> image(bytes + 2 * kBand, poison_);
   if (table != nullptr) std::memcpy(image.data() + kBand, table, bytes);
-  const gpu::Memory memory = device_.copy_of(image.data(), image.size());
+  gpu::Memory memory = device_.copy_of(image.data(), image.size());
   buffers_.push_back({memory, bytes});
   return {memory, static_cast<std::byte*>(memory.get()) + kBand};
 }

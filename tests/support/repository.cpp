@@ -40,7 +40,12 @@ Repository::Repository() {
 
 Repository::~Repository() {
   for (const auto& [name, ended] : servers_) {
-    if (ended.wait_for(std::chrono::seconds(0)) != std::future_status::ready) ::kill(pid_of(name), SIGKILL);
+    if (ended.wait_for(std::chrono::seconds(0)) == std::future_status::ready) continue;
+    try {
+      ::kill(pid_of(name), SIGKILL);
+    } catch (const std::exception& error) {
+      ADD_FAILURE() << error.what();
+    }
   }
 }
 
