@@ -47,5 +47,5 @@ The manual is in
 of the installation; start at
 .IR README.md .
 END
-} >"$2.new"
-mv "$2.new" "$2"
+} >"$2.$$" # two installs may run at once
+mv "$2.$$" "$2"
