@@ -12,6 +12,11 @@ elseif(TWINPROOF_SANITIZE STREQUAL "thread")
 endif()
 
 if(TWINPROOF_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  list(APPEND TWINPROOF_KERNEL_FLAGS -fsanitize-address-use-after-return=never)
-  set(TWINPROOF_HAS_FUZZER ON)
+  # These checks of every pointer triple the code, and AddressSanitizer reports most of what they would. The kernels keep
+  # those of alignment, which a GPU insists on.
+  string(JOIN $<SEMICOLON> kernels twinproof_compare twinproof_dnn twinproof_metrics twinproof_emulated_kernels)
+  list(APPEND flags -fsanitize-address-use-after-return=never -fno-sanitize=function,null,object-size,pointer-overflow,vptr
+       $<$<NOT:$<IN_LIST:$<TARGET_PROPERTY:NAME>,${kernels}>>:-fno-sanitize=alignment>)
+  set(TWINPROOF_FUZZER_COVERAGE -fsanitize=fuzzer-no-link
+      -fsanitize-coverage-allowlist=${PROJECT_SOURCE_DIR}/tests/fuzz/coverage.txt)
 endif()

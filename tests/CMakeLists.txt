@@ -30,9 +30,6 @@ set_target_properties(reordering-module PROPERTIES PREFIX "" OUTPUT_NAME twinpro
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test/reordering/twinproof-test)
 add_executable(twinproof-broken stand_ins/broken_twin.cpp)
 target_link_libraries(twinproof-broken PRIVATE twinproof_cli)
-if(TWINPROOF_SANITIZE)  # like the real driver, whose handles have other types than we declare
-  set_source_files_properties(stand_ins/nvidia_driver.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
-endif()
 foreach(library nvidia-ml cuda)
   add_library(fake-${library} SHARED stand_ins/nvidia_driver.cpp)
   target_link_libraries(fake-${library} PRIVATE twinproof_options)
