@@ -14,7 +14,7 @@ void command(std::string_view bytes) {
   require(retest::split_command(host::shell_words(words)) == words,
           "a command as we print it splits the same");
 
-  retest::Variables variables = {{"output", retest::Variable::literal(mark(retest::Late::kOutput))}};
+  retest::Variables variables;
   for (size_t i = 1; i < parts.size(); ++i) {
     const size_t sign = parts[i].find_first_of("=:");
     if (sign == std::string::npos) continue;
@@ -24,6 +24,7 @@ void command(std::string_view bytes) {
                                            is_list};
   }
   const std::string any(bytes);
+  variables["output"] = retest::Variable::literal(mark(retest::Late::kOutput));  // a ledger may not set it
   variables["given"] = retest::Variable::literal(any);
   const retest::Scope scope = retest::Scope().with(variables);
   require(retest::bind(scope.words({"{given}", "-{given}{output}"}), {{retest::Late::kOutput, any}}) ==
