@@ -41,7 +41,13 @@ function(twinproof_add_flags flags)
 endfunction()
 
 # These do little arithmetic, and take longer to optimise than to compile.
-if(TWINPROOF_SANITIZE)
+if(TWINPROOF_DEV)
+  foreach(room host bundle cli cluster compare graph parity report retest store video)
+    twinproof_compile_quickly(twinproof_${room})
+  endforeach()
+  set_property(SOURCE compare/block.cpp video/synthetic.cpp APPEND PROPERTY COMPILE_OPTIONS -O1)
+  set_property(SOURCE compare/block.cpp video/synthetic.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+elseif(TWINPROOF_SANITIZE)
   twinproof_add_flags(-O0 bundle cli cluster graph host parity report retest store video)
   if(TWINPROOF_SANITIZE STREQUAL "thread")
     twinproof_add_flags(-O0 compare dnn)
@@ -79,6 +85,8 @@ set(targets "HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON")
 twinproof_add_flags("-DHWY_BROKEN_EMU128=0;-DHWY_DISABLED_TARGETS=(~(${targets}))" compare dnn metrics video)
 if(TWINPROOF_SANITIZE)  # only this machine's widest vectors, which reach furthest
   twinproof_add_flags("-march=native;-DHWY_COMPILE_ONLY_STATIC" compare dnn metrics video)
+elseif(TWINPROOF_DEV)
+  target_compile_options(twinproof_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-march=native;-DHWY_COMPILE_ONLY_STATIC>")
 endif()
 
 # The public library, twinproof::twinproof. It exports only include/twinproof/, and its users need none of our
