@@ -2,7 +2,8 @@
 
 find_program(TWINPROOF_CCACHE ccache)
 if(TWINPROOF_CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # With paths relative to the checkout, two checkouts share their objects. The rest lets ccache keep precompiled headers.
+  # With paths relative to the checkout, two checkouts share their objects. The sloppiness is what
+  # ccache asks for with precompiled headers.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${TWINPROOF_CCACHE})
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
@@ -16,7 +17,7 @@ set(TWINPROOF_COMMON_HEADERS <algorithm> <array> <chrono> <cmath> <filesystem> <
 function(twinproof_compile_quickly target)
   set(quick -O0)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-    list(APPEND quick "SHELL:-Xclang -fno-pch-timestamp")  # or ccache could not share the header
+    list(APPEND quick "SHELL:-Xclang -fno-pch-timestamp")  # or ccache could not keep the header
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_compile_options(${target} PRIVATE ${quick})
