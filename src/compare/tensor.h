@@ -22,6 +22,7 @@ struct Tensor {
   Shape shape;
   Shape strides;  // in bytes
   bool is_big_endian = false;
+  bool is_complex = false;  // The last axis, of two, holds the real and the imaginary part.
   std::shared_ptr<const void> owner;
 
   /// Throws unless the view makes sense.
