@@ -51,9 +51,10 @@ void from_json(const Json& from, Verdict& to) { to = enum_named(from, Verdict::k
 void from_json(const Json& from, Change::Kind& to) { to = enum_named(from, Change::Kind::kSlower); }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimate, value, low, high)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, counts, samples, estimate, unresolved)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Change, against, kind, ratio, their_samples)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, changes, load, device_use)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, counts, samples, estimate, unresolved, waits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Change, against, kind, ratio, their_samples, unresolved)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, changes, load, device_use,
+                                                command, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StepResult, name, verdict, is_check, problems, notes, outputs,
                                                 comparison, against_baseline, timing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceRecord, id, name, uuid, driver, lock)

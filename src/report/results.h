@@ -29,6 +29,8 @@ struct Series {
   /// Either an estimate, which is above zero, or the reason why there is none.
   std::optional<Estimate> estimate;
   std::string unresolved;
+  /// For each sample, by how much the wait for a processor can have moved it. Empty where that is not known.
+  std::vector<double> waits;
 };
 
 /// A time against that of another build or of a baseline.
@@ -39,6 +41,7 @@ struct Change {
   Kind kind = Kind::kUnresolved;
   std::optional<Estimate> ratio;  // our time over theirs
   std::vector<double> their_samples;
+  std::string unresolved;  // why, if it is
 };
 
 std::string_view name_of(Change::Kind kind);
@@ -50,6 +53,10 @@ struct Timing {
   std::vector<Change> changes;
   double load = 0;         // the one-minute load average, before
   std::string device_use;  // what the card was doing before
+  /// What was timed: a hash of the command's words, and the model of the card or the processor. Each is empty
+  /// where it is not known.
+  std::string command;
+  std::string device;
 };
 
 struct StepResult {
