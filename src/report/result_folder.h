@@ -11,16 +11,25 @@
 namespace twinproof::report {
 
 /// For one run at a time: with no earlier report in it, and with a scratch folder that goes with this.
+/// Nothing in it that somebody else wrote is deleted or replaced; report/entry_folder.h does the same for the
+/// folders of its entries.
 class ResultFolder {
  public:
   /// What becomes of the records of earlier Slurm jobs, which a run that writes the entries itself outdates.
   enum class Jobs : uint8_t { kDiscard, kKeep };
 
-  /// Throws if another run has it.
+  /// Throws, with nothing touched, if it is a folder of others' files or if another run has it.
   explicit ResultFolder(const std::filesystem::path& out, Jobs jobs = Jobs::kDiscard);
   ResultFolder(const ResultFolder&) = delete;
   ResultFolder& operator=(const ResultFolder&) = delete;
   ~ResultFolder();
+
+  /// Whether twinproof has written results there. For most other folders it costs three system calls.
+  static bool is_ours(const std::filesystem::path& folder);
+  /// Throws as the constructor would for others' files, and writes nothing.
+  static void check(const std::filesystem::path& out);
+  /// Removes the records of Slurm jobs.
+  static void discard_jobs(const std::filesystem::path& out);
 
   static std::filesystem::path scratch_of(const std::filesystem::path& out) { return out / ".scratch"; }
   static std::filesystem::path jobs_of(const std::filesystem::path& out) { return out / ".slurm"; }
@@ -38,6 +47,7 @@ class ResultFolder {
 /// This machine now, the checkout that holds `source`, and the command that started the run.
 HostRecord record_host(const std::filesystem::path& source, const std::vector<std::string>& command);
 
+/// Throws rather than replace somebody else's file. A dry run's reports never replace those of a real run.
 void write_reports(const RunResult& run, const std::filesystem::path& out);
 
 }  // namespace twinproof::report
