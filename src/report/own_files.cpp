@@ -34,7 +34,8 @@ bool has_verdict(std::string_view text, std::string_view before, std::string_vie
 }
 
 bool is_result_json(std::string_view text) {
-  return text.starts_with("{\n \"abridged\": ") && has_text(text, "\n \"baseline\": ");
+  return text.starts_with("{\n \"") && has_text(text, "\n \"baseline\": \"") &&
+         has_text(text, "\n \"entries\": [");
 }
 
 /// A finished log ends with its verdict. One that was cut short still names its backend, as its folder does.
