@@ -99,7 +99,7 @@ Tensor Tensor::slice(size_t axis, int64_t first, int64_t length) const {
 }
 
 Tensor Tensor::permuted(const std::vector<size_t>& order) const {
-  Tensor turned{data, type, {}, {}, is_big_endian, owner};
+  Tensor turned{data, type, {}, {}, is_big_endian, false, owner};
   for (const size_t axis : order) {
     turned.shape.push_back(shape[axis]);
     turned.strides.push_back(strides[axis]);
@@ -108,7 +108,7 @@ Tensor Tensor::permuted(const std::vector<size_t>& order) const {
 }
 
 Tensor Tensor::merged() const {
-  Tensor few{data, type, {1}, {element_bytes()}, is_big_endian, owner};
+  Tensor few{data, type, {1}, {element_bytes()}, is_big_endian, false, owner};
   for (const size_t axis : long_axes()) {
     if (few.shape.back() == 1 || few.strides.back() == strides[axis] * shape[axis]) {
       few.shape.back() *= shape[axis];
