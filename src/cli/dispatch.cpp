@@ -1,10 +1,14 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <system_error>
 
 #include "cli/menu.h"
-#include "twinproof/error.h"
+#include "host/streams.h"
 #include "twinproof/version.h"
 
 namespace twinproof::cli {
@@ -38,19 +42,47 @@ int dispatch(Arguments arguments, video::MetricTable metrics) {
       .choose(arguments);
 }
 
+/// NFS may report a failed write only when a descriptor of the file is closed.
+void finish_output() {
+  errno = 0;
+  const int copy = std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? ::dup(STDOUT_FILENO) : -1;
+  if (copy < 0 || ::close(copy) != 0)
+    throw std::system_error(errno != 0 ? errno : EIO, std::generic_category());
+}
+
+bool is_broken_pipe(FILE* stream) {
+  return std::ferror(stream) != 0 && host::has_lost_its_reader(::fileno(stream));
+}
+
 }  // namespace
 
 int main(Arguments arguments, video::MetricTable metrics) {
+  struct sigaction on_broken_pipe = {};
+  ::sigaction(SIGPIPE, nullptr, &on_broken_pipe);
+  std::string message;
+  bool is_finishing = false;
   try {
+    host::reserve_standard_streams();
     const int code = dispatch(arguments, metrics);
-    if (std::fflush(stdout) != 0) throw Error("could not write to standard output", errno);
+    is_finishing = true;
+    finish_output();
     return code;
   } catch (const std::bad_alloc&) {
-    std::fputs("out of memory\n", stderr);
+    message = "out of memory";
+  } catch (const std::system_error& error) {
+    // A command that ignores SIGPIPE until its reports are written then ends as any other does.
+    if (is_broken_pipe(stdout) || is_broken_pipe(stderr)) {
+      ::sigaction(SIGPIPE, &on_broken_pipe, nullptr);
+      std::raise(SIGPIPE);
+    }
+    message = is_finishing || std::ferror(stdout) != 0
+                  ? "could not write to standard output: " + error.code().message()
+                  : error.what();
   } catch (const std::exception& error) {
-    // No prefix: scripts written for vmaf match the start of these messages.
-    std::fprintf(stderr, "%s\n", error.what());
+    message = error.what();
   }
+  // No prefix: scripts written for vmaf match the start of these messages.
+  std::fprintf(stderr, "%s\n", message.c_str());
   return kCouldNotRun;
 }
 

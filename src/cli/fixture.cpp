@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/parser.h"
+#include "host/streams.h"
 #include "twinproof/error.h"
 #include "video/format.h"
 #include "video/synthetic.h"
@@ -31,7 +32,12 @@ int fixture(Arguments arguments) {
   const auto layout = video::parse_chroma(chroma);
   if (!layout) throw Error("--chroma takes 420, 422 or 444, not '" + chroma + "'");
   std::error_code absent;
-  if (distorted.empty() || path_from_caller(reference) == path_from_caller(distorted) ||
+  const auto place_of = [&](const std::string& name) {
+    return std::filesystem::weakly_canonical(host::link_target(std::filesystem::absolute(name)).parent_path(),
+                                             absent) /
+           host::link_target(name).filename();
+  };
+  if (reference.empty() || distorted.empty() || place_of(reference) == place_of(distorted) ||
       std::filesystem::equivalent(reference, distorted, absent)) {
     throw Error("give two different files to write; see twinproof fixture --help");
   }

@@ -44,7 +44,7 @@ int init(Arguments arguments) {
   Parser parser("init", "Write a starter ledger that runs as it is.", "twinproof init && twinproof run");
   parser.text("LEDGER", "FILE", file, "Default: ./twinproof.toml");
   if (!parser.parse(arguments)) return kFine;
-  if (std::filesystem::exists(file))
+  if (std::filesystem::exists(std::filesystem::symlink_status(file)))
     throw Error(file + " already exists; name another file, or remove it first");
   host::write_file(file, kStarter);
   fmt::print("Wrote {0}. Try: twinproof run {0}\n", file);

@@ -57,6 +57,17 @@ std::string download_model(host::HttpClient& client, const std::string& base_url
   }
 }
 
+/// A file that differs from the published one may be a user's own model, or a link to one.
+void set_aside(const std::filesystem::path& file) {
+  const auto is_taken = [](const std::filesystem::path& path) { return exists(symlink_status(path)); };
+  if (!is_taken(file)) return;
+  std::string name = file.native() + ".old";
+  for (int n = 2; is_taken(name); ++n) name = fmt::format("{}.old{}", file.native(), n);
+  std::filesystem::rename(file, name);
+  fmt::print(stderr, "{} differed from the published file, and is now {}\n", host::one_line(file.string()),
+             host::one_line(name));
+}
+
 void fetch_models(const std::vector<PublishedModel>& models, std::string base_url) {
   while (base_url.ends_with('/')) base_url.pop_back();
   std::optional<host::HttpClient> client;
@@ -66,12 +77,12 @@ void fetch_models(const std::vector<PublishedModel>& models, std::string base_ur
     if (!is_cached) {
       if (!client) client.emplace();
       host::make_folders(path.parent_path());
-      host::AtomicFile file(path);
-      file.write(download_model(*client, base_url, model));
-      file.commit();
+      const std::string bytes = download_model(*client, base_url, model);
+      set_aside(path);
+      host::write_file(path, bytes);
     }
     fmt::print("{} {}\n", is_cached ? "present" : "fetched", host::one_line(path.string()));
-    std::fflush(stdout);
+    if (std::fflush(stdout) != 0) throw Error("could not write to standard output", errno);
   }
 }
 

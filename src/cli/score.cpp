@@ -3,6 +3,7 @@
 
 #include "cli/score_flags.h"
 #include "cli/score_progress.h"
+#include "host/streams.h"
 #include "twinproof/version.h"
 #include "video/plot.h"
 #include "video/simd/tiles.h"
@@ -56,16 +57,22 @@ int score(Arguments arguments, video::MetricTable metrics) {
     fmt::print(stderr, "{}\n", refusal.what());
     return kSkipped;
   }
-  for (const std::string& warning : result.warnings) fmt::print(stderr, "{}\n", warning);
-  // The log comes first: it holds the results, and a plot that cannot be written should not cost them.
+  const auto write_plot = [&] {
+    plot->write(video::plot_page(result, s.request.clips));
+    plot->commit();
+  };
+  // The log comes first, since a plot that cannot be written should not cost the results. But a pipe or a
+  // stream comes after any file, since a reader that goes away ends the program.
+  std::error_code absent;
+  const bool is_plot_first =
+      plot && (host::descriptor_named(s.output) || std::filesystem::is_fifo(s.output, absent));
+  if (is_plot_first) write_plot();
   if (log) {
     video::write_log(result, s.format, s.precision, *log);
     log->commit();
   }
-  if (plot) {
-    plot->write(video::plot_page(result, s.request.clips));
-    plot->commit();
-  }
+  if (plot && !is_plot_first) write_plot();
+  for (const std::string& warning : result.warnings) fmt::print(stderr, "{}\n", warning);
   if (!log && !plot && result.models.empty() && !s.quiet)
     fmt::print(stderr, "No scores are kept: give -o FILE\n");
   if (!log || watched) print_summary(result.models, s.precision.for_summary());

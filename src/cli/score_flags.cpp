@@ -193,6 +193,23 @@ void read_flags(Arguments arguments, ScoreDraft& s) {
   if (optind < count) throw Error(fmt::format("unexpected word '{}'", arguments[optind]));
 }
 
+/// The files that cambi's heat maps may replace, in each folder that an option of the run names for them.
+std::vector<std::string> earlier_heat_maps(const video::ScoreRequest& request) {
+  constexpr std::string_view kOption = "heatmaps_path=";
+  std::vector<std::string> files;
+  for (const auto* texts : {&request.features, &request.models}) {
+    for (const std::string& item : host::split(fmt::to_string(fmt::join(*texts, ":")), ':')) {
+      const size_t at = item.find(kOption);
+      if (at == std::string::npos) continue;
+      std::error_code absent;
+      for (const auto& file : std::filesystem::directory_iterator(item.substr(at + kOption.size()), absent)) {
+        if (file.path().filename().native().starts_with("cambi_heatmap_scale_")) files.push_back(file.path());
+      }
+    }
+  }
+  return files;
+}
+
 /// No result may take the place of something that the run reads, or of the other result.
 void check_outputs(const ScoreSettings& s) {
   namespace fs = std::filesystem;
@@ -209,7 +226,9 @@ void check_outputs(const ScoreSettings& s) {
     }
   }
   std::error_code ignored;
-  for (const std::string& output : {s.output, s.plot}) {
+  std::vector<std::string> outputs = earlier_heat_maps(s.request);
+  outputs.insert(outputs.end(), {s.output, s.plot});
+  for (const std::string& output : outputs) {
     for (const std::string& input : inputs) {
       if (fs::equivalent(output, input, ignored))
         throw Error(fmt::format("the output {} is also an input; choose another name", output));

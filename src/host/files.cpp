@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <link.h>
+#include <poll.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,9 +12,11 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <random>
 
+#include "host/streams.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -23,10 +26,14 @@ namespace {
 
 constexpr size_t kBlock = 1 << 16;
 
-/// Names such as /dev/stdout stand for an open descriptor, even when that is a regular file.
-bool names_a_descriptor(const fs::path& path) {
-  const std::string& name = path.native();
-  return name.starts_with("/dev/std") || name.starts_with("/dev/fd/") || name.starts_with("/proc/self/fd/");
+/// Opening /dev/stdout anew would give a file a position of its own, and fails for a socket. A descriptor
+/// that closes on exec is one that this program opened for itself, and no output.
+Descriptor share_descriptor(int number, const fs::path& name) {
+  if (::fcntl(number, F_GETFD) != 0 || (::fcntl(number, F_GETFL) & O_ACCMODE) == O_RDONLY)
+    throw Error("could not open file: " + name.string(), EBADF);
+  Descriptor shared(::fcntl(number, F_DUPFD_CLOEXEC, 0));
+  if (const int code = errno; !shared) throw Error("could not open file: " + name.string(), code);
+  return shared;
 }
 
 /// The shared library that this code was linked into; none if it is part of the program itself.
@@ -57,7 +64,10 @@ Descriptor Descriptor::open(const fs::path& path, int flags) {
 void write_all(const Descriptor& file, std::string_view bytes, const fs::path& path) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
-    if (const int code = errno; written < 0 && code != EINTR) {
+    if (const int code = errno; written < 0 && code == EAGAIN) {
+      pollfd room{file.get(), POLLOUT, 0};  // Our caller may have made a stream non-blocking.
+      ::poll(&room, 1, -1);
+    } else if (written < 0 && code != EINTR) {
       throw Error("could not write " + path.string(), code);
     }
     if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
@@ -80,15 +90,21 @@ std::string read_file(const fs::path& path) {
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
-  in_place_ = names_a_descriptor(path_) || (fs::exists(status) && !fs::is_regular_file(status));
+  const std::optional<NamedDescriptor> named = descriptor_named(path_);
+  in_place_ = named || (fs::exists(status) && !fs::is_regular_file(status));
   if (in_place_) {
-    file_ = Descriptor::open(path_, O_WRONLY | O_APPEND);
+    file_ = named && named->is_own ? share_descriptor(named->number, path_)
+                                   : Descriptor::open(path_, O_WRONLY | O_APPEND | O_NOCTTY);
     return;
   }
-  if (fs::exists(status)) {
-    path_ = fs::canonical(path_);  // a symbolic link stays one
+  // The kernel decides whether we may write, and whether we may follow a link (fs.protected_symlinks).
+  if (status.type() != fs::file_type::not_found) {
     Descriptor::open(path_, O_WRONLY);
+    constexpr auto kWritable = fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+    if ((status.permissions() & kWritable) == fs::perms::none)  // It lets root write to anything.
+      throw Error("could not open file: " + path_.string(), EACCES);
   }
+  path_ = link_target(path_);  // A symbolic link stays one.
   // Only a trial: a program that is killed before it has anything to write then leaves nothing behind.
   open_temporary();
   file_ = {};
@@ -102,15 +118,23 @@ AtomicFile::~AtomicFile() {
 void AtomicFile::open_temporary() {
   std::random_device random;
   const fs::path name = path_.parent_path() / fmt::format(".twinproof-{:08x}{:08x}", random(), random());
-  const int fd = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  struct stat old = {};
+  const bool replaces = ::stat(path_.c_str(), &old) == 0;
+  const int fd = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
   if (const int code = errno; fd < 0) throw Error("could not open file: " + path_.string(), code);
   file_ = Descriptor(fd);
   temporary_ = name;
-  if (struct stat old = {}; ::stat(path_.c_str(), &old) == 0) ::fchmod(fd, old.st_mode & 0777);
+  if (!replaces) return;
+  // Only root can keep the owner, but a member can keep the group.
+  for (const uid_t owner : {old.st_uid, ::geteuid()}) {
+    if (::fchown(fd, owner, old.st_gid) == 0) break;
+  }
+  ::fchmod(fd, old.st_mode & 0777);
 }
 
 void AtomicFile::flush() {
   if (!file_) open_temporary();
+  if (in_place_) std::fflush(stdout);  // What was printed earlier comes first.
   write_all(file_, pending_, path_);
   pending_.clear();
 }

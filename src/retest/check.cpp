@@ -24,6 +24,13 @@ struct Page {
   bool has_marks = false;
 };
 
+/// Text that quotes a mark as code is the user's, and no table starts or ends there.
+size_t find_mark(std::string_view text, std::string_view mark, size_t from = 0) {
+  size_t at = text.find(mark, from);
+  while (at != std::string_view::npos && at > 0 && text[at - 1] == '`') at = text.find(mark, at + 1);
+  return at;
+}
+
 Page read_page(const fs::path& file) {
   const std::string text = host::read_file(file);
   try {
@@ -31,11 +38,11 @@ Page read_page(const fs::path& file) {
   } catch (const Error& error) {
     throw Error(file.string() + ": " + error.what());
   }
-  const size_t opening = text.find(kOpening);
+  const size_t opening = find_mark(text, kOpening);
   if (opening == std::string::npos) return {text};
   const size_t start = opening + kOpening.size();
-  const size_t end = text.find(kClosing, start);
-  if (end == std::string::npos)
+  const size_t end = find_mark(text, kClosing, start);
+  if (end == std::string::npos || find_mark(text, kOpening, start) < end)
     throw Error(fmt::format("{}: {} has no {} after it", file.string(), kOpening, kClosing));
   return {text.substr(0, start), text.substr(start, end - start), text.substr(end), true};
 }
@@ -91,7 +98,11 @@ CheckResult check_ledger(const Ledger& ledger, bool write) {
   if (plan.entries.empty()) result.problems.push_back(ledger.name() + ": the ledger has no row");
   if (const fs::path tracker = ledger.file_at("tracker"); !tracker.empty())
     check_tracker(plan, tracker, result);
-  if (const fs::path table = ledger.file_at("table"); !table.empty()) check_table(plan, table, write, result);
+  const fs::path table = ledger.file_at("table");
+  if (std::error_code absent;
+      fs::equivalent(table, ledger.folder() / fs::path(ledger.name()).filename(), absent))
+    throw Error(ledger.name() + ": 'table' names the ledger itself; name a Markdown file");
+  if (!table.empty()) check_table(plan, table, write, result);
   return result;
 }
 

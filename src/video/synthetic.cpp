@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "host/files.h"
+#include "host/mapped_file.h"
+#include "host/streams.h"
+#include "twinproof/error.h"
 #include "video/grid.h"
 #include "video/y4m.h"
 
@@ -14,6 +17,7 @@ namespace {
 /// Values are 16-bit until they are stored; this is one 8-bit level.
 constexpr int kLevel = 256;
 constexpr int kBlock = 8;
+constexpr std::string_view kFrameLine = "FRAME\n";
 
 uint32_t hash(int x, int y, uint32_t seed) {
   uint32_t h = (static_cast<uint32_t>(x) * 0x9E3779B1U) ^ (static_cast<uint32_t>(y) * 0x85EBCA77U) ^
@@ -59,9 +63,11 @@ int scene(const SyntheticClip& clip, int number, int plane, int x, int y) {
   return 120 * kLevel + (ground + (static_cast<int>(hash(u, v, seed + 6) >> 16) - 32768) / 24) / contrast;
 }
 
-int damaged(const Grid<int>& clean, int x, int y, uint32_t seed) {
+/// `clean` gives the undamaged value at a position of a plane of that size.
+template <class Plane>
+int damaged(const Plane& clean, Size size, int x, int y, uint32_t seed) {
   const auto at = [&](int i, int j) {
-    return clean(std::clamp(i, 0, clean.size().width - 1), std::clamp(j, 0, clean.size().height - 1));
+    return clean(std::clamp(i, 0, size.width - 1), std::clamp(j, 0, size.height - 1));
   };
   const int value = clean(x, y);
   const int blurred = (at(x - 1, y) + at(x + 1, y) + at(x, y - 1) + at(x, y + 1) + 4 * value) / 8;
@@ -85,6 +91,73 @@ int damaged(const Grid<int>& clean, int x, int y, uint32_t seed) {
   }
 }
 
+int stored_sample(int value, const Format& format) {
+  return std::clamp(value, 0, 65535) >> (16 - format.depth);
+}
+
+/// A quick test, on samples scattered over the luma plane, of whether `frame` may be that side's first.
+bool may_start_with(const SyntheticClip& clip, size_t side, std::string_view frame) {
+  constexpr int kProbes = 64;
+  const Format& format = clip.format;
+  const auto clean = [&](int x, int y) { return scene(clip, 0, 0, x, y); };
+  for (int probe = 0; probe < kProbes; ++probe) {
+    const auto x = static_cast<int>(hash(probe, 0, 1) % static_cast<uint32_t>(format.size.width));
+    const auto y = static_cast<int>(hash(0, probe, 2) % static_cast<uint32_t>(format.size.height));
+    const int sample =
+        stored_sample(side == 0 ? clean(x, y) : damaged(clean, format.size, x, y, clip.seed), format);
+    const size_t at = y * format.row_bytes(0) + static_cast<size_t>(x) * format.sample_bytes();
+    if (frame[at] != static_cast<char>(sample)) return false;
+  }
+  return true;
+}
+
+/// `frames` is what follows a file's header.
+bool is_side_of(const SyntheticClip& clip, size_t side, std::string_view frames) {
+  if (!may_start_with(clip, side, frames.substr(kFrameLine.size()))) return false;
+  for (int number = 0; !frames.empty(); ++number) {
+    const std::vector<std::byte> bytes = std::move(clip.frame(number)[side]);
+    for (const std::string_view part :
+         {kFrameLine, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}}) {
+      if (!frames.starts_with(part)) return false;
+      frames.remove_prefix(part.size());
+    }
+  }
+  return true;
+}
+
+/// Whether we can make every byte of `text` again. A clip does not record its seed, so small ones are tried
+/// too.
+bool is_synthetic(std::string_view text, uint32_t seed) {
+  constexpr uint32_t kSeedsTried = 1 << 16;
+  const std::string_view line = text.substr(0, text.substr(0, kLongestY4mLine).find('\n') + 1);
+  if (!line.starts_with(kY4mMagic)) return false;
+  Format format;
+  try {
+    format = parse_y4m_header(line.substr(0, line.size() - 1)).format;
+    check_limits(format);
+  } catch (const Error&) {
+    return false;
+  }
+  const std::string_view frames = text.substr(line.size());
+  if (line != y4m_header(format) || frames.size() < kFrameLine.size() + format.frame_bytes()) return false;
+  const auto is_from = [&](uint32_t tried) {
+    return is_side_of({format, tried}, 0, frames) || is_side_of({format, tried}, 1, frames);
+  };
+  if (is_from(seed)) return true;
+  for (uint32_t tried = 0; tried < kSeedsTried; ++tried) {
+    if (is_from(tried)) return true;
+  }
+  return false;
+}
+
+void check_replaceable(const std::filesystem::path& file, uint32_t seed) {
+  std::error_code absent;
+  if (!is_regular_file(file, absent) || host::descriptor_named(file) || file_size(file) == 0) return;
+  if (!is_synthetic(host::MappedFile::open(file).bytes(), seed))
+    throw Error(file.string() +
+                " exists, and is not known to be a synthetic clip; name another file, or remove it first");
+}
+
 }  // namespace
 
 std::array<std::vector<std::byte>, 2> SyntheticClip::frame(int number) const {
@@ -104,9 +177,9 @@ std::array<std::vector<std::byte>, 2> SyntheticClip::frame(int number) const {
         const size_t at =
             first + y * format.row_bytes(plane) + static_cast<size_t>(x) * format.sample_bytes();
         const std::array values = {clean(x, y),
-                                   damaged(clean, x, y, seed + 977 * static_cast<uint32_t>(number))};
+                                   damaged(clean, size, x, y, seed + 977 * static_cast<uint32_t>(number))};
         for (size_t side = 0; side < 2; ++side) {
-          const int sample = std::clamp(values[side], 0, 65535) >> (16 - format.depth);
+          const int sample = stored_sample(values[side], format);
           bytes[side][at] = static_cast<std::byte>(sample);
           if (format.depth > 8) bytes[side][at + 1] = static_cast<std::byte>(sample >> 8);
         }
@@ -119,12 +192,13 @@ std::array<std::vector<std::byte>, 2> SyntheticClip::frame(int number) const {
 void SyntheticClip::write_y4m(int frames, const std::filesystem::path& reference,
                               const std::filesystem::path& distorted) const {
   check_limits(format);
+  for (const std::filesystem::path& file : {reference, distorted}) check_replaceable(file, seed);
   std::array files = {host::AtomicFile(reference), host::AtomicFile(distorted)};
   for (host::AtomicFile& file : files) file.write(y4m_header(format));
   for (int number = 0; number < frames; ++number) {
     const auto bytes = frame(number);
     for (size_t side = 0; side < 2; ++side) {
-      files[side].write("FRAME\n");
+      files[side].write(kFrameLine);
       files[side].write({reinterpret_cast<const char*>(bytes[side].data()), bytes[side].size()});
     }
   }

@@ -55,8 +55,9 @@ TEST_F(Models, FetchCachesWhatScoreThenFindsAndAsksOnlyForWhatIsMissingOrDamaged
   write(kCached, published + " ");
   EXPECT_THAT(twinproof("models list"), exits(0, {"vmaf_v0.6.1.json (differs from the published file)"}));
   EXPECT_THAT(twinproof("models fetch vmaf_v0.6.1 --base-url http://" + address + "/moved/"),
-              exits(0, {"fetched "}));
+              exits(0, {"fetched ", "is now"}));
   EXPECT_EQ(read(kCached), published);
+  EXPECT_EQ(read(std::string(kCached) + ".old"), published + " ");
 }
 
 TEST_F(Models, ABadDownloadIsNamedAndChangesNothing) {

@@ -35,6 +35,18 @@ TEST_F(Check, EveryIdMustStandInTheTrackerAsAWholeWord) {
   EXPECT_THAT(twinproof("check"), exits(0));
 }
 
+TEST_F(Check, WriteLosesNoProseToAStrayMarkAndLeavesTheLedgerAlone) {
+  ledger(std::string("table = 'rows.md'\n") + kRow);
+  const std::string marks = "<!-- twinproof:rows -->\n<!-- /twinproof:rows -->\n";
+  write("rows.md", "It follows `<!-- twinproof:rows -->`.\nprose\n" + marks);
+  EXPECT_THAT(twinproof("check --write"), exits(0));
+  EXPECT_THAT(read("rows.md"), HasSubstr("prose"));
+  write("rows.md", "<!-- twinproof:rows -->\nprose\n" + marks);
+  EXPECT_THAT(twinproof("check --write"), exits(2, {"has no <!-- /twinproof:rows -->"}));
+  ledger(std::string("table = 'twinproof.toml'\n") + kRow);
+  EXPECT_THAT(twinproof("check --write"), exits(2, {"the ledger itself"}));
+}
+
 TEST_F(Check, KeepsTheTableInStepAndTheProseAroundIt) {
   ledger(std::string("table = 'rows.md'\n") + kRow);
   write("rows.md", "before\r\n<!-- twinproof:rows -->\r\nold\r\n<!-- /twinproof:rows -->\r\nafter\r\n");

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "host/files.h"
+#include "twinproof/error.h"
 #include "video/metric.h"
 #include "video/metrics/cambi/visibility.h"
 
@@ -154,8 +155,12 @@ class Cambi final : public MetricWith<Settings> {
     host::make_folders(map_folder_);
     for (int scale = 0; scale < kScales; ++scale) {
       const Size size = settings().scale_size(0, scale);
-      map_files_.emplace_back(
-          map_folder_ / fmt::format("cambi_heatmap_scale_{}_{}x{}_16b.gray", scale, size.width, size.height));
+      const std::filesystem::path file =
+          map_folder_ / fmt::format("cambi_heatmap_scale_{}_{}x{}_16b.gray", scale, size.width, size.height);
+      if (std::filesystem::is_symlink(file) && std::filesystem::is_regular_file(file))
+        throw Error(file.string() +
+                    " is a link, and a heat map would replace the file behind it; remove the link");
+      map_files_.emplace_back(file);
     }
   }
 
