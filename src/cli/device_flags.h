@@ -17,7 +17,7 @@ struct DeviceFlags {
   void declare(Parser& parser) {
     parser.text("--ledger", "FILE", ledger,
                 "Whose [backend] tables choose devices and locks (./twinproof.toml, if there)");
-    parser.text("--lock-dir", "DIR", lock_folder, "Where the lock files are (~/.cache/twinproof/locks)");
+    parser.text("--lock-dir", "DIR", lock_folder, "Where the lock files are (/run/lock/twinproof)");
   }
 
   std::filesystem::path folder() const {

@@ -26,9 +26,10 @@ int lock(Arguments arguments) {
   if (found.lock.empty()) throw Error(fmt::format("the backend {} has no lock", device));
   host::Command command{{dashes + 1, arguments.end()}, found.pinned_environment()};
   command.environment["TWINPROOF_LOCK_DIR"] = flags.folder();
+  // Every user can read the purpose, so it names the program without its arguments.
   const host::FileLock held = host::wait_for_lock(
       flags.folder() / found.lock, patience ? std::optional(host::Seconds(*patience)) : std::nullopt,
-      {host::shell_words(command.arguments).substr(0, 100),
+      {std::filesystem::path(command.arguments[0]).filename(),
        [](const std::string& message) { fmt::print(stderr, "{}\n", message); }});
   const host::Ending ending = host::run_in_foreground(command, held);
   if (ending.kind == host::Ending::Kind::kNotStarted)

@@ -1,5 +1,3 @@
-// The holder leaves a note beside the lock file: a random token, its pid, and what it is doing. The lock
-// itself is only ever the flock; the note names the holder, and lets that holder's commands recognise it.
 #include "host/file_lock.h"
 
 #include <fcntl.h>
@@ -17,6 +15,7 @@
 #include <sstream>
 #include <thread>
 
+#include "host/lock_folder.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "twinproof/error.h"
@@ -24,44 +23,6 @@
 namespace twinproof::host {
 namespace fs = std::filesystem;
 namespace {
-
-struct Note {
-  std::string token;
-  int pid = 0;
-  std::string purpose;
-};
-
-fs::path note_path(const fs::path& file) { return file.native() + ".holder"; }
-
-Note read_note(const fs::path& file) {
-  Note note;
-  std::ifstream in(note_path(file));
-  std::getline(in >> note.token >> note.pid >> std::ws, note.purpose);
-  return note;
-}
-
-/// As far as permissions allow: the lock works without its note.
-void write_note(const fs::path& path, const Note& note) {
-  ::unlink(path.c_str());
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-  if (file) ::dprintf(file.get(), "%s %d %s\n", note.token.c_str(), note.pid, one_line(note.purpose).c_str());
-}
-
-bool held_by_ancestor(const fs::path& file) {
-  const std::vector<std::string> tokens = split(environment(FileLock::kHeldVariable).value_or(""), ':');
-  const std::string token = read_note(file).token;
-  return !token.empty() && std::ranges::count(tokens, token) > 0;
-}
-
-/// Without O_CREAT where possible: in a sticky folder Linux refuses that flag on another user's file. For
-/// writing where possible, since NFS needs that.
-Descriptor open_lock_file(const fs::path& file) {
-  for (const int flags : {O_RDWR, O_RDONLY}) {
-    if (Descriptor opened(::open(file.c_str(), flags | O_CLOEXEC)); opened) return opened;
-  }
-  make_folders(fs::absolute(file).parent_path());
-  return Descriptor::open(file, O_RDWR | O_CREAT);
-}
 
 bool try_lock(const Descriptor& file, int operation, const fs::path& path) {
   if (::flock(file.get(), operation | LOCK_NB) == 0) return true;
@@ -105,24 +66,47 @@ int locking_pid(const Descriptor& file) {
   return 0;
 }
 
+/// Leaves out those of earlier holders, where the kernel tells who has the lock now.
+std::vector<HolderNote> current_notes(const fs::path& file, int pid) {
+  std::vector<HolderNote> notes = read_notes(file);
+  std::erase_if(notes, [&](const HolderNote& note) { return pid != 0 && note.pid != pid; });
+  return notes;
+}
+
+bool held_by_ancestor(const Descriptor& opened, const fs::path& file) {
+  const std::optional<std::string> held = environment(FileLock::kHeldVariable);
+  if (!held) return false;
+  const std::vector<HolderNote> notes = current_notes(file, locking_pid(opened));
+  return !notes.empty() && std::ranges::count(split(*held, ':'), notes.front().token) > 0;
+}
+
+/// A cleaner of temporary files may remove a lock file while we wait, and a lock on that excludes nobody.
+bool is_still_at(const Descriptor& opened, const fs::path& file) {
+  struct stat held = {};
+  struct stat named = {};
+  return ::fstat(opened.get(), &held) == 0 && ::stat(file.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
 }  // namespace
 
 std::optional<FileLock> FileLock::acquire(const fs::path& file, Mode mode, const std::string& purpose,
                                           const KeepWaiting& keep_waiting) {
   const int operation = mode == Mode::kShared ? LOCK_SH : LOCK_EX;
-  Descriptor opened = open_lock_file(file);
   FileLock lock;
-  if (!try_lock(opened, operation, file)) {
-    if (held_by_ancestor(file)) return lock;
-    opened = queue_for(std::move(opened), operation, file, keep_waiting);
-    if (!opened) return std::nullopt;
+  while (!lock.file_) {
+    Descriptor opened = open_lock_file(file);
+    if (!try_lock(opened, operation, file)) {
+      if (held_by_ancestor(opened, file)) return lock;
+      opened = queue_for(std::move(opened), operation, file, keep_waiting);
+      if (!opened) return std::nullopt;
+    }
+    if (is_still_at(opened, file)) lock.file_ = std::move(opened);
   }
-  lock.file_ = std::move(opened);
   if (!purpose.empty()) {
     std::random_device random;
     lock.token_ = fmt::format("{:08x}{:08x}", random(), random());
-    lock.note_ = note_path(file);
-    write_note(lock.note_, {lock.token_, ::getpid(), purpose});
+    lock.note_ = write_note(file, {lock.token_, ::getpid(), purpose});
   }
   return lock;
 }
@@ -136,22 +120,20 @@ FileLock::~FileLock() {
 std::string FileLock::held_value() const { return environment(kHeldVariable).value_or("") + ":" + token_; }
 
 std::optional<std::string> FileLock::holder(const fs::path& file) {
-  const Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   if (!opened) return std::nullopt;
   const int pid = locking_pid(opened);
   if (pid == 0 && try_lock(opened, LOCK_SH, file)) return std::nullopt;
-  const Note note = read_note(file);
-  if (const auto noted = process_info(note.pid); noted && (pid == 0 || pid == note.pid)) {
-    return fmt::format("{}, pid {}: {}", noted->user, note.pid, one_line(note.purpose));
+  for (const HolderNote& note : current_notes(file, pid)) {
+    if (const auto noted = process_info(note.pid))
+      return fmt::format("{}, pid {}: {}", noted->user, note.pid, one_line(note.purpose));
   }
-  if (const auto process = process_info(pid))
-    return fmt::format("{}, pid {}: {}", process->user, pid, process->command);
+  // Its arguments may hold secrets, and this text goes into logs and reports.
+  if (const auto process = process_info(pid)) {
+    return fmt::format("{}, pid {}: {}", process->user, pid,
+                       fs::path(process->command.substr(0, process->command.find(' '))).filename().string());
+  }
   return "a process that cannot be seen from here";
-}
-
-fs::path default_lock_folder() {
-  const std::string folder = environment("TWINPROOF_LOCK_DIR").value_or("");
-  return folder.empty() ? cache_folder() / "locks" : fs::path(folder);
 }
 
 }  // namespace twinproof::host

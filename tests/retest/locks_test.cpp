@@ -56,7 +56,7 @@ TEST_F(Locks, TheTwinHoldsTheLockAndTheReferenceDoesNot) {
 
 TEST_F(Locks, WaitingNamesTheHolderAndIsBounded) {
   hold("fpga.lock");
-  const std::string holder = fmt::format("pid {}: flock locks/fpga.lock", pid_of("holder"));
+  const std::string holder = fmt::format("pid {}: flock\n", pid_of("holder"));
   for (const std::string kind : {"run", "time"}) {
     row(kind + " = 'touch ran'", "fpga");
     EXPECT_THAT(run("--lock-wait 0.2"), exits(2, {"waiting for fpga.lock, held by", holder, "gave up"}));
