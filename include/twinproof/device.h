@@ -30,7 +30,7 @@ class TWINPROOF_API DeviceLock {
   struct Options {
     /// None waits for ever.
     std::optional<std::chrono::duration<double>> patience = {};
-    /// Empty for TWINPROOF_LOCK_DIR, or ~/.cache/twinproof/locks.
+    /// Empty for TWINPROOF_LOCK_DIR, or the machine's folder, which is usually /run/lock/twinproof.
     std::filesystem::path folder = {};
   };
 

@@ -46,7 +46,7 @@ class FileLock {
 };
 
 /// --lock-dir's default: TWINPROOF_LOCK_DIR, which a runner sets for its commands, or
-/// ~/.cache/twinproof/locks.
+/// the folder that all users of the machine share (docs/locks.md).
 std::filesystem::path default_lock_folder();
 
 }  // namespace twinproof::host
