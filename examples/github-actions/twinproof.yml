@@ -55,7 +55,7 @@ jobs:
       - name: Judge the pull request
         run: |
           twinproof run change/twinproof.toml --backend "$BACKEND" --no-skips \
-            --baseline "$RUNNER_TEMP/baseline" --other-build main/build --reps 9 --out "$RUNNER_TEMP/results"
+            --baseline "$RUNNER_TEMP/baseline" --other-build main/build --out "$RUNNER_TEMP/results"
 
       - name: Write the job summary
         if: ${{ !cancelled() }}

@@ -2,9 +2,11 @@
 
 #include <pwd.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <ctime>
@@ -26,6 +28,49 @@ double load_average() {
   double load = 0;
   ::getloadavg(&load, 1);
   return load;
+}
+
+ProcessorUse ProcessorUse::now() {
+  ProcessorUse use{.cores = core_count()};
+  rusage usage{};
+  ::getrusage(RUSAGE_CHILDREN, &usage);
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime})
+    use.children += static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+
+  // The layouts of these files are those of proc(5) and of the kernel's psi.rst.
+  std::string word;
+  std::ifstream times("/proc/stat");
+  for (int field = 0; field < 8; ++field) times >> word;
+  if (double ticks = 0; times >> ticks) use.stolen = ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
+  if (int ready = 0; std::ifstream("/proc/loadavg") >> word >> word >> word >> ready)
+    use.others = std::max(ready - 1, 0);
+  std::ifstream pressure("/proc/pressure/cpu");
+  for (int field = 0; field < 4; ++field) std::getline(pressure, word, '=');
+  if (double microseconds = 0; pressure >> microseconds) use.stalled = 1e-6 * microseconds;
+  return use;
+}
+
+// Linux keeps no total of the waits of a process and its descendants, so this takes the least of three
+// bounds.
+double seconds_waited(const ProcessorUse& before, const ProcessorUse& after, double seconds) {
+  constexpr double kTimeSlice = 0.003;  // about how long a task runs before it has to give way
+  const double worked = after.children - before.children;
+  const int others = std::max(before.others, after.others);
+  const bool is_parallel = worked > seconds;
+  const double off_core = seconds - (is_parallel ? worked / after.cores : worked);
+  // A fair scheduler makes a task wait in proportion to its work, and for a slice of each other task when it
+  // wakes. Where that comes near to explaining all its time off the core, the command did not sleep at all.
+  const double rivals = static_cast<double>(others) / after.cores;
+  const bool is_computing = worked > kTimeSlice && off_core <= 2 * worked * (1 + rivals);
+  const double for_its_work = is_parallel    ? seconds * rivals / (1 + rivals)
+                              : is_computing ? off_core
+                                             : worked * rivals + kTimeSlice * std::max(rivals - 1, 0.0);
+  // The kernel's figure is a mean over the cores that are in use.
+  const double stalled = before.stalled && after.stalled
+                             ? (*after.stalled - *before.stalled) * std::min(others + 1, after.cores)
+                         : is_parallel || others >= after.cores ? seconds
+                                                                : 0;
+  return std::max(std::min({off_core, for_its_work, stalled + after.stolen - before.stolen}), 0.0);
 }
 
 std::string host_name() {

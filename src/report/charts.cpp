@@ -117,7 +117,9 @@ std::string heat_map(const compare::KeyDifference& difference) {
 std::string timing_chart(const Timing& timing) {
   constexpr double kRowHeight = 20;
   std::vector<std::pair<std::string, std::vector<double>>> rows = {{"this run", timing.twin.samples}};
-  for (const Change& change : timing.changes) rows.emplace_back(change.against, change.their_samples);
+  for (const Change& change : timing.changes) {
+    if (!change.their_samples.empty()) rows.emplace_back(change.against, change.their_samples);
+  }
   // Beside a far slower `against`, a change since the baseline would not show.
   if (timing.against && timing.changes.empty()) rows.emplace_back("against", timing.against->samples);
   double largest = 0;

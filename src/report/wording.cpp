@@ -18,8 +18,11 @@ std::string three_digits(double value) {
 std::string describe(const Series& series, const std::string& unit) {
   const std::string per = series.counts.empty() ? "" : "/" + unit;
   if (!series.estimate) {
-    std::vector<std::string> samples(series.samples.size());
-    std::ranges::transform(series.samples, samples.begin(), duration);
+    constexpr size_t kMostShown = 10;
+    std::vector<std::string> samples(std::min(series.samples.size(), kMostShown));
+    std::transform(series.samples.begin(), series.samples.begin() + std::ssize(samples), samples.begin(),
+                   duration);
+    if (series.samples.size() > kMostShown) samples.emplace_back("…");
     return fmt::format("unresolved: {}{}", series.unresolved,
                        samples.empty() ? "" : fmt::format(" (samples: {}{})", fmt::join(samples, ", "), per));
   }
@@ -35,7 +38,7 @@ std::string describe(const Change& change) {
     text += fmt::format(", time {} ({} to {})", percent(change.ratio->value), percent(*change.ratio->low),
                         percent(*change.ratio->high));
   }
-  return text;
+  return change.unresolved.empty() ? text : text + ", since " + change.unresolved;
 }
 
 std::string describe(const BackendRecord& backend) {

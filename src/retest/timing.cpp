@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "retest/statistics.h"
 
@@ -37,17 +38,18 @@ class Lane {
   void repeat() {
     if (!series_.unresolved.empty()) return;
     throttled_now_ = false;
-    double sample = 0;
-    if (series_.counts.empty()) {
-      sample = run(0);
-    } else if (contender_->has_own_clock) {
-      sample = run(series_.counts[0]) / static_cast<double>(series_.counts[0]);
-    } else {
-      short_runs_.push_back(run(series_.counts[0]));
-      sample = (run(series_.counts[1]) - short_runs_.back()) /
-               static_cast<double>(series_.counts[1] - series_.counts[0]);
+    const int64_t first = series_.counts.empty() ? 0 : series_.counts[0];
+    double sample = run(first);
+    double wait = last_wait_;
+    int64_t units = std::max<int64_t>(first, 1);
+    if (series_.counts.size() == 2) {
+      short_runs_.push_back(sample);
+      sample = run(series_.counts[1]) - sample;
+      wait = last_wait_ - wait;
+      units = series_.counts[1] - first;
     }
-    (throttled_now_ ? throttled_ : series_.samples).push_back(sample);
+    (throttled_now_ ? throttled_ : series_.samples).push_back(sample / static_cast<double>(units));
+    if (!throttled_now_) series_.waits.push_back(wait / static_cast<double>(units));
   }
 
   bool is_within(double precision) const {
@@ -59,31 +61,48 @@ class Lane {
 
   double seconds_spent() const { return spent_; }
 
-  report::Series finish() {
-    if (series_.unresolved.empty() && !throttled_.empty() && series_.samples.size() < 2) {
-      series_.unresolved = "the device was throttled (" + throttling_ + ")";
-      series_.samples.insert(series_.samples.end(), throttled_.begin(), throttled_.end());
+  bool has_given_up() const { return !series_.unresolved.empty(); }
+
+  report::Series so_far() const {
+    report::Series series = series_;
+    if (series.unresolved.empty() && !throttled_.empty() && series.samples.size() < 2) {
+      series.unresolved = "the device was throttled (" + throttling_ + ")";
+      series.samples.insert(series.samples.end(), throttled_.begin(), throttled_.end());
+      series.waits.clear();
     }
-    if (!series_.unresolved.empty()) return series_;
-    const report::Estimate estimate = estimate_of(series_.samples);
-    const bool is_slope = series_.counts.size() == 2;
+    if (!series.unresolved.empty()) return series;
+    const report::Estimate estimate = estimate_of(series.samples);
+    // Among many slopes, a burst of noise in a short run takes a few below zero.
+    const auto lost = std::ranges::count_if(series.samples, [](double sample) { return sample <= 0; });
     if (estimate.value <= 0) {
-      series_.unresolved = "the long run was no slower than the short one";
-    } else if (is_slope && (std::ranges::min(series_.samples) <= 0 || estimate.low.value_or(1) <= 0)) {
-      series_.unresolved = "the slope is within the noise; raise the long count or --reps";
-    } else if (is_slope && !is_counted_ && stops_growing(estimate.value)) {
-      series_.unresolved = fmt::format(
-          "the time stops growing well before n = {}; is the input shorter than that, or the machine busy?",
-          series_.counts[1]);
+      series.unresolved = "the long run was no slower than the short one";
+    } else if (series.counts.size() == 2 &&
+               (5 * lost >= std::ssize(series.samples) || estimate.low.value_or(1) <= 0)) {
+      series.unresolved = "the slope is within the noise; raise the long count or --reps";
     } else {
-      series_.estimate = estimate;
+      series.estimate = estimate;
     }
-    return series_;
+    return series;
+  }
+
+  report::Series finish() {
+    report::Series series = so_far();
+    if (series.estimate && series.counts.size() == 2 && !is_counted_ &&
+        stops_growing(series.estimate->value)) {
+      series.estimate.reset();
+      series.unresolved = fmt::format(
+          "the time stops growing well before n = {}; is the input shorter than that, or the machine busy?",
+          series.counts[1]);
+    }
+    return series;
   }
 
  private:
   double run(int64_t count) {
     const Measurement measurement = contender_->run(count);
+    last_wait_ =
+        measurement.waited * (contender_->has_own_clock ? measurement.own_seconds : measurement.seconds);
+    if (!measurement.unresolved.empty()) series_.unresolved = measurement.unresolved;
     spent_ += measurement.seconds;
     if (!measurement.throttling.empty()) throttling_ = measurement.throttling;
     throttled_now_ = throttled_now_ || !measurement.throttling.empty();
@@ -127,12 +146,15 @@ class Lane {
   }
 
   /// Where the output does not tell how much was done: a run half way that takes as long as the long one,
-  /// three times in a row, shows that the input ran out.
+  /// three times in a row, shows that the input ran out. A fresh long run tells that from a new load.
   bool stops_growing(double slope) {
     const int64_t span = series_.counts[1] - series_.counts[0];
-    const double nearly_long = estimate_of(short_runs_).value + 0.85 * slope * static_cast<double>(span);
+    if (span < 4) return false;
+    const double base = estimate_of(short_runs_).value;
     for (int trial = 0; trial < 3; ++trial) {
-      if (span < 4 || run(series_.counts[0] + span / 2) < nearly_long) return false;
+      const double extra = run(series_.counts[0] + span / 2) - base;
+      if (extra < 0.85 * slope * static_cast<double>(span) || extra < 0.75 * (run(series_.counts[1]) - base))
+        return false;
     }
     return true;
   }
@@ -145,12 +167,14 @@ class Lane {
   bool throttled_now_ = false;
   bool is_counted_ = false;
   double spent_ = 0;
+  double last_wait_ = 0;  // in seconds, of the latest run
 };
 
 }  // namespace
 
 std::vector<report::Series> measure(const std::vector<Contender>& contenders,
-                                    const std::optional<Counts>& counts, const TimingPolicy& policy) {
+                                    const std::optional<Counts>& counts, const TimingPolicy& policy,
+                                    const Question& is_open) {
   std::vector<Lane> lanes(contenders.begin(), contenders.end());
   for (Lane& lane : lanes) lane.warm_up(counts, lanes.front());
   const auto wants_more = [&] {
@@ -159,8 +183,23 @@ std::vector<report::Series> measure(const std::vector<Contender>& contenders,
     return policy.precision && spent < policy.budget.count() &&
            !std::ranges::all_of(lanes, [&](const Lane& lane) { return lane.is_within(*policy.precision); });
   };
-  for (int done = 0; done < policy.repetitions || (done < kMostRepetitions && wants_more()); ++done) {
-    for (size_t i = 0; i < lanes.size(); ++i) lanes[done % 2 == 0 ? i : lanes.size() - 1 - i].repeat();
+  int done = 0;
+  const auto repeat = [&](std::span<Lane> these) {
+    for (size_t i = 0; i < these.size(); ++i) these[done % 2 == 0 ? i : these.size() - 1 - i].repeat();
+    ++done;
+  };
+  while (done < policy.repetitions || (done < kMostRepetitions && wants_more())) repeat(lanes);
+
+  const auto judged =
+      std::span(lanes).first(1 + std::ranges::count_if(contenders, &Contender::shares_counts));
+  for (const int first_look = done; is_open && done < kMostRepetitions; repeat(judged)) {
+    double spent = 0;
+    for (const Lane& lane : judged) spent += lane.seconds_spent();
+    if (spent >= policy.budget.count() || std::ranges::any_of(judged, &Lane::has_given_up)) break;
+    if (done != first_look && !is_look(done)) continue;
+    std::vector<report::Series> series(judged.size());
+    std::ranges::transform(judged, series.begin(), &Lane::so_far);
+    if (!is_open(series, spent / policy.budget.count())) break;
   }
   std::vector<report::Series> series(lanes.size());
   std::ranges::transform(lanes, series.begin(), &Lane::finish);

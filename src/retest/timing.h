@@ -14,6 +14,7 @@ struct TimingPolicy {
   int repetitions = 3;
   /// Repeat on until each 95% interval is within this share of its time, or until `budget` is used up.
   std::optional<double> precision;
+  /// It also bounds the search for the answer to a `Question`.
   host::Seconds budget{60};
 };
 
@@ -22,6 +23,8 @@ struct Measurement {
   std::string throttling;          // why the device was slowed, if it was
   std::optional<int64_t> counted;  // the units done, if the command's output tells
   double own_seconds = 0;          // what the command measured itself, if it has a clock of its own
+  double waited = 0;               // the share of its time that it waited for a processor
+  std::string unresolved;          // why the command gives no time at all, if it does not
 };
 
 struct Contender {
@@ -32,10 +35,19 @@ struct Contender {
   bool has_own_clock = false;
 };
 
+/// Whether to sample on, given the share of the budget that is used and the series so far: those of the first
+/// contender and of its other builds. Only these are run again for it.
+using Question = std::function<bool(const std::vector<report::Series>&, double)>;
+
 /// One untimed run of each contender, then repetitions in which they take turns, in alternating order so that
 /// drift favours none. With counts, a sample is the slope between a short and a long run, or, for a command
 /// with a clock of its own, the long run's time for each unit.
 std::vector<report::Series> measure(const std::vector<Contender>& contenders,
-                                    const std::optional<Counts>& counts, const TimingPolicy& policy);
+                                    const std::optional<Counts>& counts, const TimingPolicy& policy,
+                                    const Question& is_open = {});
+
+/// Removes from an entry whose verdict is FAIL or ERROR every speed-up, and every ratio that is in its
+/// favour. What shows that it broke max_slowdown, or left it undecided, stays.
+void withhold_gains(report::EntryResult& entry);
 
 }  // namespace twinproof::retest

@@ -14,15 +14,21 @@ class Baseline : public Sandbox {
     write("value", now);
   }
 
-  /// Rewrites the samples in the results of `base`, so that no test depends on real speed.
-  void pretend_it_took(const std::string& samples) const {
+  /// Makes `build`/k a program that reports this time, so that no test depends on real speed.
+  void takes(const std::string& seconds, const std::string& build = "build") const {
+    script(build + "/k", "echo '{\"s\": " + seconds + "}'");
+  }
+
+  /// Runs a Python statement on `t`, the timing of the first step in `base`.
+  void edit_timing(const std::string& statement) const {
     ASSERT_THAT(execute({"python3", "-c",
                          "import json; r = json.load(open('base/results.json')); t = "
-                         "r['entries'][0]['steps'][0]['timing']['twin'];"
-                         "t['samples'] = [" +
-                             samples + "]; json.dump(r, open('base/results.json', 'w'))"}),
+                         "r['entries'][0]['steps'][0]['timing'];" +
+                             statement + "; json.dump(r, open('base/results.json', 'w'))"}),
                 exits(0));
   }
+
+  const std::string limited = "time = '{build}/k'\nseconds_at = '/s'\nmax_slowdown = 0.5\n";
 };
 
 TEST_F(Baseline, IdenticalFailsOnAnyChangeAndSaysWhatElseChanged) {
@@ -64,15 +70,91 @@ TEST_F(Baseline, RecordsTheCommitAndItsDirtyState) {
 }
 
 TEST_F(Baseline, AStoredTimeGetsAVerdictAndMaxSlowdownFails) {
-  row("time = 'sleep 0.05'\nmax_slowdown = 0.5");
-  ASSERT_THAT(twinproof("run --out base"), exits(0));
-  pretend_it_took("1e-9, 1.01e-9, 1.02e-9");
-  EXPECT_THAT(run("--baseline base --reps 6"),
+  row(limited);
+  takes("2e-6");
+  ASSERT_THAT(twinproof("run --out base"), exits(0, {"max_slowdown was not checked"}));
+  EXPECT_FALSE(results("base").entries.at(0).steps.at(0).is_check);
+  EXPECT_GE(results("base").entries.at(0).steps.at(0).timing.value().twin.samples.size(), 12U);
+  takes("4e-6");
+  EXPECT_THAT(run("--baseline base"),
               exits(1, {"against the baseline: slower, time +", "max_slowdown is 50%"}));
-  pretend_it_took("1e6, 1.01e6, 1.02e6");
-  EXPECT_THAT(run("--baseline base --reps 6"), exits(0, {"against the baseline: faster"}));
+  takes("1e-6");
+  EXPECT_THAT(run("--baseline base"), exits(0, {"against the baseline: faster"}));
+  EXPECT_TRUE(results().entries.at(0).steps.at(0).is_check);
+  edit_timing("del t['twin']['waits'], t['command'], t['device']; t['load'] = 1e6");
+  EXPECT_THAT(run("--baseline base"), exits(0, {"unresolved, time -50.0%", "the machine was busy"}));
   fs::remove(path("base/results.json"));
   EXPECT_THAT(run("--baseline base"), exits(2, {"max_slowdown cannot be checked"}));
+}
+
+TEST_F(Baseline, ATimeOfSomethingElseDecidesNothing) {
+  row("time = '{build}/k {n}'\ncounts = [1, 2]\nseconds_at = '/s'\nmax_slowdown = 0.5");
+  takes("1e-6");
+  const std::map<std::string, std::string> edits = {
+      {"t['unit'] = 'frame'", "its unit is 'frame'"},
+      {"t['device'] = 'an abacus'", "taken on an abacus"},
+      {"t['twin']['counts'] = [9]", "taken with n = 9"},
+      {"t['twin']['counts'] = [1, 2]", "same kind of counts"},
+      {"t['twin'].update(estimate=None, unresolved='too hot')", "too hot"},
+      {"t['twin']['samples'] = [1]", "has one sample"},
+      {"t['twin']['samples'] = [1e-8, 1e-6, 1e-4]", "after 12 samples against 3"}};
+  ASSERT_THAT(twinproof("run --out base"), exits(0));
+  const std::string recorded = read("base/results.json");
+  for (const auto& [edit, reason] : edits) {
+    edit_timing(edit);
+    EXPECT_THAT(run("--baseline base"),
+                exits(2, {"max_slowdown is undecided", reason, "record the baseline again"}));
+    write("base/results.json", recorded);
+  }
+  row("time = '{build}/k --small {n}'\ncounts = [1, 2]\nseconds_at = '/s'\nmax_slowdown = 0.5");
+  EXPECT_THAT(run("--baseline base"), exits(2, {"the baseline timed another command"}));
+}
+
+TEST_F(Baseline, TheTimeOfAWrongTwinIsNoBaseline) {
+  row(limited + "[[row.step]]\nreference = 'echo 1'\ntwin = 'cat value'");
+  takes("1e-6");
+  write("value", "2");
+  ASSERT_THAT(twinproof("run --out base"), exits(1));
+  write("value", "1");
+  EXPECT_THAT(run("--baseline base"), exits(2, {"that entry did not pass"}));
+  takes("1e-6", "main");
+  EXPECT_THAT(run("--baseline base --other-build main"), exits(0, {"against the other build: same"}));
+}
+
+TEST_F(Baseline, AReportedTimeMustBeAboveZero) {
+  row(limited);
+  takes("1e-6", "main");
+  for (const char* seconds : {"0", "-1", "NaN", "null"}) {
+    takes(seconds);
+    EXPECT_THAT(run("--other-build main"), exits(2, {"not a number above 0"})) << seconds;
+  }
+  takes("1e6");
+  EXPECT_THAT(run("--other-build main"), exits(2, {"max_slowdown is undecided", "in another unit?"}));
+}
+
+TEST_F(Baseline, TheOtherBuildMustBeAnother) {
+  row(limited);
+  takes("1e-6");
+  EXPECT_THAT(run("--other-build nowhere"), exits(2, {"nowhere is not a folder"}));
+  fs::create_directory_symlink("build", path("alias"));
+  EXPECT_THAT(run("--other-build alias"), exits(2, {"this run's own build"}));
+  fs::create_directory(path("main"));
+  fs::create_symlink("../build/k", path("main/k"));
+  EXPECT_THAT(run("--other-build main"), exits(2, {"through a link"}));
+  fs::remove(path("main/k"));
+  script("main/k", "exit 77");
+  EXPECT_THAT(run("--other-build main"), exits(2, {"max_slowdown is undecided", "exited with 77"}));
+}
+
+TEST_F(Baseline, AnAgainstCommandThatSkipsOrIsTheSameHidesNoSlowdown) {
+  takes("4e-6");
+  takes("1e-6", "main");
+  script("absent", "exit 77");
+  row(limited + "against = './absent'");
+  EXPECT_THAT(run("--other-build main"), exits(1, {"300% slower than the other build"}));
+  row(limited + "against = '{build}/k'");
+  EXPECT_THAT(run(), exits(0, {"it is the timed command itself"}));
+  EXPECT_FALSE(results().entries.at(0).steps.at(0).timing.value().against);
 }
 
 TEST_F(Baseline, TwoBuildsAreTimedInTurn) {
