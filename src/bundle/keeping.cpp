@@ -41,14 +41,18 @@ std::vector<Case> cases_to_keep(const Selection& given, store::Reporter& reporte
   std::ranges::transform(given.paths, widened.paths.begin(), owner_of_data);
   const Tree tree = discover(widened);
   for (const std::string& fault : tree.faults) reporter.error({}, fault);
+  const std::set<fs::path> paths(given.paths.begin(), given.paths.end());
+  const auto is_given = [&](fs::path path) {
+    while (!paths.contains(path) && !paths.contains(path / "") && path.has_relative_path())
+      path = path.parent_path();
+    return paths.contains(path) || paths.contains(path / "");
+  };
   std::vector<Case> cases;
   for (const Test& test : tree.tests) {
     reporter.attempt({}, [&] {
       Case loaded = read_case(test);
-      if (std::ranges::any_of(given.paths, [&](const fs::path& path) {
-            return host::is_within(test.file, path) || host::is_within(loaded.pointer, path) ||
-                   path == test.file.parent_path() / kTemplateFile;
-          }))
+      if (is_given(test.file) || is_given(loaded.pointer) ||
+          paths.contains(test.file.parent_path() / kTemplateFile))
         cases.push_back(std::move(loaded));
     });
   }
@@ -71,7 +75,7 @@ class SetMaker {
     const bool has_pointer = fs::exists(set.pointer);
     if (is_update_ && !has_pointer) return std::nullopt;
 
-    TensorFiles files = tensor_files_in(set.pointer.parent_path(), name_start(loaded.test));
+    TensorFiles files = finder_.files_in(set.pointer.parent_path(), name_start(loaded.test));
     for (const auto& [uid, source] : sources_of(given)) files[uid] = source;
     if (files.empty()) {
       if (has_pointer) reporter_.note(set.pointer, "skipped: none of its data is here");
@@ -105,11 +109,11 @@ class SetMaker {
   }
 
   /// The tensors that are to be copied, by either form of name.
-  TensorFiles sources_of(const Case& given) const {
+  TensorFiles sources_of(const Case& given) {
     if (keeping_.from.empty() && keeping_.to.empty()) return {};
     const fs::path folder = keeping_.from.empty() ? given.test.file.parent_path() : keeping_.from;
-    TensorFiles files = tensor_files_in(folder, given.test.id + ".");
-    if (files.empty()) files = tensor_files_in(folder, "");
+    TensorFiles files = finder_.files_in(folder, given.test.id + ".");
+    if (files.empty()) files = finder_.files_in(folder, "");
     if (files.empty() && !keeping_.from.empty())
       throw Error(
           fmt::format("{} has no tensor<uid>.bin and no {}.tensor<uid>.bin", folder.string(), given.test.id));
@@ -160,6 +164,7 @@ class SetMaker {
   bool is_update_;
   bool force_;
   store::Reporter& reporter_;
+  TensorFinder finder_;
 };
 
 /// The folder with the data of each case of a sweep that is not among `chosen`; an empty path for one
@@ -168,9 +173,11 @@ std::set<fs::path> folders_of_other_cases(const std::vector<Case>& chosen) {
   const Test& sweep = chosen.front().test;
   const host::Json root = read_object(sweep.file);
   std::set<fs::path> folders;
+  std::set<size_t> indices;
+  for (const Case& loaded : chosen) indices.insert(loaded.test.index);
   Test other = sweep;
   for (size_t i = 0; i < root.at("cases").size(); ++i) {
-    if (std::ranges::any_of(chosen, [&](const Case& loaded) { return loaded.test.index == i; })) continue;
+    if (indices.contains(i)) continue;
     other.entry = std::make_shared<host::Json>(root.at("cases").at(i));
     folders.insert(pointer_of(other).parent_path());
   }
@@ -235,6 +242,7 @@ store::Report remove(const Keeping& keeping, store::Request request) {
   std::map<fs::path, std::vector<Case>> by_file;
   for (Case& loaded : cases_to_keep(keeping.selection, reporter))
     by_file[loaded.test.file].push_back(std::move(loaded));
+  TensorFinder finder;
   std::vector<store::Removal> removals;
   for (const auto& [file, cases] : by_file) {
     const std::set<fs::path> others =
@@ -247,7 +255,7 @@ store::Report remove(const Keeping& keeping, store::Request request) {
         continue;
       }
       removal.pointers.push_back(loaded.pointer);
-      for (const auto& [uid, data] : tensor_files_in(loaded.pointer.parent_path(), name_start(loaded.test)))
+      for (const auto& [uid, data] : finder.files_in(loaded.pointer.parent_path(), name_start(loaded.test)))
         removal.data.push_back(data);
     }
     if (others.empty()) {

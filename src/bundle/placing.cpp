@@ -84,11 +84,19 @@ std::optional<graph::Uid> uid_in(const fs::path& file, const std::string& start)
   return uid && stem == before + std::to_string(*uid) ? uid : std::nullopt;
 }
 
-std::map<graph::Uid, fs::path> tensor_files_in(const fs::path& folder, const std::string& start) {
+std::map<graph::Uid, fs::path> TensorFinder::files_in(const fs::path& folder, const std::string& start) {
+  if (!names_.contains(folder)) {
+    std::set<std::string> listed;
+    for (const fs::path& file :
+         fs::exists(folder) ? fs::directory_iterator(folder) : fs::directory_iterator())
+      listed.insert(file.filename());
+    names_[folder] = std::move(listed);
+  }
+  const std::set<std::string>& names = names_.at(folder);
+  const std::string before = start + "tensor";
   std::map<graph::Uid, fs::path> files;
-  for (const fs::path& file :
-       fs::exists(folder) ? fs::directory_iterator(folder) : fs::directory_iterator()) {
-    if (const auto uid = uid_in(file, start)) files[*uid] = file;
+  for (auto name = names.lower_bound(before); name != names.end() && name->starts_with(before); ++name) {
+    if (const auto uid = uid_in(*name, start)) files[*uid] = folder / *name;
   }
   return files;
 }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "bundle/case.h"
@@ -22,8 +23,15 @@ std::vector<std::filesystem::path> files_for_git(const Test& test);
 /// The uid in a name that is `start`, then "tensor<uid>.bin".
 std::optional<graph::Uid> uid_in(const std::filesystem::path& file, const std::string& start);
 
-/// The files of `folder` with such names.
-std::map<graph::Uid, std::filesystem::path> tensor_files_in(const std::filesystem::path& folder,
-                                                            const std::string& start);
+/// Finds tensors' files. A folder is listed once, however many bundles it has.
+class TensorFinder {
+ public:
+  /// The files of `folder` with such names.
+  std::map<graph::Uid, std::filesystem::path> files_in(const std::filesystem::path& folder,
+                                                       const std::string& start);
+
+ private:
+  std::map<std::filesystem::path, std::set<std::string>> names_;
+};
 
 }  // namespace twinproof::bundle

@@ -97,7 +97,7 @@ int bundle_push(Arguments arguments) {
   Parser parser("bundle push", "Send the remotes what they lack. Fails unless they then have all the data.",
                 "twinproof bundle push");
   StoreFlags flags(parser, kOnlyRemote);
-  parser.flag("-f,--force", flags.request.force, "Also send what a remote has, which mends a damaged object");
+  parser.flag("-f,--force", flags.request.force, "Also send what a remote seems to have intact");
   return parser.parse(arguments) ? flags.run(store::push) : kFine;
 }
 

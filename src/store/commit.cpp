@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "host/ascii.h"
 #include "host/text.h"
 #include "store/ignore.h"
@@ -16,8 +18,7 @@ namespace {
 /// After a commit the file may be deleted, so the right size is not proof enough of the cache's copy.
 void require_cached(Project& project, const Object& object, const fs::path& file) {
   ObjectFolder& cache = project.cache();
-  if (project.hashes().of(cache.path_of(object), object.hashing) != object.md5 &&
-      !cache.upload(object, file, [](size_t) {}))
+  if (!cache.has_intact(object) && !cache.upload(object, file, [](size_t) {}))
     throw Error(file.string() + " changed while it was being read");
 }
 
@@ -63,23 +64,36 @@ Output save_output(Project& project, const Output& output, const fs::path& data)
   return saved;
 }
 
-bool write_outputs(const Pointer& pointer, const std::vector<Output>& outputs, const GitFiles& not_ignored,
-                   Reporter& reporter) {
-  const Pointer edited = pointer.with(outputs);
-  std::map<fs::path, std::vector<std::string>> lines;
-  for (const Output& output : outputs) {
-    const fs::path data = pointer.location(output);
-    if (output.is_cached && not_ignored.has(data)) lines[data.parent_path()].push_back(ignore_line(data));
+size_t write_outputs(std::vector<Rewrite>& rewrites, const GitFiles& not_ignored, Reporter& reporter) {
+  IgnoreEdits edits;
+  std::vector<std::optional<Pointer>> edited(rewrites.size());
+  for (size_t i = 0; i < rewrites.size(); ++i) {
+    const Rewrite& rewrite = rewrites[i];
+    if (!reporter.attempt({}, [&] { edited[i] = rewrite.pointer->with(rewrite.outputs); })) continue;
+    for (const Output& output : rewrite.outputs) {
+      const fs::path data = rewrite.pointer->location(output);
+      if (!output.is_cached || !not_ignored.has(data)) continue;
+      edits.add(data, ignore_line(data));
+      edits.remove(data, "!" + ignore_line(data));  // from when the file was handed to git
+    }
   }
-  for (const auto& [folder, added] : lines) {
-    std::vector<std::string> exceptions;  // from when the files were handed to git
-    for (const std::string& line : added) exceptions.push_back("!" + line);
-    if (edit_gitignore(folder, added, exceptions)) reporter.changed(folder / ".gitignore");
+  edits.apply(reporter, [&](const fs::path& file) { reporter.changed(file); });
+
+  size_t changed = 0;
+  for (size_t i = 0; i < rewrites.size(); ++i) {
+    const Pointer& pointer = *rewrites[i].pointer;
+    const auto is_exposed = [&](const Output& output) {
+      return edits.has_failed_for(pointer.location(output));
+    };
+    if (!edited[i] || std::ranges::any_of(rewrites[i].outputs, is_exposed)) continue;
+    rewrites[i].is_done = reporter.attempt({}, [&] {
+      if (edited[i]->text() == pointer.text()) return;
+      edited[i]->save();
+      reporter.changed(pointer.file());
+      ++changed;
+    });
   }
-  if (edited.text() == pointer.text()) return false;
-  edited.save();
-  reporter.changed(pointer.file());
-  return true;
+  return changed;
 }
 
 Report commit(const Request& request) {
@@ -111,7 +125,7 @@ Report commit(const Request& request) {
   });
 
   // A pointer is rewritten whole or not at all: half of a new set of tensors is no golden data.
-  size_t rewritten = 0;
+  std::vector<Rewrite> rewrites;
   for (size_t i = 0; i < items.size();) {
     const Pointer& pointer = *items[i].pointer;
     std::vector<Output> outputs = pointer.outputs();
@@ -120,10 +134,9 @@ Report commit(const Request& request) {
       is_whole = is_whole && saved[i];
       if (saved[i]) outputs[items[i].output - pointer.outputs().data()] = *saved[i];
     }
-    if (is_whole)
-      reporter.attempt({},
-                       [&] { rewritten += write_outputs(pointer, outputs, not_ignored, reporter) ? 1 : 0; });
+    if (is_whole) rewrites.push_back({&pointer, std::move(outputs)});
   }
+  const size_t rewritten = write_outputs(rewrites, not_ignored, reporter);
   return reporter.finish(fmt::format("{} checked, {} rewritten", host::counted(items.size(), "output"),
                                      host::counted(rewritten, "pointer")));
 }

@@ -10,9 +10,15 @@ namespace twinproof::store {
 /// Saves an output's data in the cache, and returns the output as it is now. Throws if there is no data.
 Output save_output(Project& project, const Output& output, const std::filesystem::path& data);
 
-/// Makes a pointer name `outputs`, whose data has been saved. Git is told to ignore that first, so that no
-/// state in between has data that `git add` would take. True if the pointer changed.
-bool write_outputs(const Pointer& pointer, const std::vector<Output>& outputs, const GitFiles& not_ignored,
-                   Reporter& reporter);
+/// A pointer, and the outputs that it is to name, whose data has been saved.
+struct Rewrite {
+  const Pointer* pointer;
+  std::vector<Output> outputs;
+  bool is_done = false;
+};
+
+/// Git is told to ignore the data first, so that no state in between has data that `git add` would take.
+/// Returns how many pointers changed, and reports those that failed.
+size_t write_outputs(std::vector<Rewrite>& rewrites, const GitFiles& not_ignored, Reporter& reporter);
 
 }  // namespace twinproof::store

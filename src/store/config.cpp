@@ -133,6 +133,10 @@ Config::Config(const fs::path& root) {
 
 std::string Config::default_remote() const { return host::lower_case(sections_.at("core").text("remote")); }
 
+bool Config::shares_cache() const {
+  return host::lower_case(sections_.at("cache").text("shared")) == "group";
+}
+
 std::vector<std::string> Config::remote_names() const {
   std::vector<std::string> names;
   for (const auto& [name, section] : sections_) {

@@ -51,6 +51,8 @@ class Config {
   /// Throws if there is no such remote.
   const Section& remote(const std::string& name) const;
   const std::filesystem::path& cache_folder() const { return cache_folder_; }
+  /// Whether `cache.shared` is `group`.
+  bool shares_cache() const;
 
  private:
   Sections sections_;

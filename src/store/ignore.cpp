@@ -131,7 +131,8 @@ bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& adde
   if (fs::is_symlink(file)) throw Error(file.string() + " is a link, which git does not follow");
   const std::string old = fs::exists(file) ? host::read_file(file) : "";
   const char* newline = old.find("\r\n") == std::string::npos ? "\n" : "\r\n";
-  std::vector<std::string> wanted = added;
+  std::set<std::string> wanted(added.begin(), added.end());
+  const std::set<std::string> unwanted(removed.begin(), removed.end());
   std::vector<std::string> lines = host::split(old, '\n');
   if (lines.back().empty()) lines.pop_back();
   std::string text;
@@ -139,21 +140,41 @@ bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& adde
   for (std::string& line : lines) {
     if (line.ends_with('\r')) line.pop_back();
     const std::string rule(host::without_bom(line));
-    std::erase(wanted, rule);
-    if (std::ranges::count(removed, rule) > 0) {
+    wanted.erase(rule);
+    if (unwanted.contains(rule)) {
       dropped_any = true;
     } else {
       text += line + newline;
     }
   }
   if (wanted.empty() && !dropped_any) return false;
-  for (const std::string& line : wanted) text += line + newline;
+  for (const std::string& line : added) {
+    if (wanted.erase(line) > 0) text += line + newline;
+  }
   if (text.empty()) {
     fs::remove(file);
   } else {
     replace_text(file, text);
   }
   return true;
+}
+
+void IgnoreEdits::add(const fs::path& data, std::string line) {
+  by_folder_[data.parent_path()].added.push_back(std::move(line));
+}
+
+void IgnoreEdits::remove(const fs::path& data, std::string line) {
+  by_folder_[data.parent_path()].removed.push_back(std::move(line));
+}
+
+void IgnoreEdits::apply(Reporter& reporter, const std::function<void(const fs::path&)>& changed) {
+  for (const auto& edit : std::exchange(by_folder_, {})) {
+    const bool is_written = reporter.attempt({}, [&] {
+      if (edit_gitignore(edit.first, edit.second.added, edit.second.removed))
+        changed(edit.first / ".gitignore");
+    });
+    if (!is_written) failed_.insert(edit.first);
+  }
 }
 
 }  // namespace twinproof::store

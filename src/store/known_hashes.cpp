@@ -47,6 +47,12 @@ std::optional<std::string> KnownHashes::known(const fs::path& file, const Stamp&
   return found->second.object.md5;
 }
 
+std::optional<Stamp> KnownHashes::last_stamp(const fs::path& file) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_path_.find(file.native());
+  return found == by_path_.end() ? std::nullopt : std::optional(found->second.stamp);
+}
+
 std::optional<std::string> KnownHashes::of(const fs::path& file, Hashing hashing) {
   const std::optional<Stamp> stamp = Stamp::of(file);
   if (!stamp) return std::nullopt;
@@ -66,7 +72,7 @@ std::string KnownHashes::read_with(const fs::path& file, Hashing hashing,
 
 void KnownHashes::note(const fs::path& file, const Stamp& stamp, const Object& object) {
   const std::scoped_lock lock(mutex_);
-  by_path_[file.native()] = {stamp, object};
+  by_path_[file.native()] = {stamp, {object.md5.substr(0, object.md5.find('.')), object.hashing}};
   has_changed_ = true;
 }
 

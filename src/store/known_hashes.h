@@ -8,8 +8,9 @@
 
 namespace twinproof::store {
 
-/// The hashes of workspace files, kept between runs for as long as their stamps stay the same. It only saves
-/// reading: losing it does no harm, and nothing is overwritten or deleted on its word. For any thread.
+/// The hashes of files and of remotes' objects, kept between runs for as long as their stamps stay the same.
+/// It only saves reading: losing it does no harm, and nothing is overwritten or deleted on its word. For any
+/// thread.
 class KnownHashes {
  public:
   explicit KnownHashes(std::filesystem::path file);
@@ -21,6 +22,8 @@ class KnownHashes {
   /// As `of`, for a `read` that has more to do, and returns the file's hash.
   std::string read_with(const std::filesystem::path& file, Hashing hashing,
                         const std::function<std::string()>& read);
+  /// The stamp under which `file` was last noted.
+  std::optional<Stamp> last_stamp(const std::filesystem::path& file);
   /// For a file that we have just written.
   void note(const std::filesystem::path& file, const Stamp& stamp, const Object& object);
 

@@ -3,41 +3,63 @@
 #include <mutex>
 #include <set>
 
+#include "store/known_hashes.h"
 #include "store/remote.h"
 #include "store/staged_file.h"
 
 namespace twinproof::store {
 
 /// The cache, or a remote that is a folder. Only bytes that have just been hashed get a name in it.
+/// If its root belongs to a group, so does all that is put in it, whatever the umask.
 class ObjectFolder final : public Remote {
  public:
-  /// A remote may be the last place that has an object, so it is flushed to the disk.
-  enum class Role : uint8_t { kCache, kRemote };
+  /// A remote may be the last place that has an object, so it is flushed to the disk, and never made.
+  enum class Role : uint8_t { kCache, kGroupCache, kRemote };
 
   /// Hands the bytes of one object to a sink.
   using Source = std::function<void(const Sink&)>;
 
-  ObjectFolder(std::filesystem::path root, Role role) : root_(std::move(root)), role_(role) {}
+  ObjectFolder(std::filesystem::path root, Role role, KnownHashes& hashes)
+      : root_(std::move(root)), role_(role), hashes_(hashes) {}
 
   const std::filesystem::path& root() const { return root_; }
   std::filesystem::path path_of(const Object& object) const { return root_ / object.key(); }
+
+  /// Throws if the root is absent, or is empty and not the folder that this clone has seen there before.
+  void require_mounted();
+
+  /// Whether a file has the object's name, whatever is in it.
+  bool has_name(const Object& object) const { return Stamp::of(path_of(object)).has_value(); }
+  /// Whether that file is the object. It is read unless its stamp is as it was when it was last hashed.
+  bool has_intact(const Object& object);
 
   /// False, and nothing is stored, if the bytes are not that object.
   bool put(const Object& object, const Source& source);
   /// Stores a file under whatever hash it has.
   Object add(const std::filesystem::path& file);
 
-  std::optional<uint64_t> size_of(const Object& object) override;
+  Holding holding(const Object& object, std::optional<uint64_t> size,
+                  const std::filesystem::path& copy) override;
   bool download(const Object& object, const Sink& sink) override;
   bool upload(const Object& object, const std::filesystem::path& file, const Moved& moved) override;
   void settle() override;
 
  private:
-  void land(StagedFile& staged, const Object& object);
+  /// What a new folder must allow at least, and to which group. No bits for a root that is one user's.
+  struct Sharing {
+    mode_t bits = 0;
+    gid_t group = 0;
+  };
+
+  /// Makes a cache's root if need be.
+  Sharing open_root();
+  void land(StagedFile& staged, const Object& object, const Sharing& sharing);
 
   std::filesystem::path root_;
   Role role_;
+  KnownHashes& hashes_;
   std::mutex mutex_;
+  std::set<std::filesystem::path> prepared_;
   std::set<std::filesystem::path> unsettled_;
 };
 

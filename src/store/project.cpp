@@ -37,8 +37,10 @@ fs::path root_of(const fs::path& path) {
 Project::Project(fs::path root)
     : root_(std::move(root)),
       config_(root_),
-      cache_(real_path(config_.cache_folder()), ObjectFolder::Role::kCache),
-      hashes_(root_ / ".dvc/tmp/twinproof-hashes") {}
+      hashes_(root_ / ".dvc/tmp/twinproof-hashes"),
+      cache_(real_path(config_.cache_folder()),
+             config_.shares_cache() ? ObjectFolder::Role::kGroupCache : ObjectFolder::Role::kCache, hashes_) {
+}
 
 void Project::lock(const std::function<void(const std::string&)>& waiting) {
   if (lock_) return;
@@ -52,7 +54,7 @@ void Project::lock(const std::function<void(const std::string&)>& waiting) {
 
 Remote& Project::remote(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  if (!remotes_.contains(name)) remotes_.emplace(name, open_remote(config_.remote(name)));
+  if (!remotes_.contains(name)) remotes_.emplace(name, open_remote(config_.remote(name), hashes_));
   return *remotes_.at(name);
 }
 
@@ -127,8 +129,8 @@ std::optional<std::string> Project::hash_of(const fs::path& path, Hashing hashin
   return hashes_.of(path, hashing);
 }
 
-bool Project::ensure_cached(const Object& object, std::optional<uint64_t> size, const fs::path& file) {
-  if (cache_.holding(object, size) == Holding::kIntact) return true;
+bool Project::ensure_cached(const Object& object, const fs::path& file) {
+  if (cache_.has_intact(object)) return true;
   return fs::is_regular_file(file) && hashes_.of(file, object.hashing) == object.md5 &&
          cache_.upload(object, file, [](size_t) {});
 }
@@ -136,7 +138,9 @@ bool Project::ensure_cached(const Object& object, std::optional<uint64_t> size, 
 bool Project::is_saved(const fs::path& file) {
   const std::string md5 = md5_of_file(file);
   const auto is_copy = [&](const Object& object) {
-    if (!cache_.size_of(object) || md5_of_file(cache_.path_of(object)) != md5) return false;
+    if (!cache_.has_name(object) || md5_of_file(cache_.path_of(object)) != md5) return false;
+    // An object that is only a link to this file would go with it.
+    if (fs::is_symlink(cache_.path_of(object)) && fs::equivalent(cache_.path_of(object), file)) return false;
     flush_path(cache_.path_of(object));
     return true;
   };

@@ -43,7 +43,7 @@ class Project {
   std::optional<std::string> hash_of(const std::filesystem::path& path, Hashing hashing);
 
   /// Makes sure that the cache has `object`, from `file` if need be. False if neither has it.
-  bool ensure_cached(const Object& object, std::optional<uint64_t> size, const std::filesystem::path& file);
+  bool ensure_cached(const Object& object, const std::filesystem::path& file);
   /// Whether the cache has these very bytes, on the disk. Both copies are read to find out.
   bool is_saved(const std::filesystem::path& file);
 
@@ -55,8 +55,8 @@ class Project {
 
   std::filesystem::path root_;
   Config config_;
-  ObjectFolder cache_;
   KnownHashes hashes_;
+  ObjectFolder cache_;
   std::optional<host::FileLock> lock_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Remote>> remotes_;

@@ -75,13 +75,16 @@ class Puller {
     return false;
   }
 
+  /// A file that must become executable is written anew, since it may be a link to an object of the cache.
+  static bool has_mode(const Entry& entry) {
+    return !entry.is_executable ||
+           (fs::status(entry.path).permissions() & fs::perms::owner_exec) != fs::perms::none;
+  }
+
   void check_out(const Entry& entry) {
     const std::optional<Stamp> before = Stamp::of(entry.path);
     if (before && project_.hashes().of(entry.path, entry.object.hashing) == entry.object.md5 &&
-        project_.ensure_cached(entry.object, before->size, entry.path)) {
-      if (entry.is_executable &&
-          (fs::status(entry.path).permissions() & fs::perms::owner_exec) == fs::perms::none)
-        fs::permissions(entry.path, fs::perms::owner_exec, fs::perm_options::add);
+        project_.ensure_cached(entry.object, entry.path) && has_mode(entry)) {
       ++current_;
       return;
     }
@@ -93,7 +96,7 @@ class Puller {
   /// False if the cache lacks the object, or has it damaged.
   bool copy_from_cache(const Entry& entry, const std::optional<Stamp>& before) {
     ObjectFolder& cache = project_.cache();
-    if (!cache.size_of(entry.object)) return false;
+    if (!cache.has_name(entry.object)) return false;
     StagedFile staged(entry.path.parent_path(), entry.is_executable ? 0766 : 0666);
     if (stage(staged, entry.object.hashing, [&](const Sink& sink) { cache.download(entry.object, sink); }) !=
         entry.object.md5)

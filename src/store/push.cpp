@@ -90,26 +90,28 @@ class Pusher {
 
   /// From the cache, or else from any file of the workspace that still is the object.
   bool send(const Entry& entry, const std::vector<Entry>& copies) {
-    const std::optional<uint64_t> cached_size = project_.cache().size_of(entry.object);
     std::vector<std::filesystem::path> sources;
-    if (cached_size) sources.push_back(project_.cache().path_of(entry.object));
+    if (project_.cache().has_name(entry.object)) sources.push_back(project_.cache().path_of(entry.object));
     for (const Entry& copy : copies) sources.push_back(copy.path);
     Holding holding = Holding::kAbsent;
     bool was_sent = false;
     project_.with_remote(entry.remote, [&](Remote& remote) {
-      if (!request_.force) holding = remote.holding(entry.object, entry.size ? entry.size : cached_size);
+      if (!request_.force) holding = remote.holding(entry.object, entry.size, sources.front());
       was_sent =
           holding != Holding::kIntact && std::ranges::any_of(sources, [&](const std::filesystem::path& file) {
             return std::filesystem::is_regular_file(file) &&
                    remote.upload(entry.object, file,
                                  [&](size_t bytes) { reporter_.advance({.bytes = bytes}); });
           });
-      if (request_.force && !was_sent) holding = remote.holding(entry.object, entry.size);
+      if (request_.force && !was_sent) holding = remote.holding(entry.object, entry.size, sources.front());
     });
     if (!was_sent && holding != Holding::kIntact) {
       reporter_.finding(entry.path, lost(entry, holding));
       return false;
     }
+    if (was_sent && holding == Holding::kDamaged)
+      reporter_.note(entry.path, fmt::format("repaired: the remote '{}' had other bytes under {}",
+                                             entry.remote, entry.object.md5));
     ++(was_sent ? sent_ : present_);
     return true;
   }

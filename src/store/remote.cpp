@@ -14,7 +14,7 @@ namespace {
 /// Any web server that shows a remote's folder.
 class HttpRemote final : public Remote {
  public:
-  explicit HttpRemote(const Section& settings) {
+  HttpRemote(const Section& settings, KnownHashes& hashes) : hashes_(hashes) {
     request_.url = without_end_slashes(settings.text("url"));
     set_certificate_check(request_, settings);
     const std::string auth = settings.text("auth");
@@ -29,9 +29,12 @@ class HttpRemote final : public Remote {
     }
   }
 
-  std::optional<uint64_t> size_of(const Object& object) override {
-    const host::HttpResponse response = web_.send(request("HEAD", object));
-    return found(response) ? std::optional(content_length(response)) : std::nullopt;
+  Holding holding(const Object& object, std::optional<uint64_t> size,
+                  const std::filesystem::path& /*copy*/) override {
+    const host::HttpRequest asked = request("HEAD", object);
+    const host::HttpResponse head = web_.send(asked);
+    if (!found(head)) return Holding::kAbsent;
+    return judge_answer(head, asked.url, object, size, hashes_, [&] { return read_back(*this, object); });
   }
 
   bool download(const Object& object, const Sink& sink) override {
@@ -56,6 +59,7 @@ class HttpRemote final : public Remote {
     return response.succeeded();
   }
 
+  KnownHashes& hashes_;
   host::HttpRequest request_;
   Web web_;
 };
@@ -66,27 +70,24 @@ std::string Object::key() const {
   return (hashing == Hashing::kPlain ? "files/md5/" : "") + md5.substr(0, 2) + "/" + md5.substr(2);
 }
 
-Holding Remote::holding(const Object& object, std::optional<uint64_t> size) {
-  const std::optional<uint64_t> found = size_of(object);
-  if (!found) return Holding::kAbsent;
-  if (!size || found == size) return Holding::kIntact;
-  Md5 md5(object.hashing);
-  if (!download(object, [&](std::string_view bytes) { md5.add(bytes); })) return Holding::kAbsent;
-  return object.has_hash(md5.finish()) ? Holding::kIntact : Holding::kDamaged;
-}
-
-std::unique_ptr<Remote> open_remote(const Section& settings) {
+std::unique_ptr<Remote> open_remote(const Section& settings, KnownHashes& hashes) {
   const std::string url = settings.text("url");
   if (url.empty()) throw Error("it has no 'url'");
   if (settings.flag("version_aware") || settings.flag("worktree"))
     throw Error("a remote that keeps versions by path, not objects by hash, is not supported");
-  if (url.starts_with("s3://")) return open_s3(settings);
+  if (url.starts_with("s3://")) return open_s3(settings, hashes);
   if (url.starts_with("http://") || url.starts_with("https://"))
-    return std::make_unique<HttpRemote>(settings);
+    return std::make_unique<HttpRemote>(settings, hashes);
+  // Such as "ana:secret@host:/data", which the messages below would repeat.
+  if (std::error_code absent; url.find(':') < url.find('@') && url.find('@') < url.find("://") &&
+                              !std::filesystem::is_directory(settings.path("url"), absent))
+    throw Error("its url is no folder, and does not start with s3://, http:// or https://");
   if (const size_t scheme = url.find("://"); scheme != std::string::npos)
     throw Error(fmt::format("{}:// is not supported; a folder, s3://, http:// and https:// are",
                             url.substr(0, scheme)));
-  return std::make_unique<ObjectFolder>(settings.path("url"), ObjectFolder::Role::kRemote);
+  auto folder = std::make_unique<ObjectFolder>(settings.path("url"), ObjectFolder::Role::kRemote, hashes);
+  folder->require_mounted();
+  return folder;
 }
 
 }  // namespace twinproof::store

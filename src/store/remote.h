@@ -25,6 +25,8 @@ struct Object {
 /// Told of each number of bytes that has moved.
 using Moved = std::function<void(size_t)>;
 
+class KnownHashes;
+
 enum class Holding : uint8_t { kAbsent, kDamaged, kIntact };
 
 /// For any thread. A failure throws; only a clear answer counts as absence.
@@ -34,19 +36,19 @@ class Remote {
 
   virtual ~Remote() = default;
 
-  virtual std::optional<uint64_t> size_of(const Object& object) = 0;
+  /// Judges the object by its hash. `size` is what a pointer says, which may be wrong, and `copy` is a file
+  /// here that may be the object, and may save a download.
+  virtual Holding holding(const Object& object, std::optional<uint64_t> size,
+                          const std::filesystem::path& copy) = 0;
   /// False if it is absent. The bytes are not checked.
   virtual bool download(const Object& object, const Sink& sink) = 0;
   /// Stores all of `file` or nothing. False, and nothing, if the file is not that object.
   virtual bool upload(const Object& object, const std::filesystem::path& file, const Moved& moved) = 0;
   /// Waits until all uploads would survive a loss of power.
   virtual void settle() {}
-
-  /// The object is read only if its size is not `size`, which a pointer may have wrong.
-  Holding holding(const Object& object, std::optional<uint64_t> size);
 };
 
-/// Throws for a kind of remote, or a setting, that is not supported.
-std::unique_ptr<Remote> open_remote(const Section& settings);
+/// Throws for a kind of remote, or a setting, that is not supported, and for a folder that is not mounted.
+std::unique_ptr<Remote> open_remote(const Section& settings, KnownHashes& hashes);
 
 }  // namespace twinproof::store

@@ -19,11 +19,6 @@ void Reporter::changed(const fs::path& file) {
   report_.to_commit.push_back(file);
 }
 
-void Reporter::forget(const fs::path& file) {
-  const std::scoped_lock lock(mutex_);
-  std::erase(report_.to_commit, file);
-}
-
 void Reporter::untrack(const fs::path& file) {
   const std::scoped_lock lock(mutex_);
   report_.to_untrack.push_back(file);

@@ -60,8 +60,6 @@ class Reporter {
     add({Remark::Kind::kError, path, std::move(text)});
   }
   void changed(const std::filesystem::path& file);
-  /// Takes back `changed`.
-  void forget(const std::filesystem::path& file);
   void untrack(const std::filesystem::path& file);
 
   /// What `work` throws becomes an error about `path`, so that work on other paths goes on. True if it threw

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 
 #include "host/files.h"
 #include "host/text.h"
@@ -58,28 +59,56 @@ std::optional<std::vector<Part>> checked_parts(const Object& object, const fs::p
   return object.has_hash(of_whole.finish()) ? std::optional(parts) : std::nullopt;
 }
 
+std::string digest_of(const std::string& md5) {
+  std::string bytes;
+  for (size_t i = 0; i < md5.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(md5.substr(i, 2), nullptr, 16));
+  return bytes;
+}
+
 std::string content_md5_header(const std::string& md5) {
-  std::array<unsigned char, 16> bytes{};
-  for (size_t i = 0; i < bytes.size(); ++i) std::from_chars(&md5[2 * i], &md5[2 * i + 2], bytes[i], 16);
+  const std::string bytes = digest_of(md5);
   std::array<unsigned char, 25> base64{};
-  EVP_EncodeBlock(base64.data(), bytes.data(), bytes.size());
+  EVP_EncodeBlock(base64.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
   return fmt::format("Content-MD5: {}", reinterpret_cast<const char*>(base64.data()));
+}
+
+/// Whether `tag` is the ETag that S3 gives the object when it goes up from `file` in our parts: the MD5 of
+/// the parts' MD5s, and their number.
+bool is_tag_of_our_parts(const std::string& tag, const Object& object, const fs::path& file) {
+  if (tag.find('-') == std::string::npos || !fs::is_regular_file(file)) return false;
+  const std::optional<std::vector<Part>> parts = checked_parts(object, file);
+  if (!parts) return false;
+  Md5 md5;
+  for (const Part& part : *parts) md5.add(digest_of(part.md5));
+  return tag == fmt::format("\"{}-{}\"", md5.finish(), parts->size());
 }
 
 class S3Remote final : public Remote {
  public:
-  explicit S3Remote(const Section& remote) : settings_(S3Settings::of(remote)), region_(settings_.region) {
+  S3Remote(const Section& remote, KnownHashes& hashes)
+      : hashes_(hashes), settings_(S3Settings::of(remote)), region_(settings_.region) {
     blank_.follows_redirects = false;  // a signature is for one host, and a token for no other
     blank_.certificate_file = variable("AWS_CA_BUNDLE");
     set_certificate_check(blank_, remote);
   }
 
-  std::optional<uint64_t> size_of(const Object& object) override {
-    const host::HttpResponse response = send(request("HEAD"), object);
-    if (response.succeeded()) return content_length(response);
-    // Whoever may not list the bucket gets a 403 for what is absent. Only the answer to a GET names a reason.
-    if (response.status != 404 && !is_hidden(object)) require_success(response, true);
-    return std::nullopt;
+  Holding holding(const Object& object, std::optional<uint64_t> size, const fs::path& copy) override {
+    const host::HttpResponse head = send(request("HEAD"), object);
+    if (!head.succeeded()) {
+      require_absence(object, head);
+      return Holding::kAbsent;
+    }
+    // Under KMS a writer may lack the right to decrypt, and then only the size can be had.
+    const bool is_sealed = head.header("x-amz-server-side-encryption").starts_with("aws:kms");
+    if (is_sealed && size.value_or(content_length(head)) == content_length(head) &&
+        first_byte(object).status == 403)
+      return Holding::kIntact;
+    return judge_answer(head, settings_.url_of(object.key(), settings_.region), object, size, hashes_, [&] {
+      return is_tag_of_our_parts(head.header("etag"), object, copy) ? Holding::kIntact
+                                                                    : read_back(*this, object);
+    });
   }
 
   bool download(const Object& object, const Sink& sink) override {
@@ -139,12 +168,22 @@ class S3Remote final : public Remote {
     return send_to(named);
   }
 
-  /// Whether a writer is refused just the sight of an object, and so may as well upload it.
-  bool is_hidden(const Object& object) {
-    const host::HttpResponse response = send(request("GET", {"Range: bytes=0-0"}), object);
-    if (xml_text(response.body, "Code") == "AccessDenied" && signs(false)) return true;
-    require_success(response, true);
-    return false;
+  host::HttpResponse first_byte(const Object& object) {
+    return send(request("GET", {"Range: bytes=0-0"}), object);
+  }
+
+  /// Throws unless a HEAD that failed means that the object may as well be uploaded. Only the answer to a GET
+  /// names a reason.
+  void require_absence(const Object& object, const host::HttpResponse& head) {
+    if (head.status == 404 && has_bucket_) return;
+    const host::HttpResponse response = first_byte(object);
+    const std::string code = xml_text(response.body, "Code");
+    if (head.status == 404 && code != "NoSuchBucket") {
+      has_bucket_ = true;
+    } else if (code != "AccessDenied" || !signs(false)) {  // who may not list gets a 403 for what is absent
+      require_success(response, true);
+      require_success(head, true);
+    }
   }
 
   /// Of an error only the code is shown: the rest may repeat the key's id or the token.
@@ -202,7 +241,7 @@ class S3Remote final : public Remote {
       };
       const host::HttpResponse done = send(complete, object, "?" + id);
       // The first answer may have been lost, and the upload be over by the time of the second.
-      if (done.status == 404 && size_of(object) == parts.back().offset + parts.back().size) return;
+      if (done.status == 404 && holding(object, std::nullopt, file) == Holding::kIntact) return;
       require_success(done, false);
     } catch (const Error&) {
       abandon(object, id);
@@ -219,15 +258,19 @@ class S3Remote final : public Remote {
     }
   }
 
+  KnownHashes& hashes_;
   S3Settings settings_;
   host::HttpRequest blank_;
   Web web_;
+  std::atomic<bool> has_bucket_ = false;
   std::mutex mutex_;
   std::string region_;  // as the server has corrected it
 };
 
 }  // namespace
 
-std::unique_ptr<Remote> open_s3(const Section& settings) { return std::make_unique<S3Remote>(settings); }
+std::unique_ptr<Remote> open_s3(const Section& settings, KnownHashes& hashes) {
+  return std::make_unique<S3Remote>(settings, hashes);
+}
 
 }  // namespace twinproof::store

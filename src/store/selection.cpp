@@ -76,12 +76,25 @@ class Selector {
     return *known;
   }
 
-  const std::vector<const Pointer*>& readable_pointers_in(const fs::path& folder) {
+  using Owner = std::pair<const Pointer*, const Output*>;
+
+  /// What a folder holds, which is listed once however many of its files are asked about.
+  struct Contents {
+    /// The outputs of its readable pointers, by their locations.
+    std::map<std::string, Owner> outputs;
+    std::set<std::string> bins;
+  };
+
+  const Contents& contents_of(const fs::path& folder) {
     const auto [place, is_new] = by_folder_.try_emplace(folder);
     std::error_code absent;
     for (const fs::path& file : is_new ? fs::directory_iterator(folder, absent) : fs::directory_iterator()) {
+      if (file.extension() == ".bin") place->second.bins.insert(file.native());
+      if (!is_pointer(file)) continue;
       try {
-        if (is_pointer(file)) place->second.push_back(&pointer_at(file));
+        const Pointer& pointer = pointer_at(file);
+        for (const Output& output : pointer.outputs())
+          place->second.outputs.try_emplace(pointer.location(output).native(), &pointer, &output);
       } catch (const Error&) {
         broken_in_.insert(folder);
       }
@@ -90,15 +103,12 @@ class Selector {
   }
 
   /// The output that is or holds `path`, among the pointers beside and above it.
-  std::pair<const Pointer*, const Output*> owner_of(const fs::path& path) {
+  Owner owner_of(const fs::path& path) {
     for (fs::path folder = path; folder != project_.root();) {
       folder = folder.parent_path();
-      for (const Pointer* pointer : readable_pointers_in(folder)) {
-        for (const Output& output : pointer->outputs()) {
-          const fs::path location = pointer->location(output);
-          if (host::is_within(path, location) && !host::is_within(folder, location))
-            return {pointer, &output};
-        }
+      const auto& outputs = contents_of(folder).outputs;
+      for (fs::path location = path; location != folder; location = location.parent_path()) {
+        if (const auto found = outputs.find(location.native()); found != outputs.end()) return found->second;
       }
     }
     return {};
@@ -129,9 +139,9 @@ class Selector {
     if (!pointer.native().ends_with("tensors.dvc")) return;
     const std::string start =
         pointer.native().substr(0, pointer.native().size() - std::string_view("s.dvc").size());
-    for (const fs::path& file : fs::directory_iterator(pointer.parent_path())) {
-      if (file.native().starts_with(start) && file.extension() == ".bin") selection_.unnamed.push_back(file);
-    }
+    const std::set<std::string>& bins = contents_of(pointer.parent_path()).bins;
+    for (auto file = bins.lower_bound(start); file != bins.end() && file->starts_with(start); ++file)
+      selection_.unnamed.emplace_back(*file);
   }
 
   void add_pointer(const fs::path& file) {
@@ -190,7 +200,7 @@ class Selector {
   std::string asked_;
   Selection selection_;
   std::map<std::string, const Pointer*> read_;
-  std::map<fs::path, std::vector<const Pointer*>> by_folder_;
+  std::map<fs::path, Contents> by_folder_;
   std::set<fs::path> broken_in_;
   std::set<const Output*> seen_;
   std::set<std::string> taken_;
@@ -254,7 +264,8 @@ std::vector<std::vector<Entry>> by_object(std::vector<Entry> entries) {
 std::string lost(const Entry& entry, Holding at_remote) {
   if (at_remote == Holding::kDamaged) {
     return fmt::format(
-        "damaged: the remote '{}' has other bytes under {}; whoever has the data must push it with --force",
+        "damaged: the remote '{}' has other bytes under {}; whoever has the data must push it, with --force "
+        "if that sends nothing",
         entry.remote, entry.object.md5);
   }
   return fmt::format(

@@ -35,6 +35,7 @@ class StagedFile {
   ~StagedFile();
 
   void write(std::string_view bytes);
+  int descriptor() const { return file_.get(); }
   /// Waits until the disk has the contents.
   void flush();
   /// Replaces whatever has that name. Any later write to the file gives another stamp than this one.
@@ -52,7 +53,7 @@ class StagedFile {
   host::Descriptor file_;
 };
 
-/// Writes a small text of the user's through a StagedFile, keeping its mode.
+/// Writes through a StagedFile, keeping the mode. A link of that name is replaced, not written through.
 void replace_text(const std::filesystem::path& file, std::string_view text);
 
 /// Waits until the disk has a file, or the names in a folder.

@@ -26,19 +26,21 @@ void check_item(Project& project, const Item& item, bool asks_remotes, Reporter&
 
   const bool asks_remote = asks_remotes && item.output->is_pushed;
   for (const Entry& entry : objects_of(project, item, asks_remote)) {
-    const bool is_cached = project.cache().holding(entry.object, entry.size) == Holding::kIntact;
+    const bool is_cached = project.cache().has_intact(entry.object);
     if (!is_cached && workspace == Workspace::kAsCommitted)
       reporter.finding(entry.path,
                        fmt::format("not in the cache: `twinproof bundle commit` saves {}", entry.object.md5));
     if (!asks_remote) continue;
     Holding holding = Holding::kAbsent;
     project.with_remote(entry.remote, [&](Remote& remote) {
-      holding = remote.holding(entry.object, is_cached ? project.cache().size_of(entry.object) : entry.size);
+      holding = remote.holding(entry.object, entry.size,
+                               is_cached ? project.cache().path_of(entry.object) : entry.path);
     });
     if (holding == Holding::kIntact) continue;
     reporter.finding(entry.path, is_cached || workspace == Workspace::kAsCommitted
-                                     ? fmt::format("not pushed: the remote '{}' has no intact {}",
-                                                   entry.remote, entry.object.md5)
+                                     ? fmt::format("not pushed: the remote '{}' has {} {}", entry.remote,
+                                                   holding == Holding::kDamaged ? "a damaged" : "no intact",
+                                                   entry.object.md5)
                                      : lost(entry, holding));
   }
 }

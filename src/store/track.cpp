@@ -31,15 +31,21 @@ class Tracker {
     });
     const GitFiles tracked(project_.root(), GitFiles::Kind::kTracked);
     const GitFiles not_ignored(project_.root(), GitFiles::Kind::kNotIgnored);
-    size_t changed = 0;
+    std::vector<Rewrite> rewrites;
+    for (const std::optional<Saved>& one : saved) {
+      if (one) rewrites.push_back({&one->pointer, one->outputs});
+    }
+    const size_t changed = write_outputs(rewrites, not_ignored, reporter_);
+    IgnoreEdits edits;
+    auto rewrite = rewrites.begin();
     for (size_t i = 0; i < sets.size(); ++i) {
-      if (!saved[i]) continue;
+      if (!saved[i] || !(rewrite++)->is_done) continue;
       reporter_.attempt({}, [&] {
-        changed += write_outputs(saved[i]->pointer, saved[i]->outputs, not_ignored, reporter_) ? 1 : 0;
         tell_what_to_commit(sets[i], *saved[i], tracked, not_ignored);
-        delete_dropped(sets[i], tracked);
+        delete_dropped(sets[i], tracked, edits);
       });
     }
+    edits.apply(reporter_, [&](const fs::path& file) { reporter_.changed(file); });
     return changed;
   }
 
@@ -104,7 +110,7 @@ class Tracker {
     }
   }
 
-  void delete_dropped(const DataSet& set, const GitFiles& tracked) {
+  void delete_dropped(const DataSet& set, const GitFiles& tracked, IgnoreEdits& edits) {
     for (const fs::path& dropped : set.dropped) {
       const fs::path file = project_.confined(dropped);
       if (fs::exists(file) && (tracked.has(file) || !project_.is_saved(file))) {
@@ -114,8 +120,7 @@ class Tracker {
       }
       fs::remove(file);
       reporter_.note(file, "dropped from its pointer");
-      if (edit_gitignore(file.parent_path(), {}, {ignore_line(file)}))
-        reporter_.changed(file.parent_path() / ".gitignore");
+      edits.remove(file, ignore_line(file));
     }
   }
 

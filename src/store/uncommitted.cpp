@@ -13,7 +13,7 @@ Workspace compare_workspace(Project& project, const Item& item, Reporter& report
   const std::optional<std::string> md5 = project.hash_of(entry.path, entry.object.hashing);
   if (!md5) return Workspace::kAbsent;
   if (md5 == entry.object.md5) return Workspace::kAsCommitted;
-  const bool is_saved = project.cache().size_of({*md5, entry.object.hashing}).has_value();
+  const bool is_saved = project.cache().has_intact({*md5, entry.object.hashing});
   reporter.finding(entry.path, fmt::format("modified: it is {}, not its pointer's {}; `twinproof bundle "
                                            "commit` keeps it, `pull{}` replaces it",
                                            *md5, entry.object.md5, is_saved ? "" : " --force"));

@@ -20,9 +20,21 @@ class Untracker {
 
   size_t remove(const std::vector<Removal>& removals) {
     const GitFiles modified(project_.root(), GitFiles::Kind::kModified);
+    std::vector<std::vector<fs::path>> doomed;
+    for (const Removal& removal : removals) {
+      reporter_.attempt({}, [&] {
+        if (auto files = plan(removal, modified)) doomed.push_back(std::move(*files));
+      });
+    }
+    apply_edits();
     size_t count = 0;
-    for (const Removal& removal : removals)
-      reporter_.attempt({}, [&] { count += remove(removal, modified) ? 1 : 0; });
+    for (const std::vector<fs::path>& files : doomed) {
+      if (has_failed_for(files)) continue;
+      reporter_.attempt({}, [&] {
+        for (const fs::path& file : files) erase(file);
+        ++count;
+      });
+    }
     return count;
   }
 
@@ -40,18 +52,23 @@ class Untracker {
           if (fs::is_symlink(file))
             throw Error(file.string() + " is a link, of which git would keep only the name");
         }
-        for (const fs::path& file : data) edit_rules(file, {}, {ignore_line(file)});
+        for (const fs::path& file : data) edits_.remove(file, ignore_line(file));
         handed[project_.confined(pointer)] = data;
       });
     }
+    apply_edits();
     const GitFiles not_ignored(project_.root(), GitFiles::Kind::kNotIgnored);
+    for (const auto& [pointer, data] : handed) {
+      for (const fs::path& file : data) {
+        if (!not_ignored.has(file) && !edits_.has_failed_for(file)) edits_.add(file, "!" + ignore_line(file));
+      }
+    }
+    apply_edits();
     size_t count = 0;
     for (const auto& handing : handed) {
+      if (has_failed_for(handing.second)) continue;
       reporter_.attempt({}, [&] {
-        for (const fs::path& file : handing.second) {
-          if (!not_ignored.has(file)) edit_rules(file, {"!" + ignore_line(file)}, {});
-          reporter_.changed(file);
-        }
+        for (const fs::path& file : handing.second) reporter_.changed(file);
         erase(handing.first);
         ++count;
       });
@@ -68,7 +85,8 @@ class Untracker {
     return data;
   }
 
-  bool remove(const Removal& removal, const GitFiles& modified) {
+  /// The files to delete, in order; none if one of them would be lost.
+  std::optional<std::vector<fs::path>> plan(const Removal& removal, const GitFiles& modified) {
     std::set<fs::path> data;
     for (const fs::path& pointer : removal.pointers) data.merge(data_of(pointer));
     for (const fs::path& file : removal.data) data.insert(project_.confined(file));
@@ -92,21 +110,23 @@ class Untracker {
                         "neither the cache nor a git commit has it, so its bundle stays; --force deletes it");
       is_safe = false;
     }
-    if (!is_safe) return false;
-    for (const fs::path& path : data) edit_rules(path, {}, {ignore_line(path), "!" + ignore_line(path)});
-    for (const fs::path& file : files) erase(file);
-    return true;
+    if (!is_safe) return std::nullopt;
+    for (const fs::path& path : data) {
+      edits_.remove(path, ignore_line(path));
+      edits_.remove(path, "!" + ignore_line(path));
+    }
+    return files;
   }
 
-  void edit_rules(const fs::path& data, const std::vector<std::string>& added,
-                  const std::vector<std::string>& removed) {
-    const fs::path file = data.parent_path() / ".gitignore";
-    if (!edit_gitignore(data.parent_path(), added, removed)) return;
-    if (fs::exists(file) || tracked_.has(file)) {
-      reporter_.changed(file);
-    } else {
-      reporter_.forget(file);
-    }
+  void apply_edits() {
+    edits_.apply(reporter_, [&](const fs::path& file) {
+      if (fs::exists(file) || tracked_.has(file)) reporter_.changed(file);
+    });
+  }
+
+  template <class Files>
+  bool has_failed_for(const Files& files) const {
+    return std::ranges::any_of(files, [&](const fs::path& file) { return edits_.has_failed_for(file); });
   }
 
   /// With the folders that it leaves empty, as git does.
@@ -123,6 +143,7 @@ class Untracker {
   Reporter& reporter_;
   Project project_;
   GitFiles tracked_;
+  IgnoreEdits edits_;
   fs::path here_ = fs::current_path();
 };
 

@@ -105,6 +105,27 @@ uint64_t content_length(const host::HttpResponse& response) {
   return host::parse_number<uint64_t>(response.header("content-length")).value_or(Remote::kUnknownSize);
 }
 
+Holding judge_answer(const host::HttpResponse& head, const std::string& url, const Object& object,
+                     std::optional<uint64_t> size, KnownHashes& hashes,
+                     const std::function<Holding()>& examine) {
+  const Stamp stamp{.size = content_length(head)};
+  const std::string tag = head.header("etag");
+  if (size.value_or(stamp.size) == stamp.size && tag == fmt::format("\"{:.32}\"", object.md5))
+    return Holding::kIntact;
+  const std::string version = tag + head.header("last-modified");
+  const std::string name = "web:" + md5_of(url + "\n" + version);  // a URL may hold a password
+  if (hashes.known(name, stamp, object.hashing)) return Holding::kIntact;
+  const Holding holding = examine();
+  if (holding == Holding::kIntact && !version.empty()) hashes.note(name, stamp, object);
+  return holding;
+}
+
+Holding read_back(Remote& remote, const Object& object) {
+  Md5 md5(object.hashing);
+  if (!remote.download(object, [&](std::string_view bytes) { md5.add(bytes); })) return Holding::kAbsent;
+  return object.has_hash(md5.finish()) ? Holding::kIntact : Holding::kDamaged;
+}
+
 std::string xml_text(const std::string& body, const std::string& name) {
   pugi::xml_document document;
   document.load_buffer(body.data(), body.size());

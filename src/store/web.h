@@ -5,7 +5,7 @@
 
 #include "host/http.h"
 #include "store/config.h"
-#include "store/md5.h"
+#include "store/known_hashes.h"
 
 namespace twinproof::store {
 
@@ -31,6 +31,16 @@ class Web {
 
 /// Remote::kUnknownSize if the server does not say.
 uint64_t content_length(const host::HttpResponse& response);
+
+/// Judges an object by the server's answer to a HEAD. An ETag that is the object's MD5 settles it. Any other
+/// proves nothing either way, so `examine` decides, and is asked again only once the ETag or the time
+/// changes.
+Holding judge_answer(const host::HttpResponse& head, const std::string& url, const Object& object,
+                     std::optional<uint64_t> size, KnownHashes& hashes,
+                     const std::function<Holding()>& examine);
+
+/// Downloads the object, and keeps only its hash.
+Holding read_back(Remote& remote, const Object& object);
 
 /// The text of <name>, just below the root of one of S3's small answers; empty if there is none.
 std::string xml_text(const std::string& body, const std::string& name);

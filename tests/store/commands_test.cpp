@@ -81,6 +81,7 @@ TEST_F(Store, OneBarePullFetchesFromEveryRemote) {
 
 TEST_F(Store, LaterSettingsWinKeyByKeyHoweverTheyWereSaved) {
   tensors("A", {"a"});
+  must("mkdir users local", ".");
   configure("['remote \"mine\"']\nurl = ../../users\n", "home/dvc/config");
   configure("\xEF\xBB\xBF[core]\r\n\tremote = 'Mine' # for now\r\n[cache]\r\ndir = \"../../big disk\"",
             "work/.dvc/config.local");
@@ -120,6 +121,55 @@ TEST_F(Store, PushAsksTheRemoteAndFailsIfNobodyHasTheData) {
   EXPECT_THAT(bundle("pull", "clone"), exits(2, {"is it mounted?"}));
 }
 
+TEST_F(Store, PushNeitherMakesARemoteNorFillsAnEmptyMountPoint) {
+  tensors("A", {"a"});
+  publish();
+  fs::rename(path("remote"), path("disk"));
+  for (const char* command : {"push", "push --force", "status -c"})
+    EXPECT_THAT(bundle(command), exits(2, {"is not there; is it mounted?"})) << command;
+  EXPECT_TRUE(fs::create_directory(path("remote")));
+  EXPECT_THAT(bundle("push"), exits(2, {"is empty", "is it mounted?"}));
+  EXPECT_TRUE(fs::is_empty(path("remote")));
+  fs::create_directory(path("remote/files"));
+  EXPECT_THAT(bundle("push"), exits(0, {"1 object pushed"}));
+}
+
+TEST_F(Store, AMistypedUrlShowsNoPassword) {
+  tensors("A", {"a"});
+  must("twinproof bundle commit");
+  for (const std::string url : {"ana:hunter2@host:/data", "https:/ana:hunter2@host", "ana:hunter2@s3://b",
+                                "ssh://ana:hunter2@host"}) {
+    write("work/.dvc/config.local", "['remote \"storage\"']\nurl = " + url);
+    const Ran ran = bundle("push");
+    EXPECT_THAT(ran, exits(2, {"s3://, http://"}));
+    EXPECT_THAT(ran.out + ran.error, Not(HasSubstr("hunter2")));
+  }
+}
+
+TEST_F(Store, AGroupsCacheAndRemoteStayTheGroupsUnderAnyUmask) {
+  configure("[cache]\ndir = ../../team\nshared = group\n");
+  tensors("A", {"a"});
+  must("chmod 2770 ../remote; umask 077; twinproof bundle commit; twinproof bundle push");
+  const auto modes = [&](const std::string& folder) {
+    return must("find " + folder + " -printf '%m\\n' | sort -u | xargs", ".");
+  };
+  EXPECT_EQ(modes("team"), "2775 444\n");
+  EXPECT_EQ(modes("remote"), "2770 440\n");
+  must("rm -r ../remote/files; chmod 00755 ../remote; umask 077; twinproof bundle push");
+  EXPECT_EQ(modes("remote/files"), "400 700\n") << "a folder that is not a group's follows the umask";
+}
+
+TEST_F(Store, PullChangesNoModeThroughALinkIntoTheCache) {
+  tensors("A", {"a"});
+  must("chmod +x A.tensor0.bin; twinproof bundle commit");
+  const std::string cached = object(".dvc/cache", "a");
+  for (const std::string link : {"ln -sf ", "ln -f "}) {
+    must(link + cached + " A.tensor0.bin; twinproof bundle pull; test -x A.tensor0.bin");
+    EXPECT_EQ(fs::status(path("work/" + cached)).permissions() & fs::perms::owner_exec, fs::perms::none)
+        << link;
+  }
+}
+
 TEST_F(Store, ADamagedObjectNeverLandsAndPushMendsIt) {
   tensors("A", {"truncated", "flipped", "sound"});
   publish();
@@ -128,8 +178,16 @@ TEST_F(Store, ADamagedObjectNeverLandsAndPushMendsIt) {
   EXPECT_THAT(bundle("pull", "clone"), exits(1, {"A.tensor0.bin: damaged", "A.tensor1.bin: damaged"}));
   EXPECT_EQ(files_in("clone"), (Files{{"A.tensor2.bin", "sound"}}));
   EXPECT_EQ(checked_objects("clone/.dvc/cache"), 1);
-  EXPECT_THAT(bundle("status -c"), exits(1, {"A.tensor0.bin: not pushed"}));
-  EXPECT_THAT(bundle("push"), exits(0, {"1 object pushed"}));
+  EXPECT_THAT(bundle("status -c"),
+              exits(1, {"A.tensor0.bin: not pushed",
+                        "A.tensor1.bin: not pushed: the remote 'storage' has a damaged"}));
+  EXPECT_THAT(bundle("push"), exits(0, {"2 objects pushed", "A.tensor1.bin: repaired"}));
+  // In place, and with the size and the time that the object had.
+  must("o=" + object("remote", "sound") +
+           "; touch -r $o then; sleep 0.02; chmod u+w $o; printf x 1<>$o; touch -r then $o",
+       ".");
+  EXPECT_THAT(bundle("push"), exits(0, {"1 object pushed", "A.tensor2.bin: repaired"}));
+  EXPECT_EQ(checked_objects("remote"), 3);
   EXPECT_THAT(bundle("push --force"), exits(0, {"3 objects pushed"}));
   EXPECT_THAT(bundle("pull", "clone"), exits(0));
   EXPECT_EQ(files_in("clone"), files_in("work"));
@@ -139,6 +197,7 @@ TEST_F(Store, ADamagedCacheIsNeitherPushedNorCheckedOutNorTrustedByCommit) {
   tensors("A", {"right"});
   must("twinproof bundle commit");
   damage("work/.dvc/cache", "right", "wrong");
+  EXPECT_THAT(bundle("status"), exits(1, {"not in the cache"}));
   EXPECT_THAT(bundle("push"), exits(0));
   EXPECT_EQ(read(object("remote", "right")), "right");
   must("twinproof bundle commit");

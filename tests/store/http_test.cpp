@@ -31,6 +31,11 @@ TEST_F(HttpStore, IsReadButNotWritten) {
   EXPECT_THAT(bundle("push", "clone"), exits(2, {"can only be read"}));
 }
 
+TEST_F(HttpStore, StatusFindsDamageThatKeepsTheSize) {
+  damage("remote", noise(300'000, 1), noise(300'000, 2));
+  EXPECT_THAT(bundle("status -c", "clone"), exits(1, {"A.tensor0.bin: damaged"}));
+}
+
 TEST_F(HttpStore, ATransferSurvivesAServerThatIgnoresRanges) {
   write("faults.txt", "503 cut drop cut");
   EXPECT_THAT(bundle("pull", "clone"), exits(0));

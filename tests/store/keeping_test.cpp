@@ -196,6 +196,25 @@ TEST_F(KeptBundles, ASweepsCasesAreKeptOneByOne) {
   EXPECT_FALSE(exists("work/S"));
 }
 
+TEST_F(KeptBundles, BundlesThatShareAFolderKeepTheirOwnFiles) {
+  write_bundle("work/t/B", false);
+  write_bundle("work/t/B1", true, 10);
+  write_bundle("work/t/B.tensor", false, 20);
+  follow("add t");
+  EXPECT_EQ(lines_in("work/t/.gitignore"), 7);
+  follow("remove t/B.json t/B1.tensors.dvc");
+  EXPECT_EQ(read("work/t/.gitignore"), "/B.tensor.tensor0.bin\n/B.tensor.tensor1.bin\n");
+  EXPECT_THAT(files_in("work/t"), ElementsAre(Key("B.tensor.tensor0.bin"), Key("B.tensor.tensor1.bin")));
+}
+
+TEST_F(KeptBundles, ADamagedCacheIsNoCopyToDeleteBy) {
+  write_bundle("work/B/B");
+  follow("add B");
+  damage("work/.dvc/cache", noise(kTensorBytes, 0), noise(kTensorBytes, 9));
+  EXPECT_THAT(bundle("remove B"), exits(1, {"B.tensor0.bin: neither the cache nor a git commit has it"}));
+  EXPECT_EQ(files_in("work").size(), 3);
+}
+
 TEST_F(KeptBundles, VerifyPullsJustWhatItsSelectionNeeds) {
   write_bundle("work/t/quick/A/A", false);
   write_bundle("work/t/full/B/B", false, 10);

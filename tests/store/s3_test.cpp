@@ -39,7 +39,8 @@ class Minio : public Repository {
     environment["AWS_ENDPOINT_URL"] = direct = "http://127.0.0.1:" + port;
     serve("minio",
           fmt::format(
-              "env MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off MINIO_ROOT_USER=testkey "
+              "env MINIO_KMS_SECRET_KEY=key:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA= "
+              "MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off MINIO_ROOT_USER=testkey "
               "MINIO_ROOT_PASSWORD=testsecret123 '{}' server --quiet --address 127.0.0.1:{} --certs-dir "
               "certs data",
               test_tool("store", "minio").string(), port));
@@ -111,6 +112,38 @@ TEST_F(Minio, ReadsAreAnonymousAndWritesAreSigned) {
   EXPECT_THAT(bundle("pull A.tensor0.bin", "clone"), exits(0));
 }
 
+TEST_F(Minio, DamageThatKeepsTheSizeIsFoundAndSoundObjectsAreNotDownloaded) {
+  const Words contents = {"small", noise((16 << 20) + 1, 1)};
+  tensors("A", contents);
+  sign_in();
+  must("twinproof bundle commit; twinproof bundle push");
+  environment["AWS_ENDPOINT_URL"] = serve_faultily(port);
+  EXPECT_THAT(bundle("push"), exits(0, {"2 there already"}));
+  EXPECT_THAT(read("requests.txt"), Not(HasSubstr("GET")));
+
+  environment["AWS_ENDPOINT_URL"] = direct;
+  for (const std::string& bytes : contents) {
+    write("other", noise(bytes.size(), 9));
+    as_owner(object("open/golden", bytes), "-T other");
+  }
+  EXPECT_THAT(bundle("status -c"), exits(1, {"has a damaged", "2 problems"}));
+  EXPECT_THAT(bundle("push"), exits(0, {"repaired", "2 objects pushed"}));
+  EXPECT_EQ(uploaded(contents), 2);
+}
+
+TEST_F(Minio, UnderKmsAnEtagIsNotTakenForAHash) {
+  configure("allow_anonymous_login = false\nsse = aws:kms\n");
+  tensors("A", {"sealed"});
+  sign_in();
+  must("twinproof bundle commit; twinproof bundle push");
+  EXPECT_THAT(as_owner(object("open/golden", "sealed"), "-I"), HasSubstr("aws:kms"));
+  EXPECT_THAT(bundle("status -c"), exits(0));
+  EXPECT_THAT(bundle("push"), exits(0, {"0 objects pushed"}));
+  write("other", "soiled");
+  as_owner(object("open/golden", "sealed"), "-T other -H 'x-amz-server-side-encryption: aws:kms'");
+  EXPECT_THAT(bundle("push"), exits(0, {"repaired"}));
+}
+
 TEST_F(Minio, CredentialsComeFromSettingsVariablesOrFilesAndAreNeverShown) {
   tensors("A", {"private"});
   must("twinproof bundle commit");
@@ -132,7 +165,8 @@ TEST_F(Minio, CredentialsComeFromSettingsVariablesOrFilesAndAreNeverShown) {
   EXPECT_THAT(with("endpointurl = " + direct, right + " AWS_ENDPOINT_URL=overruled"), exits(0));
   EXPECT_THAT(with("endpoint_url = hunter2", right),
               exits(2, {"'endpoint_url' is not supported", "endpointurl"}));
-  EXPECT_THAT(with("url = s3://no-such-bucket", right), exits(2, {"NoSuchBucket"}));
+  for (const char* command : {"push --force", "push", "status -c"})
+    EXPECT_THAT(with("url = s3://no-such-bucket", right, command), exits(2, {"NoSuchBucket"}));
 
   must("rm -r A.tensor0.bin .dvc/cache");
   EXPECT_THAT(with("", "", "pull"), exits(2, {"no credentials were found"}));
