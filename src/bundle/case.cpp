@@ -14,10 +14,16 @@ namespace twinproof::bundle {
 namespace fs = std::filesystem;
 namespace {
 
+/// Such a file would otherwise count as absent, and the test go on without it.
+void refuse_dangling(const fs::path& file) {
+  if (fs::is_symlink(file) && !fs::exists(file)) throw Error(file.string() + " is a link to nothing");
+}
+
 void read_single(Case& loaded) {
   const Test& test = loaded.test;
   loaded.json = std::make_shared<host::Json>(read_object(test.file));
   const fs::path file = loaded.metadata_file();
+  refuse_dangling(file);
   if (!fs::exists(file)) return;
   try {
     loaded.metadata = read_metadata(read_object(file), "");
@@ -51,7 +57,11 @@ bool has_file(const Case& loaded, const graph::Tensor& tensor) {
   const fs::path file = loaded.file_of(tensor.uid);
   std::error_code error;
   const uintmax_t length = fs::file_size(file, error);
-  if (error == std::errc::no_such_file_or_directory) return false;
+  if (error == std::errc::no_such_file_or_directory) {
+    if (!loaded.has_pointer)
+      refuse_dangling(file);  // with one, a pull mends a link into a cache that has gone
+    return false;
+  }
   if (error) throw Error(fmt::format("{}: {}", file.string(), error.message()));
   if (!tensor.is_ragged && length != tensor.file_bytes().value_or(length)) {
     throw Error(fmt::format("{} has {} bytes, but {} [{}] with strides [{}] takes {}", file.string(), length,
@@ -121,6 +131,7 @@ bool holds_inputs_alone(const store::Pointer& pointer, const Case& loaded) {
 
 Case read_case(const Test& test) try {
   Case loaded{.test = test, .pointer = pointer_of(test)};
+  refuse_dangling(loaded.pointer);
   test.is_in_sweep() ? read_from_sweep(loaded) : read_single(loaded);
   try {
     loaded.graph = graph::read_graph(*loaded.json);
@@ -131,18 +142,18 @@ Case read_case(const Test& test) try {
   }
   check_fills(loaded);
   return loaded;
-} catch (const Error& error) {
+} catch (const std::runtime_error& error) {
   throw Error(with_place(test, error));
 }
 
 void find_data(Case& loaded) {
   if (loaded.pointer.empty()) return;
+  loaded.has_pointer = fs::exists(loaded.pointer);
   const TensorList inputs = loaded.free_inputs();
   const TensorList outputs = loaded.graph.outputs();
   const auto is_there = [&](const graph::Tensor* tensor) { return has_file(loaded, *tensor); };
   const auto inputs_there = std::ranges::count_if(inputs, is_there);
   const auto outputs_there = std::ranges::count_if(outputs, is_there);
-  loaded.has_pointer = fs::exists(loaded.pointer);
   loaded.has_every_input = inputs_there == std::ssize(inputs);
   loaded.has_an_output = outputs_there > 0;
   if (loaded.has_every_input && loaded.has_an_output && outputs_there == std::ssize(outputs)) {

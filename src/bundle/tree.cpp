@@ -6,8 +6,10 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "bundle/parallel.h"
+#include "bundle/placing.h"
 #include "graph/fields.h"
 #include "host/files.h"
 #include "host/json.h"
@@ -28,6 +30,15 @@ bool is_graph_name(std::string_view name) {
   name.remove_suffix(std::string_view(".json").size());
   const std::string_view last = name.substr(name.rfind('.') + 1);
   return last != "meta" && last != "support";
+}
+
+/// The graph that a pointer, a sidecar or a tensor is named after; empty for any other name.
+std::string graph_named_by(const fs::path& name) {
+  const std::string kind = name.stem().extension().string() + name.extension().string();
+  const std::string id = name.stem().stem();
+  const bool belongs =
+      kind == ".tensors.dvc" || kind == ".meta.json" || kind == ".support.json" || uid_in(name, id + ".");
+  return belongs && !id.starts_with('.') ? id + ".json" : "";
 }
 
 /// A test has the same name whether its root, its tier or its own folder was named.
@@ -53,6 +64,14 @@ class Walk {
   /// Each file's root.
   std::map<std::string, fs::path> files;
   std::vector<std::string> faults;
+  /// A fault that counts only if the tier of `file` is selected.
+  struct Trace {
+    Test source;
+    std::string fault;
+  };
+  std::vector<Trace> traces;
+  /// A file of each folder that holds a case's data. Some case must claim the folder.
+  std::vector<Test> case_data;
 
   void start(const fs::path& path) {
     std::error_code error;
@@ -61,7 +80,10 @@ class Walk {
     const fs::path folder = is_folder ? path : path.parent_path();
     root_ = root_of(folder);
     const std::string name = path.filename();
-    if (is_folder || name == kSweepFile || name == kTemplateFile) return enter(folder);
+    if (is_folder || name == kSweepFile || name == kTemplateFile) {
+      if (started_.insert(folder).second) enter(folder);
+      return;
+    }
     if (!is_graph_name(name)) throw Error(path.string() + " is neither a folder, a graph nor a sweep");
     files.emplace(path, root_);
   }
@@ -71,11 +93,13 @@ class Walk {
   void enter(const fs::path& folder, bool is_within_sweep = false) {
     std::set<std::string> names;
     std::vector<fs::directory_entry> folders;
+    std::vector<fs::path> dangling;
     std::error_code error;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
       const std::string name = entry.path().filename();
-      if (std::error_code dangling; !entry.is_directory(dangling)) {
+      if (std::error_code unknown; !entry.is_directory(unknown)) {
         names.insert(name);
+        if (unknown) dangling.push_back(entry.path());
       } else if (name != ".git" && name != ".dvc") {
         folders.push_back(entry);
       }
@@ -87,19 +111,50 @@ class Walk {
       files.emplace(folder / kSweepFile, root_);
       is_within_sweep = true;
     }
+    if (names.contains(kSweepFile) != names.contains(kTemplateFile))
+      faults.push_back(
+          fmt::format("{}: a sweep needs both {} and {}", folder.string(), kTemplateFile, kSweepFile));
     if (!is_within_sweep) add_graphs(folder, names);
+    note_case_data(folder, names);
+    for (const fs::path& link : dangling) note_dangling(link);
     for (const fs::directory_entry& inner : folders) {
       if (!inner.is_symlink() || !leads_back(inner.path())) enter(inner.path(), is_within_sweep);
     }
   }
 
   void add_graphs(const fs::path& folder, const std::set<std::string>& names) {
-    if (names.contains(kSweepFile) || names.contains(kTemplateFile))
-      faults.push_back(
-          fmt::format("{}: a sweep needs both {} and {}", folder.string(), kTemplateFile, kSweepFile));
+    std::set<std::string> told;
     for (const std::string& name : names) {
-      if (is_graph_name(name)) files.emplace(folder / name, root_);
+      if (is_graph_name(name)) {
+        files.emplace(folder / name, root_);
+      } else if (const std::string graph = graph_named_by(name);
+                 !graph.empty() && !names.contains(graph) && told.insert(graph).second) {
+        traces.push_back(
+            {{.root = root_, .file = folder / name},
+             fmt::format("{}: its graph {} is missing; restore that, or delete what is left of the bundle",
+                         (folder / name).string(), graph)});
+      }
     }
+  }
+
+  /// Tensors without a pointer count only in their usual place: any folder may hold some for `add --from`.
+  void note_case_data(const fs::path& folder, const std::set<std::string>& names) {
+    const bool is_usual = folder.parent_path().filename() == "golden";
+    const auto data = std::ranges::find_if(names, [&](const std::string& name) {
+      return name == "tensors.dvc" || (is_usual && uid_in(name, ""));
+    });
+    if (data != names.end() && std::ranges::none_of(names, is_graph_name))
+      case_data.push_back({.root = root_, .file = folder / *data});
+  }
+
+  /// It may have been a folder of tests. A test reports its own files, and editors' locks are hidden links.
+  void note_dangling(const fs::path& link) {
+    const std::string name = link.filename();
+    if (name.starts_with('.') || name.ends_with(".bin") || files.contains(link) ||
+        !graph_named_by(name).empty())
+      return;
+    traces.push_back(
+        {{.root = root_, .file = link / name}, link.string() + " is a link to nothing that can be read"});
   }
 
   static bool leads_back(const fs::path& link) {
@@ -110,6 +165,7 @@ class Walk {
   }
 
   fs::path root_;
+  std::set<fs::path> started_;
 };
 
 std::string suite_of(const Test& test) {
@@ -135,6 +191,7 @@ std::vector<Test> cases_of(Test sweep) {
       if (!ids.insert(test.id).second) entry.fail("id", fmt::format("repeats '{}'", test.id));
       test.name = suite + "." + as_name(test.id);
     }
+    if (tests.empty()) fields.fail("cases", "is empty");
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", sweep.file.string(), error.what()));
   }
@@ -153,6 +210,22 @@ Tree tests_in(Test test) {
     return {cases_of(std::move(test))};
   } catch (const Error& error) {
     return {{}, {error.what()}};
+  }
+}
+
+/// A case claims its usual folder even before `golden` names it, as after a `generate` that was cut short.
+void check_case_data(const std::vector<Test>& case_data, Tree& tree) {
+  if (case_data.empty()) return;
+  std::unordered_set<std::string> claimed;
+  for (const Test& test : tree.tests) {
+    if (!test.is_in_sweep()) continue;
+    claimed.insert(pointer_of(test).parent_path());
+    claimed.insert(usual_pointer(test).parent_path());
+  }
+  for (const Test& data : case_data) {
+    if (!claimed.contains(data.file.parent_path()))
+      tree.faults.push_back(data.file.string() +
+                            ": no case of a sweep has this data; restore the case, or delete the folder");
   }
 }
 
@@ -225,6 +298,12 @@ Tree discover(const Selection& selection) {
   for (Tree& part : parts) {
     std::ranges::move(part.tests, std::back_inserter(tree.tests));
     std::ranges::move(part.faults, std::back_inserter(tree.faults));
+  }
+  const auto is_left_out = [&](const Test& source) { return rank_of(source.tier()) > highest; };
+  std::erase_if(walk.case_data, is_left_out);
+  if (tree.faults.empty()) check_case_data(walk.case_data, tree);  // a broken sweep claims nothing
+  for (const Walk::Trace& trace : walk.traces) {
+    if (!is_left_out(trace.source)) tree.faults.push_back(trace.fault);
   }
   check_names(tree);
   const size_t removed = std::erase_if(

@@ -50,7 +50,8 @@ struct Selection {
 struct Tree {
   /// By path, and a sweep's cases in their order.
   std::vector<Test> tests;
-  /// What hides tests from us: a broken sweep, a folder that cannot be read, two tests of one name.
+  /// What hides tests from us: a broken or empty sweep, a folder that cannot be read, a link to nothing,
+  /// files whose graph has gone, two tests of one name.
   std::vector<std::string> faults;
 };
 

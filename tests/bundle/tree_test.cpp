@@ -142,6 +142,37 @@ TEST_F(BundleTree, ABrokenSweepStopsTheRun) {
   EXPECT_FALSE(exists("out/results.json"));
 }
 
+TEST_F(BundleTree, ABundleThatVanishedIsAnErrorInEveryCommand) {
+  single(identity());
+  sweep(identity(), R"({"id": "a", "metadata": {}})");
+  write("t/quick/Two/Two.json", identity().dump());
+  ASSERT_THAT(generate(), exits(0));
+  fs::rename(path("t"), path("sound"));
+  const std::vector<std::pair<std::string, std::string>> faults = {
+      {"rm -r One; ln -s gone One", "One is a link to nothing"},
+      {"ln -sf gone One/One.json", "One.json"},
+      {"ln -sf gone One/One.meta.json", "One.meta.json is a link to nothing"},
+      {"ln -sf gone One/One.tensors.dvc", "One.tensors.dvc is a link to nothing"},
+      {"ln -sf gone Many/sweep.json", "sweep.json"},
+      {"rm One/*.json One/*.bin", "One.tensors.dvc: its graph One.json is missing"},
+      {"rm One/One.json One/*.tensor*", "One.meta.json: its graph One.json is missing"},
+      {"rm One/*.json One/*.dvc", "One.tensor0.bin: its graph One.json is missing"},
+      {"rm Many/sweep.json", "a sweep needs both"},
+      {"mkdir Many/Inner; cp Many/sweep.json Many/Inner", "Inner: a sweep needs both"},
+      {"rm Many/*.json", "no case of a sweep has this data"},
+      {"cp -r Many/golden/a Many/golden/b", "b/tensor0.bin: no case of a sweep has this data"},
+      {R"(echo '{"version": 1, "cases": []}' > Many/sweep.json)", "cases is empty"}};
+  for (const auto& [change, message] : faults) {
+    ASSERT_THAT(shell("rm -rf t; cp -r sound t; cd t/quick; " + change), exits(0));
+    for (const std::string command : {"list t", "lint t", "verify t --device none --out out", "generate t"})
+      EXPECT_THAT(twinproof("bundle " + command), exits(2, {message})) << change << ": " << command;
+  }
+  fs::create_symlink("gone", path("sound/full"));
+  fs::create_symlink("ana@host", path("sound/quick/.#notes"));
+  EXPECT_THAT(twinproof("bundle list sound --tier quick"), exits(0, {"3 tests"}));
+  EXPECT_THAT(twinproof("bundle list sound --tier full"), exits(2, {"full is a link to nothing"}));
+}
+
 TEST_F(BundleTree, RemovingACaseSparesTheDataThatAnotherShares) {
   const std::string rest = R"("metadata": {}, "golden": {"path": "both/tensors.dvc"}})";
   sweep(identity(), R"({"id": "a", )" + rest + R"(, {"id": "b", )" + rest);
