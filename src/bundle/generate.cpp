@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "bundle/inputs.h"
 #include "bundle/parallel.h"
 #include "bundle/placing.h"
+#include "bundle/provenance.h"
 #include "bundle/stamp.h"
-#include "host/mapped_file.h"
-#include "store/pointer.h"
 
 namespace twinproof::bundle {
 namespace fs = std::filesystem;
@@ -18,32 +16,23 @@ namespace {
 
 using Fate = Generated::Fate;
 
-bool holds(const fs::path& file, const Bytes& bytes) {
-  std::error_code absent;
-  return fs::file_size(file, absent) == bytes.size() &&
-         host::MappedFile::open(file).bytes() ==
-             std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-}
-
-/// Returns whether anything changed.
+/// Returns whether any file changed.
 bool write_data(const Case& loaded, const Tensors& tensors) {
-  const fs::path& file = loaded.pointer;
-  // Read first: a pointer that is broken stops this before anything is replaced.
-  const store::Pointer before = fs::exists(file) ? store::Pointer::read(file) : store::Pointer(file);
   std::vector<fs::path> files;
   std::vector<const Bytes*> contents;
   for (const auto& [uid, bytes] : tensors) {
     files.push_back(loaded.file_of(uid));
     contents.push_back(&bytes);
   }
-  host::make_folders(file.parent_path());
+  host::make_folders(loaded.pointer.parent_path());
   std::vector<uint8_t> is_new(files.size());
   for_each_index(files.size(), [&](size_t i) {
-    is_new[i] = holds(files[i], *contents[i]) ? 0 : 1;
-    if (is_new[i] != 0) write_bytes(files[i], *contents[i]);
+    if (holds(files[i], *contents[i])) return;
+    is_new[i] = 1;
+    write_marked(files[i], *contents[i]);
   });
-  store::write_pointer(file, files);
-  return std::ranges::count(is_new, 1) > 0 || host::read_file(file) != before.text();
+  store::write_pointer(loaded.pointer, files);
+  return std::ranges::count(is_new, 1) > 0;
 }
 
 class Generator {
@@ -56,26 +45,44 @@ class Generator {
     generation.engine.get();
   }
 
-  /// The tests of one file, whose metadata is written once.
+  /// The tests of one file, whose metadata is not written for each.
   std::vector<Generated> generate(std::span<const Test> tests) {
-    std::vector<Generated> results;
-    std::vector<Case> made;
-    for (const Test& test : tests) {
+    std::vector<Generated> results(tests.size());
+    const auto attempt = [&](size_t i, const auto& work) {
       try {
         if (interrupt_.raised()) throw Error("interrupted before it ran");
-        listener_.starting(test.name);
-        Case loaded = read_case(test);
-        if (loaded.metadata.expected_rejection) {
-          results.push_back({Fate::kNeedsNone, "an expected rejection has no data"});
-          continue;
-        }
-        results.push_back(generate(loaded));
-        made.push_back(std::move(loaded));
+        work();
       } catch (const std::exception& error) {
-        results.push_back({Fate::kFailed, with_place(test, error)});
+        results[i] = {Fate::kFailed, with_place(tests[i], error)};
       }
+    };
+    std::vector<std::optional<Case>> cases(tests.size());
+    std::vector<Case> to_stamp;
+    for (size_t i = 0; i < tests.size(); ++i) {
+      attempt(i, [&] {
+        Case loaded = read_case(tests[i]);
+        if (loaded.metadata.expected_rejection) {
+          results[i] = {Fate::kNeedsNone, "an expected rejection has no data"};
+          return;
+        }
+        check_can_run(loaded);
+        claim_folder(loaded);
+        if (recover_record(loaded)) to_stamp.push_back(loaded);
+        cases[i] = std::move(loaded);
+      });
     }
-    if (!made.empty()) stamp_metadata(made);
+    // What was recovered could not be told again from a set that is half replaced.
+    if (!to_stamp.empty()) stamp_metadata(std::exchange(to_stamp, {}));
+
+    for (size_t i = 0; i < tests.size(); ++i) {
+      if (!interrupt_.raised()) listener_.starting(tests[i].name);
+      if (!cases[i]) continue;
+      attempt(i, [&] {
+        results[i] = generate(*cases[i]);
+        to_stamp.push_back(std::move(*cases[i]));
+      });
+    }
+    if (!to_stamp.empty()) stamp_metadata(to_stamp);
     return results;
   }
 
@@ -103,43 +110,31 @@ class Generator {
                               other->second));
   }
 
-  /// Files that we made, or may replace, can have any length: the graph may have changed since.
-  void protect_given_data(Case& loaded) const {
+  Provenance::Reference engine() {
+    return [this]() -> graph::Engine& { return generation_.engine.get(); };
+  }
+
+  bool recover_record(Case& loaded) {
     Metadata& metadata = loaded.metadata;
-    const auto has_any = [&](const TensorList& tensors) {
-      return std::ranges::any_of(
-          tensors, [&](const graph::Tensor* tensor) { return fs::exists(loaded.file_of(tensor->uid)); });
-    };
-    if (metadata.generator != kGenerator) {
-      if (!has_any(loaded.graph.outputs())) {
-        metadata.keeps_inputs = metadata.keeps_inputs || has_any(loaded.free_inputs());
-      } else if (!generation_.force) {
-        throw Error("another program made its golden data; give --force to replace that");
-      }
-    }
-    if (!metadata.keeps_inputs) return;
-    find_data(loaded);
-    if (!loaded.has_every_input)
-      throw Error("only some of its input files are there: " + loaded.missing_data());
+    if (metadata.generator != kGenerator || !metadata.generated_md5.empty()) return false;
+    const host::Turn turn = take_turn(loaded.test.name);
+    metadata.generated_md5 = Provenance(loaded).recover_record(engine());
+    return !metadata.generated_md5.empty();
   }
 
   Generated generate(Case& loaded) {
-    check_can_run(loaded);
-    claim_folder(loaded);
-    protect_given_data(loaded);
     const graph::Graph& graph = loaded.graph;
+    const Provenance provenance(loaded);
     const host::Turn turn = take_turn(loaded.test.name);
-    const auto engine = [&]() -> graph::Engine& { return generation_.engine.get(); };
-    Tensors tensors = loaded.metadata.keeps_inputs ? read_tensors(loaded, loaded.free_inputs())
-                                                   : seeded_inputs(loaded, engine);
+    Provenance::Inputs inputs = provenance.inputs(engine(), generation_.force);
     Tensors outputs = blank_tensors(graph.outputs());
-    if (const std::string refusal = run_on(engine(), graph, tensors, outputs).refusal; !refusal.empty())
+    if (const std::string refusal = run_on(generation_.engine.get(), graph, inputs.tensors, outputs).refusal;
+        !refusal.empty())
       throw Error("the engine refused it: " + refusal);
 
     std::vector<std::string> notes;
-    if (loaded.metadata.keeps_inputs) notes.emplace_back("from its input files");
-    if (loaded.metadata.generator != kGenerator && fs::exists(loaded.pointer))
-      notes.emplace_back("its pointer named another program's data, and now names ours");
+    if (!inputs.kept.empty())
+      notes.push_back(fmt::format("from its input files for uid {}", fmt::join(inputs.kept, ", ")));
     for (const graph::Tensor* output : graph.outputs()) {
       if (const auto value = first_not_finite(*output, outputs.at(output->uid), true))
         throw Error(fmt::format("{} has {}, which nothing can match; narrow the metadata's inputs",
@@ -148,13 +143,24 @@ class Generator {
         notes.push_back(fmt::format("{} has {}, which passes only under allclose_matching_infinities",
                                     output->label(), *value));
     }
-    tensors.merge(outputs);
     TensorList others;  // hipDNN wants a file for virtual and baked tensors too
     for (const auto& [uid, tensor] : graph.tensors) {
-      if (!tensors.contains(uid)) others.push_back(&tensor);
+      if (!inputs.tensors.contains(uid) && !outputs.contains(uid)) others.push_back(&tensor);
     }
+    Tensors tensors = std::move(outputs);
     tensors.merge(blank_tensors(others));
-    return {write_data(loaded, tensors) ? Fate::kWritten : Fate::kUnchanged,
+    if (!generation_.force) provenance.require_ours(tensors);
+    tensors.merge(inputs.tensors);
+
+    const bool has_new_file = write_data(loaded, tensors);
+    const store::Pointer pointer = store::Pointer::read(loaded.pointer);
+    loaded.metadata.keeps_inputs = !inputs.kept.empty();
+    loaded.metadata.generated_md5.clear();
+    for (const auto& [uid, bytes] : tensors) {
+      if (!inputs.kept.contains(uid))
+        loaded.metadata.generated_md5[uid] = pointer.output_at(loaded.file_of(uid)).md5;
+    }
+    return {has_new_file || pointer.text() != provenance.pointer().text() ? Fate::kWritten : Fate::kUnchanged,
             fmt::to_string(fmt::join(notes, "; "))};
   }
 

@@ -13,7 +13,7 @@ namespace twinproof::bundle {
 struct Generation {
   LazyEngine engine;
   Site site;
-  /// Replace golden outputs that another program computed.
+  /// Replace golden outputs that another program computed. Input files are kept even so.
   bool force = false;
 };
 
@@ -25,7 +25,7 @@ struct Generated {
 };
 
 /// Writes each test's tensors, its pointer and its metadata. A test that fails is left as it was, and the
-/// others go on.
+/// others go on. A run that was killed, or met a full disk, is finished by the next.
 void generate(const std::vector<Test>& tests, Generation& generation, const Listener& listener,
               const std::function<void(const Test&, const Generated&)>& finished);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <set>
 
 #include "bundle/parallel.h"
 #include "host/text.h"
@@ -119,11 +120,12 @@ graph::Graph forward_graph(const graph::Graph& graph, const graph::Node& backwar
 }
 
 void derive_statistics(const Case& loaded, const std::function<graph::Engine&()>& reference,
-                       Tensors& inputs) {
+                       const std::set<Uid>& given, Tensors& inputs) {
   for (const graph::Node& node : loaded.graph.nodes) {
     std::map<std::string, Uid> saved = node.inputs;
     std::erase_if(saved, [&](const auto& port) {
-      return !is_saved_statistic(node, port.first) || !has_default_fill(loaded, port.second);
+      return !is_saved_statistic(node, port.first) || !has_default_fill(loaded, port.second) ||
+             given.contains(port.second);
     });
     if (saved.empty()) continue;
     const graph::Graph forward = forward_graph(loaded.graph, node, saved);
@@ -153,22 +155,24 @@ std::optional<std::string> why_no_fill(const Case& loaded) {
   return std::nullopt;
 }
 
-Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>& reference) {
+Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>& reference, Tensors given) {
   const TensorList tensors = loaded.graph.inputs();
   std::vector<uint32_t> seeds(tensors.size());
   std::ranges::generate(seeds, std::mt19937(loaded.metadata.seed));
-  Tensors inputs;
+  std::set<Uid> kept;
+  for (const auto& [uid, bytes] : given) kept.insert(uid);
+  Tensors inputs = std::move(given);
   for (const graph::Tensor* tensor : loaded.free_inputs()) inputs[tensor->uid];
   for_each_index(tensors.size(), [&](size_t i) {
     const graph::Tensor& tensor = *tensors[i];
-    if (tensor.value) return;
-    const Fill given =
+    if (tensor.value || kept.contains(tensor.uid)) return;
+    const Fill fill =
         loaded.metadata.inputs.contains(tensor.uid) ? loaded.metadata.inputs.at(tensor.uid) : Fill{};
     inputs.at(tensor.uid) =
-        filled(tensor, is_given(loaded, tensor.uid) ? given : default_fill(loaded.graph, tensor),
-               given.seed.value_or(seeds[i]));
+        filled(tensor, is_given(loaded, tensor.uid) ? fill : default_fill(loaded.graph, tensor),
+               fill.seed.value_or(seeds[i]));
   });
-  derive_statistics(loaded, reference, inputs);
+  derive_statistics(loaded, reference, kept, inputs);
   return inputs;
 }
 

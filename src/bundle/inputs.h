@@ -13,6 +13,8 @@ namespace twinproof::bundle {
 std::optional<std::string> why_no_fill(const Case& loaded);
 
 /// The free inputs. What a backward node takes from its forward pass is computed, on `reference`.
-Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>& reference);
+/// Those in `given` stay as they are.
+Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>& reference,
+                      Tensors given = {});
 
 }  // namespace twinproof::bundle

@@ -23,6 +23,12 @@ std::string one_of(const graph::Fields& fields, const std::string& key,
   return word;
 }
 
+graph::Uid uid_of_key(const graph::Fields& fields, const std::string& key) {
+  const auto uid = host::parse_number<graph::Uid>(key);
+  if (!uid) fields.fail(key, "is not keyed by a uid");
+  return *uid;
+}
+
 Fill read_fill(const graph::Fields& fields, const host::Json& object) {
   Fill fill;
   if (fields.has("seed")) fill.seed = static_cast<uint32_t>(fields.whole("seed"));
@@ -65,12 +71,16 @@ Metadata read_metadata(const host::Json& object, const std::string& place) {
       .no_cpu_reference = fields.flag("no_cpu_reference"),
       .no_gpu_reference = fields.flag("no_gpu_reference"),
       .expected_rejection = fields.flag("expected_rejection")};
+  if (fields.has("generated_md5")) {
+    const graph::Fields record = fields.object("generated_md5");
+    for (const std::string& key : record.keys())
+      metadata.generated_md5[uid_of_key(record, key)] = record.text(key);
+  }
   if (!fields.has("inputs")) return metadata;
   const graph::Fields inputs = fields.object("inputs");
   for (const std::string& key : inputs.keys()) {
-    const auto uid = host::parse_number<graph::Uid>(key);
-    if (!uid) inputs.fail(key, "is not keyed by a uid");
-    if (inputs.has(key)) metadata.inputs[*uid] = read_fill(inputs.object(key), object["inputs"][key]);
+    const graph::Uid uid = uid_of_key(inputs, key);
+    if (inputs.has(key)) metadata.inputs[uid] = read_fill(inputs.object(key), object["inputs"][key]);
   }
   return metadata;
 }

@@ -29,8 +29,10 @@ struct Metadata {
   std::string reference_source;
   uint32_t seed = 42;
   std::map<graph::Uid, Fill> inputs;
-  /// Our own key: `generate` found these inputs as files, so no seed would bring them back.
+  /// Our own key: `generate` found the inputs without a record as files, so no seed would bring them back.
   bool keeps_inputs = false;
+  /// Our own key: the MD5 of each tensor that `generate` computed, which it may therefore replace.
+  std::map<graph::Uid, std::string> generated_md5;
   /// Only "full" compares values.
   std::string enforcement_level = "full";
   int64_t minimum_vram_mb = 0;

@@ -5,6 +5,7 @@
 #include "host/files.h"
 #include "host/json.h"
 #include "host/text.h"
+#include "store/staged_file.h"
 
 namespace twinproof::bundle {
 namespace fs = std::filesystem;
@@ -28,6 +29,8 @@ void stamp(const Case& generated, OrderedJson& metadata) {
   metadata["reference_source"] = kReferenceSource;
   if (metadata["seed"].is_null()) metadata["seed"] = generated.metadata.seed;
   if (generated.metadata.keeps_inputs) metadata["keep_input_files"] = true;
+  OrderedJson& record = metadata["generated_md5"] = OrderedJson::object();
+  for (const auto& [uid, md5] : generated.metadata.generated_md5) record[std::to_string(uid)] = md5;
 }
 
 /// With the indent, the escapes and the line ends of `earlier`, so that a diff shows only what changed.
@@ -57,7 +60,7 @@ void stamp_metadata(const std::vector<Case>& cases) {
     if (entry["golden"].is_null())
       entry["golden"]["path"] = generated.pointer.lexically_relative(file.parent_path()).string();
   }
-  if (root != before) host::write_file(file, in_the_style_of(text, root));
+  if (root != before) store::replace_text(file, in_the_style_of(text, root));
 }
 
 std::string sweep_naming_pointer(const Case& loaded) {

@@ -21,7 +21,7 @@ int bundle_generate(Arguments arguments) {
                 "twinproof bundle generate integration-test-bundles/quick/SdpaFwd --engine cuda");
   tree.declare(parser);
   parser.text("--engine", "BACKEND", engine, fmt::format("{} (cpu)", fmt::join(dnn::engine_names(), ", ")));
-  parser.flag("--force", force, "Replace data that another program made");
+  parser.flag("--force", force, "Replace outputs that another program made; input files stay");
   where.declare(parser);
   if (!parser.parse(arguments)) return kFine;
   if (engine.empty()) throw Error("--engine needs a name");

@@ -41,8 +41,9 @@ TEST_F(BundleGenerate, EveryEngineWritesTheBytesThatEveryMachineDoes) {
 
 TEST_F(BundleGenerate, InputsFollowTheSeedAndTheMetadatasFills) {
   const auto input = [&](const std::string& metadata) {
+    fs::remove_all(path("t"));
     single(with(identity("float", {2, 2}), "/tensors/0/strides", "[1, 2]"), metadata);
-    EXPECT_THAT(generate("--force"), exits(0));
+    EXPECT_THAT(generate(), exits(0));
     return floats(kOne + ".tensor0.bin");
   };
   const auto uniform = [](uint32_t seed, float low, float high) {
@@ -69,6 +70,9 @@ TEST_F(BundleGenerate, ABackwardPassGetsTheStatisticsOfItsOwnInput) {
   ASSERT_THAT(generate(), exits(0));
   EXPECT_THAT(floats(kOne + ".tensor1.bin"), ElementsAre(5));
   EXPECT_THAT(floats(kOne + ".tensor2.bin"), ElementsAre(testing::FloatNear(0.25, 1e-6)));
+  write(kOne + ".tensor0.bin", std::string(8, '\0'));
+  ASSERT_THAT(generate(), exits(0, {"from its input files for uid 0"}));
+  EXPECT_THAT(floats(kOne + ".tensor1.bin"), ElementsAre(0));
 }
 
 TEST_F(BundleGenerate, DataFromElsewhereIsNotLost) {
