@@ -12,7 +12,8 @@
 
 namespace twinproof {
 
-/// An audit also fails a tolerance that zeros, a constant, a shift by one or a stale last row would pass.
+/// A result that is no closer than a decoy always fails. An audit also fails a tolerance that zeros, a
+/// constant, a shift by one or a stale last row would pass.
 enum class Audit : uint8_t { kOff, kOn };
 
 class TWINPROOF_API Report {
@@ -33,12 +34,14 @@ class TWINPROOF_API Report {
   std::shared_ptr<const State> state_;
 };
 
-/// Throws Error for a view or a tolerance that makes no sense, such as a negative extent or bound.
+/// Throws Error for a view or a tolerance that makes no sense, such as a negative extent or bound, and if
+/// both views are of the same elements.
 [[nodiscard]] TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
                                                    const Tolerance& tolerance = {},
                                                    Audit audit = Audit::kOff);
 
-/// Two files or folders of any format that says what it holds. Throws Error if one cannot be read.
+/// Two files or folders of any format that says what it holds. Throws Error if one cannot be read, or if
+/// the two are the same file.
 [[nodiscard]] TWINPROOF_API Report compare_paths(const std::filesystem::path& expected,
                                                  const std::filesystem::path& actual,
                                                  const Tolerance& tolerance = {}, Audit audit = Audit::kOff);

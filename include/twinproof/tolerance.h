@@ -21,6 +21,10 @@ struct Tolerance {
   uint64_t terms = 1;
   uint64_t at_terms = 1;
 
+  /// A result fails if it is within the bounds but no closer than a decoy, such as zeros. Expected values up
+  /// to this size, and differences between them, are the reference's own noise and are left out of that test.
+  double noise = 0;
+
   /// Within half a unit of the given decimal place: 4 means 5e-5.
   static constexpr Tolerance places(int count) {
     double power = 10;

@@ -12,6 +12,15 @@ compare::Rules rules_of(const Tolerance& tolerance, Audit audit) {
   return {tolerance, {}, audit == Audit::kOn ? compare::WeakCheck::kFail : compare::WeakCheck::kIgnore};
 }
 
+/// Two views of one buffer in different orders, as of a matrix and its transpose, can differ.
+void refuse_same_memory(const compare::Tensor& expected, const compare::Tensor& actual) {
+  if (expected.count() == 0 || expected.data != actual.data || expected.type != actual.type) return;
+  const std::array merged = {expected.merged(), actual.merged()};
+  if (expected.shape == actual.shape && merged[0].shape == merged[1].shape &&
+      merged[0].strides == merged[1].strides)
+    throw Error("the expected and the actual tensor are the same memory, so comparing them could not fail");
+}
+
 }  // namespace
 
 struct Report::State {
@@ -28,15 +37,16 @@ std::string Report::html() const { return report::html(state_->comparison, state
 Report compare_tensors(const TensorView& expected, const TensorView& actual, const Tolerance& tolerance,
                        Audit audit) {
   const numeric::IeeeArithmetic ieee;
+  const std::array sides = {compare::Tensor::of(expected), compare::Tensor::of(actual)};
+  refuse_same_memory(sides[0], sides[1]);
   return Report(std::make_shared<Report::State>(
-      Report::State{compare::compare_pair(compare::Tensor::of(expected), compare::Tensor::of(actual),
-                                          rules_of(tolerance, audit)),
-                    "Two tensors"}));
+      Report::State{compare::compare_pair(sides[0], sides[1], rules_of(tolerance, audit)), "Two tensors"}));
 }
 
 Report compare_paths(const std::filesystem::path& expected, const std::filesystem::path& actual,
                      const Tolerance& tolerance, Audit audit) {
   const numeric::IeeeArithmetic ieee;
+  compare::refuse_same_file(expected, actual);
   return Report(std::make_shared<Report::State>(
       Report::State{compare::compare_files({expected}, {actual}, rules_of(tolerance, audit)),
                     actual.string() + " against " + expected.string()}));

@@ -21,7 +21,7 @@ struct BoundFlag {
   const char* meaning;
 };
 
-constexpr std::array<BoundFlag, 7> kBoundFlags = {{
+constexpr std::array<BoundFlag, 10> kBoundFlags = {{
     {"abs", "X", "Absolute; with --rel, |actual - expected| <= abs + rel * |expected|"},
     {"rel", "X", "Relative to the expected value"},
     {"ulp", "N", "Steps of the stored type, or of the coarser of two"},
@@ -29,6 +29,10 @@ constexpr std::array<BoundFlag, 7> kBoundFlags = {{
     {"rms", "X", "The errors' root mean square, over the largest |expected|"},
     {"terms", "N", "Each value is a sum of N terms: the bound grows by sqrt(N / at-terms)"},
     {"at_terms", "N", "The length of sums for which the bound is given (1)"},
+    {"noise", "X",
+     "Expected values, and differences between them, up to X are noise that no twin need follow"},
+    {"atol", "X", "The same as --abs"},
+    {"rtol", "X", "The same as --rel"},
 }};
 
 /// The flags that say how a side is read, as given.
@@ -65,6 +69,7 @@ void add_key(const std::string& text, compare::Rules& rules) {
   const std::string name = has_bound ? text.substr(0, equals) : text;
   if (!rules.keys.emplace(name, has_bound ? compare::ToleranceWords::parse(bound) : rules.tolerance).second)
     throw Error(fmt::format("--key {} is given twice", name));
+  if (!has_bound) rules.plain_keys.insert(name);
 }
 
 /// A JSON value needs memory even to be destroyed, so std::bad_alloc could not be carried out of a reader.
@@ -131,12 +136,9 @@ int compare_command(Arguments arguments) {
     throw Error("--html would overwrite " + page + ", which is being compared");
 
   std::set_new_handler(out_of_memory);
-  compare::Comparison comparison =
+  const compare::Comparison comparison =
       compare::compare_files({paths[0], of_expected.reading()}, {paths[1], layout.reading()}, rules);
-  if (is_same(paths[0], paths[1])) {
-    (audit ? comparison.faults : comparison.warnings)
-        .emplace_back("both sides are the same file, so this could not have failed");
-  }
+  compare::refuse_same_file(paths[0], paths[1]);  // Second, so that a damaged file is reported as that.
   fmt::print("{}",
              as_json ? report::json(comparison) : report::terminal(comparison, wants_colour(STDOUT_FILENO)));
   if (!page.empty()) host::write_file(page, report::html(comparison, paths[1] + " against " + paths[0]));

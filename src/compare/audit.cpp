@@ -35,7 +35,7 @@ class Auditor {
   }
 
   DecoyFate shift() const {
-    const std::vector<size_t> axes = expected_.long_axes();
+    const std::vector<size_t> axes = pair_.value_axes();
     if (axes.empty()) return DecoyFate::kNotTried;
     const int64_t overlap = expected_.shape[axes.back()] - 1;
     return fate(expected_.slice(axes.back(), 1, overlap), expected_.slice(axes.back(), 0, overlap), false);
@@ -43,9 +43,9 @@ class Auditor {
 
   /// The last row holds the one before it, or the zeros that it started with.
   DecoyFate stale_row() const {
-    std::vector<size_t> axes = expected_.long_axes();
+    std::vector<size_t> axes = pair_.value_axes();
     if (axes.empty()) return DecoyFate::kNotTried;
-    const int64_t rows = axes.size() == 1 && pair_.count() >= 4 * kFlatRow ? kFlatRow : 1;
+    const int64_t rows = axes.size() == 1 && expected_.shape[axes[0]] >= 4 * kFlatRow ? kFlatRow : 1;
     if (axes.size() > 1) axes.pop_back();
     Tensor matrix = expected_;
     for (size_t i = 0; i + 1 < axes.size(); ++i) matrix = matrix.slice(axes[i], matrix.shape[axes[i]] - 1, 1);

@@ -255,8 +255,45 @@ namespace twinproof::compare {
 
 HWY_EXPORT(judge_lanes);
 
+double modulus(double real, double imaginary) {
+  const double squared = real * real + imaginary * imaginary;
+  if (std::isnormal(squared) && real != 0 && imaginary != 0) return std::sqrt(squared);
+  return std::min(std::hypot(std::isfinite(real) ? real : 0, std::isfinite(imaginary) ? imaginary : 0),
+                  DBL_MAX);
+}
+
+namespace {
+
+/// Judges anew, as complex numbers, the parts that `totals` has judged one by one. ULPs remain the parts'.
+void join_parts(const Tolerance& tolerance, Block& block, Totals& totals) {
+  totals.rejected = totals.not_two_numbers;
+  totals.squared_errors = 0;
+  for (int i = 0; i < block.length; i += 2) {
+    const double size = block.size(i);
+    totals.largest_expected = std::max(totals.largest_expected, size);
+    if (block.outcome[i] == Block::kSame && block.outcome[i + 1] == Block::kSame) continue;
+    const double error = modulus(std::max(block.error[i], 0.0), std::max(block.error[i + 1], 0.0));
+    totals.largest_error = std::max(totals.largest_error, error);
+    totals.squared_errors += 2.0L * error * error;  // The mean is taken over the parts.
+    const bool is_beyond = (tolerance.absolute || tolerance.relative) &&
+                           error > tolerance.absolute.value_or(0) + tolerance.relative.value_or(0) * size;
+    for (const int part : {i, i + 1}) {
+      if (block.outcome[part] == Block::kSame || block.error[part] == kNotTwoNumbers) continue;
+      const bool is_rejected = is_beyond || is_exact(tolerance) || block.error[part] == DBL_MAX ||
+                               (tolerance.ulps && block.ulps[part] > static_cast<double>(*tolerance.ulps));
+      block.error[part] = error;
+      block.outcome[part] = is_rejected ? Block::kRejected : Block::kWithin;
+      totals.rejected += is_rejected ? 1 : 0;
+    }
+  }
+}
+
+}  // namespace
+
 Totals judge_block(const BlockJob& job, Block& block) {
-  return HWY_DYNAMIC_DISPATCH(judge_lanes)(job, block);
+  Totals totals = HWY_DYNAMIC_DISPATCH(judge_lanes)(job, block);
+  if (block.is_complex) join_parts(*job.tolerance, block, totals);
+  return totals;
 }
 
 void Totals::add(const Totals& later) {

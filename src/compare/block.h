@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "twinproof/tensor.h"
@@ -14,6 +15,9 @@ constexpr int kBlockLength = 512;
 
 /// The error of a pair in which NaN or an infinity meets anything but itself.
 constexpr double kNotTwoNumbers = -1;
+
+/// Of the parts that are finite, and at most DBL_MAX.
+double modulus(double real, double imaginary);
 
 /// Consecutive elements of both sides. The arrays start uninitialised, since a block may hold just one.
 struct Block {
@@ -31,6 +35,13 @@ struct Block {
   alignas(64) Doubles error;  // |actual − expected|, at most DBL_MAX; or kNotTwoNumbers
   alignas(64) Doubles ulps;   // only if asked for, and only between two numbers
   alignas(64) Doubles outcome;
+  /// Each part of a complex number that differs then has the whole number's error and outcome.
+  bool is_complex;
+
+  /// |expected|, which a relative bound is a share of.
+  double size(int i) const {
+    return is_complex ? modulus(expected[i & ~1], expected[i | 1]) : std::abs(expected[i]);
+  }
 };
 
 struct Totals {
@@ -59,7 +70,7 @@ struct BlockJob {
   bool wants_ulps;
 };
 
-/// Fills `block`, whose `first` and `length` are set.
+/// Fills `block`, whose `first`, `length` and `is_complex` are set.
 Totals judge_block(const BlockJob& job, Block& block);
 
 }  // namespace twinproof::compare

@@ -48,6 +48,7 @@ std::string KeyDifference::remedy() const {
     return fmt::format("no tolerance would pass: {} not two numbers",
                        host::counted(not_two_numbers, "pair") + (not_two_numbers == 1 ? " is" : " are"));
   }
+  if (tightest.absolute == 0.0) return "only the signs of zeros differ; would pass with: ulp 0";
   std::vector<std::string> bounds;
   if (tightest.absolute) bounds.push_back(fmt::format("abs {:.3g}", *tightest.absolute));
   if (tightest.relative) bounds.push_back(fmt::format("rel {:.3g}", *tightest.relative));

@@ -19,4 +19,7 @@ struct Source {
 /// Throws, naming the file, if one cannot be read, or if the two are of kinds that cannot be compared.
 Comparison compare_files(const Source& expected, const Source& actual, const Rules& rules);
 
+/// Throws if the two are one file or folder, by any path or link, or are folders that share a member.
+void refuse_same_file(const std::filesystem::path& expected, const std::filesystem::path& actual);
+
 }  // namespace twinproof::compare

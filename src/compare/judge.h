@@ -7,6 +7,7 @@
 #include "compare/audit.h"
 #include "compare/comparison.h"
 #include "compare/rules.h"
+#include "compare/worth.h"
 
 namespace twinproof::compare {
 
@@ -40,10 +41,14 @@ class Judge {
     std::string unit = "element";
     /// In place of an element's coordinates and its two values.
     std::function<Mismatch(int64_t)> describe;
-    /// False for values that merely belong together, in which neither patterns nor decoys mean anything.
+    /// False for values that merely belong together, in which no pattern and no decoy but zeros means
+    /// anything.
     bool has_order = true;
     /// False for plain bytes, whose differences have no size.
     bool are_numbers = true;
+    /// For text, whose tensors' types do not tell.
+    std::optional<bool> are_integers = {};
+    Worth worth = Worth::kResult;
   };
 
   /// Returns whether anything in it could have failed.
@@ -52,7 +57,11 @@ class Judge {
   void judge(const std::string& name, const Tensor& expected, const Tensor& actual);
 
   /// Values that are no numbers, such as texts, and were equal.
-  void count_equal(uint64_t count) { result_.compared += count; }
+  void count_equal(uint64_t count, Worth worth = Worth::kResult);
+  /// A list, a tensor or a file that is empty on both sides.
+  void count_empty(const std::string& title);
+  /// Fails a key that holds no number on either side.
+  void fault_no_number(const std::string& title);
   /// A difference that was found some other way.
   void add(KeyDifference difference);
   void fault(const std::string& text);
@@ -67,15 +76,43 @@ class Judge {
     std::vector<std::string> passed_in;
   };
 
+  /// What a series adds to the result under one choice of bounds.
+  struct Outcome {
+    Totals totals;
+    std::optional<KeyDifference> difference;
+    std::string fault;
+    std::string warning;
+    std::array<DecoyFate, kDecoys.size()> fates{};
+    std::string check;  // the tolerance and the key, for the audit
+  };
+
+  /// Integers under the general tolerance, which wait until it is known whether floats stand beside them.
+  struct Integers {
+    std::string file;
+    Outcome beside_floats;
+    Outcome alone;
+  };
+
   bool matches(const std::string& pattern, const Name& name) const;
   std::string placed(const std::string& text) const;
-  void audit(const Series& series, const Pair& pair, const Totals& totals, const Tolerance& given);
+  /// `identical` spares the pass over two sides that are known to be the same.
+  Outcome assess(const Series& series, const Bounds& bounds, const Totals* identical = nullptr) const;
+  Totals judge_integers(const Series& series);
+  void record(Outcome outcome);
+  void report_emptiness();
   void report_audit();
 
   const Rules& rules_;
   std::string file_;
   Comparison result_;
   uint64_t numbers_ = 0;
+  /// The tolerances that were not given for any key in particular.
+  std::set<const Tolerance*> general_;
+  bool selects_all_ = false;
+  bool has_floats_ = false;
+  std::vector<Integers> integers_;
+  Worth worth_ = Worth::kBookkeeping;  // the highest so far
+  std::string first_empty_;
   size_t rejected_keys_ = 0;
   std::set<std::string> matched_;
   std::array<DecoyRecord, kDecoys.size()> decoys_;

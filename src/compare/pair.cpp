@@ -29,10 +29,22 @@ Pair::Pair(Tensor expected, Tensor actual, const Tolerance& tolerance, ElementTy
       grid_(grid),
       count_(expected_.count()) {}
 
+bool Pair::is_complex() const {
+  const auto has_parts = [](const Tensor& side) { return !side.shape.empty() && side.shape.back() == 2; };
+  return (expected_.is_complex || actual_.is_complex) && has_parts(expected_) && has_parts(actual_);
+}
+
+std::vector<size_t> Pair::value_axes() const {
+  std::vector<size_t> axes = expected_.long_axes();
+  if (is_complex()) axes.pop_back();
+  return axes;
+}
+
 size_t Pair::parts() const { return std::clamp<int64_t>(count_ / kLeastPart, 1, kMostParts); }
 
 Totals Pair::judge(int64_t first, bool wants_ulps, Block& block) const {
   block.first = first;
+  block.is_complex = is_complex();
   block.length = static_cast<int>(std::min<int64_t>(kBlockLength, count_ - first));
   std::array<std::array<std::byte, sizeof(Block::Doubles)>, 2> scratch;
   return judge_block({merged_[0].packed(first, block.length, scratch[0].data()),

@@ -23,6 +23,10 @@ class Pair {
   const Tolerance& tolerance() const { return tolerance_; }
   ElementType grid() const { return grid_; }
   int64_t count() const { return count_; }
+  /// One side's word is enough, since a raw file or a JSON list cannot say that it is complex.
+  bool is_complex() const;
+  /// The long axes, without the one that holds the parts of complex numbers.
+  std::vector<size_t> value_axes() const;
 
   Pair under(const Tolerance& other) const { return {expected_, actual_, other, grid_}; }
 
@@ -43,9 +47,10 @@ class Pair {
   /// The element that has totals.largest_error.
   int64_t worst(const Totals& totals) const;
 
- private:
+  /// Fills the block that starts at `first`, a multiple of kBlockLength.
   Totals judge(int64_t first, bool wants_ulps, Block& block) const;
 
+ private:
   Tensor expected_;
   Tensor actual_;
   std::array<Tensor, 2> merged_;

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "compare/tolerance.h"
 
 namespace twinproof::compare {
 
-/// What becomes of a check that one of compare/audit.h's decoys would pass.
+/// What becomes of a check that one of compare/audit.h's decoys would pass. A result that is no better than a
+/// decoy fails whatever this is.
 enum class WeakCheck : uint8_t { kIgnore, kWarn, kFail };
 
 struct Rules {
@@ -18,6 +20,8 @@ struct Rules {
   /// decides.
   std::map<std::string, Tolerance> keys;
   WeakCheck weak_check = WeakCheck::kIgnore;
+  /// Those of `keys` that only select, and hold a copy of the general tolerance.
+  std::set<std::string> plain_keys = {};
 };
 
 }  // namespace twinproof::compare

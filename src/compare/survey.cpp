@@ -108,8 +108,8 @@ struct Findings {
       if (block.outcome[i] == Block::kSame) continue;
       if (block.outcome[i] >= outcome) consider(block.first + i, block.error[i]);
       if (block.error[i] == kNotTwoNumbers) continue;
-      if (block.error[i] > largest_share * std::abs(block.expected[i]))
-        largest_share = block.expected[i] == 0 ? INFINITY : block.error[i] / std::abs(block.expected[i]);
+      if (const double size = block.size(i); block.error[i] > largest_share * size)
+        largest_share = size == 0 ? INFINITY : block.error[i] / size;
       most_ulps = std::max(most_ulps, block.ulps[i]);
       // ⌈log2 ulps⌉ + 1, from the exponent of the next double below.
       ++histogram[block.ulps[i] == 0

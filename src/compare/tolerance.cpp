@@ -23,7 +23,9 @@ std::string bounds_of(const Tolerance& tolerance, Number number) {
   if (!sum.empty()) all.push_back(fmt::to_string(fmt::join(sum, " + ")));
   if (tolerance.ulps) all.push_back(fmt::format("{} ulp", *tolerance.ulps));
   if (tolerance.rms) all.push_back("rms " + number(*tolerance.rms));
-  return all.empty() ? "exact" : fmt::to_string(fmt::join(all, " and "));
+  if (all.empty()) return "exact";
+  return fmt::format("{}{}", fmt::join(all, " and "),
+                     tolerance.noise > 0 ? ", noise " + number(tolerance.noise) : "");
 }
 
 }  // namespace
@@ -32,6 +34,9 @@ Tolerance effective(const Tolerance& tolerance) {
   if (tolerance.terms == 0 || tolerance.at_terms == 0) throw Error("terms and at_terms must be at least 1");
   if (is_exact(tolerance) && tolerance.terms != tolerance.at_terms)
     throw Error("terms needs a bound to grow");
+  if (!std::isfinite(tolerance.noise) || tolerance.noise < 0)
+    throw Error(fmt::format("noise must be finite and from 0 up, not {}", tolerance.noise));
+  if (is_exact(tolerance) && tolerance.noise > 0) throw Error("noise needs a bound beside it, such as abs");
   const double growth =
       std::sqrt(static_cast<double>(tolerance.terms) / static_cast<double>(tolerance.at_terms));
   Tolerance grown = tolerance;
@@ -69,12 +74,14 @@ void ToleranceWords::set(std::string_view word, std::string_view value) {
       throw Error(fmt::format("{} needs a whole number from {} up, not '{}'", word, least, value));
     return *number;
   };
-  if (word == "abs") {
+  if (word == "abs" || word == "atol") {
     given_.absolute = real();
-  } else if (word == "rel") {
+  } else if (word == "rel" || word == "rtol") {
     given_.relative = real();
   } else if (word == "rms") {
     given_.rms = real();
+  } else if (word == "noise") {
+    given_.noise = real();
   } else if (word == "ulp") {
     given_.ulps = whole(0);
   } else if (word == "places") {
@@ -85,9 +92,9 @@ void ToleranceWords::set(std::string_view word, std::string_view value) {
   } else if (word == "at_terms") {
     given_.at_terms = whole(1);
   } else {
-    throw Error(
-        fmt::format("a tolerance has no '{}'; {}", word,
-                    host::suggest(word, {"abs", "rel", "ulp", "places", "rms", "terms", "at_terms"})));
+    throw Error(fmt::format(
+        "a tolerance has no '{}'; {}", word,
+        host::suggest(word, {"abs", "rel", "ulp", "places", "rms", "terms", "at_terms", "noise"})));
   }
 }
 

@@ -18,7 +18,8 @@ std::string describe(const Tolerance& tolerance);
 /// A tolerance as flags, a ledger and --key give it, one word at a time.
 class ToleranceWords {
  public:
-  /// abs, rel, ulp, places, rms, terms or at_terms. Throws for another word or a bad value.
+  /// abs, rel, ulp, places, rms, terms, at_terms or noise; atol and rtol are abs and rel. Throws for another
+  /// word or a bad value.
   void set(std::string_view word, std::string_view value);
   /// Throws for words that do not go together.
   Tolerance tolerance() const;

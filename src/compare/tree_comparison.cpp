@@ -38,6 +38,40 @@ struct Place {
   }
 };
 
+/// What one key holds, on both sides together.
+struct Contents {
+  std::string name;
+  bool is_listed = false;
+  uint64_t floats = 0;
+  /// These count pairs. Those of `values` are anything but the same null, NaN or infinity twice.
+  uint64_t values = 0;
+  uint64_t nulls = 0;
+  uint64_t plus_infinities = 0;
+  uint64_t pairs = 0;
+
+  void add(const Json& expected, const Json& actual, const Place& place) {
+    if (pairs == 0) name = place.name.key;
+    is_listed = is_listed || !place.lengths.empty();
+    floats += expected.is_number_float() || actual.is_number_float() ? 1 : 0;
+    // What is pooled from a log's frames neither condemns nor saves them.
+    if (place.is_pooled && is_listed) return;
+    ++pairs;
+    if (!is_special(expected) || expected != actual) {
+      ++values;
+    } else if (expected.is_null()) {
+      ++nulls;
+    } else if (as_double(expected) > 0) {
+      ++plus_infinities;
+    }
+  }
+
+  /// A lone null is a member that was left unset. JSON also writes null for an infinite score.
+  bool proves_nothing() const {
+    const bool is_unset = !is_listed && nulls == pairs;
+    return values == 0 && !is_unset && !(is_rightly_infinite(name) && nulls + plus_infinities == pairs);
+  }
+};
+
 bool has_sums(const Json& log) { return !log["frames"].empty() && log["frames"][0].contains("sums"); }
 
 class Walk {
@@ -51,6 +85,9 @@ class Walk {
         (expected->type() == actual->type() || (expected->is_primitive() && actual->is_primitive()));
     if (!same_kind) {
       if (selects_any(expected, place) || selects_any(actual, place)) shape_fault(expected, actual, place);
+    } else if (some.is_structured() && expected->empty() && actual->empty()) {
+      if (!is_rightly_empty(place.name.key) && !judge_.bounds_of(place.name).empty())
+        judge_.count_empty(place.where());
     } else if (some.is_object()) {
       members(*expected, *actual, [&](const std::string& name, const Json* e, const Json* a) {
         values(e, a, place.member(name));
@@ -92,8 +129,14 @@ class Walk {
 
   void finish() {
     for (Group* group : order_) {
+      const Contents& contents = *group->contents;
       group->leaves.fill(group->series);
+      group->series.are_integers = contents.floats == 0;
+      group->series.worth = worth_of(contents.name, contents.floats == 0 && !contents.is_listed);
       judge_.judge(group->series);
+    }
+    for (const auto& [title, contents] : contents_) {
+      if (contents.proves_nothing()) judge_.fault_no_number(title.empty() ? "the value" : title);
     }
   }
 
@@ -112,6 +155,8 @@ class Walk {
   void frames(const Json& expected, const Json& actual, const Place& place) {
     if (expected.size() != actual.size())
       judge_.fault(fmt::format("{}, not {}", host::counted(actual.size(), "frame"), expected.size()));
+    if (expected.empty() && actual.empty())
+      judge_.fault("there is nothing to compare: neither log has a frame");
     for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
       if (!expected[i].contains("frameNum") || !actual[i].contains("frameNum") ||
           expected[i]["frameNum"] != actual[i]["frameNum"]) {
@@ -167,7 +212,10 @@ class Walk {
     const bool numbers = expected.is_number() && actual.is_number();
     const bool equal_others = !numbers && expected == actual;
     if (!equal_others || !is_special(expected)) judge_.count_matches(place.name);
-    if (equal_others && !is_special(expected)) return judge_.count_equal(1);
+    Contents& contents = contents_[place.group];
+    contents.add(expected, actual, place);
+    if (equal_others && !is_special(expected))
+      return judge_.count_equal(1, worth_of(place.name.key, place.lengths.empty()));
     if (numbers) count_number(expected, actual, is_exact(*bounds.front()));
 
     const auto [found, is_new] =
@@ -175,6 +223,7 @@ class Walk {
     Group& group = found->second;
     if (is_new) {
       order_.push_back(&group);
+      group.contents = &contents;
       group.series = {
           .title = place.group.empty()
                        ? "the value"
@@ -197,11 +246,13 @@ class Walk {
   struct Group {
     Judge::Series series;
     LeafSeries leaves;
+    const Contents* contents = nullptr;
   };
 
   Judge& judge_;
   std::map<std::tuple<std::string, bool, int, Judge::Bounds>, Group> groups_;
-  std::vector<Group*> order_;  // as they were met
+  std::vector<Group*> order_;                 // as they were met
+  std::map<std::string, Contents> contents_;  // by Place::group
   std::set<std::string> misshapen_;
   uint64_t exact_fractions_ = 0;
   uint64_t long_fractions_ = 0;  // of those, the ones with more than six decimals

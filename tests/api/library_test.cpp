@@ -57,6 +57,17 @@ TEST_F(Library, TheMatcherExplainsAFailure) {
   EXPECT_THAT(listener.str(), HasSubstr("first at [2]: 3.75 for 3.5"));
 }
 
+TEST_F(Library, NeitherADecoyNorTheExpectedResultItselfPasses) {
+  const std::vector expected = {1e-4F, 4e-4F, 4e-4F, 2e-4F};
+  EXPECT_THAT(std::vector<float>(4), testing::Not(AgreesWith(expected, {.absolute = 1e-3})));
+  EXPECT_THAT([&] { (void)compare_tensors(expected, expected); },
+              testing::ThrowsMessage<Error>(HasSubstr("the same memory")));
+  EXPECT_TRUE(compare_tensors({expected.data(), {2, 2}}, {expected.data(), {2, 2}, {1, 2}}).passed());
+  write("e.json", "[1, 5]");
+  EXPECT_THAT([&] { (void)compare_paths(path("e.json"), path("e.json")); },
+              testing::ThrowsMessage<Error>(HasSubstr("the same file")));
+}
+
 TEST_F(Library, ItsLockExcludesTheCommandsAndIsExcludedByThem) {
   const DeviceLock::Options briefly{std::chrono::milliseconds(100), path("locks")};
   {

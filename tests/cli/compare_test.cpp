@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <sched.h>
 
+#include <cmath>
+
 #include "host/json.h"
 #include "support/sandbox.h"
 
@@ -314,7 +316,46 @@ TEST_F(CompareCommand, FlagsThatMakeNoSenseAreRefused) {
   }
   EXPECT_THAT(compare("e.json a.json --abs 1e-4 --terms 400 --at-terms 1"), exits(0, {"abs 2.00e-03"}));
   EXPECT_THAT(compare("e.json a.json --abs 0.01 --audit"), exits(1, {"zeros would satisfy abs 0.01"}));
-  EXPECT_THAT(compare("e.json ./e.json"), exits(0, {"warning: both sides are the same file"}));
+  EXPECT_THAT(compare("e.json ./e.json"), exits(2, {"e.json and ./e.json are the same file"}));
+}
+
+TEST_F(CompareCommand, NothingIsComparedWithItself) {
+  write("e/deep/y.json", "[1, 5, 7]");
+  write("a/deep/y.json", "[1, 5, 7]");
+  EXPECT_THAT(compare("e a"), exits(0));
+  fs::create_directory_symlink("e", path("link"));
+  EXPECT_THAT(compare("e link"), exits(2, {"the same folder"}));
+  fs::remove(path("a/deep/y.json"));
+  fs::create_hard_link(path("e/deep/y.json"), path("a/deep/y.json"));
+  EXPECT_THAT(compare("e a"), exits(2, {"e/deep/y.json and a/deep/y.json are the same file"}));
+}
+
+TEST_F(CompareCommand, NumPysWordsAndNoiseAreTolerances) {
+  write("e.json", R"({"y": [1.5, 8], "bias": [3e-5, -1e-5]})");
+  write("a.json", R"({"y": [1.5, 8.5], "bias": [0, 0]})");
+  EXPECT_THAT(compare("e.json a.json --atol 1e-3 --rtol 0.1"),
+              exits(1, {"/bias/* is no closer to the expected result than zeros", "abs 0.001 + rel 0.1"}));
+  EXPECT_THAT(compare("e.json a.json --key y=rtol:0.1 --key bias=atol:1e-3,noise:1e-4"), exits(0));
+  EXPECT_THAT(compare("e.json a.json --key y=rtol:0.1 --key bias=atol:1e-3,noise:1e-6"), exits(1));
+}
+
+TEST_F(CompareCommand, AKeyThatOnlySelectsLeavesIntegersExact) {
+  write("e.json", R"({"ids": [100, 250], "y": 0.5})");
+  write("a.json", R"({"ids": [101, 250], "y": 0.5})");
+  EXPECT_THAT(compare("e.json a.json --rel 0.1 --key ids --key y"),
+              exits(1, {"101 for 100", "holds integers"}));
+  EXPECT_THAT(compare("e.json a.json --rel 0.1 --key ids"), exits(0));
+  EXPECT_THAT(compare("e.json a.json --key ids=abs:1 --key y"), exits(0));
+}
+
+TEST_F(CompareCommand, ATensorOfNanOrOfNothingIsNotSavedByItsNeighbour) {
+  for (const std::string side : {"e", "a"}) {
+    write(side + "/n.json", R"({"n": 2})");
+    write(side + "/y.npy", floats_npy("2,", {NAN, NAN}));
+  }
+  EXPECT_THAT(compare("e a"), exits(1, {"y.npy: the tensor has nothing but null, NaN or infinity"}));
+  for (const std::string side : {"e", "a"}) write(side + "/y.npy", floats_npy("0,", {}));
+  EXPECT_THAT(compare("e a"), exits(1, {"since y.npy is empty on both sides"}));
 }
 
 TEST_F(CompareCommand, ThePageShowsAHeatMapInABrowserAndKeepsNamesAsText) {

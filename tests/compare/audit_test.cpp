@@ -18,12 +18,9 @@ std::vector<std::string> faults(const TensorView& right, const Tolerance& tolera
 
 TEST(Audit, ZerosWouldPassForASoftmaxOfSmallValues) {
   const std::vector<float> expected(4096, 1.F / 4096);
-  const std::vector<float> zeros(4096);
   const Tolerance loose{.absolute = 1e-2, .relative = 1e-2};
-  EXPECT_TRUE(compared(expected, zeros, loose).passed());
-  EXPECT_THAT(compared(expected, zeros, loose, WeakCheck::kFail).summary(),
-              HasSubstr("zeros would satisfy abs 0.01 + rel 0.01"));
-  const compare::Comparison warned = compared(expected, zeros, loose, WeakCheck::kWarn);
+  EXPECT_THAT(faults(expected, loose), Contains(HasSubstr("zeros would satisfy abs 0.01 + rel 0.01")));
+  const compare::Comparison warned = compared(expected, expected, loose, WeakCheck::kWarn);
   EXPECT_TRUE(warned.passed());
   EXPECT_THAT(warned.warnings, Contains(HasSubstr("zeros would satisfy")));
 }

@@ -211,7 +211,7 @@ TEST(Tolerances, TheTightestThatIsPrintedPassesAndALittleLessDoesNot) {
     const std::vector<float> expected = uniform_floats(40, -1, 1, seed);
     std::vector<float> actual = uniform_floats(40, -1, 1, seed + 1U);
     for (size_t i = 0; i < actual.size(); ++i)
-      actual[i] = expected[i] + std::ldexp(actual[i], -std::abs(exponent % 16));
+      actual[i] = expected[i] + std::ldexp(actual[i], -1 - std::abs(exponent % 16));
     const auto [absolute, relative, ulps, rms] = compared(expected, actual).differences.at(0).tightest;
     for (const double share : {1.0, 0.98}) {
       const auto printed = [&](std::optional<double> bound) {
@@ -226,6 +226,27 @@ TEST(Tolerances, TheTightestThatIsPrintedPassesAndALittleLessDoesNot) {
       }
     }
   });
+}
+
+TEST(Tolerances, ComplexNumbersGoByTheirModulus) {
+  const auto of = [](const Doubles& expected, const Doubles& actual, const Tolerance& tolerance) {
+    compare::Tensor complex = compare::Tensor::of({expected.data(), {std::ssize(expected) / 2, 2}});
+    complex.is_complex = true;
+    return compare::compare_pair(complex, compare::Tensor::of({actual.data(), complex.shape}), {tolerance});
+  };
+  EXPECT_TRUE(of({1000, 0}, {1000, 1e-4}, {.relative = 1e-5}).passed());
+  const Doubles expected = {1, 1, 30, -40};
+  const Doubles actual = {1, 1, 33, -44};
+  for (const Tolerance& enough : std::vector<Tolerance>{{.absolute = 5}, {.relative = 0.1}, {.rms = 0.0708}})
+    EXPECT_TRUE(of(expected, actual, enough).passed());
+  for (const Tolerance& less :
+       std::vector<Tolerance>{{.absolute = 4.9}, {.relative = 0.099}, {.rms = 0.0707}})
+    EXPECT_FALSE(of(expected, actual, less).passed());
+  EXPECT_THAT(of(expected, actual, {}).summary(),
+              HasSubstr("first at [1]: 33-44j for 30-40j; largest error 5"));
+  EXPECT_THAT(of(expected, actual, {}).differences.at(0).remedy(), HasSubstr("abs 5, or rel 0.101"));
+  EXPECT_FALSE(of({1, 1, 5, 0}, {1, 1, 5, NAN}, {.absolute = 9}).passed());
+  EXPECT_FALSE(of({1, 0.0}, {1, -0.0}, {}).passed());
 }
 
 TEST(Tolerances, TheDiagnosisHasFirstWorstAndAHistogram) {

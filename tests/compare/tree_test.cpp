@@ -63,6 +63,51 @@ TEST_F(Compare, ComparingNothingFails) {
       of(R"({"a": null, "b": 1})", R"({"a": null, "b": 1})", {.keys = {{"a", {}}, {"b", {}}}}).passed());
 }
 
+TEST_F(Compare, AKeyWithoutANumberIsNotSavedByAnother) {
+  for (const char* y : {"[NaN, NaN]", "NaN", "[null, null]", "Infinity", "[[-Infinity], [NaN]]"}) {
+    const std::string result = fmt::format(R"({{"x": 4.5, "y": {}}})", y);
+    EXPECT_THAT(of(result, result).summary(), HasSubstr("has nothing but null, NaN or infinity")) << y;
+    EXPECT_TRUE(of(result, result, {.keys = {{"x", {}}}}).passed());
+  }
+  for (const std::string& fair :
+       test::Words{R"({"x": 4.5, "comment": null})", R"({"x": 4.5, "psnr": [Infinity, Infinity]})",
+                   R"({"x": [NaN, 18446744073709551615]})", log({R"("a": 1, "psnr_hvs": null)"})})
+    EXPECT_TRUE(of(fair, fair).passed()) << fair;
+  for (const std::string& broken :
+       test::Words{R"({"x": 4.5, "psnr": [NaN]})",
+                   log({R"("a": 1, "vmaf": null)"}, R"("pooled_metrics": {"vmaf": {"min": 0}})")})
+    EXPECT_FALSE(of(broken, broken).passed()) << broken;
+}
+
+TEST_F(Compare, BookkeepingIsNoResult) {
+  for (const std::string& result :
+       test::Words{R"({"fps": 1, "frames": []})", R"({"fps": 29.5, "version": "3"})", R"({"n": 4, "y": []})",
+                   R"({"frames": [{"frameNum": 0}]})", R"({"status": "ok", "scores": {}})",
+                   log({}, R"("pooled_metrics": {"a": {"mean": 0.0}})")})
+    EXPECT_THAT(of(result, result).summary(), HasSubstr("nothing to compare")) << result;
+  for (const char* table : {"Frame,\n0,\n1,\n", "Frame,vmaf,\n"})
+    EXPECT_THAT(of(table, table, {}, Format::kCsv).summary(), HasSubstr("nothing to compare")) << table;
+  for (const char* result : {R"({"count": 42})", R"({"sum": 7, "errors": []})", R"({"y": [3], "z": []})"})
+    EXPECT_TRUE(of(result, result).passed()) << result;
+  EXPECT_TRUE(of(R"({"fps": 30})", R"({"fps": 30})", {.keys = {{"fps", {}}}}).passed());
+}
+
+TEST_F(Compare, IntegersBesideFloatsAreExactUnlessTheirKeySaysOtherwise) {
+  const Tolerance loose{.relative = 0.1};
+  for (const char* name : {"a", "z"}) {  // The floats come before the integers, or after.
+    const std::string e = fmt::format(R"({{"ids": [100, 200], "{}": 0.5}})", name);
+    const std::string a = fmt::format(R"({{"ids": [101, 200], "{}": 0.5}})", name);
+    EXPECT_THAT(of(e, a, {loose}).summary(), HasSubstr("1 of 2 differ"));
+    EXPECT_FALSE(of(e, a, {.keys = {{"*", loose}}}).passed());
+    EXPECT_TRUE(of(e, a, {.keys = {{"*", {}}, {"ids", {.absolute = 1}}}}).passed());
+    const Comparison exact = of(e, a);
+    EXPECT_EQ(exact.differences.at(0).remedy(), "") << "no general bound would pass";
+    EXPECT_THAT(exact.warnings, testing::ElementsAre(HasSubstr("as this key's own, abs 1 would pass")));
+  }
+  EXPECT_TRUE(of(R"({"ids": [100, 200], "n": 2})", R"({"ids": [101, 200], "n": 2})", {loose}).passed());
+  EXPECT_TRUE(of(R"({"y": [100, 200], "z": 0.5})", R"({"y": [101, 200.5], "z": 0.5})", {loose}).passed());
+}
+
 TEST_F(Compare, AnotherShapeFails) {
   EXPECT_THAT(of("[1, 2]", "[1]").summary(), HasSubstr("has 1 element, not 2"));
   EXPECT_THAT(of(R"({"a": 1, "b": 2})", R"({"a": 1})").summary(), HasSubstr("/b is missing"));
