@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <set>
@@ -213,7 +214,20 @@ class DecoySearch {
     std::ranges::nth_element(expected, expected.begin() + middle);
     actual_median_ = values.at(middle).first;
     expected_median_ = expected.at(middle);
+    share_ = std::max(share_, narrow_epsilon(values));
     floor_ = std::max(floor_, rounding_step(values));
+  }
+
+  /// That of fp16 or bf16, if the actual values were rounded to it and then saved in a wider type; else 0.
+  double narrow_epsilon(const std::vector<std::pair<double, double>>& values) const {
+    uint64_t digits = 0;
+    bool was_rounded = false;
+    for (const auto& [actual, expected] : values) {
+      digits |= std::bit_cast<uint64_t>(actual);
+      was_rounded = was_rounded || (actual != actual_median_ && actual != expected);
+    }
+    const int fraction_bits = 52 - std::countr_zero(digits);
+    return !was_rounded || fraction_bits > 10 ? 0 : fraction_bits > 7 ? 0x1p-10 : 0x1p-7;
   }
 
   /// The step that the actual values were rounded to, as by printf or a quantiser; 0 if they show none.

@@ -135,6 +135,14 @@ TEST(Decoys, RoundingAroundZeroOrAConstantIsNone) {
     EXPECT_THAT(compared(expected, actual, {.absolute = 1e-3}).faults, testing::IsEmpty()) << expected[0];
 }
 
+TEST(Decoys, ASigmoidMaySaturateInBf16AndBeSavedWider) {
+  Case c(0);
+  for (double& value : c.expected) value = 1 / (1 + std::exp(-9 - 2 * c.normal()));
+  c.expected[0] = 0.3;
+  EXPECT_THAT(c.of([&](int64_t i) { return with_bits(c.expected[i], 8); }).faults, testing::IsEmpty());
+  EXPECT_FALSE(c.of([&](int64_t i) { return i == 0 ? 0.3 : 1; }).passed());
+}
+
 TEST(Decoys, SmallValuesAreStillValues) {
   EXPECT_THAT(compared(Doubles{4e-4}, Doubles{0}, {.absolute = 1e-3}).summary(), HasSubstr("than zeros"));
   EXPECT_FALSE(compared(uniform_floats(9, 1e-9F, 1e-8F), std::vector<float>(9), {.absolute = 1e-5}).passed());
