@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "compare/tensor_files.h"
-#include "compare/tree.h"
+#include "compare/coded_floats.h"
+#include "compare/result_file.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -13,70 +13,11 @@ namespace twinproof::compare {
 namespace fs = std::filesystem;
 namespace {
 
-/// One side, opened.
-class ResultFile {
- public:
-  explicit ResultFile(const Source& source)
-      : source_(source),
-        file_(host::MappedFile::open(source.path)),
-        format_(naming("", [&] { return format_of(source.path, file_.bytes(), source.reading); })) {}
-
-  Format format() const { return format_; }
-  std::string_view bytes() const { return file_.bytes(); }
-  std::string describe() const { return fmt::format("{} ({})", source_.path.string(), name_of(format_)); }
-
-  bool is_text() const { return format_ <= Format::kTsv; }
-  bool is_set() const { return format_ == Format::kNpz || format_ == Format::kSafetensors; }
-  bool states_layout() const { return format_ != Format::kRaw && format_ != Format::kBytes; }
-
-  Json tree() const {
-    return naming("", [&] {
-      if (bytes().size() > kLongestText)
-        throw Error(fmt::format("it has {} bytes, and the limit for text is {}; save the numbers as .npy",
-                                bytes().size(), kLongestText));
-      if (format_ == Format::kJson) return read_json(bytes());
-      return format_ == Format::kXml ? read_vmaf_xml(bytes()) : read_table(bytes(), format_ == Format::kTsv);
-    });
-  }
-
-  TensorSet set() const {
-    TensorSet tensors = naming("", [&] {
-      return format_ == Format::kNpz ? read_npz(file_, source_.reading.type) : read_safetensors(file_);
-    });
-    for (auto& [name, load] : tensors)
-      load = [this, inside = name, unnamed = load] { return naming(inside + ": ", unnamed); };
-    return tensors;
-  }
-
-  /// What a raw file's reading leaves open is taken from the other side.
-  Tensor tensor(const Tensor* other = nullptr) const {
-    const std::optional<Tensor> numbers = is_text() ? as_tensor(tree()) : std::nullopt;
-    return naming("", [&] {
-      if (format_ == Format::kNpy) return read_npy(file_, source_.reading.type);
-      if (is_text() && !numbers)
-        throw Error("beside a tensor it must hold only numbers below 2^53, in rows of one length");
-      if (numbers) return *numbers;
-      Reading reading = source_.reading;
-      if (other != nullptr && !reading.type) reading.type = other->type;
-      if (other != nullptr && !reading.shape) reading.shape = other->shape;
-      if (!reading.type) throw Error("a raw tensor needs its type; name it with --dtype");
-      return read_raw(file_, reading);
-    });
-  }
-
- private:
-  template <class Work>
-  std::invoke_result_t<Work> naming(const std::string& inside, const Work& work) const {
-    try {
-      return work();
-    } catch (const Error& error) {
-      throw Error(fmt::format("{}: {}{}", source_.path.string(), inside, error.what()));
-    }
-  }
-
-  const Source& source_;
-  host::MappedFile file_;
-  Format format_;
+/// What a pair of files is compared under.
+struct Setting {
+  const Rules& rules;
+  std::array<CodedFloats, 2> codes;  // In a folder, all files bear on these.
+  std::string file = {};             // This is the pair's path, in a folder.
 };
 
 void compare_bytes(std::string_view expected, std::string_view actual, Judge& judge) {
@@ -108,18 +49,8 @@ void compare_bytes(std::string_view expected, std::string_view actual, Judge& ju
 void lone(const std::string& name, bool is_expected, Judge& judge) {
   if (judge.bounds_of({name}).empty()) return;
   judge.count_matches({name});
-  judge.fault(name + (is_expected ? " is missing" : " is not in the expected result"));
-}
-
-void compare_sets(const TensorSet& expected, const TensorSet& actual, Judge& judge) {
-  for (const auto& [name, load] : expected) {
-    if (!actual.contains(name)) lone(name, true, judge);
-    if (actual.contains(name) && !judge.bounds_of({name}).empty())
-      judge.judge(name, load(), actual.at(name)());
-  }
-  for (const auto& [name, load] : actual) {
-    if (!expected.contains(name)) lone(name, false, judge);
-  }
+  judge.fault((name.empty() ? "the lone value" : name) +
+              (is_expected ? " is missing" : " is not in the expected result"));
 }
 
 void specials_to_null(Json& value) {
@@ -128,7 +59,7 @@ void specials_to_null(Json& value) {
     specials_to_null(*item);
 }
 
-void compare_texts(const ResultFile& expected, const ResultFile& actual, Judge& judge) {
+void compare_texts(ResultFile& expected, ResultFile& actual, Judge& judge) {
   std::array trees = {expected.tree(), actual.tree()};
   if (expected.format() != actual.format() && is_vmaf_log(trees[0]) && is_vmaf_log(trees[1])) {
     // Only what both formats can hold: the size is in XML alone, CSV pools nothing, and JSON has no infinity.
@@ -139,35 +70,125 @@ void compare_texts(const ResultFile& expected, const ResultFile& actual, Judge& 
       if (std::min(expected.format(), actual.format()) == Format::kJson) specials_to_null(log);
     }
   }
+  if ((expected.is_table() && has_complex(trees[0])) || (actual.is_table() && has_complex(trees[1]))) {
+    const std::array numbers = {as_tensor(trees[0]), as_tensor(trees[1])};
+    if (numbers[0] && numbers[1]) return judge.judge("", *numbers[0], *numbers[1]);
+  }
   compare_trees(trees[0], trees[1], judge);
 }
 
-/// Returns whether the files were taken as plain bytes.
-bool compare_two(const Source& expected_source, const Source& actual_source, Judge& judge) {
-  const ResultFile expected(expected_source);
-  const ResultFile actual(actual_source);
-  const auto both = [&](bool (ResultFile::*is)() const) { return (expected.*is)() && (actual.*is)(); };
-  const bool any_bytes = expected.format() == Format::kBytes || actual.format() == Format::kBytes;
-  if (expected.format() == Format::kBytes && actual.format() == Format::kBytes) {
-    compare_bytes(expected.bytes(), actual.bytes(), judge);
-    return true;
-  }
-  if (both(&ResultFile::is_text)) {
-    compare_texts(expected, actual, judge);
-  } else if (both(&ResultFile::is_set)) {
-    compare_sets(expected.set(), actual.set(), judge);
-  } else if (expected.is_set() || actual.is_set() ||
-             (any_bytes && (expected.is_text() || actual.is_text()))) {
-    throw Error(fmt::format("{} cannot be compared with {}", expected.describe(), actual.describe()));
-  } else if (actual.states_layout() || expected.format() == Format::kBytes) {
-    const Tensor known = actual.tensor();
-    judge.judge("", expected.tensor(&known), known);
-  } else {
-    const Tensor known = expected.tensor();
-    judge.judge("", known, actual.tensor(expected.states_layout() || any_bytes ? &known : nullptr));
-  }
-  return false;
+bool are_exact(const Judge::Bounds& bounds) {
+  return std::ranges::all_of(bounds, [](const Tolerance* bound) { return is_exact(*bound); });
 }
+
+void note_types(ResultFile& file, CodedFloats& codes) {
+  if (!codes.is_wanted()) return;
+  if (file.format() == Format::kRaw) codes.note_raw();
+  if (file.format() == Format::kNpy) codes.note(file.tensor().type);
+  if (file.format() != Format::kNpz) return;
+  for (const auto& [name, member] : file.set()) {
+    try {
+      codes.note(member.load().type);
+    } catch (const Error&) {
+      codes.note_unknown();  // The comparison reports the error, if it needs this tensor.
+    }
+  }
+}
+
+/// Two opened files, the expected one first.
+class FilePair {
+ public:
+  FilePair(const Source& expected, const Source& actual, Setting setting, Judge& judge)
+      : expected_(expected), actual_(actual), setting_(std::move(setting)), judge_(judge) {
+    if (!setting_.file.empty()) return;
+    setting_.codes = {CodedFloats(expected.reading.type), CodedFloats(actual.reading.type)};
+    note_types(expected_, setting_.codes[0]);
+    note_types(actual_, setting_.codes[1]);
+  }
+
+  /// Returns why the files were taken as plain bytes, if they were.
+  std::optional<std::string> compare() {
+    const auto both = [&](bool (ResultFile::*is)() const) { return (expected_.*is)() && (actual_.*is)(); };
+    const bool any_bytes = expected_.format() == Format::kBytes || actual_.format() == Format::kBytes;
+    if (any_bytes && both(&ResultFile::is_unnamed)) {
+      compare_bytes(expected_.bytes(), actual_.bytes(), judge_);
+      const ResultFile& cause = expected_.format() == Format::kBytes ? expected_ : actual_;
+      return cause.describe() + (cause.table_error().empty() ? " is of no known format"
+                                                             : " is no table (" + cause.table_error() + ")");
+    }
+    if (both(&ResultFile::is_text)) {
+      compare_texts(expected_, actual_, judge_);
+    } else if (both(&ResultFile::is_set) ||
+               (expected_.format() == Format::kPt && actual_.format() == Format::kPt)) {
+      sets(expected_.set(), actual_.set());
+    } else if (expected_.is_set() || actual_.is_set() ||
+               (any_bytes && (expected_.is_text() || actual_.is_text()))) {
+      throw Error(fmt::format("{} cannot be compared with {}", expected_.describe(), actual_.describe()));
+    } else if ((actual_.states_layout() && !(actual_.is_table() && expected_.states_layout())) ||
+               expected_.format() == Format::kBytes) {
+      const Tensor known = actual_.tensor();
+      tensors("", expected_.tensor(&known), known);
+    } else {
+      const Tensor known = expected_.tensor();
+      tensors("", known, actual_.tensor(expected_.states_layout() || any_bytes ? &known : nullptr));
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// The key that would spell out a tensor's name.
+  std::string key_for(const std::string& name) const { return name.empty() ? setting_.file : name; }
+
+  bool is_named(const std::string& name) const {
+    return setting_.rules.keys.contains(key_for(name)) ||
+           setting_.rules.keys.contains(setting_.file + ":" + name);
+  }
+
+  void tensors(const std::string& name, Tensor expected, Tensor actual) {
+    const CodedFloats none;
+    CodedFloats::decode(key_for(name), {expected, expected_.is_numpy() ? setting_.codes[0] : none},
+                        {actual, actual_.is_numpy() ? setting_.codes[1] : none}, is_named(name),
+                        are_exact(judge_.bounds_of({name})));
+    judge_.judge(name, expected, actual);
+  }
+
+  void members(const std::string& name, const Member& expected, const Member& actual) {
+    if (!expected.load || !actual.load) {
+      judge_.count_matches({name});
+      if (expected.text == actual.text) return judge_.count_equal(1);
+      const auto shown = [](const Member& member) {
+        return member.load ? "numeric" : member.text.substr(0, 160);
+      };
+      return judge_.fault(
+          fmt::format("{} is {}, not {}", name.empty() ? "the value" : name, shown(actual), shown(expected)));
+    }
+    const std::array pair = {expected.load(), actual.load()};
+    if (!(expected.is_scale || actual.is_scale) || is_named(name) || pair[0].shape != pair[1].shape)
+      return tensors(name, pair[0], pair[1]);
+    // A scale multiplies a whole block, so a bound that is meant for values would excuse a factor of two.
+    static const Tolerance exact;
+    if (judge_.judge({.title = name.empty() ? "the tensor" : name,
+                      .expected = pair[0],
+                      .actual = pair[1],
+                      .bounds = {&exact}}))
+      judge_.count_matches({name});
+  }
+
+  void sets(const TensorSet& expected, const TensorSet& actual) {
+    for (const auto& [name, member] : expected) {
+      if (!actual.contains(name)) lone(name, true, judge_);
+      if (actual.contains(name) && !judge_.bounds_of({name}).empty()) members(name, member, actual.at(name));
+    }
+    for (const auto& [name, member] : actual) {
+      if (!expected.contains(name)) lone(name, false, judge_);
+    }
+  }
+
+  ResultFile expected_;
+  ResultFile actual_;
+  Setting setting_;
+  Judge& judge_;
+};
 
 /// Paths relative to the folder. Hidden files, which tools and desktops leave behind, are no results.
 std::set<std::string> files_in(const fs::path& folder) {
@@ -193,31 +214,52 @@ std::set<std::string> files_in(const fs::path& folder) {
   return names;
 }
 
+Source inside(Source folder, const std::string& name) {
+  folder.path /= name;
+  if (folder.reading.format == Format::kFolder) folder.reading.format = Format::kAuto;
+  return folder;
+}
+
+CodedFloats codes_in_folder(const Source& folder, const std::set<std::string>& names) {
+  CodedFloats codes(folder.reading.type);
+  if (!codes.is_wanted()) return codes;
+  for (const std::string& name : names) {
+    const Source source = inside(folder, name);
+    try {
+      ResultFile file(source);
+      note_types(file, codes);
+    } catch (const Error&) {
+      codes.note_unknown();  // The comparison reports the error, if it needs this file.
+    }
+  }
+  return codes;
+}
+
 /// Whether the rules' keys match anything in a file of a folder.
-bool selects_inside(const Rules& rules, const Source& file, const std::string& name) {
-  Judge probe(rules);
+bool selects_inside(const Setting& setting, const Source& file, const std::string& name) {
+  Judge probe(setting.rules);
   probe.enter(name);
-  if (!fs::is_empty(file.path)) compare_two(file, file, probe);
+  if (!fs::is_empty(file.path)) FilePair(file, file, {setting.rules, {}, name}, probe).compare();
   return probe.has_matches();
 }
 
-void compare_folders(const Source& expected, const Source& actual, const Rules& rules, Judge& judge) {
+void compare_folders(const Source& expected, const Source& actual, Setting setting, Judge& judge) {
   const std::array names = {files_in(expected.path), files_in(actual.path)};
-  const auto inside = [](Source folder, const std::string& name) {
-    folder.path /= name;
-    if (folder.reading.format == Format::kFolder) folder.reading.format = Format::kAuto;
-    return folder;
-  };
+  setting.codes = {codes_in_folder(expected, names[0]), codes_in_folder(actual, names[1])};
   for (size_t side = 0; side < 2; ++side) {
     for (const std::string& name : names[side]) {
-      judge.enter(name);
+      judge.enter(setting.file = name);
       if (names[1 - side].contains(name)) {
         if (side == 1) continue;
         const bool both_empty = fs::is_empty(expected.path / name) && fs::is_empty(actual.path / name);
         if (both_empty) judge.warn("it is empty on both sides");
-        if (!both_empty) compare_two(inside(expected, name), inside(actual, name), judge);
+        if (both_empty) continue;
+        const std::array sources = {inside(expected, name), inside(actual, name)};
+        const auto why_bytes = FilePair(sources[0], sources[1], setting, judge).compare();
+        if (why_bytes && !are_exact(judge.bounds_of({})))
+          judge.warn(*why_bytes + ", so it is compared exactly, without the tolerance");
       } else if (!judge.bounds_of({}).empty() ||
-                 selects_inside(rules, inside(side == 0 ? expected : actual, name), name)) {
+                 selects_inside(setting, inside(side == 0 ? expected : actual, name), name)) {
         judge.count_matches({});
         judge.fault(side == 0 ? "the file is missing" : "the file is not in the expected result");
       }
@@ -238,13 +280,15 @@ Comparison compare_files(const Source& expected, const Source& actual, const Rul
   if (fs::is_directory(expected.path) != fs::is_directory(actual.path))
     throw Error(
         fmt::format("of {} and {}, only one is a folder", expected.path.string(), actual.path.string()));
+  const Setting setting{rules, {}};
   if (fs::is_directory(expected.path)) {
-    compare_folders(expected, actual, rules, judge);
-  } else if (compare_two(expected, actual, judge) && (!is_exact(rules.tolerance) || !rules.keys.empty())) {
+    compare_folders(expected, actual, setting, judge);
+  } else if (const auto why_bytes = FilePair(expected, actual, setting, judge).compare();
+             why_bytes && (!is_exact(rules.tolerance) || !rules.keys.empty())) {
     throw Error(
-        fmt::format("{} is of no known format, and bytes can only be compared exactly and whole; for a raw "
-                    "tensor, name its type with --dtype",
-                    expected.path.string()));
+        *why_bytes +
+        ", and bytes can only be compared exactly and whole; for a table, give --format txt, and for a "
+        "raw tensor, name its type with --dtype");
   }
   return std::move(judge).finish();
 }

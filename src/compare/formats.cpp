@@ -14,7 +14,7 @@ namespace {
 using namespace std::string_view_literals;
 using enum Format;
 
-bool is_table(Format format) { return format == kCsv || format == kTsv; }
+bool is_table(Format format) { return format == kCsv || format == kTsv || format == kTxt; }
 
 std::optional<Format> by_extension(const std::filesystem::path& file) {
   const std::string extension = host::lower_case(file.extension().native());
@@ -27,6 +27,14 @@ std::optional<Format> by_extension(const std::filesystem::path& file) {
 /// Signatures that no raw tensor has by chance.
 std::optional<Format> by_signature(std::string_view bytes) {
   if (bytes.starts_with("\x93NUMPY")) return kNpy;
+  // The name of an archive's first member starts at byte 30, and its length is at byte 26.
+  if (bytes.starts_with("PK\3\4") && bytes.size() > 30 &&
+      bytes.substr(30, static_cast<uint8_t>(bytes[26]) + 256 * static_cast<uint8_t>(bytes[27]))
+          .ends_with("/data.pkl")) {
+    return kPt;
+  }
+  if (bytes.starts_with('\x80') && bytes.substr(0, 24).find(kLegacyPtSignature) != std::string_view::npos)
+    return kPt;
   if ((bytes.starts_with("PK\3\4") && bytes.substr(0, 1024).find(".npy") != std::string_view::npos) ||
       (bytes.starts_with("PK\5\6") && bytes.size() == 22)) {
     return kNpz;
@@ -64,6 +72,11 @@ Format format_of(const std::filesystem::path& file, std::string_view bytes, cons
     throw Error("this is a Git LFS pointer, not the data; run git lfs pull");
   if (reading.format == kFolder) throw Error("this is a file, not a folder");
   const std::optional<Format> said = reading.format != kAuto ? reading.format : by_extension(file);
+  // Other programs use these extensions too, so they count only for an archive.
+  const std::string extension = host::lower_case(file.extension().native());
+  if (!said && (extension == ".pt" || extension == ".pth") && bytes.starts_with("PK\3\4") &&
+      !by_signature(bytes))
+    return kPt;
   const bool may_be_raw = said == kRaw || (!said && reading.type);
   std::optional<Format> seen = by_signature(bytes);
   if (!seen && !may_be_raw) seen = by_first_words(bytes);

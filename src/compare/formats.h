@@ -15,16 +15,21 @@ enum class Format : uint8_t {
   kXml,
   kCsv,
   kTsv,
+  kTxt,
   kNpy,
   kNpz,
   kSafetensors,
+  kPt,
   kRaw,
   kBytes,
   kFolder
 };
 
 /// In the order of Format, as flags and ledgers name them.
-constexpr std::string_view kFormatNames = "auto json xml csv tsv npy npz safetensors raw bytes folder";
+constexpr std::string_view kFormatNames = "auto json xml csv tsv txt npy npz safetensors pt raw bytes folder";
+
+/// The integer that is pickled first in the format of torch.save that is no zip archive.
+constexpr std::string_view kLegacyPtSignature = "\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19";
 
 std::string name_of(Format format);
 /// Throws, listing the names.

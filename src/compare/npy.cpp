@@ -1,6 +1,5 @@
 // NumPy's .npy, versions 1 to 3, and zip archives of them.
 #include <fmt/format.h>
-#include <zip.h>
 
 #include <algorithm>
 #include <cstring>
@@ -104,11 +103,6 @@ ElementType npy_type(const std::string& code, std::optional<ElementType> given) 
         fmt::format("NumPy saved its elements as {} without a type; name one of that size with --dtype",
                     host::counted(bytes, "byte")));
   }
-  // The usual way to save bf16 from PyTorch. Taken as integers, the codes would make any tolerance
-  // meaningless.
-  const bool is_integer = code.starts_with('i') || code.starts_with('u');
-  if (is_integer && given && numeric::info_of(*given).is_float() && numeric::info_of(*given).bytes == bytes)
-    return *given;
   if (code == "b1") return ElementType::kBool;
   if (code.starts_with('O')) throw Error("it holds pickled Python objects, not numbers");
   const bool is_complex = code.starts_with('c');
@@ -122,40 +116,10 @@ ElementType npy_type(const std::string& code, std::optional<ElementType> given) 
   return *type;
 }
 
-/// Deflate cannot do better than 1032 to 1.
-constexpr uint64_t kMostInflation = 1032;
-
-host::MappedFile unpack(zip_t* archive, const zip_stat_t& entry) {
-  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive, entry.index, 0),
-                                                               zip_fclose);
-  if (!file) throw Error(zip_strerror(archive));
-  uint64_t unpacked = 0;
-  return host::MappedFile::spool([&](std::span<char> buffer) {
-    const zip_int64_t count = zip_fread(file.get(), buffer.data(), buffer.size());
-    if (count < 0) throw Error(fmt::format("it is damaged: {}", zip_file_strerror(file.get())));
-    unpacked += count;
-    if (unpacked > entry.size) throw Error("it is damaged: it unpacks to more than it declares");
-    return static_cast<size_t>(count);
-  });
-}
-
-std::shared_ptr<zip_t> open_zip(const host::MappedFile& file) {
-  zip_error_t error;
-  zip_error_init(&error);
-  zip_source_t* source = zip_source_buffer_create(file.bytes().data(), file.bytes().size(), 0, &error);
-  zip_t* archive = source != nullptr ? zip_open_from_source(source, ZIP_RDONLY, &error) : nullptr;
-  const std::string problem = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  if (archive != nullptr) return {archive, [file](zip_t* open) { zip_discard(open); }};
-  zip_source_free(source);
-  throw Error(file.bytes().starts_with("PK") ? "its zip archive is truncated or damaged: " + problem
-                                             : "it is no .npz file, which is a zip archive");
-}
-
 }  // namespace
 
-Tensor read_npy(const host::MappedFile& file, std::optional<ElementType> type) {
-  const std::string_view bytes = file.bytes();
+Tensor read_npy(const Region& file, std::optional<ElementType> type) {
+  const std::string_view bytes = file.bytes;
   if (!std::string_view("\x93NUMPY").starts_with(bytes.substr(0, 6)))
     throw Error("it is no .npy file: it lacks NumPy's signature");
   const size_t start = bytes.size() > 6 && bytes[6] > 1 ? 12 : 10;
@@ -167,8 +131,8 @@ Tensor read_npy(const host::MappedFile& file, std::optional<ElementType> type) {
   if (length > bytes.size() - start)
     throw Error(fmt::format("it declares a header of {} bytes, but has only {}; it is truncated", length,
                             bytes.size()));
-  if (length > kLongestTensorHeader)
-    throw Error(fmt::format("its header is longer than the limit of {} bytes", kLongestTensorHeader));
+  if (length > kLongestNpyHeader)
+    throw Error(fmt::format("its header is longer than the limit of {} bytes", kLongestNpyHeader));
 
   NpyHeader header(bytes.substr(start, length));
   const std::string code =
@@ -183,26 +147,19 @@ Tensor read_npy(const host::MappedFile& file, std::optional<ElementType> type) {
   }
   Tensor tensor = tensor_to_end(file, start + length, npy_type(code, type), header.shape);
   tensor.is_big_endian = header.type.starts_with('>');
-  return tensor.permuted(order);
+  tensor = tensor.permuted(order);
+  tensor.is_complex = code.starts_with('c');
+  return tensor;
 }
 
-TensorSet read_npz(const host::MappedFile& file, std::optional<ElementType> type) {
-  const std::shared_ptr<zip_t> archive = open_zip(file);
+TensorSet read_npz(const Region& file, std::optional<ElementType> type) {
+  const auto archive = std::make_shared<ZipArchive>(file);
   TensorSet tensors;
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t entry{};
-    if (zip_stat_index(archive.get(), index, 0, &entry) != 0) throw Error(zip_strerror(archive.get()));
-    const std::string name = host::one_line(entry.name);
-    if (name.ends_with('/')) continue;
+  for (const auto& [name, index] : archive->members()) {
     if (!name.ends_with(".npy"))
       throw Error(fmt::format("the archive holds {}, which is no .npy file", name));
-    if (entry.comp_size > file.bytes().size() ||
-        entry.size / (entry.comp_method == ZIP_CM_STORE ? 1 : kMostInflation) > entry.comp_size) {
-      throw Error(fmt::format("{} declares {} bytes, more than the archive can hold", name, entry.size));
-    }
-    const auto load = [archive, entry, type] { return read_npy(unpack(archive.get(), entry), type); };
-    if (!tensors.emplace(name.substr(0, name.size() - 4), load).second)
-      throw Error(fmt::format("the archive holds {} twice", name));
+    tensors[name.substr(0, name.size() - 4)] = {
+        [archive, at = index, type] { return read_npy(archive->read(at), type); }};
   }
   return tensors;
 }

@@ -7,28 +7,28 @@
 
 namespace twinproof::compare {
 
-Tensor tensor_to_end(const host::MappedFile& file, size_t offset, ElementType type, const Shape& shape) {
+Tensor tensor_to_end(const Region& file, size_t offset, ElementType type, const Shape& shape) {
   const auto needed = static_cast<size_t>(packed_bytes(type, shape));
-  const size_t held = file.bytes().size() - offset;
+  const size_t held = file.bytes.size() - offset;
   if (held != needed) {
     throw Error(fmt::format("{} {} takes {} bytes, but the file has {}{}; {}", numeric::info_of(type).name,
                             bracketed(shape), needed, held, offset > 0 ? " after its header" : "",
                             held < needed ? "it is truncated, or the type or shape is wrong"
                                           : "something follows the tensor, or the type or shape is wrong"));
   }
-  Tensor tensor = Tensor::of({file.bytes().data() + offset, type, shape});
-  tensor.owner = file.owner();
+  Tensor tensor = Tensor::of({file.bytes.data() + offset, type, shape});
+  tensor.owner = file.owner;
   return tensor;
 }
 
-Tensor read_raw(const host::MappedFile& file, const Reading& reading) {
+Tensor read_raw(const Region& file, const Reading& reading) {
   const ElementType type = reading.type.value_or(ElementType::kUint8);
-  const auto size = static_cast<int64_t>(file.bytes().size());
+  const auto size = static_cast<int64_t>(file.bytes.size());
   const Shape shape = reading.shape.value_or(Shape{(size - 1) / numeric::info_of(type).bytes + 1});
   if (reading.strides.empty()) return tensor_to_end(file, 0, type, shape);
 
-  Tensor tensor = Tensor::of({file.bytes().data(), type, shape, reading.strides});
-  tensor.owner = file.owner();
+  Tensor tensor = Tensor::of({file.bytes.data(), type, shape, reading.strides});
+  tensor.owner = file.owner;
   // The file may end at the last element, or hold the padding after it too.
   long double reach = tensor.element_bytes();
   long double padded = 0;

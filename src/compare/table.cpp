@@ -1,8 +1,9 @@
-// CSV and TSV, as programs write them and as spreadsheets save them again.
+// Tables, as programs write them and as spreadsheets save them again.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "compare/cells.h"
 #include "compare/tree.h"
 #include "host/text.h"
 #include "twinproof/error.h"
@@ -10,94 +11,10 @@
 namespace twinproof::compare {
 namespace {
 
-struct Line {
-  size_t number;
-  std::vector<std::string> cells;
-};
+using Line = Cells::Line;
 
-/// Splits by RFC 4180, at any line ending, and leaves out empty lines and the comments above the table.
-/// Further down, a # may be data.
-class Splitter {
- public:
-  Splitter(std::string_view text, char separator) : rest_(text), separator_(separator) {}
-
-  std::vector<Line> lines(size_t most = SIZE_MAX) {
-    std::vector<Line> all;
-    for (; !rest_.empty() && all.size() < most; end_line()) {
-      Line line{line_};
-      if (all.empty() && rest_.starts_with("# "))
-        rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
-      do {
-        line.cells.push_back(cell());
-      } while (take(separator_));
-      if (!std::ranges::all_of(line.cells, &std::string::empty)) all.push_back(std::move(line));
-    }
-    return all;
-  }
-
- private:
-  bool take(char sign) {
-    if (!rest_.starts_with(sign)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  void end_line() {
-    take('\r');
-    take('\n');
-    ++line_;
-  }
-
-  std::string cell() {
-    while (take(' ')) {
-    }
-    std::string text;
-    const size_t opened = line_;
-    for (bool quoted = take('"'); quoted; quoted = take('"')) {
-      const size_t end = rest_.find('"');
-      if (end == std::string_view::npos)
-        throw Error(fmt::format("line {}: a quote is never closed; is the file truncated?", opened));
-      text += rest_.substr(0, end);
-      line_ += std::ranges::count(rest_.substr(0, end), '\n');
-      rest_.remove_prefix(end + 1);
-      if (rest_.starts_with('"')) text += '"';
-    }
-    const auto* const end =
-        std::ranges::find_if(rest_, [&](char c) { return c == separator_ || c == '\n' || c == '\r'; });
-    text.append(rest_.begin(), end);
-    rest_ = {end, rest_.end()};
-    std::erase(text, '\r');
-    return std::string(host::trim(text));
-  }
-
-  std::string_view rest_;
-  char separator_;
-  size_t line_ = 1;
-};
-
-/// The sign that cuts the first lines into equally many cells. A comma comes last, since it may be a decimal
-/// one.
-char separator_of(std::string_view text, bool prefers_tabs) {
-  const std::string_view start = text.substr(0, size_t{1} << 20);
-  char best = prefers_tabs ? '\t' : ',';
-  double best_share = 0;
-  for (const char sign : {'\t', ';', '|', ','}) {
-    std::vector<Line> lines;
-    try {
-      lines = Splitter(start, sign).lines(20);
-    } catch (const Error&) {
-      continue;  // under this sign, a quote stands inside a cell
-    }
-    const auto cut = std::ranges::count_if(lines, [](const Line& line) { return line.cells.size() > 1; });
-    const double share = static_cast<double>(cut) / static_cast<double>(std::max<size_t>(lines.size(), 1));
-    if (share > best_share) best = sign;
-    best_share = std::max(share, best_share);
-  }
-  return best;
-}
-
-/// Requires every line to reach the last column that holds anything, and drops the columns that hold nothing,
-/// such as the one that a trailing separator makes.
+/// Requires every line to reach the last column that holds anything, and drops the columns beyond, such as
+/// the one that a trailing separator makes.
 void square(std::vector<Line>& lines) {
   size_t width = 0;
   for (const Line& line : lines) {
@@ -108,7 +25,7 @@ void square(std::vector<Line>& lines) {
   const Line& widest =
       *std::ranges::find_if(lines, [&](const Line& line) { return line.cells.size() >= width; });
   for (Line& line : lines) {
-    if (line.cells.size() < width) {
+    if (line.cells.size() < width && !line.is_empty()) {
       throw Error(fmt::format(
           "line {} has {}, but line {} has {}; {}", line.number, host::counted(line.cells.size(), "cell"),
           widest.number, width,
@@ -116,18 +33,13 @@ void square(std::vector<Line>& lines) {
     }
     line.cells.resize(width);
   }
-  for (size_t column = width; column-- > 0;) {
+}
+
+void drop_empty_columns(std::vector<Line>& lines) {
+  for (size_t column = lines[0].cells.size(); column-- > 0;) {
     if (!std::ranges::all_of(lines, [&](const Line& line) { return line.cells[column].empty(); })) continue;
     for (Line& line : lines) line.cells.erase(line.cells.begin() + static_cast<ptrdiff_t>(column));
   }
-}
-
-/// With the decimal point and the minus sign of C.
-std::string pointed(std::string cell) {
-  constexpr std::string_view kMinus = "−";
-  if (cell.starts_with(kMinus)) cell.replace(0, kMinus.size(), "-");
-  std::ranges::replace(cell, ',', '.');
-  return cell;
 }
 
 /// An empty cell is null.
@@ -183,26 +95,31 @@ Json log_of(Json columns) {
 
 }  // namespace
 
-Json read_table(std::string_view text, bool prefers_tabs) {
-  const std::optional<std::string> converted = host::from_utf16(text);
-  text = host::without_bom(converted ? *converted : text);
+Json read_table(std::string_view text, Format format) {
   if (const size_t at = text.find('\0'); at != std::string_view::npos)
     throw Error(fmt::format("this is no table: byte {} is NUL", at));
   if (text.ends_with('\x1A')) text.remove_suffix(1);  // the end of a file under DOS
-  const bool names_separator = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;  // for Excel
-  const char separator = names_separator ? text[4] : separator_of(text, prefers_tabs);
-  std::vector<Line> lines = Splitter(text.substr(names_separator ? 5 : 0), separator).lines();
+  auto [lines, separator] = cells_of(text, format);
+  while (!lines.empty() && lines.back().is_empty()) lines.pop_back();
   if (lines.empty()) throw Error("the file is empty");
   square(lines);
   require_decimal_commas(lines, separator);
 
-  const auto is_number = [](const std::string& cell) { return cell_value(cell).is_number(); };
+  const auto is_number = [](const std::string& cell) {
+    return cell_value(cell).is_number() || complex_in(cell);
+  };
   const auto is_name = [](const std::string& cell) { return !is_special(cell_value(cell)); };
-  if (std::ranges::none_of(lines[0].cells, is_number) && std::ranges::any_of(lines[0].cells, is_name)) {
+  const auto first = std::ranges::find_if_not(lines, &Line::is_empty);
+  if (std::ranges::none_of(first->cells, is_number) && std::ranges::any_of(first->cells, is_name)) {
+    // The header gives each value its place, so the margin around it moves none.
+    lines.erase(lines.begin(), first);
+    drop_empty_columns(lines);
     Json columns = columns_of(lines);
     return columns.contains("Frame") && columns.size() > 1 && lines.size() > 1 ? log_of(std::move(columns))
                                                                                : columns;
   }
+  if (format == Format::kTxt && separator == '\t')
+    drop_empty_columns(lines);  // Those tabs only line the others up.
   Json rows = Json::array();
   for (const Line& line : lines) {
     Json row = Json::array();

@@ -1,29 +1,42 @@
 // Readers of files that hold tensors. They check every size against the file before they touch an element,
-// and copy none. Their errors leave it to the caller to name the file.
+// and copy none to the heap. Their errors leave it to the caller to name the file.
 #pragma once
 
 #include <functional>
 #include <map>
 
+#include "compare/archive.h"
 #include "compare/formats.h"
-#include "host/mapped_file.h"
 
 namespace twinproof::compare {
 
-/// The longest header of an .npy or a .safetensors file.
-constexpr size_t kLongestTensorHeader = size_t{8} << 20;
+constexpr size_t kLongestNpyHeader = size_t{8} << 20;
+/// The safetensors library has the same limit.
+constexpr size_t kLongestSafetensorsHeader = 100'000'000;
 
-/// Tensors by name. Each is loaded when wanted, so that only one of an archive is unpacked at a time.
-using TensorSet = std::map<std::string, std::function<Tensor()>>;
+/// A value in a file of several.
+struct Member {
+  /// A tensor is loaded when wanted, so that only one of an archive is unpacked at a time. This is empty for
+  /// a value that holds no number.
+  std::function<Tensor()> load;
+  /// Such a value, as Python would print it.
+  std::string text = {};
+  /// Its elements are the powers of two by which a block format multiplies other values.
+  bool is_scale = false;
+};
 
-/// `type` names the elements that were saved as plain bytes or as integers of their size, such as bf16.
-Tensor read_npy(const host::MappedFile& file, std::optional<ElementType> type);
-TensorSet read_npz(const host::MappedFile& file, std::optional<ElementType> type);
-TensorSet read_safetensors(const host::MappedFile& file);
+using TensorSet = std::map<std::string, Member>;
+
+/// `type` names the elements that were saved as plain bytes, such as bf16.
+Tensor read_npy(const Region& file, std::optional<ElementType> type);
+TensorSet read_npz(const Region& file, std::optional<ElementType> type);
+TensorSet read_safetensors(const Region& file);
+/// A file of torch.save. A value's name is its path, joined by dots, so that of a lone tensor is empty.
+TensorSet read_pt(const Region& file);
 /// `reading` has a type.
-Tensor read_raw(const host::MappedFile& file, const Reading& reading);
+Tensor read_raw(const Region& file, const Reading& reading);
 
 /// The packed tensor that starts at byte `offset`, which must end where the file does.
-Tensor tensor_to_end(const host::MappedFile& file, size_t offset, ElementType type, const Shape& shape);
+Tensor tensor_to_end(const Region& file, size_t offset, ElementType type, const Shape& shape);
 
 }  // namespace twinproof::compare

@@ -45,14 +45,21 @@ std::string quote_specials(std::string_view text) {
 
 Json special(std::string_view name) { return std::string(kSpecialMark).append(name); }
 
-bool flatten(const Json& value, std::span<const int64_t> shape, std::vector<double>& numbers) {
+bool flatten(const Json& value, std::span<const int64_t> shape, bool is_complex,
+             std::vector<double>& numbers) {
   if (!shape.empty()) {
     return value.is_array() && std::ssize(value) == shape[0] &&
-           std::ranges::all_of(value,
-                               [&](const Json& item) { return flatten(item, shape.subspan(1), numbers); });
+           std::ranges::all_of(
+               value, [&](const Json& item) { return flatten(item, shape.subspan(1), is_complex, numbers); });
+  }
+  if (const auto parts =
+          is_complex && value.is_string() ? complex_in(value.get<std::string>()) : std::nullopt) {
+    numbers.insert(numbers.end(), parts->begin(), parts->end());
+    return true;
   }
   numbers.push_back(as_double(value));
-  if (value.is_number_integer()) return std::abs(numbers.back()) < 0x1p53;
+  if (is_complex) numbers.push_back(0);
+  if (value.is_number_integer()) return std::abs(as_double(value)) < 0x1p53;
   return value.is_number() || (is_special(value) && !value.is_null());
 }
 
@@ -70,6 +77,26 @@ std::optional<Json> number_in(std::string_view text) {
   return std::isfinite(*real) ? Json(*real) : special(std::isnan(*real) ? "nan" : *real > 0 ? "inf" : "-inf");
 }
 
+std::optional<std::array<double, 2>> complex_in(std::string_view text) {
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  if (!text.ends_with('j')) return std::nullopt;
+  text.remove_suffix(1);
+  size_t sign = 1;
+  while (sign < text.size() &&
+         ((text[sign] != '+' && text[sign] != '-') || text[sign - 1] == 'e' || text[sign - 1] == 'E'))
+    ++sign;
+  if (sign >= text.size()) sign = 0;
+  const std::optional<Json> real = number_in(sign == 0 ? "0" : text.substr(0, sign));
+  const std::optional<Json> imaginary = number_in(text.substr(sign));
+  if (!real || !imaginary) return std::nullopt;
+  return std::array{as_double(*real), as_double(*imaginary)};
+}
+
+bool has_complex(const Json& value) {
+  return value.is_array() ? std::ranges::any_of(value, has_complex)
+                          : value.is_string() && complex_in(value.get_ref<const std::string&>());
+}
+
 double as_double(const Json& value) {
   if (value.is_number()) return value.get<double>();
   return value == special("inf") ? INFINITY : value == special("-inf") ? -INFINITY : NAN;
@@ -80,9 +107,12 @@ std::optional<Tensor> as_tensor(const Json& value) {
   for (const Json* level = &value; level->is_array() && !level->empty(); level = &level->front())
     shape.push_back(std::ssize(*level));
   const auto numbers = std::make_shared<std::vector<double>>();
-  if (!flatten(value, shape, *numbers)) return std::nullopt;
+  const bool is_complex = has_complex(value);
+  if (!flatten(value, shape, is_complex, *numbers)) return std::nullopt;
+  if (is_complex) shape.push_back(2);
   Tensor tensor = Tensor::of({numbers->data(), shape});
   tensor.owner = numbers;
+  tensor.is_complex = is_complex;
   return tensor;
 }
 

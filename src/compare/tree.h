@@ -2,8 +2,10 @@
 // caller to name the file.
 #pragma once
 
+#include <array>
 #include <string_view>
 
+#include "compare/formats.h"
 #include "compare/judge.h"
 #include "host/json.h"
 
@@ -18,12 +20,19 @@ constexpr size_t kLongestText = size_t{1} << 30;
 /// `is_special` knows.
 Json read_json(std::string_view text);
 /// With a header, an object of columns; without, a list of rows; vmaf's, a log with only its frames.
-Json read_table(std::string_view text, bool prefers_tabs);
+Json read_table(std::string_view text, Format format);
+/// Whether the first lines of these bytes, after any comments and a header, hold only numbers.
+bool starts_like_table(std::string_view bytes);
 /// As vmaf's JSON log.
 Json read_vmaf_xml(std::string_view text);
 
 /// The number, NaN or infinity that `text` spells; nothing if it is none.
 std::optional<Json> number_in(std::string_view text);
+
+/// The two parts of "(1+2j)", "1+2j" or "2j", as NumPy writes and reads them.
+std::optional<std::array<double, 2>> complex_in(std::string_view text);
+/// Whether nested lists hold such a text.
+bool has_complex(const Json& value);
 
 /// Null, NaN or an infinity.
 bool is_special(const Json& value);

@@ -18,12 +18,20 @@ void require_inside(const compare::Tensor& tensor, std::string_view file) {
 
 }  // namespace
 
-/// As .npy, with and without a given type, and as .safetensors.
+/// As .npy, with and without a given type, as a file of torch.save, and as .safetensors.
 void tensors(std::string_view bytes) {
-  const host::MappedFile file = host::MappedFile::open(file_of(bytes));
+  const auto file = compare::Region::of(host::MappedFile::open(file_of(bytes)));
   for (const std::optional<ElementType> type : {std::optional<ElementType>(), {ElementType::kBf16}})
-    accepts([&] { require_inside(compare::read_npy(file, type), file.bytes()); });
-  for (const auto& [name, load] : compare::read_safetensors(file)) require_inside(load(), file.bytes());
+    accepts([&] { require_inside(compare::read_npy(file, type), file.bytes); });
+  const auto load_all = [&](const compare::TensorSet& members) {
+    for (const auto& [name, member] : members) {
+      if (!member.load) continue;
+      const compare::Tensor tensor = member.load();
+      if (tensor.owner == file.owner) require_inside(tensor, file.bytes);
+    }
+  };
+  accepts([&] { load_all(compare::read_pt(file)); });
+  load_all(compare::read_safetensors(file));
 }
 
 }  // namespace twinproof::fuzz

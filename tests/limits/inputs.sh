@@ -21,6 +21,17 @@ little_endian() {
 # LENGTH TEXT: the text, and spaces up to that length
 padded() { printf %s "$2" && head -c $(($1 - ${#2})) /dev/zero | tr '\0' ' '; }
 
+# OPCODES REST [KEYS]: a.pt, in the format of torch.save that is no zip archive
+pt() { printf '\x80\2\x8a\n\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.N.}.%b.]%b.%b' "$1" "${3-}" "$2" >a.pt; }
+
+# COUNT: a.pt, with one byte that many times
+expanded_pt() {
+  local count='' storage='(U\x07storagectorch\nByteStorage\nU\x010U\x03cpuK\x01NtQ'
+  for ((i = 0; i < 8; ++i)); do count+=$(printf '\\x%02x' $(($1 >> 8 * i & 255))); done
+  pt "ctorch._utils\n_rebuild_tensor_v2\n(${storage}K\x00\x8a\x08$count\x85K\x00\x85\x89}tR" \
+    '\x01\x00\x00\x00\x00\x00\x00\x00x' 'U\x010a'
+}
+
 # FILE [FLAG...]
 compare_with_itself() { twinproof compare "$1" "$@"; }
 

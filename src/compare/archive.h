@@ -1,0 +1,47 @@
+// Zip archives and compressed files. The errors leave it to the caller to name the file.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "host/mapped_file.h"
+
+struct zip;
+struct zip_source;
+
+namespace twinproof::compare {
+
+/// A mapped file or a part of one, which stays mapped as long as `owner` lives.
+struct Region {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+
+  static Region of(const host::MappedFile& file) { return {file.bytes(), file.owner()}; }
+};
+
+class ZipArchive {
+ public:
+  /// Throws if the directory is damaged, has a name twice, or declares more than the file can hold.
+  explicit ZipArchive(Region file);
+
+  /// The index of each member by its name. Folders are left out.
+  const std::map<std::string, uint64_t>& members() const { return members_; }
+
+  /// A stored member is used where it lies, and a compressed one is unpacked to a temporary file. Throws if
+  /// its checksum is wrong.
+  Region read(uint64_t index);
+
+ private:
+  Region file_;
+  zip_source* source_ = nullptr;  // It belongs to `archive_`.
+  std::shared_ptr<zip> archive_;
+  std::map<std::string, uint64_t> members_;
+  std::map<uint64_t, std::string_view> checked_;  // Many tensors may be views of one stored member.
+};
+
+/// What a gzip, bzip2, xz or lzma file holds, or nothing if `bytes` are none of these. Throws if they are
+/// damaged or unpack to more than `most` bytes.
+std::optional<host::MappedFile> decompressed(std::string_view bytes, size_t most);
+
+}  // namespace twinproof::compare

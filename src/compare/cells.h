@@ -1,0 +1,29 @@
+// Cutting a table's text into cells.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compare/formats.h"
+
+namespace twinproof::compare {
+
+struct Cells {
+  struct Line {
+    size_t number;
+    std::vector<std::string> cells;
+
+    bool is_empty() const;
+  };
+
+  /// Blank lines and comments are not among these. Lines of empty cells are.
+  std::vector<Line> lines;
+  char separator;  // A space stands for any run of spaces and tabs.
+};
+
+Cells cells_of(std::string_view text, Format format);
+
+/// With the decimal point and the minus sign of C.
+std::string pointed(std::string cell);
+
+}  // namespace twinproof::compare
