@@ -148,8 +148,9 @@ std::vector<Line> words_of(std::string_view text, std::string_view gaps = kBlank
 
 bool is_numeric(const Line& line) {
   return std::ranges::all_of(line.cells, [](const std::string& cell) {
-    return cell.find_first_not_of("-0123456789") == std::string::npos || complex_in(cell) ||
-           (!cell.starts_with(',') && !cell.ends_with(',') && number_in(pointed(cell)));
+    return cell.find_first_not_of("0123456789", cell.size() > 1 && cell[0] == '-' ? 1 : 0) ==
+               std::string::npos ||
+           complex_in(cell) || (!cell.starts_with(',') && !cell.ends_with(',') && number_in(pointed(cell)));
   });
 }
 

@@ -154,8 +154,9 @@ class FilePair {
 
   void members(const std::string& name, const Member& expected, const Member& actual) {
     if (!expected.load || !actual.load) {
+      // None, an empty list or a label must agree, but is no evidence that anything was computed.
+      if (expected.text == actual.text) return;
       judge_.count_matches({name});
-      if (expected.text == actual.text) return judge_.count_equal(1);
       const auto shown = [](const Member& member) {
         return member.load ? "numeric" : member.text.substr(0, 160);
       };

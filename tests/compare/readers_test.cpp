@@ -233,6 +233,14 @@ TEST_F(Readers, APickleIsBoundedAndNeverRun) {
   EXPECT_FALSE(exists("made"));
 }
 
+TEST_F(Readers, APickleWithoutNumbersProvesNothing) {
+  for (const char* opcodes : {"}", "]", "}(U\1yNU\4modeU\4evalu"}) {
+    legacy_pt("e.pt", opcodes);
+    legacy_pt("a.pt", opcodes);
+    EXPECT_THAT(compare("e.pt a.pt"), exits(1, {"nothing to compare"})) << opcodes;
+  }
+}
+
 TEST_F(PyTorchFiles, WhatTorchSavesEqualsItsValues) {
   ASSERT_THAT(python(R"(
 import collections, torch, zipfile
@@ -243,7 +251,8 @@ t = {name: x.to(getattr(torch, name)) for name in '''float64 float32 float16 bfl
      float8_e5m2fnuz float8_e8m0fnu int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool'''.split()}
 tagged = x.clone(); tagged.note = 1
 t.update(turned=x.t(), part=x[1:, 2::2], wide=x[1].expand(3, 6), one=x[2, 3], none=x[:0], weight=torch.nn.Parameter(x), tagged=tagged,
-         z=z[1:].t(), z128=z.to(torch.complex128), z32=z.to(torch.complex32), conj=z.conj(), neg=z.conj().imag)
+         z=z[1:].t(), z128=z.to(torch.complex128), z32=z.to(torch.complex32), conj=z.conj(), neg=z.clone().conj().imag,
+         both=z[0].conj()._neg_view().expand(2, 6))
 plain = {name: v.detach().resolve_conj().resolve_neg().to(torch.complex128 if v.is_complex() else torch.float64).numpy() for name, v in t.items()}
 layer = torch.nn.Linear(2, 2)
 t.update(fp4=torch.tensor([[0x21, 0xF7]], dtype=torch.uint8).view(torch.float4_e2m1fn_x2), layer=layer.state_dict(), step=-2**40,

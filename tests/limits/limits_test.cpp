@@ -25,47 +25,46 @@ struct Limit {
 constexpr const char* kUntried = "untried";
 
 std::vector<Limit> file_limits() {
-  return {{"A JSON, XML or table file to compare", 1 << 30,
-           "echo a > a.csv; truncate -s $n a.csv; compare_with_itself a.csv",
-           "the limit for text is 1073741824", "byte 2 is NUL"},
-          {"Levels of any JSON", 100, "nested $n 1 > a.json; compare_with_itself a.json",
-           "deeper than 100 levels"},
-          {"Axes of a tensor to compare", 32,
-           "echo > a.bin; compare_with_itself a.bin --dtype uint8 --shape $(list $n 1)", "at most 32 axes"},
-          {"The header of an `npy` file", 8 << 20,
-           R"({ printf '\x93NUMPY\2\0'; little_endian $n 4;
+  return {
+      {"A JSON, XML or table file to compare", 1 << 30,
+       "echo a > a.csv; truncate -s $n a.csv; compare_with_itself a.csv", "the limit for text is 1073741824",
+       "byte 2 is NUL"},
+      {"Levels of any JSON", 100, "nested $n 1 > a.json; compare_with_itself a.json",
+       "deeper than 100 levels"},
+      {"Axes of a tensor to compare", 32,
+       "echo > a.bin; compare_with_itself a.bin --dtype uint8 --shape $(list $n 1)", "at most 32 axes"},
+      {"The header of an `npy` file", 8 << 20,
+       R"({ printf '\x93NUMPY\2\0'; little_endian $n 4;
             padded $n "{'descr': '|u1', 'fortran_order': False, 'shape': (1,)}"; echo; } > a.npy
           compare_with_itself a.npy)",
-           "the limit of 8388608 bytes"},
-          {"The header of a `safetensors` file", 100'000'000,
-           R"({ little_endian $n 8; padded $n '{"t": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}}';
+       "the limit of 8388608 bytes"},
+      {"The header of a `safetensors` file", 100'000'000,
+       R"({ little_endian $n 8; padded $n '{"t": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}}';
             echo; } > a.safetensors
           compare_with_itself a.safetensors)",
-           "the limit of 100000000 bytes"},
-          {"Values in the pickle of a `pt` file", 1 << 22, "pt $(repeat $n N) x; compare_with_itself a.pt",
-           "more than 4194304 values", "something follows"},
-          {"Levels of a `pt` file", 100, R"(pt "$(repeat $n '}K')K$(repeat $n s)" ''; compare_with_itself a.pt)",
-       "deeper than 100 levels"
+       "the limit of 100000000 bytes"},
+      {"Values in the pickle of a `pt` file", 1 << 22, "pt $(repeat $n N) x; compare_with_itself a.pt",
+       "more than 4194304 values", "something follows"},
+      {"Levels of a `pt` file", 100, "pt $(repeat $n }K1)K1$(repeat $n s) ''; compare_with_itself a.pt",
+       "deeper than 100 levels"},
+      {"Elements of an expanded tensor in a `pt` file", 1LL << 32,
+       "expanded_pt $n; echo [1] > a.json; twinproof compare a.pt a.json", "more than 4294967296 elements",
+       kUntried},
+      {"Levels of a folder to compare", 32,
+       "deepest=$(repeat $n a/); mkdir -p $deepest; echo 1 > $deepest/a.json; compare_with_itself a",
+       "deeper than 32 folders"},
+      {"Levels of YAML in a `.dvc` pointer", 100,
+       R"(printf 'outs: []\nmeta: %s\n' $(nested $n) > a.dvc; status)",
+       "a.dvc: line 2: nested deeper than 100"},
+      {"A header or `FRAME` line of Y4M", 4096, R"sh(score "$(padded $((n - 1)) 'YUV4MPEG2 W2 H2')" 6)sh",
+       "longer than 4096 bytes"},
+      {"Pixels along a side of a frame", 1 << 17, R"(score "YUV4MPEG2 W$n H1 C444" $((3 * n)))",
+       "a side has 1 to 131072 pixels"},
+      {"Pixels of a frame", 1 << 29,
+       "echo > a.yuv; twinproof score -r a.yuv -d a.yuv -n -p 420 -b 8 -h 16384 -w $(((n + 16383) / 16384))",
+       "a frame at most 536870912", "larger than the file"},
+  };
 }
-,
-    {"Elements of an expanded tensor in a `pt` file", 1LL << 32,
-     "expanded_pt $n; echo [1] > a.json; twinproof compare a.pt a.json", "more than 4294967296 elements",
-     kUntried},
-    {"Levels of a folder to compare", 32,
-     "deepest=$(repeat $n a/); mkdir -p $deepest; echo 1 > $deepest/a.json; compare_with_itself a",
-     "deeper than 32 folders"},
-    {"Levels of YAML in a `.dvc` pointer", 100,
-     R"(printf 'outs: []\nmeta: %s\n' $(nested $n) > a.dvc; status)",
-     "a.dvc: line 2: nested deeper than 100"},
-    {"A header or `FRAME` line of Y4M", 4096, R"sh(score "$(padded $((n - 1)) 'YUV4MPEG2 W2 H2')" 6)sh",
-     "longer than 4096 bytes"},
-    {"Pixels along a side of a frame", 1 << 17, R"(score "YUV4MPEG2 W$n H1 C444" $((3 * n)))",
-     "a side has 1 to 131072 pixels"},
-    {"Pixels of a frame", 1 << 29,
-     "echo > a.yuv; twinproof score -r a.yuv -d a.yuv -n -p 420 -b 8 -h 16384 -w $(((n + 16383) / 16384))",
-     "a frame at most 536870912", "larger than the file"},
-};  // namespace
-}  // namespace twinproof::test::limits_test
 
 std::vector<Limit> ledger_limits() {
   return {
