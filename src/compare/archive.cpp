@@ -53,7 +53,7 @@ host::MappedFile unpack_streams(std::string_view bytes, size_t most, auto start,
 
 }  // namespace
 
-ZipArchive::ZipArchive(Region file) : file_(std::move(file)) {
+ZipArchive::ZipArchive(MappedBytes file) : file_(std::move(file)) {
   zip_error_t error;
   zip_error_init(&error);
   source_ = zip_source_buffer_create(file_.bytes.data(), file_.bytes.size(), 0, &error);
@@ -79,7 +79,7 @@ ZipArchive::ZipArchive(Region file) : file_(std::move(file)) {
   }
 }
 
-Region ZipArchive::read(uint64_t index) {
+MappedBytes ZipArchive::read(uint64_t index) {
   if (checked_.contains(index)) return {checked_[index], file_.owner};
   zip_stat_t entry{};
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive_.get(), index, 0),
@@ -94,7 +94,8 @@ Region ZipArchive::read(uint64_t index) {
     if (unpacked > entry.size) throw Error("it is damaged: it unpacks to more than it declares");
     return static_cast<size_t>(count);
   };
-  if (entry.comp_method != ZIP_CM_STORE || entry.size == 0) return Region::of(host::MappedFile::spool(next));
+  if (entry.comp_method != ZIP_CM_STORE || entry.size == 0)
+    return MappedBytes::of(host::MappedFile::spool(next));
 
   // libzip has no call for a member's offset, but its source stands just past the byte that it read last.
   char first = 0;

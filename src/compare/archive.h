@@ -13,27 +13,27 @@ struct zip_source;
 namespace twinproof::compare {
 
 /// A mapped file or a part of one, which stays mapped as long as `owner` lives.
-struct Region {
+struct MappedBytes {
   std::string_view bytes;
   std::shared_ptr<const void> owner;
 
-  static Region of(const host::MappedFile& file) { return {file.bytes(), file.owner()}; }
+  static MappedBytes of(const host::MappedFile& file) { return {file.bytes(), file.owner()}; }
 };
 
 class ZipArchive {
  public:
   /// Throws if the directory is damaged, has a name twice, or declares more than the file can hold.
-  explicit ZipArchive(Region file);
+  explicit ZipArchive(MappedBytes file);
 
   /// The index of each member by its name. Folders are left out.
   const std::map<std::string, uint64_t>& members() const { return members_; }
 
   /// A stored member is used where it lies, and a compressed one is unpacked to a temporary file. Throws if
   /// its checksum is wrong.
-  Region read(uint64_t index);
+  MappedBytes read(uint64_t index);
 
  private:
-  Region file_;
+  MappedBytes file_;
   zip_source* source_ = nullptr;  // It belongs to `archive_`.
   std::shared_ptr<zip> archive_;
   std::map<std::string, uint64_t> members_;

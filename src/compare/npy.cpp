@@ -118,7 +118,7 @@ ElementType npy_type(const std::string& code, std::optional<ElementType> given) 
 
 }  // namespace
 
-Tensor read_npy(const Region& file, std::optional<ElementType> type) {
+Tensor read_npy(const MappedBytes& file, std::optional<ElementType> type) {
   const std::string_view bytes = file.bytes;
   if (!std::string_view("\x93NUMPY").starts_with(bytes.substr(0, 6)))
     throw Error("it is no .npy file: it lacks NumPy's signature");
@@ -152,7 +152,7 @@ Tensor read_npy(const Region& file, std::optional<ElementType> type) {
   return tensor;
 }
 
-TensorSet read_npz(const Region& file, std::optional<ElementType> type) {
+TensorSet read_npz(const MappedBytes& file, std::optional<ElementType> type) {
   const auto archive = std::make_shared<ZipArchive>(file);
   TensorSet tensors;
   for (const auto& [name, index] : archive->members()) {

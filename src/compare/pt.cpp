@@ -103,7 +103,7 @@ struct TorchType {
 };
 
 struct Storages {
-  std::function<Region(const std::string& key)> read;
+  std::function<MappedBytes(const std::string& key)> read;
   bool is_big_endian = false;
 };
 
@@ -135,7 +135,7 @@ Member tensor_member(const Pickled& arguments, bool has_dtype, const Storages& s
     throw Error("it is a negated view; save its resolve_neg()");
 
   const auto load = [=] {
-    const Region storage = storages.read(key);
+    const MappedBytes storage = storages.read(key);
     const int64_t held = std::ssize(storage.bytes) / type.bytes();
     long double last = offset;
     for (size_t axis = 0; axis < shape.size(); ++axis)
@@ -332,7 +332,7 @@ class Flattener {
   size_t spent_ = 0;
 };
 
-TensorSet read_zipped_pt(const Region& file) {
+TensorSet read_zipped_pt(const MappedBytes& file) {
   const auto archive = std::make_shared<ZipArchive>(file);
   const std::string first = archive->members().empty() ? "" : archive->members().begin()->first;
   const std::string folder = first.substr(0, first.find('/') + 1);
@@ -343,7 +343,7 @@ TensorSet read_zipped_pt(const Region& file) {
     return archive->read(found->second);
   };
   if (has("constants.pkl")) throw Error("it is a TorchScript program; save its state_dict() with torch.save");
-  Region pickled = read("data.pkl");
+  MappedBytes pickled = read("data.pkl");
   const Pickle pickle(pickled.bytes);
   return Flattener(pickle.root(), {[read](const std::string& key) { return read("data/" + key); },
                                    has("byteorder") && read("byteorder").bytes == "big"})
@@ -352,14 +352,14 @@ TensorSet read_zipped_pt(const Region& file) {
 
 /// Five pickles come first: a signature, a version, the machine, the value, and the keys of the storages.
 /// Each storage is then its count of elements and those elements, always little-endian.
-TensorSet read_legacy_pt(const Region& file) {
+TensorSet read_legacy_pt(const MappedBytes& file) {
   std::string_view rest = file.bytes;
   if (!rest.starts_with('\x80') || Pickle(rest).root().text != kLegacyPtSignature)
     throw Error("it is no file of torch.save: it is no zip archive, and lacks the older format's signature");
   const Pickle version(rest);
   const Pickle machine(rest);
   const Pickle pickle(rest);
-  const auto storages = std::make_shared<std::map<std::string, Region>>();
+  const auto storages = std::make_shared<std::map<std::string, MappedBytes>>();
   TensorSet members = Flattener(pickle.root(), {[storages](const std::string& key) {
                                   if (!storages->contains(key)) throw malformed_pt();
                                   return storages->at(key);
@@ -389,7 +389,7 @@ TensorSet read_legacy_pt(const Region& file) {
 
 }  // namespace
 
-TensorSet read_pt(const Region& file) {
+TensorSet read_pt(const MappedBytes& file) {
   return file.bytes.starts_with("PK") ? read_zipped_pt(file) : read_legacy_pt(file);
 }
 

@@ -7,7 +7,7 @@
 
 namespace twinproof::compare {
 
-Tensor tensor_to_end(const Region& file, size_t offset, ElementType type, const Shape& shape) {
+Tensor tensor_to_end(const MappedBytes& file, size_t offset, ElementType type, const Shape& shape) {
   const auto needed = static_cast<size_t>(packed_bytes(type, shape));
   const size_t held = file.bytes.size() - offset;
   if (held != needed) {
@@ -21,7 +21,7 @@ Tensor tensor_to_end(const Region& file, size_t offset, ElementType type, const 
   return tensor;
 }
 
-Tensor read_raw(const Region& file, const Reading& reading) {
+Tensor read_raw(const MappedBytes& file, const Reading& reading) {
   const ElementType type = reading.type.value_or(ElementType::kUint8);
   const auto size = static_cast<int64_t>(file.bytes.size());
   const Shape shape = reading.shape.value_or(Shape{(size - 1) / numeric::info_of(type).bytes + 1});

@@ -42,7 +42,7 @@ std::invoke_result_t<Work> ResultFile::naming(const std::string& inside, const W
 }
 
 ResultFile::ResultFile(const Source& source)
-    : source_(source), file_(Region::of(host::MappedFile::open(source.path))) {
+    : source_(source), file_(MappedBytes::of(host::MappedFile::open(source.path))) {
   naming("", [&] { open(); });
   is_lone_ = set_.size() == 1 && set_.contains("") && set_[""].load;
   for (auto& [name, member] : set_) {
@@ -60,7 +60,7 @@ void ResultFile::open() {
       has_extension(name.stem(), {"", ".txt", ".dat", ".out", ".csv", ".tsv", ".json", ".xml"});
   if (is_open ? is_named_packed : reading.format <= Format::kTxt) {
     if (const auto unpacked = decompressed(bytes(), kLongestText)) {
-      file_ = Region::of(*unpacked);
+      file_ = MappedBytes::of(*unpacked);
       name = name.stem();
     }
   }

@@ -43,7 +43,7 @@ class ResultFile {
   Json parse() const;
 
   const Source& source_;
-  Region file_;
+  MappedBytes file_;
   Format format_ = Format::kBytes;
   TensorSet set_;
   bool is_lone_ = false;

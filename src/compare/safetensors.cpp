@@ -30,7 +30,7 @@ std::optional<NarrowFloat> narrow_float(std::string_view dtype) {
 }
 
 /// Adds the range of its bytes to `ranges`.
-Member member_in(const Region& data, host::Json entry, std::vector<Shape>& ranges) {
+Member member_in(const MappedBytes& data, host::Json entry, std::vector<Shape>& ranges) {
   // The library also takes the three members as a list.
   if (entry.is_array() && entry.size() == 3)
     entry = {{"dtype", entry[0]}, {"shape", entry[1]}, {"data_offsets", entry[2]}};
@@ -70,7 +70,7 @@ Member member_in(const Region& data, host::Json entry, std::vector<Shape>& range
 
 }  // namespace
 
-TensorSet read_safetensors(const Region& file) {
+TensorSet read_safetensors(const MappedBytes& file) {
   const std::string_view bytes = file.bytes;
   uint64_t length = 0;
   if (bytes.size() <= sizeof length) throw Error("it is truncated inside its header");

@@ -28,15 +28,15 @@ struct Member {
 using TensorSet = std::map<std::string, Member>;
 
 /// `type` names the elements that were saved as plain bytes, such as bf16.
-Tensor read_npy(const Region& file, std::optional<ElementType> type);
-TensorSet read_npz(const Region& file, std::optional<ElementType> type);
-TensorSet read_safetensors(const Region& file);
+Tensor read_npy(const MappedBytes& file, std::optional<ElementType> type);
+TensorSet read_npz(const MappedBytes& file, std::optional<ElementType> type);
+TensorSet read_safetensors(const MappedBytes& file);
 /// A file of torch.save. A value's name is its path, joined by dots, so that of a lone tensor is empty.
-TensorSet read_pt(const Region& file);
+TensorSet read_pt(const MappedBytes& file);
 /// `reading` has a type.
-Tensor read_raw(const Region& file, const Reading& reading);
+Tensor read_raw(const MappedBytes& file, const Reading& reading);
 
 /// The packed tensor that starts at byte `offset`, which must end where the file does.
-Tensor tensor_to_end(const Region& file, size_t offset, ElementType type, const Shape& shape);
+Tensor tensor_to_end(const MappedBytes& file, size_t offset, ElementType type, const Shape& shape);
 
 }  // namespace twinproof::compare

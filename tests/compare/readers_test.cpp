@@ -45,7 +45,9 @@ class Readers : public Sandbox {
   }
 
   compare::Tensor loaded(const std::string& name) const {
-    return compare::read_safetensors(compare::Region::of(host::MappedFile::open(path(name)))).at("x").load();
+    return compare::read_safetensors(compare::MappedBytes::of(host::MappedFile::open(path(name))))
+        .at("x")
+        .load();
   }
 
   /// In the format that is no zip archive, with one storage, "0", of the bytes 1, 2 and 3.
