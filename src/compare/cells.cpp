@@ -12,7 +12,7 @@
 namespace twinproof::compare {
 namespace {
 
-using Line = Cells::Line;
+using Line = SplitTable::Line;
 
 constexpr std::string_view kBlanks = " \t\v\f";
 
@@ -168,7 +168,7 @@ bool has_columns(const std::vector<Line>& lines) {
 }
 
 /// A table of numbers, in which any # starts a comment and blanks may separate; nothing for any other.
-std::optional<Cells> numeric_cells(std::string_view text, Format format) {
+std::optional<SplitTable> numeric_cells(std::string_view text, Format format) {
   const std::string bare = without_comments(text);
   if (bare.find('"') != std::string::npos) return std::nullopt;
   const char separator = separator_of(bare, format == Format::kTsv);
@@ -177,21 +177,21 @@ std::optional<Cells> numeric_cells(std::string_view text, Format format) {
   const bool tabs_may_pad = format == Format::kTxt && separator == '\t';
   if (are_numeric(lines) &&
       (!tabs_may_pad || (is_rectangular(lines) && std::ranges::none_of(lines, &Line::is_empty))))
-    return Cells{std::move(lines), separator};
+    return SplitTable{std::move(lines), separator};
   if (has_columns(lines) && !tabs_may_pad && (format != Format::kTxt || separator != ','))
     return std::nullopt;
   std::vector<Line> words = words_of(bare);
   const bool has_header = words.size() > 1 && are_numeric(std::span(words).subspan(1)) && !has_columns(lines);
   if (are_numeric(words) && are_numeric(lines) && is_rectangular(lines) && !is_rectangular(words))
-    return Cells{std::move(lines), separator};
+    return SplitTable{std::move(lines), separator};
   if (are_numeric(words) || (has_header && is_rectangular(words) && has_columns(words)))
-    return Cells{std::move(words), ' '};
+    return SplitTable{std::move(words), ' '};
   return std::nullopt;
 }
 
 }  // namespace
 
-bool Cells::Line::is_empty() const { return std::ranges::all_of(cells, &std::string::empty); }
+bool SplitTable::Line::is_empty() const { return std::ranges::all_of(cells, &std::string::empty); }
 
 std::string pointed(std::string cell) {
   constexpr std::string_view kMinus = "−";
@@ -200,10 +200,10 @@ std::string pointed(std::string cell) {
   return cell;
 }
 
-Cells cells_of(std::string_view text, Format format) {
+SplitTable cells_of(std::string_view text, Format format) {
   if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5)  // This line is for Excel.
     return {Splitter(text.substr(5), text[4]).lines(), text[4]};
-  if (std::optional<Cells> numbers = numeric_cells(text, format)) return std::move(*numbers);
+  if (std::optional<SplitTable> numbers = numeric_cells(text, format)) return std::move(*numbers);
   const char separator = separator_of(text, format == Format::kTsv);
   std::vector<Line> lines = Splitter(text, separator).lines();
   if (has_columns(lines)) {

@@ -8,7 +8,7 @@
 
 namespace twinproof::compare {
 
-struct Cells {
+struct SplitTable {
   struct Line {
     size_t number;
     std::vector<std::string> cells;
@@ -21,7 +21,7 @@ struct Cells {
   char separator;  // A space stands for any run of spaces and tabs.
 };
 
-Cells cells_of(std::string_view text, Format format);
+SplitTable cells_of(std::string_view text, Format format);
 
 /// With the decimal point and the minus sign of C.
 std::string pointed(std::string cell);

@@ -11,7 +11,7 @@
 namespace twinproof::compare {
 namespace {
 
-using Line = Cells::Line;
+using Line = SplitTable::Line;
 
 /// Requires every line to reach the last column that holds anything, and drops the columns beyond, such as
 /// the one that a trailing separator makes.
