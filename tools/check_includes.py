@@ -12,18 +12,19 @@ ARROWS: dict[str, set[str]] = {
     "host": set(),
     "compare": set(),
     "report": {"compare"},
-    "retest": {"compare", "report"},
+    "run": {"report", "cluster"},
+    "retest": {"compare", "report", "run"},
     "cluster": {"report"},
     "store": set(),
     "graph": set(),
-    "bundle": {"compare", "report", "store", "graph"},
+    "bundle": {"compare", "report", "run", "store", "graph"},
     "gpu": set(),
     "dnn": {"gpu", "graph"},
     "api": {"compare", "report", "video"},
     "video": {"gpu"},
     "modules": {"gpu", "video", "dnn"},
     "parity": {"compare", "report", "gpu", "video", "dnn", "graph"},
-    "cli": {"compare", "report", "retest", "cluster", "bundle", "store", "gpu", "video", "dnn", "parity"},
+    "cli": {"compare", "report", "retest", "run", "cluster", "bundle", "store", "gpu", "video", "dnn", "parity"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
 VENDOR = re.compile(r"cuda|nvidia|nvcc|__device__|rocm|sycl|oneapi|(?<![a-z])(hip|amd|intel(?!l))", re.IGNORECASE)

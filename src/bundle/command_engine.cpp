@@ -74,13 +74,13 @@ void write_question(const fs::path& folder, const Case& loaded, const graph::Inp
   host::write_file(folder / "graph.json", loaded.json->dump(1) + "\n");
 }
 
-CommandEngine::CommandEngine(const EngineCommand& command, const Case& loaded, fs::path scratch,
-                             const host::FileLock* lock, const host::Interrupt& interrupt)
-    : command_(command), case_(loaded), scratch_(std::move(scratch)), lock_(lock), interrupt_(interrupt) {}
+CommandEngine::CommandEngine(const EngineCommand& command, const Case& loaded, const run::Context& context,
+                             const host::FileLock* lock)
+    : command_(command), case_(loaded), context_(context), lock_(lock) {}
 
 graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const graph::Inputs& inputs,
                                           const graph::Outputs& outputs) {
-  const host::TemporaryFolder folder(scratch_);
+  const host::TemporaryFolder folder(context_.scratch);
   const auto output_file = [&](graph::Uid uid) { return folder.path() / "outputs" / tensor_file_name(uid); };
   write_question(folder.path(), case_, inputs);
   host::make_folders(folder.path() / "outputs");
@@ -92,13 +92,21 @@ graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const g
       return (folder.path() / (name == "graph" ? "graph.json" : name)).string();
     });
   }
-  log_ = "$ " + host::shell_words(command.arguments) + "\n";
+  log_ = "$ " + context_.secrets.command_line(command.arguments) + "\n";
   std::map<host::Channel, std::string> printed;
-  const auto on_output = [&](host::Channel channel, std::string_view text) {
+  std::array masked = {host::MaskedStream(context_.secrets),
+                       host::MaskedStream(context_.secrets)};  // by channel
+  const auto keep = [&](host::Channel channel, std::string_view text) {
+    if (text.empty()) return;
     append_bounded(log_, text);
     append_bounded(printed[channel], text);
   };
-  const host::Ending ending = host::run(command, {command_.timeout, on_output, lock_, &interrupt_});
+  const auto on_output = [&](host::Channel channel, std::string_view text) {
+    keep(channel, masked.at(static_cast<size_t>(channel)).take(text));
+  };
+  const host::Ending ending = host::run(command, {command_.timeout, on_output, lock_, &context_.interrupt});
+  for (const host::Channel channel : {host::Channel::kOut, host::Channel::kError})
+    keep(channel, masked.at(static_cast<size_t>(channel)).finish());
   const std::string said = last_words(
       printed[printed.contains(host::Channel::kError) ? host::Channel::kError : host::Channel::kOut]);
   if (ending.exited_with(kUnsupported)) return {"the command " + ending.describe() + said};

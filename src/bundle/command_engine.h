@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bundle/tensors.h"
-#include "host/process.h"
+#include "run/suite.h"
 
 namespace twinproof::bundle {
 
@@ -27,8 +27,8 @@ void write_question(const std::filesystem::path& folder, const Case& loaded, con
 class CommandEngine final : public graph::Engine {
  public:
   /// All must outlive this. `lock` may be null.
-  CommandEngine(const EngineCommand& command, const Case& loaded, std::filesystem::path scratch,
-                const host::FileLock* lock, const host::Interrupt& interrupt);
+  CommandEngine(const EngineCommand& command, const Case& loaded, const run::Context& context,
+                const host::FileLock* lock);
 
   std::string hardware() const override { return host::shell_words(command_.words); }
   Outcome run(const graph::Graph& graph, const graph::Inputs& inputs, const graph::Outputs& outputs) override;
@@ -39,9 +39,8 @@ class CommandEngine final : public graph::Engine {
  private:
   const EngineCommand& command_;
   const Case& case_;
-  std::filesystem::path scratch_;
+  const run::Context& context_;
   const host::FileLock* lock_;
-  const host::Interrupt& interrupt_;
   std::string log_;
 };
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "bundle/inputs.h"
-#include "report/result_folder.h"
 
 namespace twinproof::bundle {
 namespace {
@@ -15,11 +14,12 @@ using report::Verdict;
 
 }  // namespace
 
-Trial::Trial(const Context& context, const Test& test, report::EntryResult& result)
-    : context_(context), verification_(context.verification), result_(result) {
+Trial::Trial(const run::Context& context, Verification& verification, const Test& test,
+             report::EntryResult& result)
+    : context_(context), verification_(verification), result_(result) {
   try {
     case_ = load_case(test);
-    run();
+    carry_out();
   } catch (const std::exception& error) {
     result_.verdict = Verdict::kError;
     result_.reason = with_place(test, error);
@@ -97,7 +97,7 @@ std::optional<std::string> Trial::why_unverifiable() const {
   return "its metadata says no_cpu_reference, and there is no GPU reference";
 }
 
-void Trial::run() {
+void Trial::carry_out() {
   if (const auto reason = why_left_out()) return skip(*reason);
   const Metadata& metadata = case_.metadata;
   const bool is_golden = uses_golden_data();
@@ -112,13 +112,13 @@ void Trial::run() {
 
   const Site& site = verification_.site;
   const bool needs_gpu = needs_reference && references().front() != &verification_.cpu_reference;
-  turn_.emplace(context_.turns.work(needs_gpu ? site.lock : site.engine_lock(),
-                                    {case_.test.name, context_.listener.waiting}));
-  if (verification_.command) {
-    command_ = std::make_unique<CommandEngine>(*verification_.command, case_,
-                                               report::ResultFolder::scratch_of(verification_.own_folder()),
-                                               turn_->device ? &*turn_->device : nullptr, context_.interrupt);
-  }
+  const auto tell = [&](const std::string& message) {
+    context_.observer.waiting(result_.row, result_.backend, message);
+  };
+  turn_.emplace(context_.turns.work(needs_gpu ? site.lock : site.engine_lock(), {case_.test.name, tell}));
+  if (verification_.command)
+    command_ = std::make_unique<CommandEngine>(*verification_.command, case_, context_,
+                                               turn_->device ? &*turn_->device : nullptr);
   if (metadata.expected_rejection) return try_rejection();
 
   inputs_ = case_.has_every_input

@@ -12,15 +12,9 @@ namespace twinproof::bundle {
 
 class Trial {
  public:
-  struct Context {
-    Verification& verification;
-    host::Turns& turns;
-    const host::Interrupt& interrupt;
-    const Listener& listener;
-  };
-
-  /// Fills in `result`'s verdict, reason and steps. Both must outlive this.
-  Trial(const Context& context, const Test& test, report::EntryResult& result);
+  /// Fills in `result`'s verdict, reason and steps. All must outlive this.
+  Trial(const run::Context& context, Verification& verification, const Test& test,
+        report::EntryResult& result);
 
   /// What an engine command printed.
   std::string log() const { return command_ ? command_->log() : ""; }
@@ -28,7 +22,7 @@ class Trial {
   void keep_files(const std::filesystem::path& folder) const;
 
  private:
-  void run();
+  void carry_out();
   void skip(std::string reason);
   void conclude(report::StepResult step);
 
@@ -46,7 +40,7 @@ class Trial {
   report::StepResult consult_oracle();
   void compare_outputs();
 
-  const Context& context_;
+  const run::Context& context_;
   Verification& verification_;
   report::EntryResult& result_;
   Case case_;

@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 
 #include "bundle/trial.h"
 #include "host/hash.h"
-#include "report/result_folder.h"
-#include "report/wording.h"
-#include "store/ignore.h"
+#include "host/text.h"
+#include "report/entry_folder.h"
+#include "report/own_files.h"
+#include "twinproof/device.h"
+#include "twinproof/version.h"
 
 namespace twinproof::bundle {
 namespace fs = std::filesystem;
@@ -23,6 +26,7 @@ constexpr size_t kMostListedTests = 200;
 /// Of the tests that go wrong, so many keep their tensors and their charts.
 constexpr size_t kMostKeptInFull = 30;
 constexpr size_t kLogTailBytes = 2000;
+constexpr const char* kBuiltinTree = "the built-in tree";
 
 std::string folder_of(const std::string& test, const std::string& subject) {
   constexpr size_t kLongestName = 200;
@@ -42,89 +46,149 @@ void drop_charts(EntryResult& result) {
   }
 }
 
-/// Opens now what every test needs.
-report::BackendRecord open_engines(const Trial::Context& context) {
-  Verification& verification = context.verification;
+/// Hashes the graphs, sweeps, metadata and pointers in a folder. It leaves out the golden data, of which a
+/// shard may have only its own.
+std::string hash_of_descriptions(const fs::path& folder) {
+  std::set<std::string> files;
+  for (const fs::directory_entry& item : fs::directory_iterator(folder)) {
+    if (item.is_regular_file() && (item.path().extension() == ".json" || item.path().extension() == ".dvc"))
+      files.insert(item.path().filename().string() + host::hash_text(host::read_file(item)));
+  }
+  return host::hash_text(host::shell_words({files.begin(), files.end()}));
+}
+
+/// Whether tests were skipped and the others compared no value. To refuse everything is to pass every
+/// expected rejection, and that must not look like success.
+bool only_skipped(const report::RunResult& run) {
+  return run.count(Verdict::kSkip) > 0 && std::ranges::none_of(run.entries, [](const EntryResult& entry) {
+           return !entry.steps.empty() && entry.steps.front().comparison;
+         });
+}
+
+}  // namespace
+
+VerifySuite::VerifySuite(std::vector<Test> tests, Request request, std::optional<Verification> verification)
+    : tests_(std::move(tests)), request_(std::move(request)), verification_(std::move(verification)) {
+  outline_.root = tests_.front().root;
+  outline_.bundles = request_.is_builtin ? kBuiltinTree : outline_.root.string();
+  for (const Test& test : tests_)
+    outline_.entries.push_back(
+        {test.name, test.place(), request_.subject, folder_of(test.name, request_.subject)});
+  outline_.secrets.add_from(request_.command);
+  if (!request_.command.empty())
+    outline_.workspace = {fs::current_path(), run::checkout_around(fs::current_path())};
+}
+
+std::string VerifySuite::fingerprint() const {
+  run::Words parts = request_.settings;
+  parts.insert(parts.end(), {kVersion, request_.subject, outline_.secrets.command_line(request_.command)});
+  std::set<fs::path> folders;
+  for (const Test& test : tests_) {
+    parts.push_back(test.name);
+    if (folders.insert(test.file.parent_path()).second)
+      parts.push_back(hash_of_descriptions(test.file.parent_path()));
+    if (std::error_code absent; test.is_in_sweep() && fs::is_regular_file(pointer_of(test), absent))
+      parts.push_back(host::hash_text(host::read_file(pointer_of(test))));
+  }
+  return host::hash_text(host::shell_words(parts));
+}
+
+/// This program counts for a command too, since it holds the references.
+std::vector<run::Input> VerifySuite::engine_files(run::Provenance& provenance) const {
+  std::vector<run::Input> files = provenance.inputs_of({{host::program_path()}, {}, "/"}, {}, {});
+  if (!request_.command.empty())
+    std::ranges::move(provenance.inputs_of(commands_of(0).front(), {}, {}), std::back_inserter(files));
+  return files;
+}
+
+std::string VerifySuite::recipe_of(size_t place, run::Provenance& provenance) {
+  if (engine_hash_.empty()) {
+    run::Words parts = request_.settings;
+    parts.insert(parts.end(), {request_.subject, host::shell_words(request_.command)});
+    for (const run::Input& input : engine_files(provenance)) parts.push_back(input.name + input.hash);
+    engine_hash_ = host::hash_text(host::shell_words(parts));
+  }
+  const auto hash_of = [&](const fs::path& folder) {
+    std::string& hash = folder_hashes_[folder];
+    if (hash.empty()) hash = host::hash_listing(folder, false);
+    return hash;
+  };
+  const Test& test = tests_[place];
+  const fs::path pointer = test.is_in_sweep() ? pointer_of(test) : fs::path();
+  return host::hash_text(engine_hash_ + test.name + hash_of(test.file.parent_path()) +
+                         (pointer.empty() ? "" : hash_of(pointer.parent_path())));
+}
+
+std::vector<host::Command> VerifySuite::commands_of(size_t /*place*/) const {
+  if (request_.command.empty()) return {};
+  return {{request_.command, {}, fs::current_path()}};
+}
+
+run::Words VerifySuite::selection_of(const EntryResult& entry) const { return {"--filter=" + entry.row}; }
+
+bool VerifySuite::has_files(const EntryResult& result, const fs::path& out) const {
+  return result.verdict != Verdict::kFail || fs::exists(out / result.folder);
+}
+
+std::map<std::string, report::BackendRecord> VerifySuite::open(const run::Context& context,
+                                                               const std::vector<size_t>& /*places*/) {
+  context_ = &context;
+  Verification& verification = verification_.value();
   const Site& site = verification.site;
   const bool needs_gpu = verification.oracle == Oracle::kGpu;
-  const host::Turn turn = context.turns.work(needs_gpu ? site.lock : site.engine_lock(),
-                                             {"opening an engine", context.listener.waiting});
+  const auto tell = [&](const std::string& message) {
+    context.observer.waiting("the first test", request_.subject, message);
+  };
+  const host::Turn turn =
+      context.turns.work(needs_gpu ? site.lock : site.engine_lock(), {"opening an engine", tell});
+  for (const run::Input& input : engine_files(context.provenance)) {
+    if (input.is_code) context.code.saw(input, request_.subject, "");
+  }
   if (needs_gpu) verification.gpu_reference.value().get();
   report::BackendRecord record{.engine = verification.engine
                                              ? "engine on " + verification.engine->get().hardware()
-                                             : host::shell_words(verification.command->words)};
+                                             : context.secrets.command_line(request_.command)};
   if (const auto& device = site.device)
     record.device = {device->id, device->name, device->uuid, device->driver, site.lock};
-  return record;
+  return {{request_.subject, record}};
 }
 
-class Session {
- public:
-  Session(const Trial::Context& context, bool logs_everything)
-      : context_(context), verification_(context.verification), logs_everything_(logs_everything) {}
+EntryResult VerifySuite::run(size_t place) {
+  EntryResult result = outline_.entries[place];
+  report::clear_entry_folder(context_->out, result.folder);
+  context_->observer.working(result.row, result.backend, "running");
+  const auto started = std::chrono::steady_clock::now();
+  const Trial trial(*context_, *verification_, tests_[place], result);
+  result.seconds = host::Seconds(std::chrono::steady_clock::now() - started).count();
 
-  EntryResult result_of(const Test& test) {
-    EntryResult result = bare_result(test, verification_.subject());
-    fs::remove_all(verification_.out / result.folder);  // an earlier run's files must not pass for this one's
-    if (context_.interrupt.raised()) {
-      result.reason = "interrupted before it ran";
-      return result;
-    }
-    context_.listener.starting(test.name);
-    const auto started = std::chrono::steady_clock::now();
-    const Trial trial(context_, test, result);
-    result.seconds = host::Seconds(std::chrono::steady_clock::now() - started).count();
-    if (result.verdict == Verdict::kSkip && verification_.forbids_skips) {
-      result.verdict = Verdict::kError;
-      result.reason = "--no-skips: " + result.reason;
-    }
-    const bool is_wrong = result.verdict == Verdict::kFail || result.verdict == Verdict::kError;
-    const bool is_kept = is_wrong && ++wrong_[result.verdict] <= kMostKeptInFull;
-    if (!is_kept) drop_charts(result);
-    if (is_wrong) explain_fault(trial, result);
-    if (is_wrong || logs_everything_) write_folder(trial, is_kept, result);
-    return result;
+  const bool is_wrong = result.verdict == Verdict::kFail || result.verdict == Verdict::kError;
+  const bool is_kept = is_wrong && ++wrong_[result.verdict] <= kMostKeptInFull;
+  if (!is_kept) drop_charts(result);
+  if (!is_wrong && tests_.size() > kMostListedTests) return result;
+  const std::string log =
+      trial.log().empty() || trial.log().ends_with('\n') ? trial.log() : trial.log() + "\n";
+  if (is_wrong) result.log_tail = log.substr(log.size() - std::min(log.size(), kLogTailBytes));
+  const fs::path folder = context_->out / result.folder;
+  try {
+    host::make_folders(folder);
+    host::write_file(
+        folder / report::kLogFile,
+        fmt::format("# {} on {}\n# {}\n{}", result.row, result.backend, host::one_line(result.what), log));
+    if (is_kept) trial.keep_files(folder);
+  } catch (const Error& error) {  // A full disk must not cost the verdicts.
+    result.reason +=
+        fmt::format("{}its files were not kept: {}", result.reason.empty() ? "" : "; ", error.what());
   }
+  return result;
+}
 
- private:
-  void explain_fault(const Trial& trial, EntryResult& result) const {
-    std::vector<std::string> replay = verification_.replay;
-    replay.push_back("--filter=" + result.row);
-    result.replay = host::shell_words(replay);
-    const std::string log = trial.log();
-    result.log_tail = log.substr(log.size() - std::min(log.size(), kLogTailBytes));
-  }
-
-  void write_folder(const Trial& trial, bool keeps_files, EntryResult& result) const {
-    const fs::path folder = verification_.out / result.folder;
-    try {
-      host::make_folders(folder);
-      host::write_file(folder / "log.txt", fmt::format("# {}\n{}\n# {}: {}\n", result.what, trial.log(),
-                                                       name_of(result.verdict), report::notes(result)));
-      if (keeps_files) trial.keep_files(folder);
-    } catch (const Error& error) {  // a full disk must not cost the verdicts
-      result.reason +=
-          fmt::format("{}its files were not kept: {}", result.reason.empty() ? "" : "; ", error.what());
-    }
-  }
-
-  const Trial::Context& context_;
-  const Verification& verification_;
-  bool logs_everything_;
-  std::map<Verdict, size_t> wrong_;
-};
-
-}  // namespace
+void VerifySuite::conclude(report::RunResult& result) const { bundle::conclude(result); }
 
 void check_result_folder(const fs::path& out, const std::vector<Test>& tests) {
   for (const Test& test : tests) {
     if (host::is_within(test.file, out) && !host::is_within(test.root, out))
       throw Error(fmt::format("{} holds the test {}; choose another --out", out.string(), test.name));
   }
-}
-
-EntryResult bare_result(const Test& test, const std::string& subject) {
-  return {test.name, test.place(), subject, folder_of(test.name, subject)};
 }
 
 void conclude(report::RunResult& run) {
@@ -135,28 +199,15 @@ void conclude(report::RunResult& run) {
   }
 }
 
-bool only_skipped(const report::RunResult& run) {
-  return run.count(Verdict::kSkip) > 0 && std::ranges::none_of(run.entries, [](const EntryResult& entry) {
-           return !entry.steps.empty() && entry.steps.front().comparison;
-         });
-}
-
-report::RunResult verify(const std::vector<Test>& tests, Verification& verification, report::HostRecord host,
-                         const Listener& listener, const std::function<void(const EntryResult&)>& finished) {
-  const host::Interrupt interrupt;
-  const report::ResultFolder folder(verification.own_folder());
-  host::Turns turns(verification.site.locks, report::ResultFolder::scratch_of(verification.own_folder()),
-                    interrupt);
-  const Trial::Context context{verification, turns, interrupt, listener};
-  report::RunResult run{.host = std::move(host), .shard = verification.shard};
-  run.host.backends[verification.subject()] = open_engines(context);
-
-  Session session(context, std::max(tests.size(), verification.all_tests) <= kMostListedTests);
-  for (const Test& test : tests) finished(run.entries.emplace_back(session.result_of(test)));
-  run.interrupted = interrupt.raised();
-  conclude(run);
-  report::write_reports(run, verification.own_folder());
-  return run;
+int exit_code_of(const report::RunResult& run) {
+  constexpr int kCouldNotRun = 2;
+  if (run.count(Verdict::kSkip) == 0 || run.count(Verdict::kFail) + run.count(Verdict::kError) > 0 ||
+      run.interrupted)
+    return run.exit_code();
+  // Our engines take all of the built-in tree, or, on a device without fp64, none of it.
+  if (run.host.bundles == kBuiltinTree && run.entries.front().backend != kCommandSubject)
+    return only_skipped(run) ? kSkipExitCode : kCouldNotRun;
+  return run.shard && only_skipped(run) && !run.allows_unchecked ? kCouldNotRun : run.exit_code();
 }
 
 }  // namespace twinproof::bundle

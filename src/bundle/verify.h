@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +9,7 @@
 #include "bundle/command_engine.h"
 #include "bundle/engines.h"
 #include "bundle/grading.h"
-#include "report/results.h"
+#include "run/suite.h"
 
 namespace twinproof::bundle {
 
@@ -30,42 +29,63 @@ struct Verification {
 
   Oracle oracle = Oracle::kAuto;
   Grading grading;
-  /// A SKIP is an ERROR.
-  bool forbids_skips = false;
-  std::filesystem::path out;
-  /// With --filter added, this replays one test.
-  std::vector<std::string> replay;
-  /// Of a divided run: the number of all its tests, and which part of it these are.
-  size_t all_tests = 0;
-  std::optional<report::Shard> shard;
-  /// Of a Slurm job, which shares `out` with others: its own folder.
-  std::filesystem::path job;
-
-  /// Where this process's reports and scratch files go.
-  const std::filesystem::path& own_folder() const { return job.empty() ? out : job; }
 
   /// In reports, in the place of a backend.
   std::string subject() const { return engine ? engine->name() : kCommandSubject; }
 };
 
-/// Gives every test a result, and writes the reports into `verification.out`, after SIGINT or SIGTERM too.
-/// Throws before the first test if an engine that all of them need does not open.
-report::RunResult verify(const std::vector<Test>& tests, Verification& verification, report::HostRecord host,
-                         const Listener& listener,
-                         const std::function<void(const report::EntryResult&)>& finished);
+/// What `bundle verify` was asked, as far as that can be known without a device.
+struct Request {
+  /// The name of one of our engines, or kCommandSubject with the words of the command.
+  std::string subject;
+  std::vector<std::string> command;
+  /// Everything else that decides a verdict, in words that are the same on any machine.
+  std::vector<std::string> settings;
+  bool is_builtin = false;
+};
+
+class VerifySuite final : public run::Suite {
+ public:
+  /// `verification` may be absent if the tests are only to be submitted.
+  VerifySuite(std::vector<Test> tests, Request request, std::optional<Verification> verification);
+
+  const std::vector<Test>& tests() const { return tests_; }
+
+  const run::Outline& outline() const override { return outline_; }
+  std::string fingerprint() const override;
+  std::string recipe_of(size_t place, run::Provenance& provenance) override;
+  std::vector<host::Command> commands_of(size_t place) const override;
+  run::Words selection_of(const report::EntryResult& entry) const override;
+  bool has_files(const report::EntryResult& result, const std::filesystem::path& out) const override;
+
+  /// Throws if an engine that all tests need does not open.
+  std::map<std::string, report::BackendRecord> open(const run::Context& context,
+                                                    const std::vector<size_t>& places) override;
+  std::optional<std::string> queue_of(size_t /*place*/) const override { return ""; }
+  report::EntryResult run(size_t place) override;
+  void conclude(report::RunResult& result) const override;
+
+ private:
+  std::vector<run::Input> engine_files(run::Provenance& provenance) const;
+
+  std::vector<Test> tests_;
+  Request request_;
+  std::optional<Verification> verification_;
+  run::Outline outline_;
+  const run::Context* context_ = nullptr;
+  std::string engine_hash_;
+  std::map<std::filesystem::path, std::string> folder_hashes_;
+  std::map<report::Verdict, size_t> wrong_;
+};
 
 /// Throws if `out` is a folder of the tree that holds one of the tests. Result folders are not searched, so
 /// later runs would pass without that test.
 void check_result_folder(const std::filesystem::path& out, const std::vector<Test>& tests);
 
-/// A result with the test's names and no verdict yet.
-report::EntryResult bare_result(const Test& test, const std::string& subject);
-
 /// Draws the conclusions that need all of a run's results, also of one that was put together from parts.
 void conclude(report::RunResult& run);
 
-/// Whether tests were skipped and the others compared no value. To refuse everything is to pass every
-/// expected rejection, and that must not look like success.
-bool only_skipped(const report::RunResult& run);
+/// Returns the exit code of `bundle verify` for these results.
+int exit_code_of(const report::RunResult& run);
 
 }  // namespace twinproof::bundle

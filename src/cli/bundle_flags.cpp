@@ -52,7 +52,7 @@ void SiteFlags::declare(Parser& parser) {
 Placement SiteFlags::place(const std::string& engine, bool wants_gpu_reference) const {
   Placement placement;
   bundle::Site& site = placement.site;
-  site.locks = {devices.folder(), patience ? std::optional(host::Seconds(*patience)) : std::nullopt};
+  site.locks = locks();
   site.has_engine = engine != "cpu" && engine != "reference";
   const bool is_ours_on_device = site.has_engine && !engine.empty();
   const std::string name = is_ours_on_device && device.empty() ? engine : device;

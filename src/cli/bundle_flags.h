@@ -10,8 +10,6 @@ namespace twinproof::cli {
 int bundle_list(Arguments arguments);
 int bundle_lint(Arguments arguments);
 int bundle_verify(Arguments arguments);
-/// The exit code of `bundle verify` for these results.
-int exit_code_of_verify(const report::RunResult& run);
 int bundle_generate(Arguments arguments);
 
 struct TreeFlags {
@@ -42,6 +40,9 @@ struct SiteFlags {
   std::optional<double> patience;
 
   void declare(Parser& parser);
+  host::LockSettings locks() const {
+    return {devices.folder(), patience ? std::optional(host::Seconds(*patience)) : std::nullopt};
+  }
   /// `engine` is one of ours, or empty for a command, which may be using the first GPU.
   Placement place(const std::string& engine, bool wants_gpu_reference) const;
 };

@@ -1,21 +1,16 @@
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include "bundle/builtin.h"
 #include "bundle/listing.h"
-#include "cli/bundle_cluster.h"
 #include "cli/bundle_verify_flags.h"
-#include "cli/progress.h"
 #include "cli/store_report.h"
-#include "report/formats.h"
-#include "report/result_folder.h"
+#include "cluster/shard.h"
 
 namespace twinproof::cli {
 namespace {
 
-constexpr const char* kBuiltinTree = "the built-in tree";
+constexpr size_t kProgramWords = 3;  // twinproof bundle verify
+constexpr size_t kTestsInAJob = 200;
 
 /// False if something could not be fetched, which has then been printed.
 bool pull_missing(const std::vector<bundle::Test>& tests, const std::string& remote) {
@@ -26,27 +21,14 @@ bool pull_missing(const std::vector<bundle::Test>& tests, const std::string& rem
   return request.paths.empty() || run_and_report(std::move(request), store::pull, stderr) == kFine;
 }
 
-report::RunResult verify_here(const std::vector<bundle::Test>& tests, bundle::Verification& verification,
-                              report::HostRecord host, Progress& progress) {
-  retest::Entry current{.row = "the first test", .backend = verification.subject()};
-  const bundle::Listener listener{[&](const std::string& test) {
-                                    current.row = test;
-                                    progress.working(current, "running");
-                                  },
-                                  [&](const std::string& message) { progress.waiting(current, message); }};
-  return bundle::verify(tests, verification, std::move(host), listener,
-                        [&](const report::EntryResult& result) { progress.finished(result); });
+/// A job uses the device that it was given, and finds the data that its run has pulled.
+void become_job(VerifyFlags& f) {
+  f.pull = false;
+  f.where.devices.job = f.suite.job;
+  if (f.where.device.empty() && !f.needs_gpu() && f.slurm_request().gres.empty()) f.where.device = "none";
 }
 
 }  // namespace
-
-int exit_code_of_verify(const report::RunResult& run) {
-  if (run.exit_code() != kFine || run.count(report::Verdict::kSkip) == 0) return run.exit_code();
-  // Our engines take all of the built-in tree, or, on a device without fp64, none of it.
-  if (run.host.bundles == kBuiltinTree && run.entries.front().backend != bundle::kCommandSubject)
-    return bundle::only_skipped(run) ? kSkipped : kCouldNotRun;
-  return bundle::only_skipped(run) ? kCouldNotRun : kFine;
-}
 
 int bundle_verify(Arguments arguments) {
   VerifyFlags f;
@@ -58,46 +40,37 @@ int bundle_verify(Arguments arguments) {
   if (!parser.parse(arguments)) return kFine;
   f.check(arguments);
   f.where.devices.ignores_local_ledger = f.builtin;
-  const bool is_job = !f.cluster.job.empty();
+  const bool is_job = !f.suite.job.empty();
   if (is_job) become_job(f);
 
   const std::vector<std::string> command = bundle_command_line(arguments);
   std::optional<bundle::Verification> verification;
-  if (!f.cluster.submits()) verification = verification_of(f, command);
+  if (!f.suite.submits()) verification = verification_of(f, command);
   std::optional<host::TemporaryFolder> builtin;
   if (f.builtin) {
     bundle::write_builtin_tree(builtin.emplace().path());
     f.tree.paths = {builtin->path()};
   }
-  const std::vector<bundle::Test> all = bundle::find_tests(f.tree.selection());
-  TestShare share = share_of(f, all);
-  const bool pull_failed = f.pull && !pull_missing(share.tests, f.remote);
-
-  using report::ResultFolder;
-  const std::filesystem::path& root = all.front().root;
-  report::RunResult run{.host = report::record_host(root, command), .shard = share.shard};
-  run.host.bundles = f.builtin ? kBuiltinTree : root.string();
-  const std::filesystem::path out =
-      f.out.empty() ? ResultFolder::make(path_from_caller("build/verify"), ResultFolder::name_for(root))
-                    : path_from_caller(f.out);
-  bundle::check_result_folder(out, all);
-  // Or `bundle push` would find a failure's tensors in no pointer.
-  if (f.out.empty()) host::write_file(out / ".gitignore", "*\n");
-  std::signal(SIGPIPE, SIG_IGN);  // a reader of our progress that goes away must not cost the reports
-  Progress progress(share.tests.size());
-  if (verification) {
-    verification->out = out;
-    verification->all_tests = all.size();
-    verification->shard = share.shard;
-    verification->job = f.cluster.job;
-    run = verify_here(share.tests, *verification, run.host, progress);
-  } else {
-    run = verify_on_slurm(f, std::move(share), out, command, run, progress);
+  bundle::VerifySuite suite(bundle::find_tests(f.tree.selection()), f.request(), std::move(verification));
+  run::Options options = f.suite.options(command, {"--filter", "--gtest_filter"});
+  options.locks = f.where.locks();
+  if (f.suite.submits()) {
+    const size_t jobs = (suite.tests().size() + kTestsInAJob - 1) / kTestsInAJob;
+    options.slurm = {kProgramWords, {{f.subject(), f.slurm_request()}}, f.suite.jobs_or(jobs)};
   }
-  fmt::print(stderr, "Reports and logs: {}\n\n", out.string());
-  fmt::print("{}", report::terminal(run, wants_colour(STDOUT_FILENO)));
-  if (is_job) return kFine;  // to Slurm, a job that leaves its result has worked
-  return pull_failed ? kCouldNotRun : exit_code_of_verify(run);
+  const run::Portion portion = portion_of(suite, options);
+  if (!options.out.empty() && !is_job) report::ResultFolder::check(options.out);
+  const bool pull_failed = f.pull && !pull_missing(cluster::pick(suite.tests(), portion.places), f.remote);
+
+  if (options.out.empty()) {
+    options.out = f.suite.default_out(path_from_caller("build/verify"), suite.outline().root);
+    host::write_file(options.out / ".gitignore",
+                     "*\n");  // Or `bundle push` would find tensors in no pointer.
+  }
+  bundle::check_result_folder(options.out, suite.tests());
+  const report::RunResult result = run_and_print(suite, portion, options);
+  if (is_job) return kFine;  // To Slurm, a job that leaves its result has worked.
+  return pull_failed ? kCouldNotRun : bundle::exit_code_of(result);
 }
 
 }  // namespace twinproof::cli

@@ -8,6 +8,18 @@
 #include "host/gpu_backends.h"
 
 namespace twinproof::cli {
+namespace {
+
+bundle::EngineCommand engine_command(const VerifyFlags& f, const Placement& placement) {
+  bundle::EngineCommand command{retest::split_command(f.command), placement.pin};
+  command.environment["TWINPROOF_LOCK_DIR"] = placement.site.locks.folder;
+  command.environment[host::Turns::kInsideVariable] = "1";
+  if (f.timeout) command.timeout = host::Seconds(*f.timeout);
+  command.check();
+  return command;
+}
+
+}  // namespace
 
 void VerifyFlags::declare(Parser& parser) {
   tree.declare(parser);
@@ -24,12 +36,9 @@ void VerifyFlags::declare(Parser& parser) {
   parser.flag("--pull", pull, "First fetch the missing golden data of the chosen tests");
   parser.text("-r,--remote", "NAME", remote, "With --pull: this remote, in place of the default one");
   parser.flag("--audit", audit, "A tolerance too loose to fail is a FAIL, and not only a note");
-  parser.flag("--no-skips", no_skips, "A SKIP is an ERROR");
   parser.number("--timeout", "SECONDS", timeout, "For one run of the engine command (1800)");
-  parser.text("--out", "DIR", out, "The result folder (build/verify/<UTC time>-<commit>)");
   where.declare(parser);
-  cluster.declare(parser, "one for every 200 tests");
-  parser.flag("--resume", resume, "With --slurm: keep the results in --out that still hold");
+  suite.declare(parser, "build/verify", "one for every 200 tests");
 }
 
 void VerifyFlags::check(Arguments arguments) const {
@@ -41,8 +50,7 @@ void VerifyFlags::check(Arguments arguments) const {
       }))
     throw Error("an argument is empty; see twinproof bundle verify --help");
   if (!engine.empty() && !command.empty()) throw Error("give either --engine or --engine-command");
-  if (resume && (!cluster.slurm || out.empty())) throw Error("--resume needs --slurm and --out");
-  cluster.check(where.device.find(':') == std::string::npos ? "" : "--device " + where.device);
+  suite.check(where.device.find(':') == std::string::npos ? "" : "--device " + where.device);
 }
 
 bundle::Oracle VerifyFlags::oracle() const {
@@ -59,13 +67,22 @@ bool VerifyFlags::needs_gpu() const {
           (!command.empty() && where.device.empty()));
 }
 
-bundle::EngineCommand engine_command(const VerifyFlags& f, const Placement& placement) {
-  bundle::EngineCommand command{retest::split_command(f.command), placement.pin};
-  command.environment["TWINPROOF_LOCK_DIR"] = placement.site.locks.folder;
-  command.environment[host::Turns::kInsideVariable] = "1";
-  if (f.timeout) command.timeout = host::Seconds(*f.timeout);
-  command.check();
-  return command;
+cluster::Request VerifyFlags::slurm_request() const {
+  const retest::Plan plan = where.devices.plan();
+  const std::string name = plan.backends.contains(where.device) ? where.device : subject();
+  Words names = {name};
+  for (const auto& [known, backend] : plan.backends) names.push_back(known);
+  return suite.request_for(plan.backends.contains(name) ? plan.backends.at(name) : retest::Backend{name},
+                           needs_gpu(), names);
+}
+
+bundle::Request VerifyFlags::request() const {
+  if (!config.empty()) bundle::TestConfig::read(config);  // Its faults are told once, not by every job.
+  return {subject(),
+          command.empty() ? Words() : engine_command(*this, {}).words,
+          {config.empty() ? "" : host::hash_text(host::read_file(config)),
+           fmt::format("{} {} {} {}", static_cast<int>(oracle()), builtin, audit, timeout.value_or(-1))},
+          builtin};
 }
 
 bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std::string>& command) {
@@ -88,9 +105,7 @@ bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std
       .site = placement.site,
       .oracle = oracle,
       .grading = {f.config.empty() ? bundle::TestConfig{} : bundle::TestConfig::read(f.config),
-                  f.builtin && !engine.empty(), f.audit},
-      .forbids_skips = f.no_skips,
-      .replay = without_flags(command, {"--filter", "--gtest_filter", "--out"})};
+                  f.builtin && !engine.empty(), f.audit}};
   if (has_gpu_reference) verification.gpu_reference = engine_named(placement.backend);
   if (engine.empty()) {
     verification.command = engine_command(f, placement);

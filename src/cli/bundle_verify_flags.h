@@ -3,7 +3,7 @@
 
 #include "bundle/verify.h"
 #include "cli/bundle_flags.h"
-#include "cli/cluster_flags.h"
+#include "cli/suite_flags.h"
 #include "host/text.h"
 
 namespace twinproof::cli {
@@ -12,11 +12,10 @@ struct VerifyFlags {
   TreeFlags tree;
   SiteFlags where;
   std::string mode = host::environment("HIPDNN_TEST_VERIFICATION_MODE").value_or("");
-  std::string engine, command, config, out, remote;
-  bool builtin = false, audit = false, no_skips = false, pull = false;
+  std::string engine, command, config, remote;
+  bool builtin = false, audit = false, pull = false;
   std::optional<double> timeout;
-  ClusterFlags cluster;
-  bool resume = false;
+  SuiteFlags suite;
 
   void declare(Parser& parser);
   /// Throws for flags that do not go together.
@@ -28,12 +27,12 @@ struct VerifyFlags {
   bundle::Oracle oracle() const;
   /// Whether a Slurm job asks for one.
   bool needs_gpu() const;
+  cluster::Request slurm_request() const;
+  /// Throws if the engine command cannot be run.
+  bundle::Request request() const;
 };
 
-/// Throws unless the command can be run.
-bundle::EngineCommand engine_command(const VerifyFlags& f, const Placement& placement);
-
-/// All but the result folder and the shard. It may start `command`, our own, anew: see Placement::enter.
+/// It may start `command`, our own, anew: see Placement::enter.
 bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std::string>& command);
 
 }  // namespace twinproof::cli

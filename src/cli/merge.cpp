@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include "bundle/verify.h"
-#include "cli/bundle_flags.h"
+#include "cli/parser.h"
 #include "cli/progress.h"
 #include "report/formats.h"
+#include "report/result_folder.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
@@ -28,17 +29,16 @@ int merge(Arguments arguments) {
   report::RunResult run = shards.whole();
   const bool is_of_bundles = !run.host.bundles.empty();
   if (is_of_bundles) bundle::conclude(run);
-  retest::Words command = {host::program_path()};
+  std::vector<std::string> command = {host::program_path()};
   command.insert(command.end(), arguments.begin(), arguments.end());
   run.host.command = host::shell_words(command);
 
   const report::ResultFolder folder(target);
   shards.copy_entry_folders(target);
   report::write_reports(run, target);
-  if (const auto warning = shards.warning()) fmt::print(stderr, "{}\n", *warning);
   fmt::print(stderr, "Reports and logs: {}\n\n", target.string());
   fmt::print("{}", report::terminal(run, wants_colour(STDOUT_FILENO)));
-  return is_of_bundles ? exit_code_of_verify(run) : run.exit_code();
+  return is_of_bundles ? bundle::exit_code_of(run) : run.exit_code();
 }
 
 }  // namespace twinproof::cli

@@ -16,7 +16,7 @@ bool wants_colour(int descriptor) {
   return is_terminal(descriptor) && host::environment("NO_COLOR").value_or("").empty();
 }
 
-Progress::Progress(size_t entries) : entries_(entries), on_terminal_(is_terminal(STDERR_FILENO)) {}
+Progress::Progress() : on_terminal_(is_terminal(STDERR_FILENO)) {}
 
 void Progress::show(const std::string& line) const {
   std::string text = on_terminal_ ? "\r\033[K" : "";
@@ -29,22 +29,22 @@ void Progress::show(const std::string& line) const {
   std::fputs(text.c_str(), stderr);
 }
 
-void Progress::working(const retest::Entry& entry, const std::string& on) {
+void Progress::working(const std::string& row, const std::string& backend, const std::string& on) {
   const std::scoped_lock lock(mutex_);
-  running_[entry.backend] = entry.row + ", " + on;
+  running_[backend] = row + ", " + on;
   show("");
 }
 
-void Progress::waiting(const retest::Entry& entry, const std::string& message) {
+void Progress::waiting(const std::string& row, const std::string& backend, const std::string& message) {
   const std::scoped_lock lock(mutex_);
-  running_[entry.backend] = entry.row + ", waiting";
-  show(fmt::format("{} on {}: {}", entry.row, entry.backend, message));
+  running_[backend] = row + ", waiting";
+  show(fmt::format("{} on {}: {}", row, backend, message));
 }
 
 void Progress::finished(const report::EntryResult& result) {
   const std::scoped_lock lock(mutex_);
   running_.erase(result.backend);
-  const std::string cost = result.reused          ? " (reused)"
+  const std::string cost = result.reused          ? " (kept)"
                            : result.steps.empty() ? ""
                                                   : fmt::format(" ({:.1f} s)", result.seconds);
   show(fmt::format("[{}/{}] {:<5} {} on {}{}{}", ++done_, entries_, name_of(result.verdict), result.row,

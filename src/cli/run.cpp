@@ -2,14 +2,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
-#include "cli/cluster_flags.h"
-#include "cli/run_cluster.h"
+#include "cli/progress.h"
+#include "cli/suite_flags.h"
+#include "cluster/shard.h"
+#include "host/gpu_backends.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "report/formats.h"
-#include "retest/identity.h"
+#include "retest/ledger_suite.h"
 #include "retest/listing.h"
 #include "twinproof/error.h"
 
@@ -17,21 +18,19 @@ namespace twinproof::cli {
 namespace fs = std::filesystem;
 namespace {
 
-using retest::Words;
-
 struct Flags {
   std::string ledger;
   bool builtin = false;
   Words backends, rows, builds, other_builds, required;
-  std::string baseline, out, lock_folder, sycl_selector;
-  bool list = false, dry_run = false, no_timing = false, no_skips = false, resume = false;
+  std::string baseline, lock_folder, sycl_selector;
+  bool list = false, dry_run = false, no_timing = false;
   int repetitions = 3;
   int threads = std::min(host::core_count(), 16);
   int cuda_device = -1;
   int hip_device = -1;
   std::optional<double> lock_wait, precision, budget;
   std::map<std::string, Words> variables;
-  ClusterFlags cluster;
+  SuiteFlags suite;
 };
 
 void declare(Parser& parser, Flags& f) {
@@ -41,29 +40,27 @@ void declare(Parser& parser, Flags& f) {
   parser.texts("--backend", "NAME", f.backends, "Only this backend; may be repeated");
   parser.texts("--only", "ROW", f.rows, "Only this row, by id or glob; may be repeated");
   parser.texts("--require", "BACKEND", f.required, "A SKIP on this backend is an ERROR; may be repeated");
-  parser.flag("--no-skips", f.no_skips, "Any SKIP is an ERROR, and so is a PASS with a skipped step");
   parser.texts("--build-dir", "[BACKEND=]DIR", f.builds,
                "What {build} stands for (build, beside the ledger)");
-  parser.text("--out", "DIR", f.out, "The result folder (<build>/retest/<UTC time>-<commit>)");
   parser.text("--baseline", "DIR", f.baseline, "An earlier result folder to compare outputs and times with");
   parser.texts("--other-build", "[BACKEND=]DIR", f.other_builds,
                "Time this build too, interleaved, and judge ours against it");
-  parser.flag("--resume", f.resume, "Keep the results in --out (or the newest folder) that still hold");
   parser.flag("--list", f.list, "Show the entries");
   parser.flag("--dry-run", f.dry_run, "Show the commands");
   parser.flag("--no-timing", f.no_timing, "Leave out the timing steps");
   parser.whole("--reps", f.repetitions, 1, 10'000, "Repetitions of each timing");
   parser.number("--timing-precision", "PERCENT", f.precision,
                 "Repeat on until each time is known within this");
-  parser.number("--timing-budget", "SECONDS", f.budget, "The most that one step spends on reaching it (60)");
+  parser.number("--timing-budget", "SECONDS", f.budget,
+                "The most that one step spends on that, or on deciding max_slowdown (60)");
   parser.whole("--threads", f.threads, 1, 1024, "What {threads} stands for");
   parser.whole("--cuda-device", f.cuda_device, 0, 1023, "As nvidia-smi numbers it");
   parser.whole("--hip-device", f.hip_device, 0, 1023, "As `twinproof devices` numbers it");
   parser.text("--sycl-selector", "SEL", f.sycl_selector, "Such as level_zero:0");
-  parser.text("--lock-dir", "DIR", f.lock_folder, "Where the lock files are (~/.cache/twinproof/locks)");
+  parser.text("--lock-dir", "DIR", f.lock_folder, "Where the lock files are (/run/lock/twinproof)");
   parser.number("--lock-wait", "SECONDS", f.lock_wait,
                 "Give up on a lock that others hold for longer (never)");
-  f.cluster.declare(parser, "one an entry");
+  f.suite.declare(parser, "<build>/retest", "one an entry");
 }
 
 /// The ledger must be read before the flags can be, since it declares some of them; those all take a value.
@@ -104,8 +101,11 @@ void declare_variables(Parser& parser, const retest::Ledger& ledger, Flags& f) {
                               ledger.name(), name, prefixed));
     }
     const bool is_free = !plain.starts_with("---") && !parser.has(plain);
-    parser.texts(is_free ? plain + "," + prefixed : prefixed, "VALUE", f.variables[name],
-                 host::one_line(fmt::format("Ledger variable ({})", fmt::join(variable.words, " "))));
+    host::Secrets secrets;
+    for (const std::string& word : variable.words) secrets.add(name, word);
+    parser.texts(
+        is_free ? plain + "," + prefixed : prefixed, "VALUE", f.variables[name],
+        host::one_line(secrets.mask(fmt::format("Ledger variable ({})", fmt::join(variable.words, " ")))));
   }
 }
 
@@ -135,22 +135,6 @@ std::map<std::string, fs::path> by_backend(const Words& values, const Words& bac
   return folders;
 }
 
-fs::path default_out(const fs::path& parent, const retest::Ledger& ledger, const Flags& f) {
-  if (f.resume) {
-    fs::path newest;
-    std::error_code none_yet;
-    for (const fs::directory_entry& folder : fs::directory_iterator(parent, none_yet)) {
-      if (fs::exists(folder.path() / ".lock") && std::isdigit(folder.path().filename().c_str()[0]) != 0)
-        newest = std::max(newest, folder.path());
-    }
-    if (newest.empty())
-      throw Error(fmt::format("--resume finds no earlier run in {}; name one with --out", parent.string()));
-    return newest;
-  }
-  const std::string name = report::ResultFolder::name_for(ledger.folder());
-  return f.dry_run ? parent / name : report::ResultFolder::make(parent, name);
-}
-
 retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger) {
   retest::PlanSettings settings{.only_rows = f.rows,
                                 .only_backends = f.backends,
@@ -163,38 +147,30 @@ retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger)
     settings.variables[name] = {declared.is_list ? values : Words{values.back()}, declared.is_list, true};
   }
   settings.builds = by_backend(f.builds, ledger.backend_names(), "--build-dir");
-  settings.job = f.cluster.job;
-  if (!f.out.empty()) settings.out = path_from_caller(f.out);
   return settings;
 }
 
-retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger, Arguments arguments) {
-  retest::RunSettings settings{.required = f.required,
-                               .no_skips = f.no_skips,
-                               .baseline = path_from_caller(f.baseline),
-                               .resume = f.resume && f.cluster.job.empty()};
-  settings.locks.folder = f.cluster.lock_folder(f.lock_folder);
-  if (f.lock_wait) settings.locks.patience = host::Seconds(*f.lock_wait);
-  if (f.budget && !f.precision) throw Error("--timing-budget needs --timing-precision");
+retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger) {
+  retest::RunSettings settings{
+      .lock_folder =
+          path_from_caller(f.lock_folder.empty() ? host::default_lock_folder().string() : f.lock_folder),
+      .baseline = path_from_caller(f.baseline)};
   settings.timing = {f.repetitions, f.precision ? std::optional(*f.precision / 100) : std::nullopt,
                      host::Seconds(f.budget.value_or(60))};
   if (f.cuda_device >= 0) settings.device_ids["cuda"] = std::to_string(f.cuda_device);
   if (f.hip_device >= 0) settings.device_ids["hip"] = std::to_string(f.hip_device);
   if (!f.sycl_selector.empty()) settings.device_ids["sycl"] = f.sycl_selector;
   settings.other_builds = by_backend(f.other_builds, ledger.backend_names(), "--other-build");
-  settings.command = {host::program_path()};
-  settings.command.insert(settings.command.end(), arguments.begin(), arguments.end());
-  settings.replay = without_flags(settings.command, {"--only", "--backend", "--out", "--require"});
   return settings;
 }
 
-void check_selection(const retest::Plan& plan, const Flags& f) {
-  if (plan.entries.empty()) throw Error(plan.ledger + ": no entry is selected, so nothing could be proved");
-  for (const std::string& backend : f.required) {
-    if (std::ranges::count(plan.entries, backend, &retest::Entry::backend) == 0) {
-      throw Error(fmt::format("--require {0}: no selected entry runs on {0}", backend));
-    }
+run::SlurmOptions slurm_options(const Flags& f, const retest::Plan& plan, const Words& backends) {
+  run::SlurmOptions slurm{.most_jobs = f.suite.jobs_or(plan.entries.size())};
+  for (const retest::Entry& entry : plan.entries) {
+    const std::string& name = entry.backend;
+    slurm.requests[name] = f.suite.request_for(plan.backends.at(name), host::is_gpu_backend(name), backends);
   }
+  return slurm;
 }
 
 }  // namespace
@@ -209,47 +185,52 @@ int run(Arguments arguments) {
   if (ledger) declare_variables(parser, *ledger, f);
   if (!parser.parse(arguments) || !ledger) return kFine;
 
-  f.cluster.check(f.cuda_device >= 0        ? "--cuda-device"
-                  : f.hip_device >= 0       ? "--hip-device"
-                  : f.sycl_selector.empty() ? ""
-                                            : "--sycl-selector");
-  const bool is_job = !f.cluster.job.empty();
-  if (is_job) f.out = cluster::JobFolder(f.cluster.job).out();
+  f.suite.check(f.cuda_device >= 0        ? "--cuda-device"
+                : f.hip_device >= 0       ? "--hip-device"
+                : f.sycl_selector.empty() ? ""
+                                          : "--sycl-selector");
+  Words command = {host::program_path()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  run::Options options = f.suite.options(command, {"--only", "--backend", "--require"});
+  const retest::RunSettings settings = run_settings(f, *ledger);
+  options.locks = {settings.lock_folder,
+                   f.lock_wait ? std::optional(host::Seconds(*f.lock_wait)) : std::nullopt};
+  options.required = f.required;
 
   retest::PlanSettings planning = plan_settings(f, *ledger);
-  retest::RunSettings settings = run_settings(f, *ledger, arguments);
-  retest::Plan plan = retest::make_plan(*ledger, planning);
-  check_selection(plan, f);
-  const std::string fingerprint =
-      f.cluster.divides() ? retest::fingerprint_of(*ledger, planning, settings) : "";
-  const Portion portion = f.cluster.portion_of(work_of(plan, fingerprint));
-  settings.shard = portion.shard;
-  plan.entries = cluster::pick(plan.entries, portion.places);
+  planning.job = options.job;
+  if (!options.out.empty()) planning.out = options.out;
+  std::optional<retest::LedgerSuite> suite(std::in_place, *ledger, planning, settings);
+  for (const std::string& backend : f.required) {
+    if (std::ranges::count(suite->plan().entries, backend, &retest::Entry::backend) == 0)
+      throw Error(fmt::format("--require {0}: no selected entry runs on {0}", backend));
+  }
+  if (f.suite.submits()) options.slurm = slurm_options(f, suite->plan(), ledger->backend_names());
+  const run::Portion portion = portion_of(*suite, options);
+  const auto share = [&] {
+    retest::Plan plan = suite->plan();
+    plan.entries = cluster::pick(plan.entries, portion.places);
+    return plan;
+  };
   if (f.list) {
-    fmt::print("{}", retest::list_entries(plan));
+    fmt::print("{}", retest::list_entries(share()));
     return kFine;
   }
-  if (f.out.empty()) {
-    planning.out = default_out(planning.build_of("", *ledger) / "retest", *ledger, f);
-    plan = retest::make_plan(*ledger, planning);
-    plan.entries = cluster::pick(plan.entries, portion.places);
+  if (options.out.empty()) {  // It is made only now that the ledger and the flags are known to be sound.
+    const fs::path parent = planning.build_of("", *ledger) / "retest";
+    planning.out = options.out = f.dry_run ? parent / report::ResultFolder::name_for(ledger->folder())
+                                           : f.suite.default_out(parent, ledger->folder());
+    suite.emplace(*ledger, planning, settings);
   }
-
-  report::RunResult result;
-  if (f.dry_run) {
-    fmt::print("{}", retest::list_commands(plan));
-    result = retest::dry_run(plan, settings);
-    // Only where asked for, and never over the reports of a real run.
-    if (!f.out.empty() && !fs::exists(plan.out / ".lock")) report::write_reports(result, plan.out);
-  } else {
-    std::signal(SIGPIPE, SIG_IGN);  // a reader of our progress that goes away must not cost the reports
-    Progress progress(plan.entries.size());
-    result = f.cluster.submits() ? run_on_slurm(plan, settings, fingerprint, f.cluster, progress)
-                                 : retest::run_plan(plan, settings, progress);
-    fmt::print(stderr, "Reports and logs: {}\n\n", plan.out.string());
+  if (!f.dry_run) {
+    const report::RunResult result = run_and_print(*suite, portion, options);
+    return options.job.empty() ? result.exit_code()
+                               : kFine;  // To Slurm, a job that leaves its result has worked.
   }
-  fmt::print("{}", report::terminal(result, wants_colour(STDOUT_FILENO)));
-  return is_job ? kFine : result.exit_code();  // to Slurm, a job that leaves its result has worked
+  const report::RunResult result = dry_run(*suite, portion, options);
+  if (!f.suite.out.empty()) report::write_reports(result, options.out);
+  fmt::print("{}{}", retest::list_commands(share()), report::terminal(result, wants_colour(STDOUT_FILENO)));
+  return kFine;
 }
 
 }  // namespace twinproof::cli

@@ -7,7 +7,9 @@
 
 #include "cluster/tested_files.h"
 #include "host/files.h"
+#include "report/entry_folder.h"
 #include "report/formats.h"
+#include "report/result_folder.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cluster {
@@ -24,7 +26,8 @@ bool is_entry_folder(const fs::path& name) {
 }  // namespace
 
 void absorb(report::RunResult& whole, const report::RunResult& part) {
-  const report::HostRecord& machine = part.host;
+  report::HostRecord machine = part.host;
+  for (auto& [name, backend] : machine.backends) backend.code.clear();  // The whole has it once.
   if (whole.machines.empty()) {
     whole.host.name = machine.name;
     whole.host.processor = machine.processor;
@@ -35,9 +38,10 @@ void absorb(report::RunResult& whole, const report::RunResult& part) {
         return known.place() == machine.place() && known.backends == machine.backends;
       }))
     whole.machines.push_back(machine);
-  for (const auto& [name, backend] : machine.backends) {
+  for (const auto& [name, backend] : part.host.backends) {
     const auto [known, is_new] = whole.host.backends.try_emplace(name, backend);
     if (!known->second.absent.empty() && backend.absent.empty()) known->second = backend;
+    known->second.code.insert(backend.code.begin(), backend.code.end());
   }
   for (const std::string& change : part.since_baseline) {
     if (std::ranges::count(whole.since_baseline, change) == 0) whole.since_baseline.push_back(change);
@@ -75,6 +79,7 @@ Shards::Shards(const std::vector<fs::path>& folders) {
   check_alike();
   std::ranges::sort(parts_, {}, [](const Part& part) { return part.shard.index; });
   check_complete();
+  check_one_build();
 }
 
 void Shards::check_alike() const {
@@ -132,7 +137,8 @@ void Shards::check_complete() const {
 
 report::RunResult Shards::whole() const {
   const Part& first = parts_.front();
-  report::RunResult whole{.host = first.run.host, .baseline = first.run.baseline};
+  report::RunResult whole{
+      .host = first.run.host, .baseline = first.run.baseline, .allows_unchecked = first.run.allows_unchecked};
   whole.entries.resize(first.shard.all_entries);
   for (const auto& [folder, run, shard] : parts_) {
     absorb(whole, run);
@@ -143,19 +149,29 @@ report::RunResult Shards::whole() const {
   return whole;
 }
 
-std::optional<std::string> Shards::warning() const {
+void Shards::check_one_build() const {
   TestedFiles files;
   for (const Part& part : parts_) {
-    for (const report::EntryResult& entry : part.run.entries) files.add(entry, part.run.host);
+    for (const report::EntryResult& entry : part.run.entries) {
+      files.add(entry, part.run.host);
+      if (const auto difference = files.difference(entry.backend)) {
+        throw Error(
+            fmt::format("the shards tested different builds: {}; build once, and copy that to every machine",
+                        *difference));
+      }
+    }
   }
-  return files.warning();
 }
 
 void Shards::check_apart_from(const fs::path& out) const {
   const fs::path target = fs::weakly_canonical(out);
   std::set<fs::path> rows;
+  std::vector<fs::path> folders;
   for (const Part& part : parts_) {
-    for (const report::EntryResult& entry : part.run.entries) rows.insert(*fs::path(entry.folder).begin());
+    for (const report::EntryResult& entry : part.run.entries) {
+      rows.insert(*fs::path(entry.folder).begin());
+      folders.push_back(entry.folder);
+    }
   }
   for (const Part& part : parts_) {
     const fs::path source = fs::canonical(part.folder);
@@ -164,17 +180,14 @@ void Shards::check_apart_from(const fs::path& out) const {
                               part.folder.string()));
     }
   }
+  report::ResultFolder::check(out);
+  for (const fs::path& folder : folders) report::check_entry_folder(out, folder);
 }
 
 void Shards::copy_entry_folders(const fs::path& out) const {
   for (const Part& part : parts_) {
-    for (const report::EntryResult& entry : part.run.entries) {
-      fs::remove_all(out / entry.folder);
-      if (!fs::exists(part.folder / entry.folder)) continue;  // not every entry has one
-      host::make_folders(out / entry.folder);
-      fs::copy(part.folder / entry.folder, out / entry.folder,
-               fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-    }
+    for (const report::EntryResult& entry : part.run.entries)
+      report::copy_entry_folder(part.folder, out, entry.folder);
   }
 }
 

@@ -17,15 +17,14 @@ void absorb(report::RunResult& whole, const report::RunResult& part);
 /// The result folders of all the shards of one run.
 class Shards {
  public:
-  /// Throws unless they are of one plan, commit and version, and hold each of its entries exactly once.
+  /// Throws unless they are of one plan, commit, build and version, and hold each of its entries exactly
+  /// once.
   explicit Shards(const std::vector<std::filesystem::path>& folders);
 
   /// The entries in the plan's order.
   report::RunResult whole() const;
-  /// Nothing unless they tested different builds.
-  std::optional<std::string> warning() const;
 
-  /// Throws if to fill `out` would change a shard.
+  /// Throws if to fill `out` would change a shard, or a file of somebody else's.
   void check_apart_from(const std::filesystem::path& out) const;
   void copy_entry_folders(const std::filesystem::path& out) const;
 
@@ -39,6 +38,7 @@ class Shards {
   static Part read(const std::filesystem::path& folder);
   void check_alike() const;
   void check_complete() const;
+  void check_one_build() const;
 
   std::vector<Part> parts_;  // by shard
 };

@@ -8,35 +8,42 @@
 #include "host/text.h"
 
 namespace twinproof::cluster {
-namespace {
 
-/// What each machine has of its own, and what each shard or job makes for itself.
-bool may_differ(const std::string& name) {
-  constexpr std::array kStarts = {"/bin/",     "/sbin/",     "/lib/",       "/lib64/",  "/usr/bin/",
-                                  "/usr/lib/", "/usr/sbin/", "/usr/lib64/", "{scratch}"};
-  return std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
+bool is_system_file(const std::string& name) {
+  constexpr std::array kPatterns = {"/bin/*",        "/sbin/*",      "/lib/*",      "/lib64/*",
+                                    "/usr/bin/*",    "/usr/lib/*",   "/usr/sbin/*", "/usr/lib64/*",
+                                    "*/libcuda.so*", "*/libnvidia-*"};
+  return std::ranges::any_of(kPatterns,
+                             [&](const char* pattern) { return host::matches_glob(pattern, name); });
 }
 
-}  // namespace
+void TestedFiles::add(const report::EntryResult& entry, const std::string& name, const std::string& hash) {
+  if (is_system_file(name) || name.starts_with("{scratch}")) return;
+  const FirstUse& first =
+      first_uses_.try_emplace({entry.backend, name}, FirstUse{hash, entry.ran_in}).first->second;
+  if (first.hash == hash || first.ran_in == entry.ran_in) return;
+  differences_.try_emplace(
+      entry.backend, host::one_line(fmt::format("{} for {} differs between {} and {}", name, entry.backend,
+                                                first.ran_in, entry.ran_in)));
+}
 
 void TestedFiles::add(const report::EntryResult& entry, const report::HostRecord& machine) {
-  const bool is_committed = !machine.commit.empty() && !machine.dirty;
   for (const auto& [name, hash] : entry.files) {
-    const bool is_built = name.starts_with("{build}");
-    if (!is_built && (is_committed || may_differ(name))) continue;
-    const std::string file = is_built ? fmt::format("{} for {}", name, entry.backend) : name;
-    const FirstUse& first = first_uses_.try_emplace(file, FirstUse{hash, entry.ran_in}).first->second;
-    if (first.hash != hash && first.ran_in != entry.ran_in)
-      differing_.try_emplace(file, fmt::format("{} and {}", first.ran_in, entry.ran_in));
+    // A folder's hash is of its files' times, which no two copies share. A result without a time is from the
+    // first release, which did not mark folders or the files that a run made.
+    const bool is_comparable = entry.time.empty()
+                                   ? name.starts_with("{build}")
+                                   : !name.ends_with('/') && std::ranges::count(entry.made, name) == 0;
+    if (is_comparable) add(entry, name, hash);
   }
+  const auto backend = machine.backends.find(entry.backend);
+  const std::pair part(entry.backend, entry.ran_in);
+  if (backend == machine.backends.end() || std::exchange(last_part_, part) == part) return;
+  for (const auto& [name, hash] : backend->second.code) add(entry, name, hash);
 }
 
-std::optional<std::string> TestedFiles::warning() const {
-  if (differing_.empty()) return std::nullopt;
-  const auto& [file, places] = *differing_.begin();
-  return host::one_line(
-      fmt::format("warning: this is no verdict on one build: {} differs between {} ({} in all)", file, places,
-                  host::counted(differing_.size(), "such file")));
+std::optional<std::string> TestedFiles::difference(const std::string& backend) const {
+  return differences_.contains(backend) ? std::optional(differences_.at(backend)) : std::nullopt;
 }
 
 }  // namespace twinproof::cluster

@@ -8,15 +8,17 @@
 
 namespace twinproof::cluster {
 
-/// Finds out whether the shards or jobs of a run tested different bytes under one name. That is no error,
-/// since two builds of one commit seldom have the same bytes.
+/// Whether the file belongs to the operating system or a driver, of which each machine has its own.
+bool is_system_file(const std::string& name);
+
+/// Finds out whether the shards or jobs of a run tested different bytes under one name.
 class TestedFiles {
  public:
-  /// For an entry that has its `ran_in`, with the record of the shard or the job that ran it.
+  /// Takes an entry that has its `ran_in`, with the record of the shard or the job that ran it.
   void add(const report::EntryResult& entry, const report::HostRecord& machine);
 
-  /// One line; nothing if all is alike.
-  std::optional<std::string> warning() const;
+  /// Names a file of this backend that differs, and the two places. Returns nothing if all is alike.
+  std::optional<std::string> difference(const std::string& backend) const;
 
  private:
   struct FirstUse {
@@ -24,9 +26,11 @@ class TestedFiles {
     std::string ran_in;
   };
 
-  std::map<std::string, FirstUse> first_uses_;
-  /// Each with the two places in which it differs.
-  std::map<std::string, std::string> differing_;
+  void add(const report::EntryResult& entry, const std::string& name, const std::string& hash);
+
+  std::map<std::pair<std::string, std::string>, FirstUse> first_uses_;  // by backend and name
+  std::map<std::string, std::string> differences_;                      // by backend
+  std::pair<std::string, std::string> last_part_;                       // its backend, and where it ran
 };
 
 }  // namespace twinproof::cluster

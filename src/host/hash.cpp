@@ -2,15 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-#include <algorithm>
 #include <memory>
-#include <set>
 #include <vector>
 
+#include "host/file_tree.h"
 #include "host/files.h"
 
 namespace twinproof::host {
@@ -21,9 +19,11 @@ constexpr const char* kMissing = "missing";
 
 std::string hexadecimal(XXH128_hash_t hash) { return fmt::format("{:016x}{:016x}", hash.high64, hash.low64); }
 
-std::string identity(const struct stat& s) {
-  return fmt::format("{} {} {} {}.{} {}.{}", s.st_dev, s.st_ino, s.st_size, s.st_mtim.tv_sec,
-                     s.st_mtim.tv_nsec, s.st_ctim.tv_sec, s.st_ctim.tv_nsec);
+/// A file that is written again within one tick of its file system's clock keeps its times. Some file systems
+/// count whole seconds, or two.
+bool may_change_unseen(const FileState& state) {
+  constexpr FileTime kSecond = 1'000'000'000;
+  return earliest_file_time() - state.changed <= (state.changed % kSecond == 0 ? 2 * kSecond : 0);
 }
 
 std::string hash_contents(const fs::path& path) {
@@ -41,27 +41,23 @@ std::string hash_contents(const fs::path& path) {
 
 std::string hash_text(std::string_view text) { return hexadecimal(XXH3_128bits(text.data(), text.size())); }
 
-std::string hash_listing(const fs::path& folder, const std::vector<fs::path>& except) {
-  std::set<std::string> lines;
-  std::error_code error;
-  // A folder that we may not read, such as lost+found, must not hide changes in the others.
-  for (fs::recursive_directory_iterator item(folder, fs::directory_options::skip_permission_denied, error);
-       !error && item != fs::end(item); item.increment(error)) {
-    if (std::ranges::count(except, item->path()) > 0) item.disable_recursion_pending();
-    if (struct stat status = {}; ::stat(item->path().c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
-      lines.insert(item->path().string() + " " + identity(status));
-    }
-  }
-  return error ? kMissing : hash_text(fmt::to_string(fmt::join(lines, "\n")));
+std::string hash_listing(const fs::path& folder, bool is_deep) {
+  if (std::error_code ignored; !fs::is_directory(folder, ignored)) return kMissing;
+  std::string lines;
+  TreeWalk().visit_below(folder, [&](const fs::path& path, const FileState& state) {
+    if (!state.is_folder || state.is_link) lines += path.string() + " " + state.identity + "\n";
+    return is_deep;
+  });
+  return hash_text(lines);
 }
 
 std::string FileHashes::of(const fs::path& path) {
-  struct stat status = {};
-  if (::stat(path.c_str(), &status) != 0) return kMissing;
-  if (S_ISDIR(status.st_mode)) return hash_listing(path);
-  if (!S_ISREG(status.st_mode)) return "not a file";
+  const std::optional<FileState> state = state_of(path);
+  if (!state) return kMissing;
+  if (state->is_folder) return hash_listing(path);
+  if (may_change_unseen(*state)) return hash_contents(path);
   const std::scoped_lock lock(mutex_);
-  std::string& hash = by_identity_[identity(status)];
+  std::string& hash = by_identity_[path.string() + " " + state->identity];
   if (hash.empty()) hash = hash_contents(path);
   return hash;
 }

@@ -5,16 +5,15 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace twinproof::host {
 
 /// XXH3's 128 bits as hexadecimal. It tells changed files apart; it is no defence against forgery.
 std::string hash_text(std::string_view text);
 
-/// Of the names, sizes and times of the files below a folder, leaving out the folders in `except`.
-std::string hash_listing(const std::filesystem::path& folder,
-                         const std::vector<std::filesystem::path>& except = {});
+/// Hashes the names, sizes and times of the files below a folder, or of those directly in it. It follows
+/// links.
+std::string hash_listing(const std::filesystem::path& folder, bool is_deep = true);
 
 /// Hashes of files, each read once for as long as its size and times stay the same. For any thread.
 class FileHashes {

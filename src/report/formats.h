@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "host/secrets.h"
 #include "report/results.h"
 
 namespace twinproof::report {
@@ -20,6 +21,10 @@ std::string html(const RunResult& run);
 constexpr int kResultsVersion = 1;
 std::string json(const RunResult& run);
 RunResult parse_json(std::string_view text);
+
+/// Masks the secrets in every text of a result, but for the names of its rows, steps and files.
+void mask_secrets(EntryResult& entry, const host::Secrets& secrets);
+void mask_secrets(RunResult& run, const host::Secrets& secrets);
 
 /// Every report that a result folder holds, with its file's name.
 struct ReportFile {

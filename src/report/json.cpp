@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "report/comparison_report.h"
 #include "report/formats.h"
 #include "twinproof/error.h"
@@ -58,15 +60,47 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, cha
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StepResult, name, verdict, is_check, problems, notes, outputs,
                                                 comparison, against_baseline, timing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceRecord, id, name, uuid, driver, lock)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendRecord, build, device, absent, engine)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendRecord, build, device, absent, engine, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EntryResult, row, what, backend, folder, verdict, reason,
                                                 steps, seconds, replay, log_tail, recipe, files, reused,
-                                                engine_seconds, ran_in)
+                                                engine_seconds, ran_in, time, made)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostRecord, twinproof, time, name, processor, cores, load,
                                                 ledger, commit, dirty, command, backends, bundles, node, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shard, index, count, fingerprint, all_entries, places)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, host, entries, interrupted, baseline,
-                                                since_baseline, abridged, shard, machines)
+                                                since_baseline, abridged, shard, machines, allows_unchecked)
+
+namespace {
+
+/// The members that name files and verdicts must stay as they are, or the result could not be read.
+void mask_texts(Json& json, const host::Secrets& secrets) {
+  constexpr std::array kStructural = {"row", "backend", "folder", "name", "outputs", "verdict", "kind"};
+  if (json.is_string()) json = secrets.mask(json.get_ref<const std::string&>());
+  if (!json.is_structured()) return;
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    const std::string key = json.is_object() ? item.key() : "";
+    if (key == "files" || key == "code") {
+      Json hashes = Json::object();
+      for (const auto& [path, hash] : item->items()) hashes[secrets.mask(path)] = hash;
+      *item = hashes;
+    } else if (std::ranges::count(kStructural, key) == 0) {
+      mask_texts(*item, secrets);
+    }
+  }
+}
+
+template <class Result>
+void mask_result(Result& result, const host::Secrets& secrets) {
+  if (secrets.empty()) return;
+  Json json = result;
+  mask_texts(json, secrets);
+  result = json.get<Result>();
+}
+
+}  // namespace
+
+void mask_secrets(EntryResult& entry, const host::Secrets& secrets) { mask_result(entry, secrets); }
+void mask_secrets(RunResult& run, const host::Secrets& secrets) { mask_result(run, secrets); }
 
 std::string json(const RunResult& run) {
   Json root = run;

@@ -87,6 +87,8 @@ struct BackendRecord {
   std::optional<DeviceRecord> device;
   std::string absent;  // the reason, if it is
   std::string engine;  // of bundles, in place of a build
+  /// In a shard or a job, the hash of each program, library and script that its verdicts are about.
+  std::map<std::string, std::string> code;
 
   bool operator==(const BackendRecord&) const = default;
 };
@@ -111,6 +113,10 @@ struct EntryResult {
   std::map<std::string, double> engine_seconds;
   /// Of a divided run, such as "job 812_3 on node4".
   std::string ran_in;
+  /// When it began to run, in UTC.
+  std::string time;
+  /// Those of `files` that the run itself wrote.
+  std::vector<std::string> made;
 };
 
 struct HostRecord {
@@ -155,9 +161,15 @@ struct RunResult {
   std::optional<Shard> shard;
   /// Of a divided run: each machine that took part, once for each set of devices that it used.
   std::vector<HostRecord> machines;
+  /// Whether it may exit 0 although it checked and timed nothing.
+  bool allows_unchecked = false;
 
   size_t count(Verdict verdict) const;
-  /// 2 for any ERROR, else 1 for any FAIL, else 0.
+  /// Whether some entry passed or failed a check.
+  bool has_checked() const;
+  /// Whether a whole run checked and timed nothing. One shard cannot tell that.
+  bool is_empty_handed() const;
+  /// 2 for any ERROR and for a run that is empty-handed without leave, else 1 for any FAIL, else 0.
   int exit_code() const;
 };
 

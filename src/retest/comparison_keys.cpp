@@ -3,19 +3,19 @@
 #include <fmt/format.h>
 
 #include "host/text.h"
+#include "retest/step_planner.h"
 
 namespace twinproof::retest {
 namespace {
 
-Tolerance tolerance_of(const toml::node& node) {
-  if (!node.is_table()) return {};
+Tolerance tolerance_of(const toml::node& node, const Scope& scope) {
+  if (!node.is_table())
+    return at(node, [&] { return compare::ToleranceWords::parse(fixed_text(node, scope)); });
   if (node.as_table()->empty())
     throw LedgerError(node, "a tolerance is abs, rel, both of those, ulp or places");
   return at(node, [&] {
     compare::ToleranceWords words;
-    for (const auto& [word, value] : members_of(&node))
-      words.set(word, value->is_integer() ? fmt::to_string(value->value_or(int64_t{0}))
-                                          : fmt::to_string(value->value_or(0.0)));
+    for (const auto& [word, value] : members_of(&node)) words.set(word, fixed_text(*value, scope));
     return words.tolerance();
   });
 }
@@ -67,9 +67,10 @@ void read_format(const Layers& layers, const Scope& scope, ParityStep& parity) {
 void read_comparison(const Layers& layers, const Scope& scope, ParityStep& parity) {
   for (const toml::table* table : layers.tables) {
     if (!table->contains("keys") && !table->contains("tolerance")) continue;
-    parity.rules = {table->contains("tolerance") ? tolerance_of(*table->get("tolerance")) : Tolerance{}};
+    parity.rules = {table->contains("tolerance") ? tolerance_of(*table->get("tolerance"), scope)
+                                                 : Tolerance{}};
     for (const auto& [key, value] : members_of(table->get("keys")))
-      parity.rules.keys[at(*value, [&, &k = key] { return scope.text(k); })] = tolerance_of(*value);
+      parity.rules.keys[at(*value, [&, &k = key] { return scope.text(k); })] = tolerance_of(*value, scope);
   }
   read_format(layers, scope, parity);
   const toml::node* audit = layers.get("audit");

@@ -4,20 +4,16 @@
 
 #include <algorithm>
 
-#include "host/machine.h"
 #include "host/text.h"
-#include "report/formats.h"
-#include "report/wording.h"
-#include "retest/identity.h"
+#include "report/entry_folder.h"
+#include "report/own_files.h"
 #include "retest/steps.h"
-#include "twinproof/error.h"
 
 namespace twinproof::retest {
 namespace fs = std::filesystem;
 namespace {
 
 using report::EntryResult;
-using report::kEntryFile;
 using report::Verdict;
 
 std::vector<fs::path> needed_paths(const RunContext& run, const Entry& entry) {
@@ -28,122 +24,56 @@ std::vector<fs::path> needed_paths(const RunContext& run, const Entry& entry) {
   return paths;
 }
 
-/// A hash of everything but files that decides the entry's result.
-std::string recipe_of(RunContext& run, const Entry& entry) {
-  const FoundBackend& backend = run.backends.at(entry.backend);
-  Words parts = {stamp_of(run.plan, entry, run.settings, run.provenance), host::host_name(), backend.lock};
-  if (const auto& device = backend.device)
-    parts.insert(parts.end(), {device->card, device->name, device->uuid, device->driver});
-  for (const auto& [name, value] : backend.environment) parts.insert(parts.end(), {name, value});
-  return host::hash_text(host::shell_words(parts));
-}
-
-/// An ERROR or a SKIP may be the machine's fault, and is tried again.
-std::optional<EntryResult> stored_result(RunContext& run, const Entry& entry, const std::string& recipe) {
-  const fs::path folder = run.plan.out / entry.folder;
-  std::vector<EntryResult> stored;
-  try {
-    stored = report::parse_json(host::read_file(folder / kEntryFile)).entries;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  if (stored.size() != 1 || stored[0].recipe != recipe ||
-      (stored[0].verdict != Verdict::kPass && stored[0].verdict != Verdict::kFail))
-    return std::nullopt;
-  if (std::ranges::count(stored[0].steps, Verdict::kSkip, &report::StepResult::verdict) > 0 ||
-      !has_outputs(stored[0], run.plan.out))
-    return std::nullopt;
-  if (!run.provenance.unchanged(stored[0].files, run.backends.at(entry.backend).build)) return std::nullopt;
-  stored[0].what = entry.what;
-  stored[0].reused = true;
-  return stored[0];
-}
-
-/// A timing that ran beside skipped checks is no PASS.
-Verdict verdict_of(const std::vector<report::StepResult>& steps) {
+/// An entry passes only if it made every check that it has. A timing is a check if it has a `max_slowdown`,
+/// but that needs another time to go by, and an entry that checks values need not wait for one.
+void judge_entry(const Entry& entry, EntryResult& result) {
   const auto any = [&](Verdict verdict) {
-    return std::ranges::count(steps, verdict, &report::StepResult::verdict) > 0;
+    return std::ranges::count(result.steps, verdict, &report::StepResult::verdict) > 0;
   };
-  if (any(Verdict::kError)) return Verdict::kError;
-  if (any(Verdict::kFail)) return Verdict::kFail;
-  const bool checked = std::ranges::any_of(steps, [](const report::StepResult& step) {
-    return step.verdict == Verdict::kPass && step.is_check && !step.timing;
-  });
-  return any(Verdict::kSkip) && !checked ? Verdict::kSkip : Verdict::kPass;
+  bool has_left_a_check = false;
+  bool has_left_a_timing = false;
+  bool has_left_a_limit = false;
+  for (size_t i = 0; i < result.steps.size(); ++i) {
+    const auto* timing = std::get_if<TimingStep>(&entry.steps[i].work);
+    const bool is_check = timing == nullptr || timing->max_slowdown || entry.steps[i].expectations.can_fail();
+    if (result.steps[i].verdict == Verdict::kSkip) (is_check ? has_left_a_check : has_left_a_timing) = true;
+    has_left_a_limit =
+        has_left_a_limit || (timing != nullptr && timing->max_slowdown && !result.steps[i].is_check);
+  }
+  const bool has_checked = std::ranges::any_of(result.steps, &report::StepResult::is_check);
+  result.verdict = any(Verdict::kError)  ? Verdict::kError
+                   : any(Verdict::kFail) ? Verdict::kFail
+                   : has_left_a_check || (!has_checked && (has_left_a_timing || has_left_a_limit))
+                       ? Verdict::kSkip
+                       : Verdict::kPass;
 }
 
 void run_steps(EntryState& state, EntryResult& result) {
   const auto started = std::chrono::steady_clock::now();
+  Words never_run;
   for (const Step& step : state.entry.steps) {
-    if (result.steps.emplace_back(run_step(state, step)).verdict == Verdict::kError) break;
+    if (!result.steps.empty() && result.steps.back().verdict == Verdict::kError) {
+      never_run.push_back(step.name);
+    } else {
+      result.steps.push_back(run_step(state, step));
+    }
   }
-  result.verdict = verdict_of(result.steps);
+  if (!never_run.empty())
+    result.steps.back().notes.push_back(
+        fmt::format("not run after this error: {}", fmt::join(never_run, ", ")));
+  judge_entry(state.entry, result);
   result.seconds = host::Seconds(std::chrono::steady_clock::now() - started).count();
-  result.files = std::move(state.dependencies);
-}
-
-/// Files of an earlier run in the same folder must not pass for this one's.
-void clear_folder(const fs::path& folder, const Entry& entry) {
-  host::make_folders(folder);
-  fs::remove(folder / kEntryFile);
-  for (const Step& step : entry.steps) {
-    for (const std::string& name : outputs_of(step, entry.backend)) fs::remove_all(folder / name);
+  for (const auto& [name, input] : state.inputs) {
+    result.files[name] = input.hash;
+    const auto now = host::state_of(input.path);
+    if (now && now->changed >= state.run.workspace.began()) result.made.push_back(name);
   }
-}
-
-void conclude(const RunContext& run, EntryResult& result) {
-  if (run.settings.forbids_skip_in(result)) {
-    const char* skipped = result.verdict == Verdict::kSkip ? "its checks were skipped" : "a step was skipped";
-    result.reason =
-        fmt::format("{}: {}", run.settings.no_skips ? "--no-skips" : "--require " + result.backend,
-                    result.reason.empty() ? skipped : result.reason);
-    result.verdict = Verdict::kError;
-  }
-  if (result.verdict == Verdict::kFail || result.verdict == Verdict::kError) {
-    Words replay = run.settings.replay;
-    replay.insert(replay.end(), {"--only=" + result.row, "--backend", result.backend});
-    if (std::ranges::count(run.settings.required, result.backend) > 0)
-      replay.push_back("--require=" + result.backend);
-    result.replay = host::shell_words(replay);
-  }
-}
-
-EntryResult fresh_or_stored(RunContext& run, const Entry& entry, const std::optional<EntryResult>& obstacle) {
-  const FoundBackend& backend = run.backends.at(entry.backend);
-  EntryResult result = obstacle.value_or(bare_result(entry, Verdict::kError));
-  Dependencies needed;
-  if (!obstacle) {
-    const host::Turn turn = run.turns.work(
-        "", {entry.row, [&](const std::string& message) { run.observer.waiting(entry, message); }});
-    result.recipe = recipe_of(run, entry);
-    if (auto stored = run.settings.resume ? stored_result(run, entry, result.recipe) : std::nullopt)
-      return std::move(*stored);
-    needed = run.provenance.of_paths(needed_paths(run, entry), backend.build);
-  }
-  const fs::path folder = run.plan.out / entry.folder;
-  clear_folder(folder, entry);
-  EntryState state{run, entry, backend, folder, EntryLog(folder / "log.txt"), std::move(needed)};
-  state.log.line(host::one_line(fmt::format("# {} on {}{}", entry.row, entry.backend,
-                                            backend.device ? " (" + backend.device->name + ")" : "")));
-  if (!obstacle) run_steps(state, result);
-  conclude(run, result);
-  state.log.line(fmt::format("# {}: {}", name_of(result.verdict), report::notes(result)));
-  if (!obstacle) result.log_tail = state.log.tail();
-  host::write_file(folder / kEntryFile, report::json({.entries = {result}}));
-  return result;
 }
 
 }  // namespace
 
 EntryResult bare_result(const Entry& entry, Verdict verdict, std::string reason) {
   return {entry.row, entry.what, entry.backend, entry.folder, verdict, std::move(reason)};
-}
-
-bool has_outputs(const EntryResult& result, const fs::path& out) {
-  return std::ranges::all_of(result.steps, [&](const report::StepResult& step) {
-    return std::ranges::all_of(
-        step.outputs, [&](const std::string& name) { return fs::exists(out / result.folder / name); });
-  });
 }
 
 std::optional<EntryResult> obstacle_of(const RunContext& run, const Entry& entry) {
@@ -161,16 +91,33 @@ std::optional<EntryResult> obstacle_of(const RunContext& run, const Entry& entry
 }
 
 EntryResult run_entry(RunContext& run, const Entry& entry, const std::optional<EntryResult>& obstacle) {
-  // An entry that was never reached keeps its folder, for --resume.
-  if (run.interrupt.raised() && !obstacle)
-    return bare_result(entry, Verdict::kError, "interrupted before it ran");
-  try {
-    return fresh_or_stored(run, entry, obstacle);
-  } catch (const std::exception& error) {
-    EntryResult result = bare_result(entry, Verdict::kError, error.what());
-    conclude(run, result);
-    return result;
+  Words outputs;
+  for (const Step& step : entry.steps)
+    std::ranges::move(outputs_of(step, entry.backend), std::back_inserter(outputs));
+  report::clear_entry_folder(run.out, entry.folder, outputs);
+  const fs::path folder = run.out / entry.folder;
+  host::make_folders(folder);
+  const FoundBackend& backend = run.backends.at(entry.backend);
+  EntryState state{run, entry, backend, folder, EntryLog(folder / report::kLogFile, run.secrets)};
+  state.log.line(host::one_line(fmt::format("# {} on {}{}", entry.row, entry.backend,
+                                            backend.device ? " (" + backend.device->name + ")" : "")));
+  if (obstacle) return *obstacle;
+
+  {
+    // Hashing files must not disturb somebody's timing.
+    const auto tell = [&](const std::string& message) {
+      run.observer.waiting(entry.row, entry.backend, message);
+    };
+    const host::Turn turn = run.turns.work("", {entry.row, tell});
+    for (const fs::path& path : needed_paths(run, entry)) {
+      const run::Input input = run.provenance.input_at(path, backend.build);
+      state.inputs.emplace(input.name, input);
+    }
   }
+  EntryResult result = bare_result(entry, Verdict::kError);
+  run_steps(state, result);
+  result.log_tail = state.log.tail();
+  return result;
 }
 
 }  // namespace twinproof::retest

@@ -21,8 +21,10 @@ void append_keeping(std::string& buffer, std::string_view text, size_t keep) {
 
 }  // namespace
 
-EntryLog::EntryLog(std::filesystem::path path)
-    : path_(std::move(path)), file_(host::Descriptor::open(path_, O_WRONLY | O_CREAT | O_TRUNC)) {}
+EntryLog::EntryLog(std::filesystem::path path, const host::Secrets& secrets)
+    : path_(std::move(path)),
+      secrets_(secrets),
+      file_(host::Descriptor::open(path_, O_WRONLY | O_CREAT | O_TRUNC)) {}
 
 void EntryLog::write(std::string_view text) {
   host::write_all(file_, text, path_);
@@ -30,7 +32,7 @@ void EntryLog::write(std::string_view text) {
 }
 
 void EntryLog::line(const std::string& text) {
-  write((tail_.empty() || tail_.back() == '\n' ? "" : "\n") + text + "\n");
+  write((tail_.empty() || tail_.back() == '\n' ? "" : "\n") + secrets_.mask(text) + "\n");
 }
 
 void EntryLog::output(std::string_view text) {
@@ -55,16 +57,19 @@ OutputScan::OutputScan(const Expectations& expected) : expected_(expected) {
   for (const auto& [label, pattern] : expected.notes) patterns_.emplace(label, pattern);
 }
 
-void OutputScan::take(host::Channel channel, std::string_view text) {
-  if (channel == host::Channel::kError) {
-    recent_ += text;
-    size_t keep = kLongestLine;
-    for (const std::string& unwanted : expected_.stderr_lacks) {
-      if (recent_.find(unwanted) != std::string::npos) forbidden_.insert(unwanted);
-      keep = std::max(keep, unwanted.size());
-    }
-    if (recent_.size() > keep) recent_.erase(0, recent_.size() - keep);
+void OutputScan::check_errors(std::string_view text) {
+  if (expected_.stderr_lacks.empty()) return;
+  recent_ += text;
+  size_t keep = 0;
+  for (const std::string& unwanted : expected_.stderr_lacks) {
+    if (recent_.find(unwanted) != std::string::npos) forbidden_.insert(unwanted);
+    keep = std::max(keep, unwanted.size());
   }
+  if (recent_.size() > keep) recent_.erase(0, recent_.size() - keep);
+}
+
+void OutputScan::take_notes(host::Channel channel, std::string_view text) {
+  if (channel == host::Channel::kError) append_keeping(recent_masked_, text, kLongestLine);
   if (patterns_.empty()) return;
   std::string& line = lines_.at(static_cast<size_t>(channel));
   for (const char letter : text) {
@@ -89,7 +94,7 @@ void OutputScan::finish() {
 }
 
 std::string OutputScan::last_words() const {
-  return host::split(host::trim(recent_), '\n').back().substr(0, 300);
+  return host::split(host::trim(recent_masked_), '\n').back().substr(0, 300);
 }
 
 }  // namespace twinproof::retest

@@ -15,9 +15,10 @@ namespace twinproof::retest {
 /// An entry's log.txt. Of a command that prints without end it keeps the start and the end.
 class EntryLog {
  public:
-  explicit EntryLog(std::filesystem::path path);
+  EntryLog(std::filesystem::path path, const host::Secrets& secrets);
 
   void line(const std::string& text);
+  /// Takes what a command printed, with its secrets already masked.
   void output(std::string_view text);
   /// Ends the output of one command.
   void close_output();
@@ -29,6 +30,7 @@ class EntryLog {
   void write(std::string_view text);
 
   std::filesystem::path path_;
+  const host::Secrets& secrets_;
   host::Descriptor file_;
   std::string tail_;
   uint64_t printed_ = 0;  // by the current command
@@ -40,7 +42,10 @@ class OutputScan {
  public:
   explicit OutputScan(const Expectations& expected);
 
-  void take(host::Channel channel, std::string_view text);
+  /// Takes standard error as it was printed.
+  void check_errors(std::string_view text);
+  /// Takes either channel with its secrets masked, since parts of it go into the report.
+  void take_notes(host::Channel channel, std::string_view text);
   /// After the last output.
   void finish();
 
@@ -58,6 +63,7 @@ class OutputScan {
   std::map<std::string, host::Pattern> patterns_;
   std::array<std::string, 2> lines_;  // unfinished, by channel
   std::string recent_;                // the end of standard error
+  std::string recent_masked_;
   std::set<std::string> forbidden_;
   std::map<std::string, std::string> notes_;
 };

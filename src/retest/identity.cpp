@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
-#include "host/text.h"
+#include "host/hash.h"
 #include "twinproof/version.h"
 
 namespace twinproof::retest {
@@ -39,20 +36,13 @@ Words what_it_asks(const Plan& plan, const Entry& entry, const TimingPolicy& tim
 
 }  // namespace
 
-std::string stamp_of(const Plan& plan, const Entry& entry, const RunSettings& settings,
-                     Provenance& provenance) {
-  const std::filesystem::path& build = plan.backends.at(entry.backend).build;
+std::string recipe_of(const Plan& plan, const Entry& entry, const RunSettings& settings) {
+  const Backend& backend = plan.backends.at(entry.backend);
   Words parts = what_it_asks(plan, entry, settings.timing);
-  parts.insert(parts.end(), {plan.folder, build});
+  parts.insert(parts.end(), {plan.folder, backend.build, backend.lock});
   if (!settings.baseline.empty())
     parts.push_back(host::hash_listing(settings.baseline / entry.folder) + settings.baseline.string());
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"})
-    parts.push_back(host::environment(name).value_or(""));
-  // The steps' environments are in `parts` as words for people, without their marks.
-  if (uses(parts, Late::kBuild) || std::ranges::any_of(entry.steps, names_build, &Step::environment))
-    parts.push_back(provenance.state_of(build));
-  for (const auto& [name, other] : settings.other_builds)
-    parts.push_back(name + other.string() + provenance.state_of(other));
+  for (const auto& [name, other] : settings.other_builds) parts.push_back(name + other.string());
   return host::hash_text(host::shell_words(parts));
 }
 
@@ -61,10 +51,7 @@ std::string fingerprint_of(const Ledger& ledger, PlanSettings planning, const Ru
   planning.threads = PlanSettings{}.threads;
   planning.job.clear();
   const Plan plan = make_plan(ledger, planning);
-  const std::set<std::string> required(settings.required.begin(), settings.required.end());
   Words parts = {settings.baseline.empty() ? "no baseline" : "a baseline"};
-  add_list(parts, {required.begin(), required.end()});
-  if (settings.no_skips) parts.emplace_back("no skips");
   for (const auto& [name, other] : settings.other_builds) parts.push_back(name);
   for (const Entry& entry : plan.entries) {
     parts.push_back(plan.backends.at(entry.backend).match);
@@ -72,7 +59,8 @@ std::string fingerprint_of(const Ledger& ledger, PlanSettings planning, const Ru
   }
   const std::string program = host::program_path();
   for (std::string& part : parts)
-    part = replaced(replaced(part, program, "{twinproof}") + '/', plan.folder.string() + '/', "{ledger}/");
+    part = replaced(replaced(plan.secrets.mask(part), program, "{twinproof}") + '/',
+                    plan.folder.string() + '/', "{ledger}/");
   return host::hash_text(host::shell_words(parts));
 }
 

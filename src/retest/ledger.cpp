@@ -56,6 +56,12 @@ std::string expectation(const toml::node& node, const Key& key) {
       const double number = node.is_number() ? node.value_or(-1.0) : -1;
       return unless(std::isfinite(number) && number >= 0, "a finite number from 0 up");
     }
+    case Type::kBound: {
+      const double number = node.is_number() ? node.value_or(-1.0) : -1;
+      return unless((std::isfinite(number) && number >= 0) ||
+                        node.value_or(std::string()).find('{') != std::string::npos,
+                    "a finite number from 0 up, or a text with a placeholder");
+    }
     case Type::kId:
       return unless(node.is_string() || is_table_of(node, is_text),
                     "a text, or a table with one for each backend");
@@ -69,8 +75,9 @@ std::string expectation(const toml::node& node, const Key& key) {
     case Type::kTextTable:
       return unless(is_table_of(node, is_scalar), "a table of texts");
     case Type::kTolerance:
-      return unless(node.is_table() || node.value_or(std::string()) == "exact",
-                    R"("exact" or a table such as { abs = 1e-6 })");
+      return unless(node.is_table() || node.value_or(std::string()) == "exact" ||
+                        node.value_or(std::string()).starts_with('{'),
+                    R"("exact", a table such as { abs = 1e-6 }, or a placeholder)");
     case Type::kFixtures:
       return unless(is_list_of(node, is_text) || is_table_of(node, is_table),
                     "a list of names, or a table of tables");
@@ -176,12 +183,16 @@ Ledger Ledger::parse(std::string_view text, const std::string& name, const fs::p
 
 Ledger Ledger::load(const fs::path& file) {
   const std::string text = host::read_file(file);
-  return parse(text, file.string(), fs::canonical(fs::absolute(file).parent_path()));
+  Ledger ledger = parse(text, file.string(), fs::canonical(fs::absolute(file).parent_path()));
+  ledger.file_ = ledger.folder_ / file.filename();
+  return ledger;
 }
 
 Ledger Ledger::builtin() { return parse(kBuiltinLedger, "the built-in ledger", fs::current_path()); }
 
 Variables Ledger::variables() const { return variables_of(document_->root.get("vars")); }
+
+bool Ledger::allows_unchecked() const { return document_->root["allow_unchecked"].value_or(false); }
 
 Words Ledger::backend_names() const {
   Words names = {"cpu"};

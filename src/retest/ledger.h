@@ -21,12 +21,15 @@ class Ledger {
   static Ledger builtin();
 
   const std::string& name() const { return name_; }
+  /// Its absolute path, which is empty unless it was loaded from a file.
+  const std::filesystem::path& file() const { return file_; }
   /// Absolute. Its commands run here.
   const std::filesystem::path& folder() const { return folder_; }
   /// Those of [vars], which are also flags.
   Variables variables() const;
   /// The built-in ones and those that it declares.
   Words backend_names() const;
+  bool allows_unchecked() const;
   /// The value of `tracker` or `table`; empty if there is none.
   std::filesystem::path file_at(const char* key) const;
 
@@ -36,6 +39,7 @@ class Ledger {
   Ledger() = default;
 
   std::string name_;
+  std::filesystem::path file_;
   std::filesystem::path folder_;
   std::shared_ptr<const Document> document_;
 };

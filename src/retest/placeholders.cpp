@@ -33,17 +33,32 @@ const char* placeholder_of(Late late) {
   return "{build}";
 }
 
-}  // namespace
+/// Throws if a shell would take the start of `rest`, which is not quoted, for more than text.
+void refuse_shell_syntax(std::string_view rest, bool follows_a_word) {
+  const size_t length = rest.starts_with("$(") ? 2 : std::min(rest.find_first_not_of("|&;<>`"), rest.size());
+  if (length > 0) {
+    throw Error(
+        fmt::format("no shell runs a command, so its '{}' would only be an argument; write sh -c '…' "
+                    "around the command, or quote what is meant as text",
+                    rest.substr(0, length)));
+  }
+  if (rest.starts_with('\n') && follows_a_word && !host::trim(rest).empty()) {
+    throw Error(
+        "no shell runs a command, so its next line would only be more arguments; end the line with a "
+        "backslash to go on, or write sh -c '…' around several commands");
+  }
+}
 
-Words split_command(std::string_view text) {
+Words split(std::string_view text, bool is_command) {
   Words words;
   std::optional<std::string> word;
   char quote = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
     const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-    if (letter == '\\' && quote != '\'' && next == '\n') {
-      ++i;
+    if (is_command && quote == 0) refuse_shell_syntax(text.substr(i), word || !words.empty());
+    if (letter == '\\' && quote != '\'' && (next == '\n' || text.substr(i + 1, 2) == "\r\n")) {
+      i = text.find('\n', i);
     } else if (quote == 0 && std::string_view(" \t\r\n").find(letter) != std::string_view::npos) {
       if (word) words.push_back(*word);
       word.reset();
@@ -62,6 +77,11 @@ Words split_command(std::string_view text) {
   if (word) words.push_back(*word);
   return words;
 }
+
+}  // namespace
+
+Words split_words(std::string_view text) { return split(text, false); }
+Words split_command(std::string_view text) { return split(text, true); }
 
 std::string mark(Late late) { return {'\0', static_cast<char>(late)}; }
 
@@ -125,7 +145,12 @@ Words Scope::expand_variable(const std::string& name, Expansion& expansion) cons
     throw Error(fmt::format("more than {} placeholders would be filled in", kMostPlaceholders));
   Words& open = expansion.open;
   const Variable& variable = find(name);
-  if (variable.is_literal) return variable.words;
+  const auto offered = [&](const Words& words) {
+    for (size_t i = 0; secrets_ != nullptr && !variable.is_public && i < words.size(); ++i)
+      secrets_->add(name, words[i]);
+    return words;
+  };
+  if (variable.is_literal) return offered(variable.words);
   if (std::ranges::count(open, name) > 0)
     throw Error(fmt::format("{{{}}} is defined by itself, through {}", name, fmt::join(open, ", ")));
   if (open.size() == kDeepestNesting)
@@ -140,7 +165,7 @@ Words Scope::expand_variable(const std::string& name, Expansion& expansion) cons
     }
   }
   open.pop_back();
-  return words;
+  return offered(words);
 }
 
 std::string Scope::expand_text(std::string_view text, Expansion& expansion) const {

@@ -6,11 +6,16 @@
 #include <string_view>
 #include <vector>
 
+#include "host/secrets.h"
+
 namespace twinproof::retest {
 
 using Words = std::vector<std::string>;
 
-/// At spaces, with a shell's quotes and backslashes but none of its expansions. Throws for an open quote.
+/// Splits at white space, with a shell's quotes and backslashes but none of its expansions. Throws for an
+/// open quote.
+Words split_words(std::string_view text);
+/// Does the same, and throws too for what only a shell could carry out: an unquoted operator or line break.
 Words split_command(std::string_view text);
 
 struct Variable {
@@ -18,6 +23,8 @@ struct Variable {
   bool is_list = false;
   /// From the command line or built in: its braces are text.
   bool is_literal = false;
+  /// A matrix's value names its row or step, so it is no secret whatever the variable is called.
+  bool is_public = false;
 
   static Variable literal(std::string text) { return {{std::move(text)}, false, true}; }
 };
@@ -40,6 +47,10 @@ Words bind(const Words& words, const std::map<Late, std::string>& values);
 /// Variables in layers, of which later ones hide earlier ones. The layers must outlive it.
 class Scope {
  public:
+  Scope() = default;
+  /// Each variable that it fills in is offered to `secrets`, which must outlive it.
+  explicit Scope(host::Secrets& secrets) : secrets_(&secrets) {}
+
   Scope with(const Variables& layer) const;
 
   /// Throws, naming the nearest one, for an unknown placeholder; and for a list inside other text.
@@ -59,6 +70,7 @@ class Scope {
   Words expand_variable(const std::string& name, Expansion& expansion) const;
 
   std::vector<const Variables*> layers_;  // the latest first
+  host::Secrets* secrets_ = nullptr;
 };
 
 }  // namespace twinproof::retest

@@ -6,6 +6,7 @@
 
 #include "host/hash.h"
 #include "report/formats.h"
+#include "report/own_files.h"
 
 namespace twinproof::retest {
 namespace {
@@ -21,13 +22,16 @@ void describe(const ParityStep& parity, Words& words) {
                                                  : ""));
   }
   if (!reading.strides.empty()) words.push_back("strides " + compare::bracketed(reading.strides));
-  if (!parity.reference.empty() && parity.rules.keys.empty())
+  if ((!parity.reference.empty() || parity.repeats_within_tolerance) && parity.rules.keys.empty())
     words.push_back("tolerance " + compare::describe(parity.rules.tolerance));
   for (const auto& [key, tolerance] : parity.rules.keys)
     words.push_back(key + " " + compare::describe(tolerance));
   if (parity.rules.weak_check == compare::WeakCheck::kFail) words.emplace_back("audited");
   if (parity.must_equal_baseline) words.emplace_back("identical to the baseline");
-  if (parity.repeat > 1) words.push_back(fmt::format("the same {} times", parity.repeat));
+  if (parity.repeat > 1) {
+    words.push_back(fmt::format(
+        "{} {} times", parity.repeats_within_tolerance ? "within the tolerance" : "the same", parity.repeat));
+  }
 }
 
 void describe(const RunStep& /*run*/, Words& /*words*/) {}
@@ -69,6 +73,16 @@ std::vector<std::pair<const char*, Words>> Step::commands() const {
   return all;
 }
 
+host::Command Plan::command(const Entry& entry, const Step& step, const Words& words,
+                            const std::map<Late, std::string>& values) const {
+  host::Command bound{retest::bind(words, values), {}, folder};
+  if (!step.folder.empty()) bound.folder /= retest::bind(step.folder, values);
+  for (const host::Environment* given : {&backends.at(entry.backend).environment, &step.environment}) {
+    for (const auto& [name, value] : *given) bound.environment[name] = retest::bind(value, values);
+  }
+  return bound;
+}
+
 std::filesystem::path PlanSettings::build_of(const std::string& backend, const Ledger& ledger) const {
   if (builds.contains(backend)) return builds.at(backend);
   return builds.contains("") ? builds.at("") : ledger.folder() / "build";
@@ -76,8 +90,10 @@ std::filesystem::path PlanSettings::build_of(const std::string& backend, const L
 
 std::string file_name(std::string_view name) {
   constexpr size_t kLongest = 120;
-  const bool is_report = std::ranges::any_of(
-      report::kReportFiles, [&](const report::ReportFile& file) { return name == file.name; });
+  const bool is_report = name == report::kMarkerFile ||
+                         std::ranges::any_of(report::kReportFiles, [&](const report::ReportFile& file) {
+                           return name == file.name;
+                         });
   std::string result;
   for (const unsigned char letter : name) {
     const bool inner = !result.empty() && (letter == '-' || (letter == '.' && !is_report));

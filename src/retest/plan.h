@@ -10,6 +10,7 @@
 
 #include "compare/files.h"
 #include "host/process.h"
+#include "host/secrets.h"
 #include "report/result_folder.h"
 #include "retest/ledger.h"
 
@@ -25,6 +26,7 @@ struct ParityStep {
   compare::Rules rules;
   bool must_equal_baseline = false;
   int64_t repeat = 1;
+  bool repeats_within_tolerance = false;
 };
 
 struct RunStep {
@@ -110,6 +112,11 @@ struct Plan {
   std::vector<Entry> entries;
   /// Of a Slurm job, which shares `out` with others: its own folder.
   std::filesystem::path job;
+  host::Secrets secrets;
+
+  /// Returns one of the step's commands with these values filled in, and with the ledger's environment.
+  host::Command command(const Entry& entry, const Step& step, const Words& words,
+                        const std::map<Late, std::string>& values) const;
 
   /// Where this process's reports go.
   const std::filesystem::path& own_folder() const { return job.empty() ? out : job; }

@@ -12,6 +12,8 @@
 namespace twinproof::retest {
 namespace {
 
+constexpr size_t kMostSteps = 500'000;
+
 class Planner {
  public:
   Planner(const Ledger& ledger, const PlanSettings& settings)
@@ -19,7 +21,10 @@ class Planner {
         settings_(settings),
         plan_{ledger.name(), ledger.folder(), settings.out, {}, {}, settings.job},
         globals_(ledger.variables()) {
-    for (const auto& [name, variable] : settings.variables) globals_[name] = variable;
+    for (const auto& [name, variable] : settings.variables) {
+      globals_[name] = variable;
+      for (const std::string& word : variable.words) plan_.secrets.add(name, word);
+    }
     const std::map<std::string, std::string> built_in = {
         {"output", mark(Late::kOutput)}, {"n", mark(Late::kCount)},     {"device", mark(Late::kDevice)},
         {"build", mark(Late::kBuild)},   {"threads", settings.threads}, {"twinproof", host::program_path()},
@@ -30,6 +35,7 @@ class Planner {
   Plan plan() && {
     for (const std::string& name : names_of(root().get("backend"))) backend_scope(name);
     if (const toml::array* rows = root()["row"].as_array()) {
+      for (const toml::node& row : *rows) check_row(*row.as_table());
       for (const toml::node& row : *rows) add_row(*row.as_table());
     }
     return std::move(plan_);
@@ -41,7 +47,7 @@ class Planner {
   /// Adds the backend to the plan when it is first met.
   Scope backend_scope(const std::string& name) {
     const auto [place, is_new] = backend_variables_.try_emplace(name);
-    const Scope scope = Scope().with(globals_).with(place->second);
+    const Scope scope = Scope(plan_.secrets).with(globals_).with(place->second);
     if (!is_new) return scope;
     const auto table = root()["backend"][name];
     if (name == "reference")
@@ -60,7 +66,13 @@ class Planner {
     backend.environment = environment_of(table["env"].node(), scope);
     if (const toml::node* gres = table["gres"].node()) backend.gres = fixed_text(*gres, scope);
     if (const toml::node* nodes = table["constraint"].node()) backend.constraint = fixed_text(*nodes, scope);
-    backend.sbatch = retest::bind(command_of(table["sbatch"].node(), scope), {});
+    if (const toml::node* options = table["sbatch"].node()) {
+      const auto split = [&] {
+        return options->is_string() ? split_words(text_of(*options)) : texts_of(options);
+      };
+      backend.sbatch = retest::bind(at(*options, [&] { return scope.words(split()); }), {});
+    }
+    add_secrets(backend.environment, backend.probe);
     return scope;
   }
 
@@ -75,13 +87,30 @@ class Planner {
     return backends;
   }
 
-  void add_row(const toml::table& row) {
+  void add_secrets(const host::Environment& environment, const Words& command) {
+    for (const auto& [name, value] : environment) plan_.secrets.add(name, value);
+    plan_.secrets.add_from(command);
+  }
+
+  /// Nothing is expanded until the size of the whole is known.
+  void check_row(const toml::table& row) {
     if (!row.contains("id")) throw LedgerError(row, "the row has no id");
     if (!row.contains("step") || row["step"].as_array()->empty())
       throw LedgerError(row, "the row has no [[row.step]]");
     const Words backends = backends_of(row);
     if (backends.empty()) throw LedgerError(row, "the row has no backend");
     check_backends(ledger_, backends, *row.get(row.contains("backends") ? "backends" : "id"));
+    const size_t rows = count_combinations(row.get("matrix"));
+    for (const toml::node& step : *row["step"].as_array()) {
+      steps_ += backends.size() * count_steps(ledger_, *step.as_table(), rows);
+      if (steps_ > kMostSteps)
+        throw LedgerError(step,
+                          fmt::format("a ledger has at most {} steps over all its entries", kMostSteps));
+    }
+  }
+
+  void add_row(const toml::table& row) {
+    const Words backends = backends_of(row);
     const Variables variables = variables_of(row.get("vars"));
     for (const Combination& combination : combinations_of(row.get("matrix"))) {
       for (const std::string& backend : backends)
@@ -103,6 +132,7 @@ class Planner {
     const Scope scope = outer.with(own);
     entry.needs = paths_of(row.get("needs"), scope);
 
+    std::set<std::string> needs(entry.needs.begin(), entry.needs.end());
     std::set<std::string> names;
     for (size_t number = 0; const toml::node& step : *row["step"].as_array()) {
       for (PlannedStep& planned : plan_steps(ledger_, *step.as_table(), ++number, backend, scope)) {
@@ -114,8 +144,9 @@ class Planner {
         }
         if (!settings_.timing && std::holds_alternative<TimingStep>(planned.step.work)) continue;
         for (const std::string& need : planned.needs) {
-          if (std::ranges::count(entry.needs, need) == 0) entry.needs.push_back(need);
+          if (needs.insert(need).second) entry.needs.push_back(need);
         }
+        for (const auto& [key, words] : planned.step.commands()) add_secrets(planned.step.environment, words);
         entry.steps.push_back(std::move(planned.step));
       }
     }
@@ -125,6 +156,7 @@ class Planner {
   const Ledger& ledger_;
   const PlanSettings& settings_;
   Plan plan_;
+  size_t steps_ = 0;
   Variables globals_;
   std::map<std::string, Variables> backend_variables_;
   std::set<std::pair<std::string, std::string>> known_;

@@ -39,6 +39,7 @@ constexpr std::array kLedgerKeys = {
     Key{"version", kWhole, "The version of the ledger format: 1"},
     Key{"tracker", kText, "A file in which `check` must find every row's id"},
     Key{"table", kText, "A Markdown file in which `check` keeps a table of the rows"},
+    Key{"allow_unchecked", kFlag, "Whether a run that checked and timed nothing exits 0"},
     Key{"vars", kVariables, "Values for placeholders; each is also a flag of `run`"},
     nested("backend", kTables, Section::kBackend, "Backends by name; optional for cpu, cuda, hip and sycl"),
     nested("fixture", kTables, Section::kFixture, "Inputs that steps are repeated on, by name"),
@@ -114,6 +115,8 @@ constexpr std::array kStepKeys = {
     choice("baseline", "report identical",
            "Whether a difference from --baseline is only reported (the default) or fails"),
     Key{"repeat", kWhole, "Runs of the twin, which must all give the same output", kParityStep},
+    choice("repeat_within", "exact tolerance",
+           "Whether each repeated run must equal the first (the default), or only be within the tolerance"),
     Key{"run", kTexts, "A command that must exit 0; 77 means skipped", kRunStep},
     Key{"time", kTexts, "The command to time", kTimingStep},
     Key{"against", kTexts, "A command that it is timed beside, for the speed-up", kTimingStep},
@@ -132,13 +135,16 @@ constexpr std::array kStepKeys = {
 };
 
 constexpr std::array kToleranceKeys = {
-    Key{"abs", kNumber, "Absolute; with rel, |a - e| <= abs + rel * |e|"},
-    Key{"rel", kNumber, "Relative to the expected value"},
-    Key{"ulp", kWhole, "Units in the last place"},
-    Key{"places", kWhole, "Decimal places: 4 means within 5e-5"},
-    Key{"rms", kNumber, "The errors' root mean square, over the largest |e|"},
-    Key{"terms", kWhole, "Each value is a sum of this many terms: the bound grows by sqrt(terms / at_terms)"},
-    Key{"at_terms", kWhole, "The length of sums for which the bound is given; default 1"},
+    Key{"abs", kBound, "Absolute; with rel, |a - e| <= abs + rel * |e|"},
+    Key{"rel", kBound, "Relative to the expected value"},
+    Key{"atol", kBound, "Another name for abs"},
+    Key{"rtol", kBound, "Another name for rel"},
+    Key{"ulp", kBound, "Units in the last place"},
+    Key{"places", kBound, "Decimal places: 4 means within 5e-5"},
+    Key{"rms", kBound, "The errors' root mean square, over the largest |e|"},
+    Key{"noise", kBound, "Expected values up to this size are only noise, which a twin need not follow"},
+    Key{"terms", kBound, "Each value is a sum of this many terms: the bound grows by sqrt(terms / at_terms)"},
+    Key{"at_terms", kBound, "The length of sums for which the bound is given; default 1"},
 };
 
 Json type_is(Json type) { return {{"type", std::move(type)}}; }
@@ -151,7 +157,8 @@ Json schema_of(const Key& key) {
   const Json text = type_is("string");
   const Json scalar = type_is(Json::array({"string", "number", "boolean"}));
   const Json whole = {{"type", "integer"}, {"minimum", 0}};
-  const Json tolerance = either({{"const", "exact"}}, reference_to(Section::kTolerance));
+  const Json tolerance =
+      either({{"type", "string"}, {"pattern", "^(exact$|[{])"}}, reference_to(Section::kTolerance));
   switch (key.type) {
     case kText:
       return type_is("string");
@@ -165,6 +172,8 @@ Json schema_of(const Key& key) {
       return {{"type", "integer"}, {"minimum", 0}};
     case kNumber:
       return {{"type", "number"}, {"minimum", 0}};
+    case kBound:
+      return either({{"type", "number"}, {"minimum", 0}}, {{"type", "string"}, {"pattern", "[{]"}});
     case kId:
       return either(text, table_of(text));
     case kCounts:
@@ -178,7 +187,7 @@ Json schema_of(const Key& key) {
     case kAnyTable:
       return type_is("object");
     case kTolerance:
-      return either({{"const", "exact"}}, reference_to(Section::kTolerance));
+      return Json(tolerance);
     case kTolerances:
       return table_of(tolerance);
     case kFixtures:

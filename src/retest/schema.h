@@ -18,6 +18,7 @@ enum class Type : uint8_t {
   kFlag,
   kWhole,   // an integer from 0 up
   kNumber,  // finite, from 0 up
+  kBound,   // a kNumber, or a text with a placeholder
   kId,      // a text, or one for each backend
   kCounts,  // [short, long] or [short, "auto"]
   kVariables,

@@ -16,9 +16,10 @@ struct EntryState {
   const FoundBackend& backend;
   std::filesystem::path folder;
   EntryLog log;
-  Dependencies dependencies;
-  /// A `run` step may have changed what later references read, so those are no longer shared.
-  bool may_have_changed_inputs = false;
+  /// What its commands ran and read, by name, as each was at its first use.
+  std::map<std::string, run::Input> inputs = {};
+  /// When its first `run` step or fixture began. Code that is newer than that, the entry has built itself.
+  std::optional<host::FileTime> building_since = std::nullopt;
   /// A twin missed an expectation, so later times may not be the device's.
   bool is_off_device = false;
 };
@@ -52,26 +53,38 @@ class StepCommands {
   enum class Access : uint8_t { kHost, kDevice, kQuietDevice };
   void take_turn(Access access);
 
-  /// Notes the programs and inputs of `call` as the entry's dependencies, and returns them.
-  Dependencies record(const Call& call);
+  /// Notes the programs and inputs of `call` as the entry's own.
+  void record(const Call& call);
 
   /// Throws if the command succeeds and leaves no output.
   Outcome run(const Call& call);
   /// Throws too unless it succeeds or skips.
   Outcome run_well(const Call& call);
 
-  /// Runs `call` unless an entry has already run the same. Gives up the turn.
-  SharedOutcome run_once(const Call& call);
+  /// Records and runs a command that may build code or change any file.
+  Outcome run_anything(const Call& call);
+
+  /// Makes the step's fixture unless it is there already. Returns the account of a skip, or throws.
+  std::string make_fixture();
+  /// Gives `call` its output, from an entry that has already run the same if there is one. Returns the
+  /// account of a skip, or throws. It gives up the turn.
+  std::string run_reference(const Call& call);
+
+  /// Whether both would start the same program with the same arguments.
+  bool is_same_command(const Words& one, const Words& other) const;
 
   /// Runs the step's clean-up, even after an interrupt. Returns what went wrong with it.
   std::optional<std::string> clean_up();
 
  private:
   host::Command command_of(const Call& call) const;
+  void note(const run::Input& input);
+  Outcome run_building(const Call& call);
   Outcome execute(const Call& call, host::Seconds timeout, const host::Interrupt* interrupt);
 
   EntryState& state_;
   const Step& step_;
+  Fixtures::Use fixture_;
   std::optional<host::Turn> turn_;
 };
 

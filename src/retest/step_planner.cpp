@@ -14,7 +14,6 @@
 namespace twinproof::retest {
 namespace {
 
-constexpr size_t kMostCombinations = 100'000;
 constexpr double kDefaultTimeout = 1800;
 
 const toml::table& find_named(const Ledger& ledger, const char* section, const toml::node& place,
@@ -158,6 +157,10 @@ class StepReader {
       parity.repeat = repeat->value_or(int64_t{0});
       if (parity.repeat < 1) throw LedgerError(*repeat, "repeat must be at least 1");
     }
+    parity.repeats_within_tolerance = is("repeat_within", "tolerance");
+    if (const toml::node* within = layers_.get("repeat_within");
+        within != nullptr && layers_.get("repeat") == nullptr)
+      throw LedgerError(*within, "repeat_within needs repeat");
     read_comparison(layers_, scope_, parity);
     return parity;
   }
@@ -262,17 +265,35 @@ std::vector<std::pair<std::string, Layers>> layers_of(const Ledger& ledger, cons
 
 }  // namespace
 
+size_t count_combinations(const toml::node* matrix, size_t around) {
+  constexpr size_t kMostCombinations = 100'000;
+  size_t count = around;
+  for (const auto& [name, axis] : members_of(matrix)) {
+    count *= axis->as_array()->size();
+    if (count > kMostCombinations) {
+      throw LedgerError(*axis, fmt::format("a matrix, times its row's matrix, has at most {} combinations",
+                                           kMostCombinations));
+    }
+  }
+  return count;
+}
+
+size_t count_steps(const Ledger& ledger, const toml::table& step, size_t rows) {
+  size_t count = 0;
+  for (const auto& [fixture, layers] : layers_of(ledger, step))
+    count += count_combinations(layers.get("matrix"), rows);
+  return count;
+}
+
 std::vector<Combination> combinations_of(const toml::node* matrix) {
   std::vector<Combination> combinations(1);
   for (const auto& [name, axis] : members_of(matrix)) {
     const Words values = texts_of(axis);
-    if (combinations.size() * values.size() > kMostCombinations)
-      throw LedgerError(*axis, fmt::format("a matrix has at most {} combinations", kMostCombinations));
     std::vector<Combination> longer;
     for (const Combination& start : combinations) {
       for (const std::string& value : values) {
         longer.push_back(start);
-        longer.back().variables[name] = {{value}};
+        longer.back().variables[name] = {.words = {value}, .is_public = true};
         longer.back().values.push_back(value);
       }
     }

@@ -16,6 +16,11 @@ struct PlannedStep {
 std::vector<PlannedStep> plan_steps(const Ledger& ledger, const toml::table& step, size_t number,
                                     const std::string& backend, const Scope& scope);
 
+/// These count without expanding, and throw beyond the limit. `around` and `rows` are the number of the row's
+/// combinations.
+size_t count_combinations(const toml::node* matrix, size_t around = 1);
+size_t count_steps(const Ledger& ledger, const toml::table& step, size_t rows);
+
 /// Every combination of a matrix's values, the first variable changing slowest; one empty one for null.
 struct Combination {
   Variables variables;

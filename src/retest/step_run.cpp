@@ -52,9 +52,7 @@ void perform(StepRun& run, const RunStep& work) {
   const Call call{"command", work.command, true,
                   has_output(run.step, work.command) ? run.kept(run.state.entry.backend) : fs::path()};
   run.commands.take_turn(StepCommands::Access::kDevice);
-  run.commands.record(call);
-  run.state.may_have_changed_inputs = true;
-  const Outcome outcome = run.commands.run(call);
+  const Outcome outcome = run.commands.run_anything(call);
   if (outcome.ending.kind != host::Ending::Kind::kExited) throw Error(outcome.account);
   if (!outcome.ending.succeeded() && !outcome.skipped()) run.fail(outcome.account);
   run.result.is_check = run.accept(outcome);

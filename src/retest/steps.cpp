@@ -23,10 +23,7 @@ report::StepResult run_step(EntryState& state, const Step& step) {
   StepRun run{state, step};
   state.log.line("## " + step.name);
   guarded(run.result, [&] {
-    if (!step.make_fixture.empty()) {
-      const SharedOutcome made = run.commands.run_once({"fixture's command", step.make_fixture});
-      if (!made.skipped.empty()) return run.skip(made.skipped);
-    }
+    if (const std::string skipped = run.commands.make_fixture(); !skipped.empty()) return run.skip(skipped);
     std::visit([&](const auto& work) { perform(run, work); }, step.work);
   });
   guarded(run.result, [&] {
@@ -38,7 +35,8 @@ report::StepResult run_step(EntryState& state, const Step& step) {
 }
 
 Words outputs_of(const Step& step, const std::string& backend) {
-  return {output_name(step, "reference"), output_name(step, backend), output_name(step, backend + "-again")};
+  return {output_name(step, "reference"), output_name(step, backend), output_name(step, backend + "-again"),
+          output_name(step, "timed")};
 }
 
 }  // namespace twinproof::retest

@@ -1,21 +1,24 @@
-#include "retest/provenance.h"
+#include "run/provenance.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "host/file_tree.h"
 #include "host/text.h"
 
-namespace twinproof::retest {
+namespace twinproof::run {
 namespace fs = std::filesystem;
 namespace {
+
+using Hashes = std::map<std::string, std::string>;
 
 constexpr std::string_view kBuild = "{build}";
 constexpr std::string_view kScratch = "{scratch}";
 
 bool is_under(const fs::path& path, const fs::path& folder) {
-  return path.native().starts_with(folder.native() + "/");
+  return !folder.empty() && path.native().starts_with(folder.native() + "/");
 }
 
 std::string describe(const report::HostRecord& host) {
@@ -24,21 +27,33 @@ std::string describe(const report::HostRecord& host) {
 
 }  // namespace
 
+std::vector<fs::path> paths_named_by(const host::Command& command) {
+  std::vector<fs::path> paths;
+  for (size_t i = 1; i < command.arguments.size(); ++i) {
+    const std::string& argument = command.arguments[i];
+    for (const std::string& name : std::set{argument, argument.substr(argument.find('=') + 1)}) {
+      const fs::path path = command.folder / name;
+      if (!name.empty() && !is_under(path, "/dev") && !is_under(path, "/proc")) paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
 std::vector<fs::path> Provenance::libraries_of(const host::Command& command, const fs::path& program) {
   host::Command ldd{{"ldd", program}, {}, command.folder};
-  std::string key = program.native() + hashes_.of(program);
+  std::string key = program.native() + hashes_.of(program) + command.folder.native();
   for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"}) {
     if (command.environment.contains(name)) key += ldd.environment[name] = command.environment.at(name);
   }
   const std::scoped_lock lock(mutex_);
   const auto [place, is_new] = libraries_.try_emplace(key);
   if (!is_new) return place->second;
-  for (const std::string& line : host::split(host::capture(ldd).out, '\n')) {  // "name => /path (0x…)"
+  // A line is "name => /path (0x…)", or "/path (0x…)" for a library that is preloaded or linked by its path.
+  for (const std::string& line : host::split(host::capture(ldd).out, '\n')) {
     const size_t arrow = line.find(" => ");
-    const size_t end = line.rfind(" (0x");
-    if (arrow != std::string::npos && end != std::string::npos && end > arrow + 4) {
-      place->second.push_back(command.folder / line.substr(arrow + 4, end - arrow - 4));
-    }
+    const std::string_view found = std::string_view(line).substr(arrow == std::string::npos ? 0 : arrow + 4);
+    const fs::path library = command.folder / host::trim(found.substr(0, found.rfind(" (0x")));
+    if (std::error_code ignored; fs::is_regular_file(library, ignored)) place->second.push_back(library);
   }
   if (program == host::program_path()) {
     std::error_code none_built;
@@ -48,47 +63,36 @@ std::vector<fs::path> Provenance::libraries_of(const host::Command& command, con
   return place->second;
 }
 
-Dependencies Provenance::of_paths(const std::vector<fs::path>& paths, const fs::path& build) {
-  Dependencies dependencies;
-  for (const fs::path& given : paths) {
-    std::string name = given.lexically_normal();
-    if (is_under(name, plan_.scratch())) {
-      name.replace(0, plan_.scratch().native().size(), kScratch);
-    } else if (is_under(name, build)) {
-      name.replace(0, build.native().size(), kBuild);
-    }
-    dependencies[name] = hashes_.of(given);
+Input Provenance::input_at(const fs::path& path, const fs::path& build) {
+  const host::FileState state = host::state_of(path).value_or(host::FileState{});
+  Input input{path, (state.is_folder ? path / "" : path).lexically_normal(), hashes_.of(path), state.is_code};
+  if (is_under(input.name, scratch_)) {
+    input.name.replace(0, scratch_.native().size(), kScratch);
+  } else if (is_under(input.name, build)) {
+    input.name.replace(0, build.native().size(), kBuild);
   }
-  return dependencies;
+  return input;
 }
 
-Dependencies Provenance::of(const host::Command& command, const fs::path& build, const fs::path& own_folder) {
-  std::vector<fs::path> paths;
+std::vector<Input> Provenance::inputs_of(const host::Command& command, const fs::path& build,
+                                         const fs::path& results) {
+  std::vector<Input> inputs;
   if (const auto program = command.program()) {
-    paths = libraries_of(command, *program);
-    paths.push_back(*program);
+    inputs.push_back(input_at(*program, build));
+    for (const fs::path& library : libraries_of(command, *program))
+      inputs.push_back(input_at(library, build));
+    for (Input& input : inputs) input.is_code = true;
   }
-  for (const std::string& argument : command.arguments) {
-    for (const std::string& name : {argument, argument.substr(argument.find('=') + 1)}) {
-      const fs::path path = command.folder / name;
-      if (std::error_code ignored;
-          fs::is_regular_file(path, ignored) && !is_under(path, own_folder) && !is_under(path, "/dev"))
-        paths.push_back(path);
-    }
+  for (const fs::path& path : paths_named_by(command)) {
+    if (std::error_code ignored; fs::is_regular_file(path, ignored) && !is_under(path, results))
+      inputs.push_back(input_at(path, build));
   }
-  return of_paths(paths, build);
+  return inputs;
 }
 
-std::string Provenance::state_of(const fs::path& build) {
-  const std::scoped_lock lock(mutex_);
-  std::string& state = states_[build];
-  if (state.empty()) state = host::hash_listing(build, {build / "retest", plan_.out});
-  return state;
-}
-
-bool Provenance::unchanged(const Dependencies& dependencies, const fs::path& build) {
-  return std::ranges::all_of(dependencies, [&](const auto& dependency) {
-    const auto& [name, hash] = dependency;
+bool Provenance::unchanged(const Hashes& files, const fs::path& build) {
+  return std::ranges::all_of(files, [&](const auto& file) {
+    const auto& [name, hash] = file;
     return name.starts_with(kScratch) ||
            hashes_.of(name.starts_with(kBuild) ? build.native() + name.substr(kBuild.size()) : name) == hash;
   });
@@ -114,12 +118,12 @@ std::vector<std::string> changes_since(const report::RunResult& baseline, const 
     note(name + " driver", before->driver, backend.device->driver);
   }
 
-  std::map<std::string, const Dependencies*> earlier;
+  std::map<std::string, const Hashes*> earlier;
   for (const report::EntryResult& entry : baseline.entries) earlier[entry.folder] = &entry.files;
   std::set<std::string> changed;
   for (const report::EntryResult& entry : run.entries) {
     if (!earlier.contains(entry.folder)) continue;
-    const Dependencies& before = *earlier.at(entry.folder);
+    const Hashes& before = *earlier.at(entry.folder);
     for (const auto& [name, hash] : entry.files) {
       if (before.contains(name) && before.at(name) != hash) changed.insert(name);
     }
@@ -128,4 +132,4 @@ std::vector<std::string> changes_since(const report::RunResult& baseline, const 
   return changes;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::run

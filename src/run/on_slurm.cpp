@@ -1,5 +1,5 @@
-#include "cluster/slurm_run.h"
-
+// Running a suite's entries as Slurm jobs, each of which is this same command with --slurm-job. An entry is
+// judged by its job's result file, and is an ERROR if the job did not run to its end.
 #include <fmt/format.h>
 #include <poll.h>
 
@@ -7,17 +7,21 @@
 #include <ranges>
 #include <set>
 
+#include "cluster/job.h"
 #include "cluster/merge.h"
-#include "host/hash.h"
-#include "host/process.h"
+#include "cluster/tested_files.h"
 #include "host/text.h"
-#include "report/formats.h"
+#include "report/entry_folder.h"
+#include "report/result_folder.h"
+#include "run/run.h"
 #include "twinproof/error.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 namespace fs = std::filesystem;
 namespace {
 
+using cluster::JobFolder;
+using cluster::JobState;
 using host::Seconds;
 using report::EntryResult;
 using report::Verdict;
@@ -73,14 +77,57 @@ void pause_for(Seconds time, int descriptor = -1) {
   ::poll(&event, 1, static_cast<int>(time.count() * 1000));
 }
 
-}  // namespace
+/// Leaves no job behind when it is destroyed. A place is a position in the run's result.
+class SlurmRun {
+ public:
+  SlurmRun(Run& run, size_t largest_array)
+      : run_(run),
+        slurm_(*run.options.slurm),
+        out_(run.options.out),
+        result_(run.result),
+        queue_(job_name_for(out_)),
+        largest_array_(largest_array),
+        is_kept_(result_.entries.size()) {}
+  SlurmRun(const SlurmRun&) = delete;
+  SlurmRun& operator=(const SlurmRun&) = delete;
+  ~SlurmRun();
 
-SlurmRun::SlurmRun(Submission submission)
-    : submission_(std::move(submission)),
-      queue_(job_name_for(submission_.out)),
-      largest_array_(checked_array_size()),
-      folder_(submission_.out, report::ResultFolder::Jobs::kKeep),
-      is_kept_(submission_.work.entries.size()) {}
+  void run_all();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Job {
+    size_t number;
+    JobFolder folder;
+    std::vector<size_t> places;
+    std::string id;
+    std::optional<Clock::time_point> ended;
+  };
+
+  std::string recipe_of(size_t place) const;
+  /// Cancels every job and waits for their end.
+  void clear_queue();
+  void keep_earlier_results();
+  void submit(const std::string& backend, size_t& next_number);
+  void submit_array(const std::string& backend, std::vector<Job> jobs);
+  void follow();
+  /// Returns false if the job is still awaited.
+  bool settle(Job& job, const std::optional<JobState>& seen);
+  void give_up(const Job& job, const std::string& reason);
+  void accept(size_t place, EntryResult entry, const report::RunResult& part);
+
+  Run& run_;
+  const SlurmOptions& slurm_;
+  const fs::path& out_;
+  report::RunResult& result_;
+  cluster::Queue queue_;
+  size_t largest_array_;
+  cluster::TestedFiles tested_;
+  std::vector<bool> is_kept_;
+  std::vector<Job> awaited_;
+  bool may_have_jobs_ = false;
+};
 
 SlurmRun::~SlurmRun() {
   try {
@@ -89,45 +136,30 @@ SlurmRun::~SlurmRun() {
   }
 }
 
-size_t SlurmRun::checked_array_size() const {
-  const size_t size = Queue::largest_array();
-  for (const auto& [backend, request] : submission_.requests) {
-    try {
-      queue_.check(request);
-    } catch (const Error& error) {
-      Words asked = request.options;
-      if (!request.gres.empty()) asked.push_back("--gres=" + request.gres);
-      if (!request.constraint.empty()) asked.push_back("--constraint=" + request.constraint);
-      throw Error(fmt::format("no job was submitted; the request for {}{} is refused: {}", backend,
-                              asked.empty() ? "" : " (" + host::shell_words(asked) + ")", error.what()));
-    }
-  }
-  return size;
-}
-
 /// Another kind of node is another claim; more time or memory is not.
-std::string SlurmRun::stamp_of(size_t place) const {
-  const Request& request = submission_.requests.at(submission_.work.entries[place].backend);
-  return host::hash_text(host::shell_words({submission_.stamps[place], request.gres, request.constraint}));
+std::string SlurmRun::recipe_of(size_t place) const {
+  const cluster::Request& request = slurm_.requests.at(result_.entries[place].backend);
+  return host::hash_text(host::shell_words({run_.suite.recipe_of(run_.portion.places[place], run_.provenance),
+                                            run_.journal->lineage(), request.gres, request.constraint}));
 }
 
-report::RunResult SlurmRun::run(report::RunResult frame) {
-  result_ = std::move(frame);
-  result_.entries = submission_.work.entries;
-  const fs::path jobs = report::ResultFolder::jobs_of(submission_.out);
-  if (fs::exists(jobs)) clear_queue();  // a run that was killed could not
-  if (submission_.resume) {
+void SlurmRun::run_all() {
+  const host::FileTime started = host::earliest_file_time();
+  if (fs::exists(report::ResultFolder::jobs_of(out_))) clear_queue();  // A run that was killed could not.
+  if (run_.options.resume) {
     keep_earlier_results();
   } else {
-    fs::remove_all(jobs);
+    report::ResultFolder::discard_jobs(out_);
   }
-  const std::map<size_t, JobFolder> earlier = JobFolder::all_in(submission_.out);
+  const std::map<size_t, JobFolder> earlier = JobFolder::all_in(out_);
   size_t next_number = earlier.empty() ? 1 : earlier.rbegin()->first + 1;
-  for (const auto& [backend, request] : submission_.requests) submit(backend, next_number);
+  for (const auto& [backend, request] : slurm_.requests) submit(backend, next_number);
   follow();
-  if (const auto warning = tested_.warning()) submission_.on_news(*warning);
-  result_.interrupted = interrupt_.raised();
-  return std::move(result_);
+  if (run_.suite.outline().may_build) run_.workspace.allow_building(started);
+  for (EntryResult& entry : result_.entries) {
+    const auto difference = tested_.difference(entry.backend);
+    if (difference && run_.withdraw(entry, *difference)) run_.keep(entry);
+  }
 }
 
 void SlurmRun::clear_queue() {
@@ -144,16 +176,16 @@ void SlurmRun::clear_queue() {
 void SlurmRun::keep_earlier_results() {
   std::map<std::string, size_t> open;  // places by folder
   for (size_t place = 0; place < result_.entries.size(); ++place) open[result_.entries[place].folder] = place;
-  const std::map<size_t, JobFolder> folders = JobFolder::all_in(submission_.out);
+  const std::map<size_t, JobFolder> folders = JobFolder::all_in(out_);
   // Only the last job that was given an entry speaks for it: the files are that job's.
   for (const auto& [number, job] : std::views::reverse(folders)) {
     const report::RunResult part = job.result().value_or(report::RunResult{});
     std::map<std::string, EntryResult> entries = entries_of(part);
     for (const auto& [folder, stamp] : job.order().stamps) {
       const auto asked = open.extract(folder);
-      if (!asked || !entries.contains(folder) || stamp != stamp_of(asked.mapped())) continue;
+      if (!asked || !entries.contains(folder) || stamp != recipe_of(asked.mapped())) continue;
       EntryResult& entry = entries.at(folder);
-      if (entry.verdict == Verdict::kError || !submission_.still_holds(entry)) continue;
+      if (!run_.still_holds(entry)) continue;
       entry.what = result_.entries[asked.mapped()].what;
       entry.reused = true;
       is_kept_[asked.mapped()] = true;
@@ -166,17 +198,17 @@ void SlurmRun::submit(const std::string& backend, size_t& next_number) {
   std::vector<std::vector<size_t>> shares;
   for (size_t place = 0, dealt = 0; place < result_.entries.size(); ++place) {
     if (is_kept_[place] || result_.entries[place].backend != backend) continue;
-    if (shares.size() < submission_.most_jobs) shares.emplace_back();
-    shares[dealt++ % submission_.most_jobs].push_back(place);
+    if (shares.size() < slurm_.most_jobs) shares.emplace_back();
+    shares[dealt++ % slurm_.most_jobs].push_back(place);
   }
   std::vector<Job> array;
   for (const std::vector<size_t>& share : shares) {
     const size_t number = next_number++;
-    const JobFolder folder(report::ResultFolder::jobs_of(submission_.out) / std::to_string(number));
-    Order order{submission_.work.fingerprint};
-    for (const size_t place : share) order.stamps[result_.entries[place].folder] = stamp_of(place);
+    const JobFolder folder(report::ResultFolder::jobs_of(out_) / std::to_string(number));
+    cluster::Order order{run_.portion.fingerprint};
+    for (const size_t place : share) order.stamps[result_.entries[place].folder] = recipe_of(place);
     folder.write_order(order);
-    for (const auto& [name, stamp] : order.stamps) fs::remove_all(submission_.out / name);
+    for (const auto& [name, stamp] : order.stamps) report::clear_entry_folder(out_, name);
     array.push_back({number, folder, share});
     if (array.size() == largest_array_ || &share == &shares.back())
       submit_array(backend, std::exchange(array, {}));
@@ -184,20 +216,22 @@ void SlurmRun::submit(const std::string& backend, size_t& next_number) {
 }
 
 void SlurmRun::submit_array(const std::string& backend, std::vector<Job> jobs) {
-  const fs::path folder = report::ResultFolder::jobs_of(submission_.out);
+  const fs::path folder = report::ResultFolder::jobs_of(out_);
   Words arguments = {folder, std::to_string(jobs.front().number), fs::current_path()};
-  arguments.insert(arguments.end(), submission_.arguments.begin(), submission_.arguments.end());
+  const Words& command = run_.options.command;
+  const auto first_argument = command.begin() + static_cast<ptrdiff_t>(slurm_.program_words);
+  arguments.insert(arguments.end(), first_argument, command.end());
   std::string id;
   try {
-    if (interrupt_.raised()) throw Error("interrupted");
-    host::write_file(folder / "job.sh", job_script(submission_.program));
+    if (run_.interrupt.raised()) throw Error("interrupted");
+    host::write_file(folder / "job.sh", job_script({command.begin(), first_argument}));
     may_have_jobs_ = true;
-    id = queue_.submit(submission_.requests.at(backend), jobs.size(), folder / "job.sh", arguments);
+    id = queue_.submit(slurm_.requests.at(backend), jobs.size(), folder / "job.sh", arguments);
   } catch (const Error& error) {  // such as a limit on a user's jobs; the others go on
     for (const Job& job : jobs) give_up(job, fmt::format("its job was not submitted: {}", error.what()));
     return;
   }
-  submission_.on_news(
+  run_.observer.say(
       fmt::format("Submitted array {}: {} for {}", id, host::counted(jobs.size(), "job"), backend));
   for (size_t task = 0; task < jobs.size(); ++task) {
     jobs[task].id = fmt::format("{}_{}", id, task);
@@ -210,12 +244,12 @@ void SlurmRun::follow() {
   Clock::time_point answered = started;
   std::set<std::string> told;
   const auto tell_once = [&](const std::string& news) {
-    if (told.insert(news).second) submission_.on_news(news);
+    if (told.insert(news).second) run_.observer.say(news);
   };
-  while (!awaited_.empty() && !interrupt_.raised() && Clock::now() - answered < kLongestSilence) {
+  while (!awaited_.empty() && !run_.interrupt.raised() && Clock::now() - answered < kLongestSilence) {
     // The longer a run has taken, the less often it troubles the controller.
     pause_for(std::clamp(Seconds(Clock::now() - started) / 20, kShortestPause, kLongestPause),
-              interrupt_.descriptor());
+              run_.interrupt.descriptor());
     const auto jobs = queue_.jobs();
     if (!jobs) {
       tell_once("Slurm does not answer; still trying");
@@ -230,16 +264,17 @@ void SlurmRun::follow() {
   }
   if (awaited_.empty()) return;
 
-  submission_.on_news("Cancelling " + host::counted(awaited_.size(), "job"));
+  run_.observer.say("Cancelling " + host::counted(awaited_.size(), "job"));
   try {
     clear_queue();
   } catch (const Error& error) {
-    submission_.on_news(error.what());
+    run_.observer.say(error.what());
   }
   for (const Job& job : std::exchange(awaited_, {})) {
-    give_up(job, fmt::format(fmt::runtime(interrupt_.raised() ? "interrupted, so job {} was cancelled"
-                                                              : "job {} was lost: Slurm stopped answering"),
-                             job.id));
+    give_up(job,
+            fmt::format(fmt::runtime(run_.interrupt.raised() ? "interrupted, so job {} was cancelled"
+                                                             : "job {} was lost: Slurm stopped answering"),
+                        job.id));
   }
 }
 
@@ -270,20 +305,45 @@ void SlurmRun::give_up(const Job& job, const std::string& reason) {
     entry.verdict = Verdict::kError;
     entry.reason = reason;
     entry.log_tail = fmt::format("{}# ERROR: {}\n", log, reason);
+    run_.conclude(entry);
     // What the job's commands printed stays; a verdict that it wrote for the entry does not.
-    const fs::path folder = submission_.out / entry.folder;
+    const fs::path folder = out_ / entry.folder;
     const fs::path file = folder / "log.txt";
+    report::check_entry_folder(out_, entry.folder);
     host::make_folders(folder);
     fs::remove(folder / report::kEntryFile);
-    host::write_file(file, (fs::exists(file) ? host::read_file(file) : "") + entry.log_tail);
-    submission_.on_result(entry);
+    host::write_file(
+        file, (fs::exists(file) ? host::read_file(file)
+                                : fmt::format("# {} on {}\n", host::one_line(entry.row), entry.backend)) +
+                  entry.log_tail);
+    run_.observer.finished(entry);
   }
 }
 
 void SlurmRun::accept(size_t place, EntryResult entry, const report::RunResult& part) {
-  absorb(result_, part);
+  cluster::absorb(result_, part);
   tested_.add(entry, part.host);
-  submission_.on_result(result_.entries[place] = std::move(entry));
+  run_.observer.finished(result_.entries[place] = std::move(entry));
 }
 
-}  // namespace twinproof::cluster
+}  // namespace
+
+size_t check_requests(const SlurmOptions& slurm) {
+  const size_t size = cluster::Queue::largest_array();
+  for (const auto& [backend, request] : slurm.requests) {
+    try {
+      cluster::Queue("twinproof").check(request);
+    } catch (const Error& error) {
+      Words asked = request.options;
+      if (!request.gres.empty()) asked.push_back("--gres=" + request.gres);
+      if (!request.constraint.empty()) asked.push_back("--constraint=" + request.constraint);
+      throw Error(fmt::format("no job was submitted; the request for {}{} is refused: {}", backend,
+                              asked.empty() ? "" : " (" + host::shell_words(asked) + ")", error.what()));
+    }
+  }
+  return size;
+}
+
+void run_on_slurm(Run& run, size_t largest_array) { SlurmRun(run, largest_array).run_all(); }
+
+}  // namespace twinproof::run

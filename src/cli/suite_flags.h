@@ -1,0 +1,46 @@
+// The flags of every command that runs a suite, and the printing of its result.
+#pragma once
+
+#include "cli/parser.h"
+#include "retest/plan.h"
+#include "run/driver.h"
+
+namespace twinproof::cli {
+
+using Words = std::vector<std::string>;
+
+struct SuiteFlags {
+  std::string out;
+  bool resume = false, no_skips = false, allow_unchecked = false, slurm = false;
+  Words shards, gres, constraints, sbatch;
+  int most_jobs = 0;
+  /// It is set in a job, which gets the flags of the run that submitted it.
+  std::string job;
+
+  /// The texts are for the help of --out and of --slurm-jobs.
+  void declare(Parser& parser, const std::string& out_by_default, const std::string& jobs_by_default);
+  /// Throws for flags that do not go together. `device_flag` names one that was given to choose a device.
+  void check(const std::string& device_flag) const;
+
+  bool submits() const { return slurm && job.empty(); }
+
+  /// `command` is our own, and `selecting` are those of its flags that a replay replaces. The result folder
+  /// is empty if none was named.
+  run::Options options(const Words& command, const Words& selecting) const;
+  /// Returns the result folder under `parent` for a run that names none: the newest with --resume, else a new
+  /// one.
+  std::filesystem::path default_out(const std::filesystem::path& parent,
+                                    const std::filesystem::path& root) const;
+
+  /// Takes the flags over the ledger's keys, and those over one GPU if `needs_gpu`. `names` are all the
+  /// backends.
+  cluster::Request request_for(const retest::Backend& backend, bool needs_gpu, const Words& names) const;
+  size_t jobs_or(size_t by_default) const {
+    return most_jobs > 0 ? static_cast<size_t>(most_jobs) : by_default;
+  }
+};
+
+/// Runs the suite, showing its progress, and prints the table of its results.
+report::RunResult run_and_print(run::Suite& suite, const run::Portion& portion, const run::Options& options);
+
+}  // namespace twinproof::cli
