@@ -33,7 +33,7 @@ expanded_pt() {
 }
 
 # FILE [FLAG...]
-compare_with_itself() { twinproof compare "$1" "$@"; }
+compare_with_copy() { cp -r "$1" "copy-$1" && twinproof compare "copy-$1" "$@"; }
 
 # STEP [VARIABLES]: a ledger of one step
 ledger() { printf '%s\n' 'version = 1' '[vars]' "${2-}" '[[row]]' 'id = "R"' '[[row.step]]' "$1" >twinproof.toml; }
