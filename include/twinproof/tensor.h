@@ -1,4 +1,4 @@
-// A view of numbers in host memory.
+// A view of numbers in the memory of the host or of a device.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
+
+#include "twinproof/device_ref.h"
 
 namespace twinproof {
 
@@ -49,6 +51,8 @@ struct TensorView {
   std::vector<int64_t> shape;
   /// In elements, and of any sign. None means packed, with the last index the fastest.
   std::vector<int64_t> strides;
+  /// Whose memory `data` points to.
+  DeviceRef device;
 
   TensorView(const void* first, ElementType element_type, std::vector<int64_t> extents,
              std::vector<int64_t> steps = {})
@@ -63,6 +67,13 @@ struct TensorView {
     requires Element<std::ranges::range_value_t<Range>>
   TensorView(const Range& range)  // NOLINT(google-explicit-constructor)
       : TensorView(std::ranges::data(range), {static_cast<int64_t>(std::ranges::size(range))}) {}
+
+  /// The same view, of a device's memory: `TensorView(pointer, {rows, columns}).on({"cuda", 0, stream})`.
+  [[nodiscard]] TensorView on(DeviceRef where) const {
+    TensorView view = *this;
+    view.device = std::move(where);
+    return view;
+  }
 };
 
 }  // namespace twinproof

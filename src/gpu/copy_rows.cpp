@@ -39,8 +39,8 @@ struct RowCopyKernel {
 }  // namespace
 
 void copy_rows(Stream& stream, const RowCopy& copy) {
-  if (!is_reachable(copy.from) ||
-      !is_reachable(copy.from + (copy.rows - 1) * copy.from_pitch + copy.row_bytes - 1))
+  if (!stream.reaches(copy.from) ||
+      !stream.reaches(copy.from + (copy.rows - 1) * copy.from_pitch + copy.row_bytes - 1))
     throw Error(
         "a plane is not in the memory of the GPU in use; check its address, its pitch and its kind of "
         "memory");

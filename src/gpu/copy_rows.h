@@ -24,8 +24,4 @@ struct RowCopy {
 /// Queues the copy. Throws if the device cannot reach `from`. The program finds it as `twinproof_copy_rows`.
 void copy_rows(Stream& stream, const RowCopy& copy);
 
-/// Whether kernels may read this address: one that tried in vain would spoil the device for the whole
-/// process. Defined in gpu/<backend>/.
-bool is_reachable(const void* address);
-
 }  // namespace twinproof::gpu

@@ -1,9 +1,12 @@
-// What host code may ask of a GPU. Each backend implements this inside its module.
+// What host code may ask of a GPU. Each backend implements this inside its module, and gpu::Module opens it.
+// Several devices may be open at once. Any thread may make any call, and its current CUDA or HIP device is
+// afterwards what it was before.
 #pragma once
 
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace twinproof::gpu {
 
@@ -23,8 +26,8 @@ class Event {
   virtual void wait() = 0;
 };
 
-/// A queue of work that runs in order, beside the host and other Streams. Destroying it waits for its work.
-/// Kernels are queued with `launch` (gpu/dialect.h).
+/// A queue of work that runs in order, beside the host and other Streams. Destroying it waits for its work,
+/// unless it is borrowed. Kernels are queued with `launch` (gpu/dialect.h).
 class Stream {
  public:
   virtual ~Stream() = default;
@@ -37,12 +40,18 @@ class Stream {
   virtual void record(Event& event) = 0;
   /// Later work waits for the point where `event` was last recorded.
   virtual void wait_for(const Event& event) = 0;
+
+  /// Whether this stream's kernels may use an address. One that tried in vain would spoil the device for the
+  /// whole process.
+  virtual bool reaches(const void* address) const = 0;
 };
 
 class Device {
  public:
   virtual ~Device() = default;
 
+  /// As in DeviceRef.
+  virtual int index() const = 0;
   virtual std::string name() const = 0;
   /// Whether kernels may use `double`. Those that use only Float64 (gpu/dialect.h) run on any device.
   virtual bool has_double() const { return true; }
@@ -52,12 +61,27 @@ class Device {
   /// Host memory that uploads and downloads reach without a further copy.
   virtual Memory allocate_pinned(size_t bytes) = 0;
   virtual std::unique_ptr<Stream> make_stream() = 0;
+  /// The caller's own stream, given as in DeviceRef, which must outlive the result. Work can be queued on it,
+  /// or ordered before or after it with events. An emulator takes a pointer to one of its Streams.
+  virtual std::unique_ptr<Stream> borrow_stream(void* native) = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
+  /// Waits for the work of every stream on the device, whoever made it. SYCL cannot, and returns at once.
+  virtual void synchronize() = 0;
 };
 
-/// The first visible device of the backend that this module was built for. Throws with the reason if there
-/// is none. Defined in gpu/<backend>/; the program reaches it through gpu::Module.
-std::unique_ptr<Device> open_device();
+/// What tells a device from the others, however they are numbered. A member that is not known is empty.
+struct Identity {
+  std::string uuid;      // as nvidia-smi prints it
+  std::string pci;       // "0000:01:00.0"
+  std::string selector;  // a value of ONEAPI_DEVICE_SELECTOR
+};
+
+/// The devices that this module's runtime offers, by index. It opens none, and throws with the reason if
+/// there is none. This and open_device are defined in gpu/<backend>/.
+std::vector<Identity> list_devices();
+
+/// Throws with the reason if there is no such device.
+std::unique_ptr<Device> open_device(int index = 0);
 
 /// Throws unless the device's float arithmetic is the IEEE arithmetic that identical bits depend on.
 void check_arithmetic(Device& device);

@@ -27,7 +27,9 @@ host::SharedLibrary load(const fs::path& file) {
 }  // namespace
 
 Module::Module(const fs::path& file)
-    : library_(load(file)), table_(library_.function<const ModuleTable*()>("twinproof_module")()) {
+    : backend_(file.stem().string().substr(file.stem().string().find('-') + 1)),
+      library_(load(file)),
+      table_(library_.function<const ModuleTable*()>("twinproof_module")()) {
   if (std::string_view(table_->version) != kVersion) {
     throw Error(fmt::format("{} belongs to twinproof {}, and this is {}; build both together", file.string(),
                             table_->version, kVersion));
@@ -42,8 +44,26 @@ Module Module::find(std::string_view backend) {
   return Module(file);
 }
 
-std::unique_ptr<Device> Module::open_device() const {
-  auto device = table_->open_device();
+int Module::index_of(const Identity& wanted) const {
+  const std::vector<Identity> offered = table_->list_devices();
+  for (const auto key : {&Identity::uuid, &Identity::pci, &Identity::selector}) {
+    if (!(wanted.*key).empty() && std::ranges::count(offered, wanted.*key, key) == 1)
+      return static_cast<int>(std::ranges::find(offered, wanted.*key, key) - offered.begin());
+  }
+  // ROCm's discovery has no address where the kernel's topology cannot be read.
+  if (offered.size() == 1 && wanted.uuid.empty() && wanted.pci.empty() && offered[0].selector.empty())
+    return 0;
+  const std::string& name = !wanted.uuid.empty()  ? wanted.uuid
+                            : !wanted.pci.empty() ? wanted.pci
+                                                  : wanted.selector;
+  throw Error(
+      fmt::format("the device {} is not among the {} that the {} runtime offers this process; run the "
+                  "command under twinproof lock, which shows it that device alone",
+                  name, offered.size(), backend_));
+}
+
+std::unique_ptr<Device> Module::open_device(int index) const {
+  auto device = table_->open_device(index);
   table_->check_arithmetic(*device);
   return device;
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gpu/device.h"
 #include "host/shared_library.h"
@@ -15,7 +16,8 @@ namespace twinproof::gpu {
 /// What a module's `twinproof_module` function returns.
 struct ModuleTable {
   const char* version;  // stays first, so that any program can refuse any module
-  std::unique_ptr<Device> (*open_device)();
+  std::vector<Identity> (*list_devices)();
+  std::unique_ptr<Device> (*open_device)(int index);
   void (*check_arithmetic)(Device&);
 };
 
@@ -37,13 +39,21 @@ class Module {
   /// The emulators, which `find` takes from a test build.
   static constexpr std::array<std::string_view, 2> kForTests = {"emulated32", "emulated64"};
 
-  /// Throws with the reason if there is no device, and WrongArithmetic if it fails its trial.
-  std::unique_ptr<Device> open_device() const;
+  /// Such as "cuda".
+  const std::string& backend() const { return backend_; }
+
+  /// The runtime's index of a device that was found by other means. Throws if it offers no such device.
+  int index_of(const Identity& wanted) const;
+
+  /// `index` is as in DeviceRef. Throws with the reason if there is no such device, and WrongArithmetic if it
+  /// fails its trial.
+  std::unique_ptr<Device> open_device(int index = 0) const;
 
   /// For the entry points of the kernel families.
   const host::SharedLibrary& library() const { return library_; }
 
  private:
+  std::string backend_;
   host::SharedLibrary library_;
   const ModuleTable* table_;
 };

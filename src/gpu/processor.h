@@ -6,12 +6,12 @@
 namespace twinproof::gpu {
 
 /// Whether open_device would give the processor. Defined in gpu/<backend>/.
-bool opens_a_processor();
+bool opens_a_processor(int index);
 
 /// Such a device runs its kernels on oneTBB's workers, which it shares with us. So no worker may wait for it:
-/// if all did, nothing would run. Throws if the module has no device.
-inline bool is_a_processor(const Module& module) {
-  return module.library().function<decltype(opens_a_processor)>("twinproof_opens_a_processor")();
+/// if all did, nothing would run. Throws if the module has no such device.
+inline bool is_a_processor(const Module& module, int index = 0) {
+  return module.library().function<decltype(opens_a_processor)>("twinproof_opens_a_processor")(index);
 }
 
 }  // namespace twinproof::gpu

@@ -18,11 +18,14 @@
 
 TWINPROOF_EXPORT const twinproof::gpu::ModuleTable* twinproof_module() {
   using namespace twinproof;
-  static constexpr gpu::ModuleTable kTable{kVersion, gpu::open_device, gpu::check_arithmetic};
+  static constexpr gpu::ModuleTable kTable{kVersion, gpu::list_devices, gpu::open_device,
+                                           gpu::check_arithmetic};
   return &kTable;
 }
 
-TWINPROOF_EXPORT bool twinproof_opens_a_processor() { return twinproof::gpu::opens_a_processor(); }
+TWINPROOF_EXPORT bool twinproof_opens_a_processor(int index) {
+  return twinproof::gpu::opens_a_processor(index);
+}
 
 TWINPROOF_EXPORT void twinproof_copy_rows(twinproof::gpu::Stream& stream,
                                           const twinproof::gpu::RowCopy& copy) {

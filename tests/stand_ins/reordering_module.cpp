@@ -27,7 +27,7 @@ extern "C" const gpu::ModuleTable* twinproof_module() {
   return &table;
 }
 
-extern "C" bool twinproof_opens_a_processor() { return false; }
+extern "C" bool twinproof_opens_a_processor(int /*index*/) { return false; }
 
 extern "C" void twinproof_dnn_enqueue(gpu::Stream& stream, const dnn::Step& given) {
   dnn::Step step = given;

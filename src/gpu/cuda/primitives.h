@@ -68,6 +68,7 @@ __global__ void __launch_bounds__(Kernel::kThreads, kResidentGroups<Kernel>) run
 
 template <class Kernel>
 void launch(Stream& stream, int groups, const Kernel& kernel) {
+  const runtime::Selection selection(stream);
   cuda::run<<<groups, Kernel::kThreads, 0, runtime::native(stream)>>>(kernel);
   runtime::check(cudaGetLastError(), "launch a kernel");
 }

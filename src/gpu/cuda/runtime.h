@@ -3,6 +3,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <string>
+
 #define TP_RUNTIME(name) cuda##name
 
 namespace twinproof::gpu::runtime {
@@ -23,11 +25,22 @@ inline const char* why_no_device() {
                                                                      : nullptr;
 }
 
-inline cudaError_t look_up(const void* address, bool& is_reachable) {
+/// As nvidia-smi prints it.
+inline std::string uuid_of(const Properties& properties) {
+  std::string text = "GPU";
+  for (int i = 0; i < 16; ++i) {
+    const auto byte = static_cast<unsigned char>(properties.uuid.bytes[i]);
+    if (i == 0 || (i >= 4 && i <= 10 && i % 2 == 0)) text += '-';
+    for (const int digit : {byte / 16, byte % 16}) text += "0123456789abcdef"[digit];
+  }
+  return text;
+}
+
+inline cudaError_t look_up(const void* address, int device, bool& is_reachable) {
   cudaPointerAttributes attributes{};
   const cudaError_t status = cudaPointerGetAttributes(&attributes, address);
   is_reachable = attributes.type == cudaMemoryTypeDevice
-                     ? attributes.device == 0
+                     ? attributes.device == device
                      : attributes.type != cudaMemoryTypeUnregistered && attributes.devicePointer == address;
   return status;
 }

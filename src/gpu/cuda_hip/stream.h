@@ -2,6 +2,8 @@
 // hipMalloc. What differs by more than its prefix is in each one's runtime.h.
 #pragma once
 
+#include <cstdint>
+
 #include "gpu/device.h"
 
 #ifdef TWINPROOF_HIP
@@ -11,6 +13,24 @@
 #endif
 
 namespace twinproof::gpu::runtime {
+
+/// What makes a device a thread's current one: its primary context under NVIDIA's driver, or else its index.
+using Context = intptr_t;
+
+/// Makes a device the calling thread's current one until it is destroyed. Every call of the runtime needs
+/// one.
+class Selection {
+ public:
+  explicit Selection(Context context);
+  explicit Selection(Stream& stream);
+  Selection(const Selection&) = delete;
+  Selection& operator=(const Selection&) = delete;
+  ~Selection();
+
+ private:
+  Context previous_;
+  bool has_changed_;
+};
 
 TP_RUNTIME(Stream_t) native(Stream& stream);
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "gpu/device.h"
 
@@ -45,9 +46,13 @@ struct Launch {
 /// Runs every group now, on the calling thread.
 void run(const Launch& launch, int subgroup_width);
 
-void enqueue(Stream& stream, Launch launch);
+/// `arguments` are the kernel's bytes. Throws if they hold an address in another device's memory.
+void enqueue(Stream& stream, Launch launch, std::span<const std::byte> arguments);
 
-std::unique_ptr<Device> make_device(int subgroup_width);
+/// Each has memory of its own. All of them reach the host's memory, as if it were managed.
+constexpr int kDevices = 2;
+
+std::unique_ptr<Device> make_device(int subgroup_width, int index = 0);
 
 /// Ends the program, as a kernel's fault ends a GPU's context.
 [[noreturn]] void fault(const char* what);

@@ -52,9 +52,10 @@ void launch(Stream& stream, int groups, const Kernel& kernel) {
   using Shared = typename Kernel::Shared;
   static_assert(std::is_trivially_copyable_v<Kernel> && std::is_trivial_v<Shared>);
   static_assert(Kernel::kThreads % 64 == 0 && sizeof(Shared) <= 48 * 1024, "more than some GPUs offer");
-  emulated::enqueue(stream, {groups, Kernel::kThreads, sizeof(Shared), [kernel](Group& group, void* shared) {
-                               kernel(group, *static_cast<Shared*>(shared));
-                             }});
+  emulated::enqueue(stream,
+                    {groups, Kernel::kThreads, sizeof(Shared),
+                     [kernel](Group& group, void* shared) { kernel(group, *static_cast<Shared*>(shared)); }},
+                    std::as_bytes(std::span(&kernel, 1)));
 }
 
 }  // namespace twinproof::gpu

@@ -61,6 +61,7 @@ __global__ void __launch_bounds__(Kernel::kThreads) run(const Kernel kernel) {
 
 template <class Kernel>
 void launch(Stream& stream, int groups, const Kernel& kernel) {
+  const runtime::Selection selection(stream);
   hip::run<<<groups, Kernel::kThreads, 0, runtime::native(stream)>>>(kernel);
   runtime::check(hipGetLastError(), "launch a kernel");
 }

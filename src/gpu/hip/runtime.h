@@ -7,6 +7,8 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include <string>
+
 #define TP_RUNTIME(name) hip##name
 
 namespace twinproof::gpu::runtime {
@@ -32,12 +34,15 @@ inline const char* why_no_device() {
   return status == hipErrorNoDevice ? "HIP finds no device" : nullptr;
 }
 
+/// HIP 5 gives none, so its cards are told apart by their PCI addresses.
+inline std::string uuid_of(const Properties& /*properties*/) { return ""; }
+
 /// An address that HIP does not know is an error before ROCm 6, and has no device pointer since.
-inline hipError_t look_up(const void* address, bool& is_reachable) {
+inline hipError_t look_up(const void* address, int device, bool& is_reachable) {
   hipPointerAttribute_t attributes{};
   const hipError_t status = hipPointerGetAttributes(&attributes, address);
   is_reachable = status == hipSuccess && attributes.devicePointer == address &&
-                 (attributes.device == 0 || attributes.hostPointer == address);
+                 (attributes.device == device || attributes.hostPointer == address);
   if (status != hipErrorInvalidValue) return status;
   static_cast<void>(hipGetLastError());  // or the next launch would report it
   return hipSuccess;

@@ -109,7 +109,8 @@ void launch(Stream& stream, int groups, const Kernel& kernel) {
   constexpr size_t kThreads = Kernel::kThreads;
   using Run = oneapi::Run<Kernel>;
   oneapi::attempt("launch a kernel", [&] {
-    [[maybe_unused]] static const int width = oneapi::checked_subgroup_width(sycl::get_kernel_id<Run>());
+    static const sycl::kernel_id kId = sycl::get_kernel_id<Run>();
+    oneapi::check_subgroup_width(stream, kId);
     oneapi::native(stream).parallel_for<Run>(sycl::nd_range<1>(groups * kThreads, kThreads), Run{kernel});
   });
 }

@@ -10,8 +10,9 @@ namespace twinproof::gpu::oneapi {
 
 sycl::queue& native(Stream& stream);
 
-/// Has the driver compile a kernel. Throws if it chooses a subgroup width that the dialect does not allow.
-int checked_subgroup_width(const sycl::kernel_id& kernel);
+/// Has the driver compile a kernel for the stream's device, the first time. Throws if it chooses a subgroup
+/// width that the dialect does not allow.
+void check_subgroup_width(Stream& stream, const sycl::kernel_id& kernel);
 
 /// Calls `call`, and turns SYCL's exception into ours; `action` completes "SYCL could not …".
 template <class Call>
