@@ -3,11 +3,14 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "twinproof/device_ref.h"
 #include "twinproof/error.h"
 
 namespace twinproof {
@@ -17,11 +20,21 @@ namespace twinproof {
 /// silence.
 [[nodiscard]] TWINPROOF_API std::optional<std::string> why_absent(const std::string& device);
 
+/// The device as this process's runtime numbers it. That differs from its id when CUDA_VISIBLE_DEVICES or the
+/// like is set, or when the cards differ in speed. Throws Error if it is absent, or if its module is.
+[[nodiscard]] TWINPROOF_API DeviceRef find_device(const std::string& device);
+
 /// The exit code for a skipped test: CTest's SKIP_RETURN_CODE, and a ledger's.
 constexpr int kSkipExitCode = 77;
 
-/// Prints the reason and exits with kSkipExitCode if the device is absent.
-TWINPROOF_API void skip_without(const std::string& device);
+/// Prints the reason and exits with kSkipExitCode if the device is absent. It is meant for the start of main,
+/// and is inline because the library itself never exits.
+inline void skip_without(const std::string& device) {
+  if (const auto reason = why_absent(device)) {
+    std::printf("skipped: %s\n", reason->c_str());
+    std::exit(kSkipExitCode);  // NOLINT(concurrency-mt-unsafe)
+  }
+}
 
 /// Holds one device's lock until destroyed. Excludes, and is excluded by, `twinproof run`, `twinproof lock`
 /// and flock(1); in a command that one of the first two started under this lock, it is granted at once.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "gpu/identity.h"
+#include "gpu/module.h"
 #include "host/devices.h"
 #include "host/gpu_backends.h"
 #include "host/text.h"
@@ -47,11 +49,9 @@ std::optional<std::string> why_absent(const std::string& device) {
   }
 }
 
-void skip_without(const std::string& device) {
-  if (const auto reason = why_absent(device)) {
-    fmt::print("skipped: {}\n", *reason);
-    std::exit(kSkipExitCode);  // NOLINT(concurrency-mt-unsafe): it is meant for the start of main
-  }
+DeviceRef find_device(const std::string& device) {
+  const host::Device found = choose(discovery_for(device), device);
+  return {backend_of(device), gpu::Module::find(backend_of(device)).index_of(gpu::identity_of(found))};
 }
 
 struct DeviceLock::State {

@@ -37,9 +37,10 @@ bool write_data(const Case& loaded, const Tensors& tensors) {
 
 class Generator {
  public:
-  Generator(Generation& generation, const Listener& listener)
+  Generator(Generation& generation, const Listener& listener, const host::Interrupt& interrupt)
       : generation_(generation),
         listener_(listener),
+        interrupt_(interrupt),
         turns_(generation.site.locks, scratch_.path(), interrupt_) {
     const host::Turn turn = take_turn("opening an engine");
     generation.engine.get();
@@ -166,7 +167,7 @@ class Generator {
 
   Generation& generation_;
   const Listener& listener_;
-  host::Interrupt interrupt_;
+  const host::Interrupt& interrupt_;
   host::TemporaryFolder scratch_;
   host::Turns turns_;
   std::map<fs::path, std::string> owners_;
@@ -175,8 +176,9 @@ class Generator {
 }  // namespace
 
 void generate(const std::vector<Test>& tests, Generation& generation, const Listener& listener,
+              const host::Interrupt& interrupt,
               const std::function<void(const Test&, const Generated&)>& finished) {
-  Generator generator(generation, listener);
+  Generator generator(generation, listener, interrupt);
   for (auto first = tests.begin(); first != tests.end();) {
     const auto end =
         std::find_if(first, tests.end(), [&](const Test& test) { return test.file != first->file; });

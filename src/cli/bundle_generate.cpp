@@ -4,6 +4,7 @@
 
 #include "bundle/generate.h"
 #include "cli/bundle_flags.h"
+#include "cli/signals.h"
 #include "dnn/engines.h"
 #include "host/text.h"
 
@@ -35,7 +36,9 @@ int bundle_generate(Arguments arguments) {
       [&](const std::string& test) { fmt::print(stderr, "[{}/{}] {}\n", ++started, tests.size(), test); },
       [](const std::string& message) { fmt::print(stderr, "{}\n", host::one_line(message)); }};
   std::map<Fate, size_t> counts;
-  bundle::generate(tests, generation, listener,
+  host::Interrupt interrupt;
+  const InterruptOnSignals connection(interrupt);
+  bundle::generate(tests, generation, listener, interrupt,
                    [&](const bundle::Test& test, const bundle::Generated& generated) {
                      constexpr std::array kFates = {"written", "unchanged", "left out", "ERROR"};
                      ++counts[generated.fate];

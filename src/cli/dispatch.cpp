@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "cli/menu.h"
+#include "cli/signals.h"
 #include "host/streams.h"
 #include "twinproof/version.h"
 
@@ -63,6 +64,7 @@ int main(Arguments arguments, video::MetricTable metrics) {
   bool is_finishing = false;
   try {
     host::reserve_standard_streams();
+    prepare_for_children();
     const int code = dispatch(arguments, metrics);
     is_finishing = true;
     finish_output();

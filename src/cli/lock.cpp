@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/device_flags.h"
+#include "cli/signals.h"
 #include "host/turns.h"
 #include "twinproof/error.h"
 
@@ -31,7 +32,7 @@ int lock(Arguments arguments) {
       flags.folder() / found.lock, patience ? std::optional(host::Seconds(*patience)) : std::nullopt,
       {std::filesystem::path(command.arguments[0]).filename(),
        [](const std::string& message) { fmt::print(stderr, "{}\n", message); }});
-  const host::Ending ending = host::run_in_foreground(command, held);
+  const host::Ending ending = host::run_in_foreground(command, held, yield_to_foreground_command());
   if (ending.kind == host::Ending::Kind::kNotStarted)
     throw Error(command.arguments[0] + " " + ending.describe());
   return ending.kind == host::Ending::Kind::kSignalled ? 128 + ending.code : ending.code;

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "cli/progress.h"
+#include "cli/signals.h"
 #include "cluster/job.h"
 #include "host/text.h"
 #include "report/formats.h"
@@ -112,7 +113,8 @@ cluster::Request SuiteFlags::request_for(const retest::Backend& backend, bool ne
 
 report::RunResult run_and_print(run::Suite& suite, const run::Portion& portion, const run::Options& options) {
   std::signal(SIGPIPE, SIG_IGN);  // A reader of our progress that goes away must not cost the reports.
-  const host::Interrupt interrupt;
+  host::Interrupt interrupt;
+  const InterruptOnSignals connection(interrupt);
   Progress progress;
   report::RunResult result = run_suite(suite, portion, options, progress, interrupt);
   fmt::print(stderr, "Reports and logs: {}\n\n", options.out.string());

@@ -77,7 +77,7 @@ Discovery discover_hip(const fs::path& sysfs) {
   // Through env, so that the tool lists every card and not only those that a scheduler shows us.
   const Captured agents =
       capture({{"env", "-u", "ROCR_VISIBLE_DEVICES", tool.arguments[0]}, tool.environment});
-  if (!agents.ending.succeeded()) {
+  if (agents.ending.is_known_to_have_failed()) {
     std::error_code ignored;
     return {.why_none = fs::exists(sysfs / "class/kfd", ignored)
                             ? "rocm_agent_enumerator " + agents.ending.describe()

@@ -4,15 +4,16 @@
 
 namespace twinproof::host {
 
-/// While it lives, SIGINT, SIGTERM and SIGHUP no longer end the program but raise this, so that children can
-/// be ended and reports written. At most one may exist.
+/// A cancellation token. Work that is given one stops soon after it is raised, ends its children and still
+/// reports what it did. Any number may exist, and one that is raised stays so.
 class Interrupt {
  public:
   Interrupt();
   Interrupt(const Interrupt&) = delete;
   Interrupt& operator=(const Interrupt&) = delete;
-  ~Interrupt();
 
+  /// Any thread may call this, and so may a signal handler.
+  void raise() noexcept;
   bool raised() const;
   /// Readable once raised, for poll(2).
   int descriptor() const { return event_.get(); }

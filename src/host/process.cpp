@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,21 +32,11 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// Our own parent may have left SIGCHLD ignored, and the kernel then throws away how a child ended.
-void keep_endings() {
-  struct sigaction action = {};
-  ::sigaction(SIGCHLD, nullptr, &action);
-  if (action.sa_handler != SIG_IGN) return;
-  action.sa_handler = SIG_DFL;
-  ::sigaction(SIGCHLD, &action, nullptr);
-}
-
 /// Everything that posix_spawn needs, prepared before the clock starts.
 class Spawn {
  public:
   Spawn(const Command& command, const FileLock* lock)
       : arguments_(command.arguments), program_(command.program()) {
-    keep_endings();
     Environment changes = command.environment;
     if (lock != nullptr) changes[FileLock::kHeldVariable] = lock->held_value();
     for (char** item = environ; *item != nullptr; ++item) {
@@ -65,7 +54,7 @@ class Spawn {
     sigset_t signals;
     ::sigemptyset(&signals);
     ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    ::sigaddset(&signals, SIGPIPE);
+    for (const int signal : {SIGPIPE, SIGCHLD}) ::sigaddset(&signals, signal);
     ::posix_spawnattr_setsigdefault(&attributes_, &signals);
   }
 
@@ -99,10 +88,15 @@ class Spawn {
   std::optional<Warden> warden_;
 };
 
-Ending ending_of(int status, Clock::time_point started) {
+/// Nothing while the child runs.
+std::optional<Ending> ending_of(pid_t child, Clock::time_point started) {
+  int status = 0;
+  const pid_t reaped = ::waitpid(child, &status, WNOHANG);
+  if (reaped == 0) return std::nullopt;
   const Seconds elapsed = Clock::now() - started;
-  if (WIFSIGNALED(status)) return {Ending::Kind::kSignalled, WTERMSIG(status), elapsed};
-  return {Ending::Kind::kExited, WEXITSTATUS(status), elapsed};
+  if (reaped < 0) return Ending{Ending::Kind::kUnknown, 0, elapsed};
+  if (WIFSIGNALED(status)) return Ending{Ending::Kind::kSignalled, WTERMSIG(status), elapsed};
+  return Ending{Ending::Kind::kExited, WEXITSTATUS(status), elapsed};
 }
 
 /// A running command and its output pipes. Destroying it ends its process group.
@@ -136,8 +130,6 @@ class Child {
       ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
       spawn.redirect(ends[1], i == 0 ? STDOUT_FILENO : STDERR_FILENO);
     }
-    // Orphans of the group come to us, so that we can reap them and see the group empty, whatever init does.
-    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     started_ = Clock::now();
     return spawn.start(pid_, true);
   }
@@ -154,7 +146,7 @@ class Child {
       // Before Linux 5.3 there is no event for the exit, so look every millisecond.
       ::poll(events.data(), events.size(),
              exit_event ? static_cast<int>(std::clamp(left.count() * 1000 + 1, 0.0, 1000.0)) : 1);
-      if (int status = 0; ::waitpid(pid_, &status, WNOHANG) == pid_) return ending_of(status, started_);
+      if (const auto ending = ending_of(pid_, started_)) return *ending;
       if (events[3].revents != 0) return {Ending::Kind::kInterrupted, 0, Clock::now() - started_};
       if (left.count() <= 0) return {Ending::Kind::kTimedOut, 0, Clock::now() - started_};
       forward_output();
@@ -222,6 +214,8 @@ std::string Ending::describe() const {
       return fmt::format("timed out after {:.1f} s", elapsed.count());
     case Kind::kInterrupted:
       return "was interrupted";
+    case Kind::kUnknown:
+      return "ended, but this process ignores or handles SIGCHLD, so its exit code is lost";
     case Kind::kNotStarted:
       break;
   }
@@ -235,25 +229,18 @@ Ending run(const Command& command, const Supervision& supervision) {
   return Child(supervision).run(spawn);
 }
 
-Ending run_in_foreground(const Command& command, const FileLock& lock) {
+Ending run_in_foreground(const Command& command, const FileLock& lock, const sigset_t& signals) {
   Spawn spawn(command, &lock);
-  // The terminal sends its signals to the command too. We pass on those meant for us alone, and stay to
-  // unlock.
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD}) ::sigaddset(&signals, signal);
-  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   const Clock::time_point started = Clock::now();
   pid_t pid = 0;
   if (const int code = spawn.start(pid, false); code != 0) return {Ending::Kind::kNotStarted, code};
-  int status = 0;
-  while (::waitpid(pid, &status, WNOHANG) == 0) {
+  for (;;) {
+    if (const auto ending = ending_of(pid, started)) return *ending;
     siginfo_t info{};
     const timespec patience{0, 200'000'000};  // the thread that waited for the lock may take our SIGCHLD
     const int signal = ::sigtimedwait(&signals, &info, &patience);
     if (signal > 0 && signal != SIGCHLD && info.si_code == SI_USER) ::kill(pid, signal);
   }
-  return ending_of(status, started);
 }
 
 Captured capture(const Command& command, Seconds timeout) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -26,8 +27,10 @@ struct Command {
   std::optional<std::filesystem::path> program() const;
 };
 
+/// How a command ended. That is kUnknown in a process that ignores SIGCHLD, or whose own handler reaps our
+/// children.
 struct Ending {
-  enum class Kind : uint8_t { kExited, kSignalled, kTimedOut, kInterrupted, kNotStarted };
+  enum class Kind : uint8_t { kExited, kSignalled, kTimedOut, kInterrupted, kNotStarted, kUnknown };
 
   Kind kind = Kind::kExited;
   int code = 0;  // the exit code, the signal or the errno
@@ -35,6 +38,7 @@ struct Ending {
 
   bool exited_with(int wanted) const { return kind == Kind::kExited && code == wanted; }
   bool succeeded() const { return exited_with(0); }
+  bool is_known_to_have_failed() const { return !succeeded() && kind != Kind::kUnknown; }
   /// Such as "exited with 3" or "was killed by SIGSEGV".
   std::string describe() const;
 };
@@ -51,11 +55,13 @@ struct Supervision {
 };
 
 /// Runs a command with no input in a process group of its own. However it ends, the rest of that group is
-/// ended before this returns; only a daemon that has left the group lives on.
+/// ended before this returns; only a daemon that has left the group lives on. Where init reaps no orphans,
+/// that takes seconds, unless this process is a subreaper.
 Ending run(const Command& command, const Supervision& supervision);
 
-/// Runs a command under `lock` on our own terminal and streams, as a shell would.
-Ending run_in_foreground(const Command& command, const FileLock& lock);
+/// Runs a command under `lock` on our own terminal and streams, as a shell would. The caller has blocked
+/// `signals`, which include SIGCHLD; the others are passed on if they were sent to us alone.
+Ending run_in_foreground(const Command& command, const FileLock& lock, const sigset_t& signals);
 
 struct Captured {
   Ending ending;

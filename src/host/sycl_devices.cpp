@@ -59,7 +59,7 @@ Discovery discover_sycl() {
   if (!tool.program()) discovery.environment = tool.environment = oneapi_environment();
   if (!tool.program()) return {.why_none = "no oneAPI (sycl-ls is not installed)"};
   const Captured listing = capture(tool);
-  if (!listing.ending.succeeded()) return {.why_none = "sycl-ls " + listing.ending.describe()};
+  if (listing.ending.is_known_to_have_failed()) return {.why_none = "sycl-ls " + listing.ending.describe()};
 
   // "[level_zero:gpu][level_zero:0] PLATFORM, NAME [DRIVER]"; before 2024 "[ext_oneapi_level_zero:gpu:0] …";
   // and with no number at all under a selector.
