@@ -41,7 +41,7 @@ class LazyEngine {
 };
 
 /// The one device of a run.
-struct Site {
+struct DeviceAccess {
   host::LockSettings locks;
   /// A file's name; empty if nothing runs on a device.
   std::string lock;

@@ -41,7 +41,7 @@ class Generator {
       : generation_(generation),
         listener_(listener),
         interrupt_(interrupt),
-        turns_(generation.site.locks, scratch_.path(), interrupt_) {
+        turns_(generation.access.locks, scratch_.path(), interrupt_) {
     const host::Turn turn = take_turn("opening an engine");
     generation.engine.get();
   }
@@ -89,14 +89,14 @@ class Generator {
 
  private:
   host::Turn take_turn(const std::string& purpose) {
-    return turns_.work(generation_.site.engine_lock(), {purpose, listener_.waiting});
+    return turns_.work(generation_.access.engine_lock(), {purpose, listener_.waiting});
   }
 
   void check_can_run(const Case& loaded) const {
     if (!loaded.graph.invalid.empty()) throw Error("the graph is invalid: " + loaded.graph.invalid);
     if (!loaded.graph.unsupported.empty())
       throw Error("the references do not support " + loaded.graph.unsupported);
-    const bool is_gpu = generation_.site.has_engine;
+    const bool is_gpu = generation_.access.has_engine;
     if (is_gpu ? loaded.metadata.no_gpu_reference : loaded.metadata.no_cpu_reference)
       throw Error(
           fmt::format("its metadata says no_{}_reference; choose another --engine", is_gpu ? "gpu" : "cpu"));

@@ -12,7 +12,7 @@ namespace twinproof::bundle {
 
 struct Generation {
   LazyEngine engine;
-  Site site;
+  DeviceAccess access;
   /// Replace golden outputs that another program computed. Input files are kept even so.
   bool force = false;
 };

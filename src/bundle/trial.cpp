@@ -38,8 +38,8 @@ void Trial::conclude(StepResult step) {
 }
 
 std::optional<std::string> Trial::why_left_out() const {
-  const Site& site = verification_.site;
-  const host::Device* device = site.has_engine && site.device ? &*site.device : nullptr;
+  const DeviceAccess& access = verification_.access;
+  const host::Device* device = access.has_engine && access.device ? &*access.device : nullptr;
   const std::string architecture = device != nullptr ? device->name.substr(0, device->name.find(':')) : "";
   if (const auto reason = verification_.grading.skip_of(case_.test.name, architecture))
     return "left out by --test-config: " + *reason;
@@ -110,12 +110,12 @@ void Trial::carry_out() {
     return skip("unverifiable: " + *reason);
   require_room(case_.graph);
 
-  const Site& site = verification_.site;
+  const DeviceAccess& access = verification_.access;
   const bool needs_gpu = needs_reference && references().front() != &verification_.cpu_reference;
   const auto tell = [&](const std::string& message) {
     context_.observer.waiting(result_.row, result_.backend, message);
   };
-  turn_.emplace(context_.turns.work(needs_gpu ? site.lock : site.engine_lock(), {case_.test.name, tell}));
+  turn_.emplace(context_.turns.work(needs_gpu ? access.lock : access.engine_lock(), {case_.test.name, tell}));
   if (verification_.command)
     command_ = std::make_unique<CommandEngine>(*verification_.command, case_, context_,
                                                turn_->device ? &*turn_->device : nullptr);

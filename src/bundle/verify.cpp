@@ -134,13 +134,13 @@ std::map<std::string, report::BackendRecord> VerifySuite::open(const run::Contex
                                                                const std::vector<size_t>& /*places*/) {
   context_ = &context;
   Verification& verification = verification_.value();
-  const Site& site = verification.site;
+  const DeviceAccess& access = verification.access;
   const bool needs_gpu = verification.oracle == Oracle::kGpu;
   const auto tell = [&](const std::string& message) {
     context.observer.waiting("the first test", request_.subject, message);
   };
   const host::Turn turn =
-      context.turns.work(needs_gpu ? site.lock : site.engine_lock(), {"opening an engine", tell});
+      context.turns.work(needs_gpu ? access.lock : access.engine_lock(), {"opening an engine", tell});
   for (const run::Input& input : engine_files(context.provenance)) {
     if (input.is_code) context.code.saw(input, request_.subject, "");
   }
@@ -148,8 +148,8 @@ std::map<std::string, report::BackendRecord> VerifySuite::open(const run::Contex
   report::BackendRecord record{.engine = verification.engine
                                              ? "engine on " + verification.engine->get().hardware()
                                              : context.secrets.command_line(request_.command)};
-  if (const auto& device = site.device)
-    record.device = {device->id, device->name, device->uuid, device->driver, site.lock};
+  if (const auto& device = access.device)
+    record.device = {device->id, device->name, device->uuid, device->driver, access.lock};
   return {{request_.subject, record}};
 }
 

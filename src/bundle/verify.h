@@ -25,7 +25,7 @@ struct Verification {
   /// Neither is the engine under test.
   LazyEngine cpu_reference;
   std::optional<LazyEngine> gpu_reference;
-  Site site;
+  DeviceAccess access;
 
   Oracle oracle = Oracle::kAuto;
   Grading grading;

@@ -51,7 +51,7 @@ void SiteFlags::declare(Parser& parser) {
 
 Placement SiteFlags::place(const std::string& engine, bool wants_gpu_reference) const {
   Placement placement;
-  bundle::Site& site = placement.site;
+  bundle::DeviceAccess& site = placement.site;
   site.locks = locks();
   site.has_engine = engine != "cpu" && engine != "reference";
   const bool is_ours_on_device = site.has_engine && !engine.empty();

@@ -23,7 +23,7 @@ struct TreeFlags {
 
 /// Where a command's engines run.
 struct Placement {
-  bundle::Site site;
+  bundle::DeviceAccess site;
   /// Empty without a device, or if only its lock is named.
   std::string backend;
   /// Makes that device the only one that a program sees.

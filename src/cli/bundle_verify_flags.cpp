@@ -102,7 +102,7 @@ bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std
 
   bundle::Verification verification{
       .cpu_reference = engine_named(engine == "cpu" ? "reference" : "cpu"),
-      .site = placement.site,
+      .access = placement.site,
       .oracle = oracle,
       .grading = {f.config.empty() ? bundle::TestConfig{} : bundle::TestConfig::read(f.config),
                   f.builtin && !engine.empty(), f.audit}};
