@@ -26,6 +26,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Metrics.cmake)
 
 find_package(BZip2 REQUIRED)
+find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)

@@ -8,7 +8,7 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libhwy-dev libtbb-dev \
-        libcurl4-openssl-dev libpcre2-dev libssl-dev libyaml-dev libbz2-dev liblzma-dev zlib1g-dev \
+        libboost-dev libcurl4-openssl-dev libpcre2-dev libssl-dev libyaml-dev libbz2-dev liblzma-dev zlib1g-dev \
         libpugixml-dev libtomlplusplus-dev libxxhash-dev libzip-dev nlohmann-json3-dev
       echo libavcodec-dev libavformat-dev libswscale-dev
       ;;

@@ -14,6 +14,9 @@
 #include "host/files.h"
 #include "host/json.h"
 #include "host/text.h"
+#include "report/formats.h"
+#include "report/own_files.h"
+#include "report/result_folder.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -105,7 +108,9 @@ class Walk {
       }
     }
     if (error) faults.push_back(fmt::format("{}: {}", folder.string(), error.message()));
-    if (names.contains(".lock") && (names.contains("results.json") || fs::exists(folder / ".scratch")))
+    if ((names.contains(report::kMarkerFile) || names.contains(".lock") ||
+         names.contains(report::kResultsFile)) &&
+        report::ResultFolder::is_ours(folder))
       return;  // one of our result folders
     if (names.contains(kSweepFile) && names.contains(kTemplateFile)) {
       files.emplace(folder / kSweepFile, root_);

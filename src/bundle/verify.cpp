@@ -74,6 +74,7 @@ VerifySuite::VerifySuite(std::vector<Test> tests, Request request, std::optional
   for (const Test& test : tests_)
     outline_.entries.push_back(
         {test.name, test.place(), request_.subject, folder_of(test.name, request_.subject)});
+  outline_.home = fs::current_path();
   outline_.secrets.add_from(request_.command);
   if (!request_.command.empty())
     outline_.workspace = {fs::current_path(), run::checkout_around(fs::current_path())};

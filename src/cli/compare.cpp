@@ -7,6 +7,7 @@
 #include "cli/parser.h"
 #include "cli/progress.h"
 #include "compare/files.h"
+#include "host/file_tree.h"
 #include "host/files.h"
 #include "host/text.h"
 #include "report/comparison_report.h"
@@ -78,6 +79,17 @@ void out_of_memory() {
   std::_Exit(kCouldNotRun);
 }
 
+/// Throws if `page` is the file `compared`, or a file in that folder, by any name.
+void refuse_to_overwrite(const std::filesystem::path& compared, const std::string& page) {
+  const auto check = [&](const std::filesystem::path& path, const host::FileState& /*state*/) {
+    if (std::error_code absent; std::filesystem::equivalent(path, page, absent))
+      throw Error("--html would overwrite " + page + ", which is being compared");
+    return true;
+  };
+  check(compared, {});
+  host::TreeWalk().visit_below(compared, check);
+}
+
 }  // namespace
 
 int compare_command(Arguments arguments) {
@@ -93,7 +105,8 @@ int compare_command(Arguments arguments) {
   Parser parser(
       "compare",
       "Say whether two results agree, and where and why they do not. With no tolerance, to the bit.\n"
-      "Reads vmaf logs, JSON, CSV, TSV, .npy, .npz, .safetensors, raw tensors, and folders of these.",
+      "Reads vmaf logs, JSON, CSV, text tables, .npy, .npz, .safetensors, .pt, raw tensors, and folders of "
+      "these.",
       "twinproof compare reference.npy twin.npy --abs 1e-5 --rel 1e-3 --audit");
   parser.text("EXPECTED", "PATH", paths[0], "The result that is right");
   parser.text("ACTUAL", "PATH", paths[1], "The result under test");
@@ -128,20 +141,22 @@ int compare_command(Arguments arguments) {
   for (const std::string& key : keys) add_key(key, rules);
   of_expected = {layout.format, of_expected.type.empty() ? layout.type : of_expected.type, layout.shape,
                  of_expected.strides.empty() ? layout.strides : of_expected.strides};
-  std::error_code ignored;
-  const auto is_same = [&](const std::string& a, const std::string& b) {
-    return std::filesystem::equivalent(a, b, ignored);
-  };
-  if (is_same(page, paths[0]) || is_same(page, paths[1]))
-    throw Error("--html would overwrite " + page + ", which is being compared");
+  std::optional<host::AtomicFile> page_file;
+  if (!page.empty()) {
+    for (const std::string& path : paths) refuse_to_overwrite(path, page);
+    page_file.emplace(page);
+  }
 
   std::set_new_handler(out_of_memory);
   const compare::Comparison comparison =
       compare::compare_files({paths[0], of_expected.reading()}, {paths[1], layout.reading()}, rules);
   compare::refuse_same_file(paths[0], paths[1]);  // Second, so that a damaged file is reported as that.
+  if (page_file) {
+    page_file->write(report::html(comparison, paths[1] + " against " + paths[0]));
+    page_file->commit();
+  }
   fmt::print("{}",
              as_json ? report::json(comparison) : report::terminal(comparison, wants_colour(STDOUT_FILENO)));
-  if (!page.empty()) host::write_file(page, report::html(comparison, paths[1] + " against " + paths[0]));
   return comparison.passed() ? kFine : kCheckFailed;
 }
 

@@ -254,6 +254,7 @@ void compare_folders(const Source& expected, const Source& actual, Setting setti
         if (side == 1) continue;
         const bool both_empty = fs::is_empty(expected.path / name) && fs::is_empty(actual.path / name);
         if (both_empty) judge.warn("it is empty on both sides");
+        if (both_empty && !judge.bounds_of({}).empty()) judge.count_empty("");
         if (both_empty) continue;
         const std::array sources = {inside(expected, name), inside(actual, name)};
         const auto why_bytes = FilePair(sources[0], sources[1], setting, judge).compare();

@@ -102,10 +102,10 @@ std::optional<ProcessInfo> process_info(int pid) {
   passwd entry{};
   passwd* found = nullptr;
   ::getpwuid_r(status.st_uid, &entry, strings.data(), strings.size(), &found);
-  std::array<char, 100> command{};
-  std::ifstream(folder + "/cmdline").read(command.data(), command.size());
+  std::string program;  // Its arguments may hold a secret.
+  std::getline(std::ifstream(folder + "/comm"), program);
   return ProcessInfo{found != nullptr ? entry.pw_name : "user " + std::to_string(status.st_uid),
-                     std::string(trim(one_line({command.data(), command.size()})))};
+                     one_line(program)};
 }
 
 Checkout checkout_of(const std::filesystem::path& folder) {

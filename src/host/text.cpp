@@ -1,7 +1,6 @@
 #include "host/text.h"
 
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <algorithm>
 #include <array>
@@ -99,24 +98,6 @@ std::string spreadsheet_text(std::string_view text) {
 void require_utf8(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw Error("the file is UTF-16; save it as UTF-8");
-}
-
-std::optional<std::string> from_utf16(std::string_view text) {
-  if (!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF")) return std::nullopt;
-  std::string input(text);
-  std::string result(text.size() / 2 * 3, '\0');
-  char* from = input.data();
-  char* to = result.data();
-  size_t unread = input.size();
-  size_t room = result.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1) throw Error("the file is UTF-16; save it as UTF-8");
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  if (unread > 0)
-    throw Error(fmt::format("the file is UTF-16, and damaged at byte {}", text.size() - unread));
-  result.resize(result.size() - room);
-  return result;
 }
 
 std::string escape_markup(std::string_view text) {

@@ -27,9 +27,6 @@ std::string spreadsheet_text(std::string_view text);
 /// Throws if `text` starts with the byte-order mark of UTF-16, which some Windows tools write.
 void require_utf8(std::string_view text);
 
-/// `text` as UTF-8, if it starts with the byte-order mark of UTF-16. Throws if it is then not valid.
-std::optional<std::string> from_utf16(std::string_view text);
-
 /// `text` as XML or HTML content or attribute value, valid UTF-8 with no forbidden control character.
 std::string escape_markup(std::string_view text);
 

@@ -119,6 +119,10 @@ struct EntryResult {
   std::vector<std::string> made;
 };
 
+/// Removes from an entry whose verdict is FAIL or ERROR every speed-up, and every ratio that is in its
+/// favour. What shows that it broke max_slowdown, or left it undecided, stays.
+void withhold_gains(EntryResult& entry);
+
 struct HostRecord {
   std::string twinproof;
   std::string time;

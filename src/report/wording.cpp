@@ -106,7 +106,7 @@ std::vector<std::string> details(const EntryResult& entry) {
     if (step.timing) lines.push_back(step.name + ": " + describe(*step.timing));
     for (const std::string& note : step.notes) lines.push_back(step.name + ": " + note);
   }
-  if (entry.reused) lines.emplace_back("reused from the interrupted run");
+  if (entry.reused) lines.push_back("kept from the run of " + entry.time);
   for (std::string& line : lines) line = host::one_line(line);
   return lines;
 }
@@ -128,10 +128,9 @@ std::string last_line(const RunResult& run) {
                         shard->all_entries);
   }
   if (run.interrupted) line += "; interrupted";
-  const bool proved = std::ranges::any_of(run.entries, [](const EntryResult& entry) {
-    return entry.verdict == Verdict::kPass && std::ranges::any_of(entry.steps, &StepResult::is_check);
-  });
-  return proved || run.count(Verdict::kFail) > 0 ? line : line + ": nothing was proved";
+  if (run.has_checked()) return line;
+  const bool needs_leave = run.is_empty_handed() && !run.allows_unchecked && run.count(Verdict::kError) == 0;
+  return line + ": nothing was proved" + (needs_leave ? " (exit 2; --allow-unchecked accepts that)" : "");
 }
 
 Excerpt excerpt(const RunResult& run) {

@@ -47,6 +47,20 @@ std::optional<report::RunResult> read_baseline(const fs::path& baseline, const P
   return stored;
 }
 
+/// A time from the first release does not name its device, which the record of its run does.
+std::map<std::string, report::EntryResult> entries_by_folder(const report::RunResult& run) {
+  std::map<std::string, report::EntryResult> entries;
+  for (const report::EntryResult& entry : run.entries) {
+    const auto backend = run.host.backends.find(entry.backend);
+    const bool has_card = backend != run.host.backends.end() && backend->second.device;
+    for (report::StepResult& step : (entries[entry.folder] = entry).steps) {
+      if (step.timing && step.timing->device.empty())
+        step.timing->device = has_card ? backend->second.device->name : run.host.processor;
+    }
+  }
+  return entries;
+}
+
 bool uses_build(const Plan& plan, const Entry& entry) {
   return uses(entry.needs, Late::kBuild) || names_build(plan.backends.at(entry.backend).environment) ||
          std::ranges::any_of(entry.steps, [](const Step& step) {
@@ -62,6 +76,7 @@ run::Outline outline_of(const Ledger& ledger, const Plan& plan, const RunSetting
                        .baseline = settings.baseline,
                        .allows_unchecked = ledger.allows_unchecked(),
                        .secrets = plan.secrets,
+                       .home = plan.folder,
                        .source = ledger.file()};
   for (const Entry& entry : plan.entries) {
     outline.entries.push_back(bare_result(entry, report::Verdict::kError));
@@ -136,8 +151,7 @@ std::map<std::string, report::BackendRecord> LedgerSuite::open(const run::Contex
     }
     if (auto obstacle = obstacle_of(*context_, entry)) obstacles_[place] = std::move(*obstacle);
   }
-  for (size_t i = 0; baseline_ && i < baseline_->entries.size(); ++i)
-    context_->baseline[baseline_->entries[i].folder] = baseline_->entries[i];
+  if (baseline_) context_->baseline = entries_by_folder(*baseline_);
   return records;
 }
 

@@ -92,6 +92,7 @@ void perform(StepRun& run, const ParityStep& work) {
 
   // With no reference, comparing the output with itself still finds one that is unreadable or empty.
   const compare::Source output{call.output, work.of_twin};
+  if (!expected.empty()) compare::refuse_same_file(expected, call.output);
   const compare::Comparison comparison =
       expected.empty() ? compare::compare_files(output, output, {work.rules.tolerance, work.rules.keys})
                        : compare::compare_files({expected, work.of_reference}, output, work.rules);

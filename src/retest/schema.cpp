@@ -100,7 +100,7 @@ constexpr std::array kStepKeys = {
     Key{"notes", kTextTable, "Figures to lift from what the command prints: regular expressions, by label"},
     Key{"twin", kTexts, "The command under test; it writes {output}, or else prints its result", kParityStep},
     Key{"reference", kTexts, "The command whose result is right", kParityStep},
-    choice("format", "json xml csv tsv npy npz safetensors raw bytes folder",
+    choice("format", "json xml csv tsv txt npy npz safetensors pt raw bytes folder",
            "How the outputs are read; default json"),
     Key{"dtype", kText, "The element type of raw outputs, such as bf16", kParityStep},
     Key{"reference_dtype", kText, "That of the reference's output, if it is another", kParityStep},
@@ -131,7 +131,8 @@ constexpr std::array kStepKeys = {
     Key{"rate_at", kText, "A JSON pointer to the units a second that the command measured for its own work",
         kTimingStep},
     Key{"max_slowdown", kNumber,
-        "Fails if surely slower than the baseline or other build by this share, such as 0.1", kTimingStep},
+        "Passes only if shown to be at most this share slower than the baseline or other build, such as 0.1",
+        kTimingStep},
 };
 
 constexpr std::array kToleranceKeys = {

@@ -46,8 +46,4 @@ std::vector<report::Series> measure(const std::vector<Contender>& contenders,
                                     const std::optional<Counts>& counts, const TimingPolicy& policy,
                                     const Question& is_open = {});
 
-/// Removes from an entry whose verdict is FAIL or ERROR every speed-up, and every ratio that is in its
-/// favour. What shows that it broke max_slowdown, or left it undecided, stays.
-void withhold_gains(report::EntryResult& entry);
-
 }  // namespace twinproof::retest

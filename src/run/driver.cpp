@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cluster/job.h"
+#include "host/machine.h"
 #include "report/result_folder.h"
 #include "run/run.h"
 #include "twinproof/error.h"
@@ -60,10 +61,12 @@ void withdraw_mixed_verdicts(Run& run, const Workspace::Files& files) {
 /// Records all code that `merge` must find the same in every shard, also what no entry of this one names.
 void record_code(Run& run) {
   const Outline& outline = run.suite.outline();
-  const bool is_committed = !run.result.host.commit.empty() && !run.result.host.dirty;
+  const host::Checkout checkout = host::checkout_of(outline.home);
+  const bool is_committed =
+      !checkout.commit.empty() && !checkout.dirty && checkout.commit == run.result.host.commit;
   for (auto& [backend, record] : run.result.host.backends) {
     if (!record.absent.empty()) continue;
-    record.code = run.code.code_of(backend, outline.root);
+    record.code = run.code.code_of(backend, outline.home);
     const auto build = outline.builds.find(backend);
     for (const auto& [path, state] : run.workspace.at_start()) {
       if (!state.is_code || host::state_of(path).value_or(host::FileState{}).identity != state.identity)
@@ -71,9 +74,9 @@ void record_code(Run& run) {
       if (build != outline.builds.end() && host::is_within(path, build->second)) {
         const Input input = run.provenance.input_at(path, build->second);
         record.code.emplace(input.name, input.hash);
-      } else if (!is_committed && host::is_within(path, outline.root) &&
-                 !path.starts_with((outline.root / "build").native())) {
-        record.code.emplace(fs::path(path).lexically_relative(outline.root),
+      } else if (!is_committed && host::is_within(path, outline.home) &&
+                 !path.starts_with((outline.home / "build").native())) {
+        record.code.emplace(fs::path(path).lexically_relative(outline.home),
                             run.provenance.input_at(path, {}).hash);
       }
     }

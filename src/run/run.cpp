@@ -44,6 +44,7 @@ void Run::conclude(EntryResult& entry) const {
     if (std::ranges::count(options.required, entry.backend) > 0)
       replay.push_back("--require=" + entry.backend);
     entry.replay = secrets.command_line(replay);
+    report::withhold_gains(entry);
   }
   report::mask_secrets(entry, secrets);
 }

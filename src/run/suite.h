@@ -55,6 +55,8 @@ struct Outline {
 
   /// The folders of run/workspace.h; none if no command of the user's runs.
   std::vector<std::filesystem::path> workspace;
+  /// The folder from which those commands name their files.
+  std::filesystem::path home;
   /// A file there that need not stay the same, because the recipes cover what it says.
   std::filesystem::path source;
   /// The build of each backend whose entries use one.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/ascii.h"
+#include "host/encoding.h"
 #include "host/files.h"
 #include "host/text.h"
 #include "store/ignore.h"
@@ -82,13 +83,12 @@ void Section::require_only(const std::vector<std::string>& known) const {
 
 void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
   if (std::error_code unreadable; !fs::exists(file, unreadable)) return;
-  std::string text = host::read_file(file);
-  text = host::from_utf16(text).value_or(text);
+  std::string text = host::decode_text(host::read_file(file));
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   Section* section = nullptr;
   size_t number = 0;
   size_t key_indent = std::string::npos;
-  for (const std::string& whole : host::split(host::without_bom(text), '\n')) {
+  for (const std::string& whole : host::split(text, '\n')) {
     ++number;
     const std::string_view line = host::trim(whole);
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;

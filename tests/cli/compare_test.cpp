@@ -174,7 +174,6 @@ TEST_F(CompareCommand, DamagedFilesExitTwoNamingTheCauseUnderAMemoryCap) {
       {"f.json", "<VMAF version=\"3\">", "named as json, but holds xml"},
       {"f.json", std::string(1'000'000, '['), "deeper than 100"},
       {"f.safetensors", "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x7F{}", "declares a header of"},
-      {"f.safetensors", safetensors("{" + std::string(9 << 20, ' ') + "}", ""), "longer than the limit"},
       {"f.safetensors", one_tensor("400", "0, 1600"), "x: it ends at byte 1600"},
       {"f.safetensors", one_tensor("3", "0, 8"), "takes 12 bytes"},
       {"f.safetensors", one_tensor("1", "4, 8"), "byte 0 of its data belongs to no tensor"},

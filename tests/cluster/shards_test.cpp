@@ -86,25 +86,38 @@ TEST_F(Shards, FromDifferentCheckoutsMergeIntoTheFolderOfOneRun) {
   EXPECT_THAT(merged, exits(1, {"6 passed, 2 failed, 0 skipped\n", "--only=R-2"}));
   EXPECT_THAT(merged.out, testing::Not(HasSubstr("--shard")));
   EXPECT_EQ(read("merged/summary.tsv"), read("out/summary.tsv"));
-  EXPECT_EQ(shell("cd merged && find . | sort").out, shell("cd out && find . | sort").out);
+  EXPECT_EQ(shell("cd merged && find * | sort").out, shell("cd out && find * | sort").out);
   EXPECT_THAT(results("merged").entries[2].ran_in, HasSubstr("shard 2/3 on "));
   EXPECT_THAT(twinproof("run --only R-1 --baseline merged --out next"),
               exits(0, {"identical to the baseline"}));
 }
 
-TEST_F(Shards, OfDifferentBuildsMergeWithAWarning) {
-  ledger("[[row]]\nid = 'R{k}'\nmatrix = { k = [1, 2] }\nstep = [{ run = '{build}/check' }]");
-  script("build/check", "true");
-  script("copy/check", "true");
-  script("stale/check", "true # of yesterday");
+TEST_F(Shards, OfDifferentBuildsAreRefused) {
+  ledger(
+      "[[row]]\nid = 'R{k}'\nmatrix = { k = [1, 2] }\nstep = [{ run = '{build}/check{k}', needs = "
+      "'{build}/data' }]");
+  for (const std::string build : {"build", "copy", "stale"}) {
+    for (const char* program : {"/check1", "/check2"}) script(build + program, "true");
+    write(build + "/data/input", "1");
+  }
+  script("stale/check1", "true # of yesterday");
   twinproof("run --shard 1/2 --out s1");
   twinproof("run --shard 2/2 --out copied --build-dir copy");
   twinproof("run --shard 2/2 --out other --build-dir stale");
-  const Ran alike = twinproof("merge s1 copied --out merged");
-  EXPECT_THAT(alike, exits(0, {"2 passed"}));
-  EXPECT_THAT(alike.error, testing::Not(HasSubstr("warning")));
-  EXPECT_THAT(twinproof("merge s1 other --out merged"),
-              exits(0, {"no verdict on one build: {build}/check for cpu differs between shard 1/2"}));
+  expect_refusal("s1 other", "different builds: {build}/check1 for cpu differs between shard 1/2");
+  EXPECT_THAT(twinproof("merge s1 copied --out merged"), exits(0, {"2 passed"}));
+}
+
+TEST_F(Shards, OfDifferentEnginesAreRefused) {
+  const auto verify = [&](const std::string& flags) {
+    twinproof("bundle verify --builtin --filter *Matmul* --engine-command 'sh engine.sh {outputs}' " + flags);
+  };
+  write("engine.sh", ". ./kernel.sh");
+  write("kernel.sh", "true");
+  verify("--shard 1/2 --out s1");
+  write("kernel.sh", "true # mended");
+  verify("--shard 2/2 --out s2");
+  expect_refusal("s1 s2", "kernel.sh for command differs");
 }
 
 TEST_F(Shards, MayBeEmpty) {
@@ -149,7 +162,7 @@ TEST_F(Shards, ThatDoNotMakeUpOneRunAreRefused) {
   expect_refusal("s1 edited", "edited/results.json");
 
   EXPECT_THAT(twinproof("merge s1 s2 --out s1"), exits(2, {"would write into the shard s1"}));
-  EXPECT_THAT(twinproof("merge s1 s2 --out ."), exits(1, {"6 passed, 2 failed"}));
+  EXPECT_THAT(twinproof("merge s1 s2 --out ."), exits(2, {"is no result folder"}));
   edit_second("/interrupted", true);
   EXPECT_THAT(twinproof("merge s1 edited --out merged"), exits(2, {"; interrupted"}));
 }
@@ -172,7 +185,7 @@ TEST_F(Shards, OfBundlesMergeIntoTheVerdictOfOneRun) {
   expect_refusal("s1 other", "plans differ");
   EXPECT_THAT(twinproof("merge s1 s2 --out merged"), exits(0));
   EXPECT_EQ(read("merged/summary.tsv"), read("out/summary.tsv"));
-  EXPECT_EQ(shell("cd merged && find . | sort").out, shell("cd out && find . | sort").out);
+  EXPECT_EQ(shell("cd merged && find * | sort").out, shell("cd out && find * | sort").out);
 
   // To refuse every graph is no success, in parts either.
   for (const char* shard : {"1/2 --out s1", "2/2 --out s2"})

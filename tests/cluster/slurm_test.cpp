@@ -16,10 +16,7 @@ using testing::HasSubstr;
 
 class Slurm : public SlurmSandbox {
  protected:
-  Slurm() {
-    fake_cards({"First", "Second"});
-    environment["TWINPROOF_LOCK_DIR"] = "";
-  }
+  Slurm() { fake_cards({"First", "Second"}); }
 
   void refuses_what_no_node_has() {
     row("run = 'true'", "cuda");
@@ -60,7 +57,7 @@ twin = ['sh', '-c', 'printf %s "$0" > text; echo $CUDA_VISIBLE_DEVICES > card; e
                 exits(2, {"3 jobs for cpu", "1 job for cpu", "1 job for cuda"}));
     EXPECT_EQ(read(out + "/summary.tsv"), read("local/summary.tsv"));
     const auto files = [&](const std::string& folder) {
-      return execute({"sh", "-c", "cd \"$0\" && find . -name .slurm -prune -o -print | sort", folder}).out;
+      return execute({"sh", "-c", "cd \"$0\" && find * | sort", folder}).out;
     };
     EXPECT_EQ(files(out), files("local"));
     EXPECT_EQ(read("text"), text);
@@ -69,7 +66,6 @@ twin = ['sh', '-c', 'printf %s "$0" > text; echo $CUDA_VISIBLE_DEVICES > card; e
     for (const report::EntryResult& entry : results(out).entries)
       EXPECT_THAT(entry.ran_in, testing::EndsWith(entry.backend == "cuda" ? " on n1" : " on n2"));
     EXPECT_THAT(read(out + "/host.txt"), testing::AllOf(HasSubstr("cuda: on n1"), HasSubstr("cpu: on n2")));
-    EXPECT_TRUE(exists("cache/twinproof/locks/n1") && exists("cache/twinproof/locks/n2"));
   }
 
   void verifies_bundles_as_a_local_run_does() {

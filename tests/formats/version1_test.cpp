@@ -1,5 +1,4 @@
 // What release 0.1.0 stored, in tests/data/version1, opened by today's program.
-#include "host/json.h"
 #include "retest/placeholders.h"
 #include "support/repository.h"
 
@@ -40,8 +39,8 @@ class Version1 : public Repository {
 TEST_F(Version1, ALedgerWithEveryKeyChecksAndRuns) {
   restore("every-key");
   EXPECT_THAT(twinproof("check"), exits(0, {"9 entries"}));
-  EXPECT_THAT(run(), exits(0, {"40 values identical", "rate 12", "250 ns/frame", "speed-up 4.00x",
-                               "100 ns/unit", "7 passed, 0 failed, 2 skipped"}));
+  EXPECT_THAT(run(), exits(0, {"the very command of its reference", "rate 12", "250 ns/frame",
+                               "speed-up 4.00x", "100 ns/unit", "5 passed, 0 failed, 4 skipped"}));
   EXPECT_TRUE(exists("out/commands/cpu/cleaned"));
 }
 
@@ -62,18 +61,7 @@ TEST_F(Version1, AResultFolderIsResumed) {
     return std::ranges::count(results("results").entries, true, &report::EntryResult::reused);
   };
   EXPECT_THAT(twinproof("run --out results --resume"), exits(2, findings));
-  EXPECT_EQ(reused(), 0) << "they are from another machine";
-
-  // With this machine's stamps on them, the stored passes and the stored failure are kept.
-  const report::RunResult here = results("results");
-  restore("verdicts");
-  for (const report::EntryResult& entry : here.entries) {
-    const std::string file = "results/" + entry.folder + "/result.json";
-    host::Json stored = host::parse_json(read(file));
-    stored["entries"][0]["recipe"] = entry.recipe;
-    stored["entries"][0]["files"] = entry.files;
-    write(file, stored.dump());
-  }
+  EXPECT_EQ(reused(), 0) << "they do not say what their commands could have loaded";
   EXPECT_THAT(twinproof("run --out results --resume"), exits(2, findings));
   EXPECT_EQ(reused(), 3);
   expect_every_verdict("results");

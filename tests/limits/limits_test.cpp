@@ -71,6 +71,12 @@ std::vector<Limit> ledger_limits() {
        R"sh(check "run = 'true {unknown}'
                  matrix.a = [$(seq -s, $n)]")sh",
        "at most 100000 combinations", "unknown placeholder"},
+      {"Steps of a ledger", 500'000,
+       R"sh(check "run = 'true {unknown}'
+                 $(for ((i = n - 1; i > 0; i -= 100000)); do
+                     echo "[[row.step]]"; echo "run = 'true'"; echo "matrix.a = [$(seq -s, $((i < 100000 ? i : 100000)))]"
+                   done)")sh",
+       "at most 500000 steps", "unknown placeholder"},
       {"Levels of variables that use variables", 16,
        R"sh(check "run = 'true {v$n}'" "v1 = 1
                  $(for ((i = 2; i <= n; ++i)); do echo "v$i = '{v$((i - 1))}'"; done)")sh",

@@ -10,7 +10,7 @@ class Baseline : public Sandbox {
   void record(const std::string& step, const std::string& now) const {
     write("value", "1");
     row("twin = 'cat value'\n" + step);
-    ASSERT_THAT(twinproof("run --out base"), exits(0));
+    ASSERT_THAT(twinproof("run --out base --allow-unchecked"), exits(0));
     write("value", now);
   }
 
@@ -58,8 +58,18 @@ TEST_F(Baseline, AMissingOrSelfSameBaselineNeverPasses) {
   EXPECT_THAT(run("--baseline base"), exits(2, {"version 2"}));
 }
 
+TEST_F(Baseline, AFolderWithNoResultsIsRefused) {
+  row("reference = 'echo 1'\ntwin = 'printf 1'");
+  fs::create_directory(path("empty"));
+  ASSERT_THAT(twinproof("run --dry-run --out dry"), exits(0));
+  ASSERT_THAT(twinproof("run --out runs/first"), exits(0));
+  for (const std::string folder : {"empty", "dry", "runs"})
+    EXPECT_THAT(run("--baseline " + folder), exits(2, {"holds no results"})) << folder;
+  EXPECT_FALSE(exists("out"));
+}
+
 TEST_F(Baseline, RecordsTheCommitAndItsDirtyState) {
-  record("", "1");
+  record("repeat = 2", "1");
   ASSERT_THAT(shell("git init -q . && git add value && git -c user.name=t -c user.email=t@t commit -qm t && "
                     "echo >> value"),
               exits(0));
@@ -180,75 +190,6 @@ TEST_F(Baseline, AVersion1FolderStillOpens) {
   const report::RunResult stored = results("v1/results");
   EXPECT_EQ(stored.entries.at(0).steps.at(0).comparison.value().differences.at(0).largest_error, 0.25);
   EXPECT_EQ(stored.entries.at(0).steps.at(1).timing.value().twin.samples.size(), 3U);
-}
-
-class Resume : public Sandbox {
- protected:
-  /// Whether --resume ran the entry again.
-  bool reruns(const std::string& flags = "") const {
-    const size_t before = lines_in("runs");
-    EXPECT_THAT(run("--resume " + flags), exits(0, {"1 passed"}));
-    return lines_in("runs") > before;
-  }
-};
-
-TEST_F(Resume, ReusesAnEntryOnlyWhileNothingItDependsOnHasChanged) {
-  const std::string step =
-      "twin = '{build}/kernel --in=argument {threads}'\nreference = 'echo 1'\nneeds = ['needed', 'folder']\n";
-  script("build/kernel", "echo >> runs; echo 1");
-  for (const char* file : {"argument", "needed", "folder/file", "build/plugin.so"}) write(file, "1");
-  row(step);
-  EXPECT_TRUE(reruns());
-  EXPECT_FALSE(reruns());
-  for (const char* file : {"argument", "needed", "folder/file", "build/plugin.so"}) {
-    write(file, "2");
-    EXPECT_TRUE(reruns()) << file;
-    EXPECT_FALSE(reruns()) << file;
-  }
-  script("build/kernel", "echo >> runs; echo 1.0");
-  EXPECT_TRUE(reruns());
-  row(step + "tolerance.abs = 1");
-  EXPECT_TRUE(reruns());
-  fs::remove(path("out/R/cpu/step1-cpu.json"));
-  EXPECT_TRUE(reruns());
-  EXPECT_TRUE(reruns("--threads 99"));
-}
-
-TEST_F(Resume, NoticesABuildThatOnlyTheEnvironmentNames) {
-  script("launch", R"("$KERNELS/kernel")");
-  script("build/kernel", "echo >> runs");
-  row("run = './launch'\nenv.KERNELS = '{build}'");
-  EXPECT_TRUE(reruns());
-  EXPECT_FALSE(reruns());
-  script("build/kernel", "exit 1");
-  EXPECT_THAT(run("--resume"), exits(1));
-}
-
-TEST_F(Resume, NoticesAChangedLibrary) {
-  write("main.cpp",
-        "#include <cstdlib>\nint f();\nint main() { return std::system(\"echo >> runs\") + f(); }");
-  const auto build_library = [&](const std::string& body) {
-    write("f.cpp", body);
-    return shell("c++ -shared -fPIC f.cpp -o libf.so");
-  };
-  ASSERT_THAT(build_library("int f() { return 0; }"), exits(0));
-  ASSERT_THAT(shell("c++ main.cpp -L. -lf -Wl,-rpath,$PWD -o program"), exits(0));
-  row("run = './program'");
-  EXPECT_TRUE(reruns());
-  EXPECT_FALSE(reruns());
-  ASSERT_THAT(build_library("int f() { return 1; }"), exits(0));
-  EXPECT_THAT(run("--resume"), exits(1));
-}
-
-TEST_F(Resume, ContinuesAfterAKillInTheNewestFolder) {
-  script("second", "[ -e again ] || { touch again; kill -9 $PPID; }");
-  ledger(
-      "row = [{ id = 'A', step = [{ run = \"sh -c 'echo >> runs'\" }] }, { id = 'B', step = [{ run = "
-      "'./second' }] }]");
-  EXPECT_THAT(twinproof("run --resume"), exits(2, {"no earlier run"}));
-  ASSERT_EQ(twinproof("run").code, -9);
-  EXPECT_THAT(twinproof("run --resume"), exits(0, {"2 passed", "reused"}));
-  EXPECT_EQ(lines_in("runs"), 1U);
 }
 
 }  // namespace

@@ -22,10 +22,27 @@ Words names_of_steps(const Entry& entry) {
 }
 
 TEST(SplitCommand, QuotesAsAShellDoesAndExpandsNothing) {
-  EXPECT_THAT(split_command(R"( a  'b c' "d \"e\" \f" g\ h '' $HOME;* )"),
+  EXPECT_THAT(split_command(R"( a  'b c' "d \"e\" \f" g\ h '' $HOME\;* )"),
               ElementsAre("a", "b c", R"(d "e" \f)", "g h", "", "$HOME;*"));
-  EXPECT_THAT(split_command("a \\\n b\n\tc"), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(split_command("\n a \\\n b \\\r\n\tc\n"), ElementsAre("a", "b", "c"));
   EXPECT_THROW(split_command("a 'b"), Error);
+}
+
+TEST(SplitCommand, RefusesWhatOnlyAShellCouldCarryOut) {
+  for (const std::string syntax : {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1", "`", "$(", "\n"}) {
+    for (const std::string& text : {"./a " + syntax + " ./b", "./a" + syntax + "./b"})
+      EXPECT_THAT([&] { split_command(text); }, testing::ThrowsMessage<Error>(HasSubstr("sh -c"))) << text;
+    EXPECT_THAT(split_command("./a '" + syntax + "'"), ElementsAre("./a", syntax));
+  }
+}
+
+TEST(Plan, NestedMatricesHaveOneLimit) {
+  std::string values = "[0";
+  for (int i = 1; i < 400; ++i) values += "," + std::to_string(i);
+  const std::string text = "[[row]]\nid = 'R{a}'\nmatrix.a = " + values +
+                           "]\nstep = [{ run = 't {b}', matrix.b = " + values + "] }]";
+  EXPECT_THAT([&] { plan_of(text); },
+              testing::ThrowsMessage<Error>(HasSubstr("at most 100000 combinations")));
 }
 
 TEST(SplitCommand, UndoesShellWords) {

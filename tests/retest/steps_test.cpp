@@ -76,7 +76,7 @@ TEST_F(Steps, AnExtractorOnTheCpuFailsAndItsTimeIsNotFiled) {
       "log.json",
       R"({"backend_used": "fpga", "feature_backends": [{"extractor": "a_fpga", "n": 1}, {"extractor": "b"}], "v": 1})");
   const std::string step =
-      "reference = 'cat log.json'\ntwin = 'cat log.json'\noutput_has.'/backend_used' = '{backend}'\n";
+      "reference = 'head log.json'\ntwin = 'cat log.json'\noutput_has.'/backend_used' = '{backend}'\n";
   row(step + "output_has.'/feature_backends' = [{ extractor = 'a_{backend}' }]", "fpga");
   EXPECT_THAT(run(), exits(0));
   row(step +
@@ -95,22 +95,11 @@ TEST_F(Steps, ForbiddenTextIsFoundAcrossWritesInEveryKindOfStep) {
   }
 }
 
-TEST_F(Steps, SkippedChecksAreNoPass) {
-  script("skip", "echo 'no such card' >&2; exit 77");
-  row("run = './skip'\n[[row.step]]\nreference = 'echo 1'\ntwin = './skip'\n[[row.step]]\ntime = 'true'");
-  EXPECT_THAT(run(), exits(0, {"SKIP", "no such card", "nothing was proved"}));
-  EXPECT_THAT(run("--require cpu"), exits(2, {"ERROR"}));
-  row("run = './skip'\n[[row.step]]\nrun = 'true'");
-  EXPECT_THAT(run(), exits(0, {"1 passed", "step1: skipped"}));
-  row("time = 'true'\n[[row.step]]\ntwin = 'echo 1'");
-  EXPECT_THAT(run(), exits(0, {"compared with nothing", "nothing was proved"}));
-}
-
 TEST_F(Steps, AbsentDevicesAreSkippedInEveryReport) {
   ledger(
       "[[row]]\nid = 'R{k}'\nmatrix.k = [1, 2, 3]\nbackends = ['cuda']\nneeds = 'missing'\nstep = [{ run = "
       "'touch ran' }]");
-  EXPECT_THAT(run(), exits(0, {"0 passed, 0 failed, 3 skipped: nothing was proved"}));
+  EXPECT_THAT(run(), exits(2, {"0 passed, 0 failed, 3 skipped: nothing was proved"}));
   const std::string reason = results().entries[0].reason;
   ASSERT_FALSE(reason.empty());
   for (const std::string file : {"summary.tsv", "summary.md", "junit.xml", "report.html", "host.txt"}) {
@@ -146,7 +135,7 @@ TEST_F(Steps, AProbeDecidesWhetherABackendIsThere) {
   ledger(
       "backend.fpga = { probe = './probe', env.SLOT = 3 }\nrow = [{ id = 'R', backends = 'fpga', step = [{ "
       "run = 'true' }] }]");
-  EXPECT_THAT(run(), exits(0, {"SKIP", "no card in slot 3"}));
+  EXPECT_THAT(run(), exits(2, {"SKIP", "no card in slot 3"}));
   write("card", "");
   EXPECT_THAT(run(), exits(0, {"1 passed"}));
 }
@@ -165,14 +154,6 @@ TEST_F(Steps, APatternThatBacktracksForEverOnlyLosesItsNote) {
   EXPECT_THAT(run(), exits(0, {"fast brown", "slow not printed"}));
 }
 
-TEST_F(Steps, NoSkipsMakesAnErrorOfAPassWithASkippedStep) {
-  row("run = 'sh -c \"exit 77\"'\n[[row.step]]\nrun = 'true'");
-  EXPECT_THAT(run("--require cpu"), exits(0, {"1 passed"}));
-  EXPECT_THAT(run("--no-skips --resume"), exits(2, {"--no-skips: a step was skipped"}));
-  row("run = 'true'");
-  EXPECT_THAT(run("--no-skips"), exits(0, {"1 passed"}));
-}
-
 TEST_F(Steps, TheReplayOfARequiredEntryIsAnErrorToo) {
   row("run = 'true'", "cuda");
   ASSERT_THAT(run("--require cuda"), exits(2));
@@ -182,13 +163,13 @@ TEST_F(Steps, TheReplayOfARequiredEntryIsAnErrorToo) {
 TEST_F(Steps, ValuesStayTextAndPathsAreTheCallers) {
   write("project/twinproof.toml",
         "version = 1\nvars = { data_dir = '', label = '', out = '', more = ['x'] }\n"
-        "row = [{ id = 'R', step = [{ twin = 'printf %s| {data_dir} {label} {build} {out} {more}', format = "
+        "row = [{ id = 'R', step = [{ twin = 'printf %s/ {data_dir} {label} {build} {out} {more}', format = "
         "'bytes' }] }]");
   EXPECT_THAT(run("project/twinproof.toml --data-dir d --label '$(touch x); {n}' --build-dir cpu=b --var-out "
-                  "o --more [1,2] --more 3"),
+                  "o --more [1,2] --more 3 --allow-unchecked"),
               exits(0));
   EXPECT_EQ(read("out/R/cpu/step1-cpu.bin"),
-            path("d").string() + "|$(touch x); {n}|" + path("b").string() + "|o|[1,2]|3|");
+            path("d").string() + "/$(touch x); {n}/" + path("b").string() + "/o/[1,2]/3/");
 }
 
 TEST_F(Steps, EveryVariableHasAFlagOrAClashIsNamed) {
@@ -199,22 +180,41 @@ TEST_F(Steps, EveryVariableHasAFlagOrAClashIsNamed) {
   EXPECT_THAT(run(), exits(2, {"twinproof.toml: 'a_b' and another", "--var-a-b"}));
 }
 
-TEST_F(Steps, ASharedReferenceAndAFixtureRunOnce) {
-  // Not the file that its argument names: that would be an input, and one that changes between the entries.
-  script("count", R"(echo >> "$1.txt"; echo 1)");
-  const std::string head =
-      "backend = { a = {}, b = {} }\nfixture.f.make = './count made'\n[[row]]\nid = 'R'\nbackends = ['a', "
-      "'b']\n";
-  const std::string parity = "{ fixtures = ['f'], reference = './count references', twin = './count twins' }";
-  ledger(head + "step = [" + parity + "]");
-  EXPECT_THAT(run(), exits(0, {"2 passed"}));
-  EXPECT_THAT((std::vector{lines_in("made.txt"), lines_in("references.txt"), lines_in("twins.txt")}),
-              testing::ElementsAre(1, 1, 2));
-  EXPECT_TRUE(exists("out/R/a/f-reference.json") && exists("out/R/b/f-reference.json"));
+TEST_F(Steps, RepeatsMayBeHeldToTheTolerance) {
+  script("atomics", "echo >> runs; echo [1.00$(wc -l < runs), 2.5, 7.5]");
+  const std::string step =
+      "reference = 'echo [1.0,2.5,7.5]'\ntwin = './atomics'\ntolerance.abs = 0.0055\nrepeat = 3\n";
+  row(step);
+  EXPECT_THAT(run(), exits(1, {"non-deterministic: run 2 of 3"}));
+  row(step + "repeat_within = 'tolerance'");
+  EXPECT_THAT(run(), exits(0, {"1 passed"}));
+  write("runs", "\n\n\n");
+  EXPECT_THAT(run(), exits(1, {"run 3 of 3 differs from the reference"}));
+}
 
-  ledger(head + "step = [{ run = 'true' }, " + parity + "]");
-  EXPECT_THAT(run(), exits(0));
-  EXPECT_EQ(lines_in("references.txt"), 3U) << "a run step may have changed what the reference reads";
+TEST_F(Steps, AToleranceMayUsePlaceholders) {
+  ledger(R"(vars = { atol = 0.001, bound = 'exact' }
+[[row]]
+id = 'R{terms}'
+matrix.terms = [1, 10000]
+[[row.step]]
+reference = 'echo [1.5,2.5,7.5]'
+twin = 'echo [1.55,2.5,7.5]'
+tolerance = { atol = '{atol}', terms = '{terms}' }
+[[row]]
+id = 'whole'
+step = [{ reference = 'echo [1.5,2.5,7.5]', twin = 'echo [1.55,2.5,7.5]', tolerance = '{bound}' }])");
+  EXPECT_THAT(run(), exits(1, {"1 passed, 2 failed"}));
+  EXPECT_THAT(run("--atol 0.1 --bound rel:0.1"), exits(0, {"3 passed"}));
+  EXPECT_THAT(run("--atol wide"), exits(2, {"twinproof.toml:9", "wide"}));
+}
+
+TEST_F(Steps, AFailedTwinShowsNoSpeedUp) {
+  script("clock", R"(echo "{\"s\": $1}")");
+  row("time = './clock 1e-6'\nagainst = './clock 4e-6'\nseconds_at = '/s'\n[[row.step]]\nreference = 'echo "
+      "1'\ntwin = 'echo 2'");
+  ASSERT_THAT(run(), exits(1));
+  EXPECT_THAT(shell("grep -rl speed-up out"), exits(1));
 }
 
 TEST_F(Steps, ACountThatTheOutputContradictsIsNotReported) {
