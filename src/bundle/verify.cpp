@@ -185,13 +185,6 @@ EntryResult VerifySuite::run(size_t place) {
 
 void VerifySuite::conclude(report::RunResult& result) const { bundle::conclude(result); }
 
-void check_result_folder(const fs::path& out, const std::vector<Test>& tests) {
-  for (const Test& test : tests) {
-    if (host::is_within(test.file, out) && !host::is_within(test.root, out))
-      throw Error(fmt::format("{} holds the test {}; choose another --out", out.string(), test.name));
-  }
-}
-
 void conclude(report::RunResult& run) {
   run.abridged = run.entries.size() > kMostListedTests;
   if (!only_skipped(run)) return;

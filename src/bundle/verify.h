@@ -78,10 +78,6 @@ class VerifySuite final : public run::Suite {
   std::map<report::Verdict, size_t> wrong_;
 };
 
-/// Throws if `out` is a folder of the tree that holds one of the tests. Result folders are not searched, so
-/// later runs would pass without that test.
-void check_result_folder(const std::filesystem::path& out, const std::vector<Test>& tests);
-
 /// Draws the conclusions that need all of a run's results, also of one that was put together from parts.
 void conclude(report::RunResult& run);
 

@@ -67,7 +67,6 @@ int bundle_verify(Arguments arguments) {
     host::write_file(options.out / ".gitignore",
                      "*\n");  // Or `bundle push` would find tensors in no pointer.
   }
-  bundle::check_result_folder(options.out, suite.tests());
   const report::RunResult result = run_and_print(suite, portion, options);
   if (is_job) return kFine;  // To Slurm, a job that leaves its result has worked.
   return pull_failed ? kCouldNotRun : bundle::exit_code_of(result);

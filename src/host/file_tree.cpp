@@ -66,7 +66,7 @@ void TreeWalk::visit_below(const fs::path& folder, const Visitor& visitor) {
   // A folder that we may not read, such as lost+found, must not hide changes in the others.
   std::error_code error;
   for (fs::directory_iterator item(folder, error); !error && item != fs::end(item); item.increment(error))
-    paths.push_back(item->path());
+    paths.push_back(item->path().native());
   std::ranges::sort(paths);
   for (const fs::path path : paths) {
     if (left_ == 0) return;

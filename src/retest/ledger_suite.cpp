@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 namespace {
 
 /// A folder of outputs alone, as another tool left it, is a baseline too, and gives nothing here.
-std::optional<report::RunResult> read_baseline(const fs::path& baseline, const Plan& plan) {
+std::optional<report::RunResult> read_baseline(const RunSettings& settings, const Plan& plan) {
+  const fs::path& baseline = settings.baseline;
   if (baseline.empty()) return std::nullopt;
   if (!fs::is_directory(baseline))
     throw Error(fmt::format("--baseline {} is not a folder", baseline.string()));
@@ -29,11 +30,13 @@ std::optional<report::RunResult> read_baseline(const fs::path& baseline, const P
       throw Error(fmt::format("the baseline {}: {}", file.string(), error.what()));
     }
   }
-  const auto has_run = [](const report::EntryResult& entry) {
-    return std::ranges::any_of(entry.steps, [](const report::StepResult& step) {
-      return step.is_check || step.timing ||
-             (!step.outputs.empty() && step.verdict != report::Verdict::kError);
-    });
+  // Beside another build to go by, a run in which nothing could run is still the record of that.
+  const auto has_run = [&](const report::EntryResult& entry) {
+    if (entry.verdict == report::Verdict::kDryRun) return false;
+    return !settings.other_builds.empty() ||
+           std::ranges::any_of(entry.steps, [](const report::StepResult& step) {
+             return step.verdict != report::Verdict::kSkip || !step.outputs.empty();
+           });
   };
   const auto has_outputs = [&](const Entry& entry) {
     return fs::is_directory(baseline / entry.folder, ignored) &&
@@ -104,7 +107,7 @@ LedgerSuite::LedgerSuite(Ledger ledger, PlanSettings planning, RunSettings setti
       plan_(make_plan(ledger_, planning_)),
       outline_(outline_of(ledger_, plan_, settings_)) {
   if (plan_.entries.empty()) throw Error(plan_.ledger + ": no entry is selected, so nothing could be proved");
-  baseline_ = read_baseline(settings_.baseline, plan_);
+  baseline_ = read_baseline(settings_, plan_);
 }
 
 std::string LedgerSuite::fingerprint() const { return fingerprint_of(ledger_, planning_, settings_); }

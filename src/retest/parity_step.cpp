@@ -40,7 +40,7 @@ std::optional<std::string> why_unchecked(const StepRun& run, const ParityStep& w
   const bool has_baseline = !run.state.run.settings.baseline.empty();
   if (work.must_equal_baseline && has_baseline) return std::nullopt;
   if (is_own_reference)
-    return "the twin is the very command of its reference, so their outputs could not differ";
+    return "the twin is the very command of its reference, so it was compared with itself";
   if (work.must_equal_baseline)
     return "the output is kept, and was compared with nothing; give this folder as --baseline to a later run";
   if (run.result.is_check) return std::nullopt;
@@ -80,7 +80,7 @@ void compare_with_baseline(StepRun& run, const ParityStep& work) {
 void perform(StepRun& run, const ParityStep& work) {
   const bool is_own_reference =
       !work.reference.empty() && run.commands.is_same_command(work.reference, work.twin);
-  const fs::path expected = work.reference.empty() || is_own_reference ? fs::path() : run.kept("reference");
+  const fs::path expected = work.reference.empty() ? fs::path() : run.kept("reference");
   if (!expected.empty()) {
     const std::string skipped = run.commands.run_reference({"reference", work.reference, false, expected});
     if (!skipped.empty()) return run.skip(skipped);
@@ -105,7 +105,7 @@ void perform(StepRun& run, const ParityStep& work) {
   }
   repeat(run, work, call, expected);
   compare_with_baseline(run, work);
-  if (!expected.empty()) return;
+  if (!expected.empty() && !is_own_reference) return;
   if (const auto reason = why_unchecked(run, work, is_own_reference)) run.skip(*reason);
 }
 

@@ -1,6 +1,7 @@
 // Running a suite's entries on this machine, with a thread for each queue.
 #include <fmt/format.h>
 
+#include <ranges>
 #include <thread>
 
 #include "host/machine.h"
@@ -33,13 +34,13 @@ class LocalRun {
         settle(i, false);
       }
     }
+    const auto work_off = [&](const std::vector<size_t>& queue) {
+      for (const size_t i : queue) settle(i, true);
+    };
+    // The first queue stays on the caller's thread, which some device runtimes insist on.
     std::vector<std::jthread> workers;
-    workers.reserve(queues.size());
-    for (const auto& queue : queues) {
-      workers.emplace_back([&] {
-        for (const size_t i : queue.second) settle(i, true);
-      });
-    }
+    for (const auto& [name, queue] : queues | std::views::drop(1)) workers.emplace_back(work_off, queue);
+    if (!queues.empty()) work_off(queues.begin()->second);
   }
 
  private:

@@ -138,10 +138,11 @@ std::optional<fs::path> find_installed(const std::vector<host::Command>& command
   std::optional<fs::path> found;
   // Returns whether to look further. The workspace itself knows more about its files than their times tell.
   const auto check = [&](const fs::path& path, const host::FileState& state) {
-    if (found || workspace.ignores(path, state) || workspace.covers(path) ||
-        workspace.at_start().contains(path))
+    if (found || (state.is_folder && (workspace.ignores(path, state) || workspace.covers(path))))
       return false;
-    if (is_changed(state) && !(state.is_folder && workspace.holds(path))) found = path;
+    if (is_changed(state) && !workspace.ignores(path, state) && !workspace.at_start().contains(path) &&
+        !(state.is_folder && workspace.holds(path)))
+      found = path;
     return true;
   };
   host::TreeWalk deep(kMostInstalledFiles);

@@ -144,7 +144,7 @@ TEST_F(BundleVerify, MetadataAndUnknownNodesLeaveTestsOutByName) {
   single(identity(), R"({"gpu_architecture": "gfx942"})");
   EXPECT_THAT(verify(), exits(2, {"SKIP", "it is for gfx942"}));
   single(identity(), R"({"enforcement_level": "buildable"})");
-  EXPECT_THAT(verify(engine("")), exits(0, {"no value was compared", "nothing was proved"}));
+  EXPECT_THAT(verify(engine("")), exits(2, {"no value was compared", "nothing was proved"}));
   single(with(identity(), "/nodes/0/type", R"("RopeAttributes")"));
   EXPECT_THAT(verify(kCopier), exits(2, {"SKIP", "unverifiable", "RopeAttributes"}));
   floats(kOne + ".tensor0.bin", std::vector<float>(24, 1));
@@ -218,8 +218,7 @@ TEST_F(BundleVerify, ShardsThatSawDifferentPointersOfASweepDoNotMerge) {
 
 TEST_F(BundleVerify, AResultFolderMayLieInTheTreeButNotHideATest) {
   single(identity());
-  EXPECT_THAT(twinproof("bundle verify t --device none --out t/quick"),
-              exits(2, {"holds the test quick_One.One"}));
+  EXPECT_THAT(twinproof("bundle verify t --device none --out t/quick"), exits(2, {"is no result folder"}));
   EXPECT_THAT(twinproof("bundle verify t --device none --out t/results"), exits(0));
   EXPECT_THAT(twinproof("bundle list t"), exits(0, {"1 test\n"}));
 }

@@ -79,7 +79,7 @@ TEST_F(Builtin, HalfAPairOfClipsIsAnError) {
 TEST_F(Builtin, ACardWithoutOurModuleIsSkippedAndSaysSo) {
   fake_cards({"Fake GPU"});
   environment["TWINPROOF_MODULE_PATH"] = path("none");
-  EXPECT_THAT(run("--builtin --backend cuda"), exits(0, {"was not built", "nothing was proved"}));
+  EXPECT_THAT(run("--builtin --backend cuda"), exits(2, {"was not built", "nothing was proved"}));
 }
 
 TEST_F(Builtin, EveryCommandHasHelpWithAnExample) {

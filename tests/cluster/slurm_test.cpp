@@ -88,12 +88,12 @@ twin = ['sh', '-c', 'printf %s "$0" > text; echo $CUDA_VISIBLE_DEVICES > card; e
   /// Rows a to d, on two GPUs. Each counts its runs, and waits while it has a file NAME.hold. Asked to stop,
   /// it exits with 0.
   void write_rows_that_wait() {
-    script("work", R"(trap 'exit 0' TERM
+    script("project/work", R"(trap 'exit 0' TERM; cd ..
 echo $PPID > $1.pid; echo ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID >> $1.runs
 while [ -e $1.hold ]; do sleep 0.05; done)");
-    ledger(
-        "[[row]]\nid = '{k}'\nbackends = ['cuda']\nmatrix = { k = ['a', 'b', 'c', 'd'] }\n"
-        "step = [{ run = './work {k}' }]");
+    write("project/twinproof.toml",
+          "version = 1\n[[row]]\nid = '{k}'\nbackends = ['cuda']\nmatrix = { k = ['a', 'b', 'c', 'd'] }\n"
+          "step = [{ run = './work {k}' }]");
   }
 
   std::vector<size_t> runs() const {
@@ -103,7 +103,7 @@ while [ -e $1.hold ]; do sleep 0.05; done)");
   void survives_cancelled_and_lost_jobs_and_resumes() {
     write("a.hold", "");
     write("b.hold", "");
-    auto running = start("runner", "twinproof run --slurm --out out");
+    auto running = start("runner", "twinproof run project/twinproof.toml --slurm --out out");
     EXPECT_TRUE(eventually([&] { return lines_in("a.runs") + lines_in("b.runs") == 2; }));
     const std::string first(host::trim(read("a.runs")));
     EXPECT_THAT(execute({"scancel", first.substr(0, first.find('_')) + "_2", first}),
@@ -117,21 +117,21 @@ while [ -e $1.hold ]; do sleep 0.05; done)");
 
     fs::remove(path("a.hold"));
     fs::remove(path("b.hold"));
-    EXPECT_THAT(run("--slurm --resume --slurm-jobs 2 --sbatch=--time=9"),
+    EXPECT_THAT(run("project/twinproof.toml --slurm --resume --slurm-jobs 2 --sbatch=--time=9"),
                 exits(0, {"2 jobs for cuda", "4 passed"}));
     EXPECT_THAT(runs(), ElementsAre(2, 2, 1, 1));
-    EXPECT_THAT(run("--slurm --resume"), exits(0, {"4 passed"}));
+    EXPECT_THAT(run("project/twinproof.toml --slurm --resume"), exits(0, {"4 passed"}));
     EXPECT_THAT(runs(), ElementsAre(2, 2, 1, 1));
   }
 
   void cancels_its_own_jobs_when_interrupted() {
-    write("work", read("work") + "# a change outdates every result\n");
-    fs::permissions(path("work"), fs::perms::owner_all);
+    write("project/work", read("project/work") + "# a change outdates every result\n");
+    fs::permissions(path("project/work"), fs::perms::owner_all);
     for (const char* name : {"a.hold", "b.hold"}) write(name, "");
     const std::string other(host::trim(
         shell("sbatch --parsable --job-name=twinproof --output=/dev/null --wrap='sleep 500'").out));
     fs::remove(path("runner.pid"));
-    auto running = start("runner", "twinproof run --slurm --resume --out out");
+    auto running = start("runner", "twinproof run project/twinproof.toml --slurm --resume --out out");
     EXPECT_TRUE(
         eventually([&] { return lines_in("a.runs") + lines_in("b.runs") == 6 && jobs().size() == 5; }));
     ::kill(pid_of("runner"), SIGINT);

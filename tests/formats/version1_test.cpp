@@ -39,8 +39,9 @@ class Version1 : public Repository {
 TEST_F(Version1, ALedgerWithEveryKeyChecksAndRuns) {
   restore("every-key");
   EXPECT_THAT(twinproof("check"), exits(0, {"9 entries"}));
-  EXPECT_THAT(run(), exits(0, {"the very command of its reference", "rate 12", "250 ns/frame",
-                               "speed-up 4.00x", "100 ns/unit", "5 passed, 0 failed, 4 skipped"}));
+  EXPECT_THAT(run(),
+              exits(0, {"40 values identical", "the very command of its reference", "rate 12", "250 ns/frame",
+                        "speed-up 4.00x", "100 ns/unit", "5 passed, 0 failed, 4 skipped"}));
   EXPECT_TRUE(exists("out/commands/cpu/cleaned"));
 }
 

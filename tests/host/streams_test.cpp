@@ -48,9 +48,10 @@ TEST_F(Outputs, ADescriptorIsWrittenInOrderAndItsFileIsKept) {
 }
 
 TEST_F(Outputs, AFailedWriteIsAMessageInEveryCommand) {
+  write("copy", read("expected"));
   row("run = 'true'");
   for (const char* command : {"--version", "--help", "run --help", "run --out out", "run --list", "check",
-                              "check --schema", "models list", "score --help", "compare expected expected"}) {
+                              "check --schema", "models list", "score --help", "compare expected copy"}) {
     for (const char* redirection : {"> /dev/full", ">&-"}) {
       EXPECT_THAT(shell(fmt::format("twinproof {} {}", command, redirection)),
                   exits(2, {"could not write to standard output: "}))

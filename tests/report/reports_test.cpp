@@ -16,7 +16,7 @@ class Reports : public Sandbox {
       [[row]]
       id = "<script>document.title='hit'</script>\t| `x` [a](b) @all"
       what = "<img src=x onerror=alert(1)>"
-      step = [{ name = "../../up", reference = 'echo {{\"<b>\":[1,2,3]}}', twin = 'echo {{\"<b>\":[1,2.5,4]}}' }, { run = "./noisy" }, { time = "true", against = "true" }]
+      step = [{ name = "../../up", reference = ['echo', '{{"<b>":[1,2,3]}}'], twin = ['echo', '{{"<b>":[1,2.5,4]}}'] }, { run = "./noisy" }, { time = "true", against = "true" }]
       [[row]]
       id = "../../escape"
       step = [{ run = "true" }]

@@ -49,7 +49,7 @@ TEST_F(Locks, TheTwinHoldsTheLockAndTheReferenceDoesNot) {
       "[[row.step]]\nname = 'other'\ntwin = \"sh -c './locked b.lock; ./locked fpga.lock'\"\nlock = "
       "'b.lock'\nformat = 'bytes'",
       "fpga");
-  ASSERT_THAT(run(), exits(0));
+  ASSERT_THAT(run("--allow-unchecked"), exits(0));
   EXPECT_EQ(read("out/R/fpga/s-reference.json") + read("out/R/fpga/s-fpga.json"), "0\n1\n");
   EXPECT_EQ(read("out/R/fpga/none-fpga.json") + read("out/R/fpga/other-fpga.bin"), "0\n1\n0\n");
 }

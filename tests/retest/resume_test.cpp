@@ -6,6 +6,9 @@ namespace {
 
 class Resume : public Sandbox {
  protected:
+  /// --resume looks through the packages of each Python on the path, and a developer's may be many.
+  Resume() { environment["PATH"] = path("bin").string() + ":" + built("") + ":/usr/bin:/bin"; }
+
   /// Whether --resume ran the entry again.
   bool reruns(const std::string& flags = "") const {
     const size_t before = lines_in("runs");
@@ -74,7 +77,7 @@ TEST_F(Resume, ContinuesAfterAKillInTheNewestFolder) {
 }
 
 /// The ledger is in project/, so that other folders of the sandbox are outside its workspace.
-class ResumeProject : public Sandbox {
+class ResumeProject : public Resume {
  protected:
   void step(const std::string& text) const {
     write("project/twinproof.toml", "version = 1\n[[row]]\nid = 'R'\n[[row.step]]\n" + text);
@@ -169,15 +172,15 @@ TEST_F(Resume, KeepsTheTestsOfABundleTreeUntilTheirFilesOrTheEngineChange) {
     return std::ranges::count(results().entries, true, &report::EntryResult::reused);
   };
   EXPECT_EQ(kept(""), 0);
-  EXPECT_EQ(kept(""), 5);
+  EXPECT_EQ(kept(""), 6);
   ASSERT_THAT(shell("echo >> t/quick/Reduction/*/*/*/Norm2.json"), exits(0));
-  EXPECT_EQ(kept(""), 4);
+  EXPECT_EQ(kept(""), 5);
   EXPECT_EQ(kept("--engine reference"), 0);
 
   write("engine.inc", "true");
   const std::string idle = "--engine-command 'sh -c \". ./engine.inc\" {outputs}'";
   EXPECT_EQ(kept(idle, 1), 0);
-  EXPECT_EQ(kept(idle, 1), 5);
+  EXPECT_EQ(kept(idle, 1), 6);
   write("engine.inc", "true # mended");
   EXPECT_EQ(kept(idle, 1), 0);
 }

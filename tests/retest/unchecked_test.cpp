@@ -10,7 +10,11 @@ namespace {
 
 class Unchecked : public Sandbox {
  protected:
-  Unchecked() { script("skip", "echo 'no such card' >&2; exit 77"); }
+  Unchecked() {
+    script("skip", "echo 'no such card' >&2; exit 77");
+    environment["PATH"] =
+        built("") + ":/usr/bin:/bin";  // It leaves --resume few Python packages to look through.
+  }
 };
 
 TEST_F(Unchecked, AnEntryWithASkippedCheckIsASkip) {
