@@ -35,7 +35,8 @@ class TWINPROOF_API Report {
 };
 
 /// Throws Error for a view or a tolerance that makes no sense, such as a negative extent or bound, and if
-/// both views are of the same elements.
+/// both views are of the same elements. A view of a device's memory is read after the work so far on its
+/// stream, or on the whole device if it names none; that throws if the backend's module is absent.
 [[nodiscard]] TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
                                                    const Tolerance& tolerance = {},
                                                    Audit audit = Audit::kOff);

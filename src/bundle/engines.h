@@ -40,7 +40,7 @@ class LazyEngine {
   std::string failure_;
 };
 
-/// The one device of a run.
+/// The one device of a run, and the lock that guards it.
 struct DeviceAccess {
   host::LockSettings locks;
   /// A file's name; empty if nothing runs on a device.

@@ -1,28 +1,9 @@
 #include "cli/bundle_flags.h"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
-#include <algorithm>
-
 #include "dnn/engines.h"
-#include "host/gpu_backends.h"
 #include "host/text.h"
 
 namespace twinproof::cli {
-namespace {
-
-/// The backend, and its device if there is one.
-std::pair<std::string, retest::FoundBackend> first_gpu(const DeviceFlags& devices) {
-  const retest::Plan plan = devices.plan();
-  for (const char* name : host::kGpuBackends) {
-    retest::FoundBackend found = retest::find_backend(plan.backends.at(name), "", plan.folder);
-    if (found.absent.empty()) return {name, std::move(found)};
-  }
-  return {};
-}
-
-}  // namespace
 
 void TreeFlags::declare(Parser& parser) {
   parser.rest("PATH", "PATH", paths,
@@ -42,57 +23,23 @@ bundle::Selection TreeFlags::selection() const {
   return selection;
 }
 
-void SiteFlags::declare(Parser& parser) {
+void EngineDeviceFlags::declare(Parser& parser) {
   parser.text("--device", "NAME", device,
               "Run on it and take its lock: cuda:1, a ledger's backend, NAME.lock or none (the first GPU)");
   devices.declare(parser);
   parser.number("--lock-wait", "SECONDS", patience, "Give up on a lock that others hold for longer (never)");
 }
 
-Placement SiteFlags::place(const std::string& engine, bool wants_gpu_reference) const {
-  Placement placement;
-  bundle::DeviceAccess& site = placement.site;
-  site.locks = locks();
-  site.has_engine = engine != "cpu" && engine != "reference";
-  const bool is_ours_on_device = site.has_engine && !engine.empty();
-  const std::string name = is_ours_on_device && device.empty() ? engine : device;
-  placement.backend = name == "none" || name.ends_with(".lock") ? "" : name.substr(0, name.find(':'));
-  if (is_ours_on_device && placement.backend != engine)
-    throw Error(fmt::format("--engine {} cannot run on --device {}", engine, device));
-
-  retest::FoundBackend found;
-  if (name.empty() && (site.has_engine || wants_gpu_reference)) {
-    std::tie(placement.backend, found) = first_gpu(devices);
-  } else if (!name.empty() && name != "none" && (!device.empty() || devices.plan().backends.contains(name))) {
-    found = devices.find(name);  // any other engine is a module without a device, or unknown
-  }
-  site.lock = found.lock;
-  site.device = found.device;
-  placement.pin = found.pinned_environment();
-  return placement;
+devices::Choice EngineDeviceFlags::choose(const std::string& engine, bool wants_gpu_reference) const {
+  // A ledger is read only if it has a say, so that a faulty one stands in the way of nothing else.
+  const bool needs_rules = device.empty() ? devices::uses_a_device(engine) || wants_gpu_reference
+                                          : device != "none" && !device.ends_with(".lock");
+  return devices::choose_for_engine(needs_rules ? devices.rules() : std::vector<devices::Rules>(), device,
+                                    engine, wants_gpu_reference);
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe): no thread of ours has started yet
-void Placement::enter(const std::vector<std::string>& command) const {
-  constexpr const char* kEntered = "TWINPROOF_PINNED";
-  const bool has_entered = host::environment(kEntered).has_value();
-  ::unsetenv(kEntered);
-  if (has_entered || std::ranges::all_of(pin, [](const auto& variable) {
-        return host::environment(variable.first.c_str()) == variable.second;
-      }))
-    return;
-  for (const auto& [name, value] : pin) ::setenv(name.c_str(), value.c_str(), 1);
-  ::setenv(kEntered, "1", 1);
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  ::execv(words[0], words.data());
-  throw Error("could not start again on the chosen device", errno);
-}
-// NOLINTEND(concurrency-mt-unsafe)
-
-bundle::LazyEngine engine_named(const std::string& name) {
-  return {name, [name] { return dnn::open_engine(name); }};
+bundle::LazyEngine engine_named(const std::string& name, const std::optional<host::Device>& card) {
+  return {name, [name, card] { return dnn::open_engine(name, card); }};
 }
 
 std::vector<std::string> bundle_command_line(Arguments arguments) {

@@ -21,20 +21,7 @@ struct TreeFlags {
   bundle::Selection selection() const;
 };
 
-/// Where a command's engines run.
-struct Placement {
-  bundle::DeviceAccess site;
-  /// Empty without a device, or if only its lock is named.
-  std::string backend;
-  /// Makes that device the only one that a program sees.
-  host::Environment pin;
-
-  /// Makes this process such a program. Drivers read their variables once, and finding the device may already
-  /// have started one, so this starts `command`, our own, anew if need be.
-  void enter(const std::vector<std::string>& command) const;
-};
-
-struct SiteFlags {
+struct EngineDeviceFlags {
   DeviceFlags devices;
   std::string device;
   std::optional<double> patience;
@@ -44,10 +31,14 @@ struct SiteFlags {
     return {devices.folder(), patience ? std::optional(host::Seconds(*patience)) : std::nullopt};
   }
   /// `engine` is one of ours, or empty for a command, which may be using the first GPU.
-  Placement place(const std::string& engine, bool wants_gpu_reference) const;
+  devices::Choice choose(const std::string& engine, bool wants_gpu_reference) const;
+  bundle::DeviceAccess access(const devices::Choice& choice, const std::string& engine) const {
+    return {locks(), choice.lock, choice.device, devices::uses_a_device(engine)};
+  }
 };
 
-bundle::LazyEngine engine_named(const std::string& name);
+/// An engine on a GPU opens `card`, which is the one that is locked.
+bundle::LazyEngine engine_named(const std::string& name, const std::optional<host::Device>& card = {});
 
 /// The whole command line of a bundle command, given its own arguments.
 std::vector<std::string> bundle_command_line(Arguments arguments);

@@ -13,7 +13,7 @@ namespace twinproof::cli {
 int bundle_generate(Arguments arguments) {
   using Fate = bundle::Generated::Fate;
   TreeFlags tree;
-  SiteFlags where;
+  EngineDeviceFlags where;
   std::string engine = "cpu";
   bool force = false;
   Parser parser("bundle generate",
@@ -27,10 +27,9 @@ int bundle_generate(Arguments arguments) {
   if (!parser.parse(arguments)) return kFine;
   if (engine.empty()) throw Error("--engine needs a name");
 
-  const Placement placement = where.place(engine, false);
-  if (placement.site.has_engine) placement.enter(bundle_command_line(arguments));
+  const devices::Choice choice = where.choose(engine, false);
   const std::vector<bundle::Test> tests = bundle::find_tests(tree.selection());
-  bundle::Generation generation{engine_named(engine), placement.site, force};
+  bundle::Generation generation{engine_named(engine, choice.device), where.access(choice, engine), force};
   size_t started = 0;
   const bundle::Listener listener{
       [&](const std::string& test) { fmt::print(stderr, "[{}/{}] {}\n", ++started, tests.size(), test); },

@@ -45,7 +45,7 @@ int bundle_verify(Arguments arguments) {
 
   const std::vector<std::string> command = bundle_command_line(arguments);
   std::optional<bundle::Verification> verification;
-  if (!f.suite.submits()) verification = verification_of(f, command);
+  if (!f.suite.submits()) verification = verification_of(f);
   std::optional<host::TemporaryFolder> builtin;
   if (f.builtin) {
     bundle::write_builtin_tree(builtin.emplace().path());

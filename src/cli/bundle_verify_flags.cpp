@@ -10,9 +10,9 @@
 namespace twinproof::cli {
 namespace {
 
-bundle::EngineCommand engine_command(const VerifyFlags& f, const Placement& placement) {
-  bundle::EngineCommand command{retest::split_command(f.command), placement.pin};
-  command.environment["TWINPROOF_LOCK_DIR"] = placement.site.locks.folder;
+bundle::EngineCommand engine_command(const VerifyFlags& f, const devices::Choice& choice) {
+  bundle::EngineCommand command{retest::split_command(f.command), choice.pinned_environment()};
+  command.environment["TWINPROOF_LOCK_DIR"] = f.where.locks().folder;
   command.environment[host::Turns::kInsideVariable] = "1";
   if (f.timeout) command.timeout = host::Seconds(*f.timeout);
   command.check();
@@ -85,32 +85,31 @@ bundle::Request VerifyFlags::request() const {
           builtin};
 }
 
-bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std::string>& command) {
+bundle::Verification verification_of(const VerifyFlags& f) {
   const std::string engine = f.our_engine();
   const bundle::Oracle oracle = f.oracle();
   const bool wants_gpu = oracle == bundle::Oracle::kAuto || oracle == bundle::Oracle::kGpu;
-  const Placement placement = f.where.place(engine, wants_gpu);
+  const devices::Choice choice = f.where.choose(engine, wants_gpu);
   const bool has_gpu_reference =
-      wants_gpu && host::is_gpu_backend(placement.backend) && placement.backend != engine;
+      wants_gpu && host::is_gpu_backend(choice.backend) && choice.backend != engine;
   if (oracle == bundle::Oracle::kGpu && !has_gpu_reference) {
     throw Error(
-        !host::is_gpu_backend(placement.backend)
+        !host::is_gpu_backend(choice.backend)
             ? "--verification-mode gpu needs a GPU, and there is none; see twinproof devices"
-            : fmt::format("the engine {} cannot be its own oracle; choose golden or cpu", placement.backend));
+            : fmt::format("the engine {} cannot be its own oracle; choose golden or cpu", choice.backend));
   }
-  if (has_gpu_reference || (placement.site.has_engine && !engine.empty())) placement.enter(command);
 
   bundle::Verification verification{
       .cpu_reference = engine_named(engine == "cpu" ? "reference" : "cpu"),
-      .access = placement.site,
+      .access = f.where.access(choice, engine),
       .oracle = oracle,
       .grading = {f.config.empty() ? bundle::TestConfig{} : bundle::TestConfig::read(f.config),
                   f.builtin && !engine.empty(), f.audit}};
-  if (has_gpu_reference) verification.gpu_reference = engine_named(placement.backend);
+  if (has_gpu_reference) verification.gpu_reference = engine_named(choice.backend, choice.device);
   if (engine.empty()) {
-    verification.command = engine_command(f, placement);
+    verification.command = engine_command(f, choice);
   } else {
-    verification.engine = engine_named(engine);
+    verification.engine = engine_named(engine, choice.device);
   }
   return verification;
 }

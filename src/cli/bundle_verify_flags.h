@@ -10,7 +10,7 @@ namespace twinproof::cli {
 
 struct VerifyFlags {
   TreeFlags tree;
-  SiteFlags where;
+  EngineDeviceFlags where;
   std::string mode = host::environment("HIPDNN_TEST_VERIFICATION_MODE").value_or("");
   std::string engine, command, config, remote;
   bool builtin = false, audit = false, pull = false;
@@ -32,7 +32,6 @@ struct VerifyFlags {
   bundle::Request request() const;
 };
 
-/// It may start `command`, our own, anew: see Placement::enter.
-bundle::Verification verification_of(const VerifyFlags& f, const std::vector<std::string>& command);
+bundle::Verification verification_of(const VerifyFlags& f);
 
 }  // namespace twinproof::cli

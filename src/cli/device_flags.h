@@ -35,8 +35,7 @@ struct DeviceFlags {
     return plan;
   }
 
-  /// `device` is BACKEND, BACKEND:ID or a lock file's name. Throws if it is absent.
-  retest::FoundBackend find(const std::string& device) const;
+  std::vector<devices::Rules> rules() const { return retest::rules_of(plan()); }
 };
 
 }  // namespace twinproof::cli

@@ -23,7 +23,7 @@ Row row_of(const std::string& device, const std::string& name, const std::string
 
 std::vector<Row> rows_of(const retest::Backend& backend, const retest::Plan& plan,
                          const std::filesystem::path& folder) {
-  const retest::FoundBackend found = retest::find_backend(backend, "", plan.folder);
+  const devices::Choice found = devices::choose(retest::rules_of(backend, plan.folder));
   std::vector<Row> rows;
   for (const host::Device& device : host::discover(backend.name).value_or(host::Discovery{}).devices) {
     const bool is_chosen = found.device && found.device->id == device.id;

@@ -23,7 +23,9 @@ int lock(Arguments arguments) {
   if (!parser.parse({arguments.begin(), dashes})) return kFine;
   if (device.empty() || arguments.end() - dashes < 2) throw Error("usage: twinproof lock DEVICE -- COMMAND…");
 
-  const retest::FoundBackend found = flags.find(device);
+  // A lock file's name needs no ledger, so a faulty one must not stand in its way.
+  const devices::Choice found = devices::choose_named(
+      device.ends_with(".lock") ? std::vector<devices::Rules>() : flags.rules(), device);
   if (found.lock.empty()) throw Error(fmt::format("the backend {} has no lock", device));
   host::Command command{{dashes + 1, arguments.end()}, found.pinned_environment()};
   command.environment["TWINPROOF_LOCK_DIR"] = flags.folder();

@@ -1,10 +1,9 @@
-#include <algorithm>
 #include <chrono>
-#include <cstring>
 
 #include "dnn/engines.h"
 #include "dnn/kernel.h"
 #include "dnn/operations.h"
+#include "gpu/transfer.h"
 
 namespace twinproof::dnn {
 namespace {
@@ -13,15 +12,16 @@ class DeviceEngine final : public graph::Engine {
  public:
   DeviceEngine(const gpu::Module& module, gpu::Device& device)
       : enqueue_(module.library().function<decltype(enqueue_step)>("twinproof_dnn_enqueue")),
-        device_(device) {}
+        backend_(module.backend()),
+        device_(device),
+        downloader_(device) {}
 
   std::string hardware() const override { return device_.name(); }
+  DeviceRef device() const override { return {backend_, device_.index()}; }
 
   Outcome run(const graph::Graph& graph, const graph::Inputs& inputs,
               const graph::Outputs& outputs) override {
-    if (std::string refusal = refusal_of(graph, inputs, outputs); !refusal.empty())
-      return {std::move(refusal)};
-    if (!device_.has_double()) return {"not supported: " + device_.name() + " has no fp64"};
+    if (std::string refusal = why_not(graph, inputs, outputs); !refusal.empty()) return {std::move(refusal)};
 
     std::vector<gpu::Memory> images;
     const auto upload = [&](std::span<const std::byte> bytes) {
@@ -37,36 +37,53 @@ class DeviceEngine final : public graph::Engine {
     Program program([&](size_t bytes) { return device_.allocate(bytes); });
     lower_graph(graph, files, program);
 
-    const auto stream = device_.make_stream();  // goes first, since it waits for the work on that memory
-    const auto start = std::chrono::steady_clock::now();
-    for (const Step& step : program.steps()) enqueue_(*stream, step);
-    finish(*stream);
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    for (const auto& [uid, image] : files.outputs) download(*stream, outputs.at(uid), image);
-    return {"", time.count()};
+    const auto stream = device_.make_stream();  // It goes first, since it waits for the work on that memory.
+    const double seconds = execute(program, *stream);
+    for (const auto& [uid, image] : files.outputs) downloader_.copy(*stream, outputs.at(uid), image);
+    return {"", seconds};
   }
 
  private:
-  void finish(gpu::Stream& stream) {
-    const auto done = device_.make_event();
-    stream.record(*done);
-    done->wait();
+  Outcome run_in_place(const DeviceRef& where, const graph::Graph& graph, const graph::Inputs& inputs,
+                       const graph::Outputs& outputs) override {
+    if (std::string refusal = why_not(graph, inputs, outputs); !refusal.empty()) return {std::move(refusal)};
+
+    Program program([&](size_t bytes) { return device_.allocate(bytes); });
+    const auto stream = gpu::stream_after(device_, where.stream);
+    const auto checked = [&](const graph::Tensor* tensor, const auto& given) {
+      if (!gpu::reaches_all(*stream, given.at(tensor->uid)))
+        throw Error(tensor->label() + " is not in the memory of " + where.describe());
+      return given.at(tensor->uid).data();
+    };
+    Files files;
+    for (const graph::Tensor* input : graph.inputs()) {
+      if (!input->value) files.inputs[input->uid] = checked(input, inputs);
+    }
+    for (const graph::Tensor* output : graph.outputs()) files.outputs[output->uid] = checked(output, outputs);
+    lower_graph(graph, files, program);
+    gpu::finish(device_, *stream);  // The caller's work is no part of the time.
+    return {"", execute(program, *stream)};
   }
 
-  void download(gpu::Stream& stream, std::span<std::byte> to, const std::byte* from) {
-    constexpr size_t kPiece = size_t{1} << 20;  // pinning costs more by the byte than copying
-    if (!pinned_) pinned_ = device_.allocate_pinned(kPiece);
-    for (size_t first = 0; first < to.size(); first += kPiece) {
-      const size_t bytes = std::min(kPiece, to.size() - first);
-      stream.download(pinned_.get(), from + first, bytes);
-      finish(stream);
-      std::memcpy(&to[first], pinned_.get(), bytes);
-    }
+  std::string why_not(const graph::Graph& graph, const graph::Inputs& inputs,
+                      const graph::Outputs& outputs) const {
+    const std::string refusal = refusal_of(graph, inputs, outputs);
+    return refusal.empty() && !device_.has_double() ? "not supported: " + device_.name() + " has no fp64"
+                                                    : refusal;
+  }
+
+  /// Returns the seconds that the steps took.
+  double execute(const Program& program, gpu::Stream& stream) {
+    const auto start = std::chrono::steady_clock::now();
+    for (const Step& step : program.steps()) enqueue_(stream, step);
+    gpu::finish(device_, stream);
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
   decltype(enqueue_step)* enqueue_;
+  std::string backend_;
   gpu::Device& device_;
-  gpu::Memory pinned_;
+  gpu::Downloader downloader_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "gpu/identity.h"
 #include "host/gpu_backends.h"
 #include "host/text.h"
 #include "twinproof/error.h"
@@ -55,20 +56,26 @@ void check_double_arithmetic(graph::Engine& engine) {
 /// A device engine with its own module and device.
 class OpenedEngine final : public graph::Engine {
  public:
-  explicit OpenedEngine(const std::string& backend)
-      : module_(gpu::Module::find(backend)),
-        device_(module_.open_device()),
+  OpenedEngine(gpu::Module module, int index)
+      : module_(std::move(module)),
+        device_(module_.open_device(index)),
         engine_(device_engine(module_, *device_)) {
     if (device_->has_double()) check_double_arithmetic(*engine_);
   }
 
   std::string hardware() const override { return engine_->hardware(); }
+  DeviceRef device() const override { return engine_->device(); }
   Outcome run(const graph::Graph& graph, const graph::Inputs& inputs,
               const graph::Outputs& outputs) override {
     return engine_->run(graph, inputs, outputs);
   }
 
  private:
+  Outcome run_in_place(const DeviceRef& where, const graph::Graph& graph, const graph::Inputs& inputs,
+                       const graph::Outputs& outputs) override {
+    return engine_->run_at(where, graph, inputs, outputs);
+  }
+
   gpu::Module module_;
   std::unique_ptr<gpu::Device> device_;
   std::unique_ptr<graph::Engine> engine_;
@@ -82,13 +89,19 @@ std::vector<std::string> engine_names() {
   return names;
 }
 
-std::unique_ptr<graph::Engine> open_engine(const std::string& name) {
+std::unique_ptr<graph::Engine> open_engine(const std::string& name, const std::optional<host::Device>& card) {
   if (name == "reference") return reference_engine();
   if (name == "cpu") return cpu_engine();
   const std::vector<std::string> names = engine_names();
   if (std::ranges::count(names, name) == 0 && std::ranges::count(gpu::Module::kForTests, name) == 0)
     throw Error(fmt::format("unknown engine '{}'; {}", name, host::suggest(name, names)));
-  return std::make_unique<OpenedEngine>(name);
+  const gpu::Module module = gpu::Module::find(name);
+  return std::make_unique<OpenedEngine>(module, card ? module.index_of(gpu::identity_of(*card)) : 0);
+}
+
+std::unique_ptr<graph::Engine> open_engine(const DeviceRef& where) {
+  if (where.is_host()) return cpu_engine();
+  return std::make_unique<OpenedEngine>(gpu::Module::find(where.backend), where.index);
 }
 
 }  // namespace twinproof::dnn

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "gpu/module.h"
 #include "graph/engine.h"
+#include "host/devices.h"
 
 namespace twinproof::dnn {
 
@@ -22,7 +24,12 @@ std::unique_ptr<graph::Engine> device_engine(const gpu::Module& module, gpu::Dev
 /// "reference", "cpu", then the GPU backends.
 std::vector<std::string> engine_names();
 
-/// Throws Error with the reason if the name is unknown, or if the backend has no module or no device.
-std::unique_ptr<graph::Engine> open_engine(const std::string& name);
+/// An engine on a GPU opens `card`, or else its runtime's first device. Throws Error with the reason if the
+/// name is unknown, or if the backend has no module or no such device.
+std::unique_ptr<graph::Engine> open_engine(const std::string& name,
+                                           const std::optional<host::Device>& card = {});
+
+/// The fastest engine there, which on the host is "cpu".
+std::unique_ptr<graph::Engine> open_engine(const DeviceRef& where);
 
 }  // namespace twinproof::dnn

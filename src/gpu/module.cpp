@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "host/files.h"
+#include "host/gpu_backends.h"
+#include "host/text.h"
 #include "twinproof/error.h"
 
 #include "twinproof/version.h"
@@ -38,7 +40,13 @@ Module::Module(const fs::path& file)
 
 Module Module::find(std::string_view backend) {
   fs::path folder = host::module_folder();
-  if (std::ranges::count(kForTests, backend) > 0) folder = folder.parent_path() / "twinproof-test";
+  if (std::ranges::count(kForTests, backend) > 0) {
+    folder = folder.parent_path() / "twinproof-test";
+  } else if (!host::is_gpu_backend(backend)) {
+    throw Error(fmt::format(
+        "unknown backend '{}'; {}", backend,
+        host::suggest(std::string(backend), {host::kGpuBackends.begin(), host::kGpuBackends.end()})));
+  }
   const fs::path file = folder / fmt::format("twinproof-{}.so", backend);
   if (!fs::exists(file)) throw Error(fmt::format("it was not built (no {})", file.string()));
   return Module(file);

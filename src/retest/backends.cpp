@@ -1,33 +1,9 @@
 #include "retest/backends.h"
 
-#include <fmt/format.h>
-
-#include "host/text.h"
-#include "twinproof/error.h"
-
 namespace twinproof::retest {
-namespace {
-
-std::string probe_failure(const Backend& backend, const FoundBackend& found,
-                          const std::filesystem::path& folder) {
-  const host::Captured probe =
-      host::capture({retest::bind(backend.probe, found.late_values()), found.pinned_environment(), folder});
-  if (probe.ending.succeeded()) return "";
-  const std::string said =
-      host::split(host::trim(probe.error.empty() ? probe.out : probe.error), '\n').back().substr(0, 300);
-  return fmt::format("its probe {}{}", probe.ending.describe(), said.empty() ? "" : ": " + said);
-}
-
-}  // namespace
 
 std::map<Late, std::string> FoundBackend::late_values() const {
-  return {{Late::kBuild, build}, {Late::kDevice, device ? device->id : "0"}};
-}
-
-host::Environment FoundBackend::pinned_environment() const {
-  host::Environment pinned = device ? device->pin : host::Environment{};
-  pinned.insert(environment.begin(), environment.end());
-  return pinned;
+  return {{Late::kBuild, build}, {Late::kDevice, device_id()}};
 }
 
 report::BackendRecord FoundBackend::record() const {
@@ -37,23 +13,21 @@ report::BackendRecord FoundBackend::record() const {
   return record;
 }
 
-FoundBackend find_backend(const Backend& backend, const std::string& device_id,
-                          const std::filesystem::path& folder) {
-  FoundBackend found{.build = backend.build, .lock = backend.name == "cpu" ? "" : backend.name + ".lock"};
-  if (const std::optional<host::Discovery> discovery = host::discover(backend.name)) {
-    try {
-      found.lock =
-          found.device.emplace(host::choose_device(*discovery, device_id, backend.match)).lock_name();
-      found.environment = discovery->environment;
-    } catch (const Error& error) {
-      found.absent = error.what();
-    }
-  }
-  if (!backend.lock.empty()) found.lock = backend.lock == "none" ? "" : backend.lock;
-  for (const auto& [name, value] : backend.environment)
-    found.environment[name] = retest::bind(value, found.late_values());
-  if (found.absent.empty() && !backend.probe.empty()) found.absent = probe_failure(backend, found, folder);
-  return found;
+devices::Rules rules_of(const Backend& backend, const std::filesystem::path& folder) {
+  const auto probe = [backend, folder](const std::string& id) {
+    const std::map<Late, std::string> values = {{Late::kBuild, backend.build}, {Late::kDevice, id}};
+    host::Command command{retest::bind(backend.probe, values), {}, folder};
+    for (const auto& [name, value] : backend.environment)
+      command.environment[name] = retest::bind(value, values);
+    return command;
+  };
+  return {backend.name, backend.match, backend.lock, probe};
+}
+
+std::vector<devices::Rules> rules_of(const Plan& plan) {
+  std::vector<devices::Rules> rules;
+  for (const auto& [name, backend] : plan.backends) rules.push_back(rules_of(backend, plan.folder));
+  return rules;
 }
 
 }  // namespace twinproof::retest

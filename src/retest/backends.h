@@ -2,30 +2,32 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 
-#include "host/devices.h"
+#include "devices/choice.h"
 #include "report/results.h"
 #include "retest/plan.h"
 
 namespace twinproof::retest {
 
-struct FoundBackend {
+/// A backend's device, with what a ledger's commands and reports need beside it.
+struct FoundBackend : devices::Choice {
   std::filesystem::path build;
-  std::string absent;  // the reason, if it is
-  std::optional<host::Device> device;
-  std::string lock;  // a file's name, or empty for none
-  /// For all its commands. Those that run on the device get the device's pin as well.
-  host::Environment environment;
 
   std::map<Late, std::string> late_values() const;
-  host::Environment pinned_environment() const;
   report::BackendRecord record() const;
 };
 
-/// Finds the backend's device (`device_id`, if the user named one) and runs its probe in `folder`.
-FoundBackend find_backend(const Backend& backend, const std::string& device_id,
-                          const std::filesystem::path& folder);
+/// What the backend's table says about devices. Its probe runs in `folder`.
+devices::Rules rules_of(const Backend& backend, const std::filesystem::path& folder);
+
+/// The same for each of a plan's backends.
+std::vector<devices::Rules> rules_of(const Plan& plan);
+
+/// `device_id` is empty unless the user named a device.
+inline FoundBackend find_backend(const Backend& backend, const std::string& device_id,
+                                 const std::filesystem::path& folder) {
+  return {devices::choose(rules_of(backend, folder), device_id), backend.build};
+}
 
 }  // namespace twinproof::retest

@@ -79,10 +79,24 @@ TEST_F(Library, ItsLockExcludesTheCommandsAndIsExcludedByThem) {
       "holder", "twinproof lock card.lock -- sh -c 'touch held; until [ -e done ]; do sleep 0.02; done'");
   ASSERT_TRUE(eventually([&] { return exists("held"); }));
   EXPECT_THAT([&] { (void)DeviceLock::acquire("card.lock", briefly); },
-              testing::ThrowsMessage<Error>(HasSubstr("touch held")));
+              testing::ThrowsMessage<Error>(HasSubstr(": sh")));
   write("done", "");
   EXPECT_THAT(holder.get(), exits(0));
   EXPECT_THROW((void)why_absent("cdua"), Error);
+}
+
+TEST_F(Library, ImportsNothingThatChangesOrEndsTheCallersProcess) {
+  const fs::path folder = host::module_folder().parent_path();
+  for (const char* file : {"libtwinproof.so", "twinproof-test/twinproof-emulated32.so"}) {
+    const Ran ran =
+        execute({"nm", "-D", "--undefined-only", "--without-symbol-versions", "-j", folder / file});
+    ASSERT_THAT(ran, exits(0, {"\nmemcpy\n"}));
+    // _exit is left out, since a forked child of ours ends with it.
+    for (const char* name : {"sigaction", "signal", "__sysv_signal", "raise", "setenv", "unsetenv", "putenv",
+                             "clearenv", "exit", "_Exit", "quick_exit", "prctl", "chdir", "fchdir", "umask",
+                             "setlocale", "setrlimit", "execv", "execve"})
+      EXPECT_THAT("\n" + ran.out, Not(HasSubstr(fmt::format("\n{}\n", name)))) << file;
+  }
 }
 
 }  // namespace

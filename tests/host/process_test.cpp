@@ -1,4 +1,7 @@
-// Child processes, through the program.
+// Child processes, in the program and in a process that the library does not own.
+#include <csignal>
+#include <future>
+
 #include "support/sandbox.h"
 
 namespace twinproof::test {
@@ -10,6 +13,33 @@ TEST_F(ChildProcesses, AFailureIsSeenUnderAParentThatIgnoresSigchld) {
   ASSERT_THAT(shell("env --ignore-signal=CHLD twinproof lock a.lock -- sh -c 'exit 3'"), exits(3));
   row("run = 'false'");
   EXPECT_THAT(shell("env --ignore-signal=CHLD twinproof run --out out"), exits(1, {"exited with 1"}));
+}
+
+TEST_F(ChildProcesses, AHostThatIgnoresSigchldKeepsThatAndIsToldWhatItCosts) {
+  const auto before = std::signal(SIGCHLD, SIG_IGN);
+  const host::Captured captured = host::capture({{"sh", "-c", "echo said; exit 3"}});
+  EXPECT_EQ(std::signal(SIGCHLD, before), SIG_IGN);
+  EXPECT_EQ(captured.out, "said\n");
+  EXPECT_FALSE(captured.ending.succeeded());
+  EXPECT_THAT(captured.ending.describe(), testing::HasSubstr("its exit code is lost"));
+}
+
+TEST_F(ChildProcesses, AnInterruptEndsOnlyTheWorkThatWasGivenIt) {
+  host::Interrupt one;
+  const host::Interrupt other;
+  const auto start_under = [&](const host::Interrupt& interrupt, const std::string& name) {
+    const host::Command command{
+        {"sh", "-c", "touch " + name + "; until [ -e done ]; do sleep 0.02; done"}, {}, path(".")};
+    return std::async(std::launch::async,
+                      [command, &interrupt] { return host::run(command, {.interrupt = &interrupt}); });
+  };
+  auto stopped = start_under(one, "a");
+  auto spared = start_under(other, "b");
+  ASSERT_TRUE(eventually([&] { return exists("a") && exists("b"); }));
+  one.raise();
+  EXPECT_EQ(stopped.get().describe(), "was interrupted");
+  write("done", "");
+  EXPECT_EQ(spared.get().describe(), "exited with 0");
 }
 
 }  // namespace

@@ -173,7 +173,10 @@ class EmulatedDevice final : public Device {
   EmulatedDevice(int width, int index) : width_(width), index_(index), card_(machine().cards.at(index)) {}
 
   int index() const override { return index_; }
-  std::string name() const override { return "the host, as subgroups of " + std::to_string(width_); }
+  std::string name() const override {
+    return "the host, as subgroups of " + std::to_string(width_) +
+           (index_ > 0 ? " (device " + std::to_string(index_) + ")" : "");
+  }
 
   Memory allocate(size_t bytes) override {
     Memory memory(garbage(bytes), [](void* unwanted) {

@@ -5,12 +5,8 @@
 namespace twinproof::gpu {
 
 std::vector<Identity> list_devices() {
-  std::vector<Identity> devices;
-  for (int index = 0; index < emulated::kDevices; ++index) {
-    const std::string number = std::to_string(index);
-    devices.push_back({"GPU-emulated-" + number, "ffff:00:0" + number + ".0", ""});
-  }
-  return devices;
+  // As with CUDA's "fastest first", the order is not that of the bus.
+  return {{"", "0000:02:00.0", ""}, {"", "0000:01:00.0", ""}};
 }
 
 std::unique_ptr<Device> open_device(int index) {
