@@ -1,5 +1,5 @@
-// Times each stage of scoring on a GPU by itself, for bench/speed. It prints one line of JSON for each
-// repetition, with milliseconds a frame:
+// This program times each stage of scoring on a GPU by itself, for bench/speed. It prints one line of JSON
+// for each repetition, with milliseconds a frame:
 //
 //   files      the whole pipeline, as `twinproof score` runs it
 //   reading    that pipeline with a device that does nothing
@@ -15,9 +15,9 @@
 
 #include "host/text.h"
 #include "twinproof/scorer.h"
+#include "video/metrics/table.h"
 #include "video/pair_layout.h"
-#include "video/pipeline.h"
-#include "video/setup.h"
+#include "video/session.h"
 
 namespace twinproof::video {
 namespace {
@@ -26,7 +26,7 @@ constexpr std::string_view kUsage =
     "usage: twinproof-stages REFERENCE DISTORTED BACKEND (--model SPEC | --feature SPEC) SECONDS REPETITIONS "
     "STAGE...";
 
-/// More than a GPU's cache holds at 4K, so that they come from its memory.
+/// These are more frames than a GPU's cache holds at 4K, so that they come from its memory.
 constexpr int64_t kResidentFrames = 8;
 
 template <class Work>
@@ -36,7 +36,14 @@ double seconds_of(Work work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
 }
 
-/// Lends an engine's pinned memory to the readers, and computes nothing.
+MetricRequests requests_of(const Scorer::Options& options) {
+  Session session(all_metrics(), {options.backend}, 1, 1);
+  for (const std::string& model : options.models) session.add_model({model, all_metrics()});
+  for (const std::string& feature : options.features) session.add_feature(feature);
+  return session.requests();
+}
+
+/// An IdleEngine lends an engine's pinned memory to the readers, and computes nothing.
 class IdleEngine final : public Engine {
  public:
   explicit IdleEngine(Engine& lender) : lender_(lender) {}
@@ -44,7 +51,6 @@ class IdleEngine final : public Engine {
   int width() const override { return lender_.width(); }
   int lag() const override { return lender_.lag(); }
   PairTargets targets(int64_t frame) override { return lender_.targets(frame); }
-  void copy_from_device(int64_t /*frame*/, size_t /*side*/, const Picture& /*picture*/) override {}
   void start(int64_t /*frame*/, Sides /*on_device*/) override {}
   std::span<const Sum> finish(int64_t /*frame*/) override { return {}; }
 
@@ -58,8 +64,7 @@ class Stages {
   Stages(const ClipSelection& clips, const Scorer::Options& options)
       : clips_(clips),
         options_(options),
-        setup_(options.models, options.features, options.backend, all_metrics()),
-        job_(setup_.requests, ClipPair(clips).format()),
+        job_(requests_of(options), ClipPair(clips).format()),
         layout_(job_, 1),
         module_(gpu::Module::find(options.backend)),
         device_(module_.open_device()),
@@ -87,7 +92,7 @@ class Stages {
     return seconds_of([&] { send(resident_.back(), frames); });
   }
 
-  /// After `files`, which has left real frames on the device.
+  /// This runs after `files`, which has left real frames on the device.
   double kernels(int64_t frames) {
     const int in_flight = engine_->width() + engine_->lag();
     return seconds_of([&] {
@@ -98,13 +103,13 @@ class Stages {
     });
   }
 
-  /// Without what it takes to open and close a scorer.
+  /// The time leaves out what it takes to open and close a scorer.
   double resident(int64_t frames) {
     const double short_clip = through_scorer(kResidentFrames);
     return through_scorer(kResidentFrames + frames) - short_clip;
   }
 
-  /// Of the second frame of the last `resident`, to hold against a peer's.
+  /// Returns the scores of the second frame of the last `resident`, to hold against a peer's.
   std::string scores() const {
     std::vector<std::string> members;
     for (const auto& [key, series] : scores_.metrics) {
@@ -155,7 +160,6 @@ class Stages {
 
   ClipSelection clips_;
   Scorer::Options options_;
-  Setup setup_;
   Job job_;
   PairLayout layout_;
   gpu::Module module_;

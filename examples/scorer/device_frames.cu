@@ -1,5 +1,5 @@
-// Pushes the same frames from cudaMalloc memory and from host memory, and exits 1 unless all scores are
-// identical. From the root of a built checkout:
+// This program pushes the same frames from cudaMalloc memory and from host memory, and exits 1 unless all
+// scores are identical. From the root of a built checkout:
 //
 //   nvcc -std=c++20 -Iinclude examples/scorer/device_frames.cu -Lbuild/lib -ltwinproof -o build/device_frames
 //   LD_LIBRARY_PATH=build/lib build/device_frames [MODEL]
@@ -14,12 +14,13 @@ namespace {
 constexpr int kWidth = 1283;
 constexpr int kHeight = 721;
 constexpr int kFrames = 30;
+constexpr cudaStream_t kStream = nullptr;  // This is the default stream.
 
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw twinproof::Error(cudaGetErrorString(status));
 }
 
-/// One 4:2:0 picture, on the host and on the device. Its three planes share a pitch.
+/// A Picture is 4:2:0, and lies both on the host and on the device. Its three planes share a pitch.
 class Picture {
  public:
   Picture(int depth, int pitch) : depth_(depth), pitch_(pitch), host_(size_t{3} * kHeight * pitch) {
@@ -29,7 +30,7 @@ class Picture {
   Picture& operator=(const Picture&) = delete;
   ~Picture() { cudaFree(device_); }
 
-  /// A moving pattern, quantised to multiples of `step`.
+  /// Draws a moving pattern, quantised to multiples of `step`.
   void draw(int frame, int step) {
     const int bytes = depth_ > 8 ? 2 : 1;
     for (int y = 0; y < 3 * kHeight; ++y) {
@@ -38,8 +39,7 @@ class Picture {
         std::memcpy(&host_[y * pitch_ + x * bytes], &sample, bytes);
       }
     }
-    check(cudaMemcpy(device_, host_.data(), host_.size(), cudaMemcpyHostToDevice));
-    check(cudaStreamSynchronize(nullptr));  // a frame must be complete before it is pushed
+    check(cudaMemcpyAsync(device_, host_.data(), host_.size(), cudaMemcpyHostToDevice, kStream));
   }
 
   twinproof::FrameView view(twinproof::MemoryKind memory) const {
@@ -71,14 +71,15 @@ bool identical(const twinproof::ClipScores& a, const twinproof::ClipScores& b) {
 bool agree(int depth, twinproof::Scorer::Options options) {
   using twinproof::MemoryKind;
   const twinproof::VideoFormat format{kWidth, kHeight, depth};
-  options.backend = "cuda";
+  options.device = {"cuda", 0, kStream};  // The scorer reads device frames after the work on this stream.
   twinproof::Scorer from_device(format, options);
   twinproof::Scorer from_host(format, options);
+  options.device = {};
   options.backend = "cpu";
   twinproof::Scorer on_cpu(format, options);
 
   Picture reference(depth, 3072);
-  Picture distorted(depth, 2 * kWidth + 1);  // rows need no alignment
+  Picture distorted(depth, 2 * kWidth + 1);  // Rows need no alignment.
   for (int frame = 0; frame < kFrames; ++frame) {
     reference.draw(frame, 1);
     distorted.draw(frame, 6);

@@ -1,4 +1,4 @@
-// The metrics and models of `twinproof score`, on frames in host or device memory.
+// A Scorer runs the metrics and models of `twinproof score` on frames in host or device memory.
 #pragma once
 
 #include <array>
@@ -6,34 +6,39 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "twinproof/device_ref.h"
 #include "twinproof/error.h"
 
 namespace twinproof {
 
 enum class ChromaFormat : uint8_t { k420, k422, k444 };
 
-/// Planar YUV. A subsampled side of odd length rounds up.
+/// The format is planar YUV. A subsampled side of odd length rounds up.
 struct VideoFormat {
   int width = 0;
   int height = 0;
-  /// 8, 10, 12 or 16 bits. Above 8, a sample is the low bits of a uint16_t.
+  /// The depth is 8, 10, 12 or 16 bits. Above 8, a sample is the low bits of a uint16_t.
   int depth = 8;
   ChromaFormat chroma = ChromaFormat::k420;
 };
 
 enum class MemoryKind : uint8_t { kHost, kDevice };
 
-/// It owns nothing. A plane that no metric reads may be left null.
+/// A FrameView owns nothing. A plane that no metric reads may be left null.
 struct FrameView {
-  /// The top rows of Y, Cb and Cr, at any alignment.
+  /// These are the top rows of Y, Cb and Cr, at any alignment.
   std::array<const void*, 3> planes = {};
-  /// Bytes from one row to the next; negative for a picture that is stored bottom up.
+  /// A pitch is the bytes from one row to the next. It is negative for a picture that is stored bottom up.
   std::array<std::ptrdiff_t, 3> pitches = {};
-  /// Device memory is that of the scorer's GPU, and the work that writes it must have finished.
+  /// Device memory is that of the scorer's GPU.
   MemoryKind memory = MemoryKind::kHost;
+  /// Device memory is read after the work so far on this stream, or else on that of the scorer's device.
+  /// Without either, the work that writes it must have finished.
+  std::optional<void*> stream = {};
 };
 
 struct ScoreSeries {
@@ -44,33 +49,61 @@ struct ScoreSeries {
   double harmonic_mean = 0;
 };
 
-/// Under the keys of the command's logs, such as "vmaf", "psnr_y" and, for the whole clip, "apsnr_y".
+/// The keys are those of the command's logs, such as "vmaf", "psnr_y" and, for the whole clip, "apsnr_y".
 struct ClipScores {
   std::map<std::string, ScoreSeries> metrics;
   std::map<std::string, double> aggregates;
 };
 
-/// Scores one pair of clips, with the same bits on every backend. It serves one thread at a time; separate
-/// scorers are independent.
+/// A VideoModel is a model file that has been read and checked. Any number of scorers may share it.
+class TWINPROOF_API VideoModel {
+ public:
+  /// `parameters` is as --model takes it. Throws Error if the file is missing or unsound.
+  explicit VideoModel(const std::string& parameters);
+
+  /// The name is the key of the model's score.
+  [[nodiscard]] std::string name() const;
+
+ private:
+  friend class Scorer;
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// A Scorer scores one pair of clips, with the same bits on every backend. It serves one thread at a time;
+/// separate scorers are independent.
 class TWINPROOF_API Scorer {
  public:
-  /// Each as the flag of that name takes it.
+  /// Each member is as the flag of that name takes it.
   struct Options {
     std::vector<std::string> models = {"version=vmaf_v0.6.1"};
     std::vector<std::string> features = {};
     std::string backend = "auto";
-    /// 0 for every core.
+    /// 0 stands for every core.
     int threads = 0;
+    /// Frames 0, N, 2N and so on are reported, with the values that a full run gives them.
+    int subsample = 1;
+    /// This chooses a GPU other than the first, and may give the stream that writes device frames.
+    DeviceRef device = {};
   };
 
-  /// Throws Error for an unknown name, a missing model, a format that a metric cannot take, or a named
-  /// backend that is absent.
+  /// Leaves the format for `start`. Throws Error for an unknown name or a missing model.
+  explicit Scorer(const Options& options);
+  /// Also calls `start`.
   Scorer(const VideoFormat& format, const Options& options);
   Scorer(Scorer&& other) noexcept;
   Scorer& operator=(Scorer&& other) noexcept;
   ~Scorer();
 
-  /// The one in use, such as "cpu" or "cuda"; never "auto".
+  /// These add to the models and features of the options. They throw Error after `start`.
+  void add_model(const VideoModel& model);
+  void add_feature(const std::string& feature);
+
+  /// Gives the format, once, and opens the backend. Throws Error for a format that a metric cannot take, or
+  /// for a named backend that is absent.
+  void start(const VideoFormat& format);
+
+  /// Returns the backend in use, such as "cpu" or "cuda", and never "auto". It is empty before `start`.
   [[nodiscard]] std::string backend() const;
 
   /// Copies the next pair and scores it in the background, so its memory is free on return. Throws Error for
@@ -78,8 +111,15 @@ class TWINPROOF_API Scorer {
   /// pair then counts as never pushed.
   void push(const FrameView& reference, const FrameView& distorted);
 
-  /// Ends the clip: some scores depend on later frames. Throws Error if there was no frame. Afterwards the
-  /// scorer takes no more.
+  /// Returns a key's final value for one frame, or nothing while that depends on a pair yet to be pushed. It
+  /// waits only for the pairs that it needs. Throws Error for a key or a frame that will never have a value.
+  [[nodiscard]] std::optional<double> score(const std::string& key, int64_t frame);
+
+  /// Does the same for the reported frames from `first` to `last`, both included, and pools them.
+  [[nodiscard]] std::optional<ScoreSeries> pooled(const std::string& key, int64_t first, int64_t last);
+
+  /// Ends the clip, which settles the scores of its last frames. Throws Error if there was no frame.
+  /// Afterwards the scorer takes no more, but `score` and `pooled` still answer.
   [[nodiscard]] ClipScores finish();
 
  private:

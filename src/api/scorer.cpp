@@ -4,8 +4,8 @@
 #include <tbb/info.h>
 
 #include "numeric/ieee_arithmetic.h"
-#include "video/frame_feed.h"
-#include "video/setup.h"
+#include "video/metrics/table.h"
+#include "video/session.h"
 
 namespace twinproof {
 namespace {
@@ -20,102 +20,110 @@ video::Format checked_format(const VideoFormat& given) {
   return format;
 }
 
-/// More than the cores would need a limit raised for the whole process, which is not ours.
+/// More threads than cores would need a limit raised for the whole process, which is not ours.
 int thread_count(int wanted) {
   if (wanted < 0) throw Error(fmt::format("threads must be 0 or more, not {}", wanted));
   const int cores = tbb::info::default_concurrency();
   return wanted == 0 ? cores : std::min(wanted, cores);
 }
 
+DeviceRef wanted_device(const Scorer::Options& options) {
+  DeviceRef device = options.device;
+  if (device.is_host()) device.backend = options.backend;
+  if (options.backend != "auto" && options.backend != device.backend)
+    throw Error(fmt::format("the backend is {}, but the device is {}", options.backend, device.describe()));
+  return device;
+}
+
 video::LentPicture lent_picture(const FrameView& view, const video::Format& format) {
-  video::LentPicture lent{.on_device = view.memory == MemoryKind::kDevice};
+  video::LentPicture lent{.on_device = view.memory == MemoryKind::kDevice, .stream = view.stream};
   for (int plane = 0; plane < video::kPlanes; ++plane)
     lent.picture[plane] = {view.planes[plane], view.pitches[plane], format.plane_size(plane)};
   return lent;
 }
 
-ClipScores clip_scores(const video::Scores& scores) {
-  ClipScores result{.aggregates = {scores.aggregates().begin(), scores.aggregates().end()}};
-  for (const video::Column& column : scores.columns()) {
-    const video::Pooled pooled = column.pooled();
-    result.metrics[column.key] = {column.values, pooled.min, pooled.max, pooled.mean, pooled.harmonic_mean};
-  }
-  return result;
+ScoreSeries series_of(std::span<const double> values) {
+  const auto [min, max, mean, harmonic_mean] = video::Pooled::of(values);
+  return {{values.begin(), values.end()}, min, max, mean, harmonic_mean};
 }
 
 }  // namespace
 
-class Scorer::State {
- public:
-  State(const video::Format& format, const Options& options)
-      : arena_(thread_count(options.threads)),
-        setup_(options.models, options.features, options.backend, video::all_metrics()),
-        job_(setup_.requests, format) {
-    if (job_.tasks().empty()) throw Error("there is nothing to score; name a model or a feature");
-    arena_.initialize();
-    backend_ = video::open_backend(setup_.backend, job_, {arena_.max_concurrency()});
-    feed_.emplace(job_, *backend_.engine, arena_,
-                  [this](int64_t frame, std::span<const video::Sum> sums) { score(frame, sums); });
-  }
-
-  const std::string& backend() const { return backend_.name; }
-
-  void push(const FrameView& reference, const FrameView& distorted) {
-    feed().push({lent_picture(reference, job_.format()), lent_picture(distorted, job_.format())});
-  }
-
-  ClipScores finish() {
-    if (feed().drain() == 0) throw Error("no frames to score: none was pushed");
-    feed_.reset();
-    backend_.engine.reset();
-    for (const video::Task& task : job_.tasks()) {
-      video::ScoreWriter writer(scores_, task.suffix);
-      task.metric->finish(writer);
-    }
-    arena_.execute([&] { video::Model::predict_all(setup_.models, scores_); });
-    return clip_scores(scores_);
-  }
-
- private:
-  video::FrameFeed& feed() {
-    if (!feed_) throw Error("this scorer has finished its clip; make another for the next");
-    return *feed_;
-  }
-
-  void score(int64_t frame, std::span<const video::Sum> sums) {
-    for (const video::Task& task : job_.tasks()) {
-      video::ScoreWriter writer(scores_, task.suffix);
-      task.metric->score(frame, sums.subspan(task.first_sum, task.sum_count), writer);
-    }
-  }
-
-  tbb::task_arena arena_;
-  video::Setup setup_;
-  video::Job job_;
-  video::Backend backend_;
-  video::Scores scores_;
-  std::optional<video::FrameFeed> feed_;
+struct VideoModel::State {
+  video::Model model;
 };
 
-Scorer::Scorer(const VideoFormat& format, const Options& options) {
-  const numeric::IeeeArithmetic ieee;  // oneTBB hands the settings under which an arena starts to its workers
-  state_ = std::make_unique<State>(checked_format(format), options);
+VideoModel::VideoModel(const std::string& parameters) {
+  const numeric::IeeeArithmetic ieee;
+  state_ = std::make_shared<State>(State{{parameters, video::all_metrics()}});
 }
+
+std::string VideoModel::name() const { return state_->model.name(); }
+
+class Scorer::State : public video::Session {
+ public:
+  using Session::Session;
+};
+
+Scorer::Scorer(const Options& options) {
+  if (options.subsample < 1)
+    throw Error(fmt::format("subsample must be 1 or more, not {}", options.subsample));
+  const numeric::IeeeArithmetic ieee;
+  state_ = std::make_unique<State>(video::all_metrics(), wanted_device(options),
+                                   thread_count(options.threads), options.subsample);
+  for (const std::string& model : options.models) add_model(VideoModel(model));
+  for (const std::string& feature : options.features) add_feature(feature);
+}
+
+Scorer::Scorer(const VideoFormat& format, const Options& options) : Scorer(options) { start(format); }
 
 Scorer::Scorer(Scorer&& other) noexcept = default;
 Scorer& Scorer::operator=(Scorer&& other) noexcept = default;
 Scorer::~Scorer() = default;
 
+void Scorer::add_model(const VideoModel& model) {
+  const numeric::IeeeArithmetic ieee;
+  state_->add_model(model.state_->model);
+}
+
+void Scorer::add_feature(const std::string& feature) {
+  const numeric::IeeeArithmetic ieee;
+  state_->add_feature(feature);
+}
+
+void Scorer::start(const VideoFormat& format) {
+  // oneTBB hands the settings under which an arena starts to its workers.
+  const numeric::IeeeArithmetic ieee;
+  if (state_->requests().list().empty()) throw Error("there is nothing to score; name a model or a feature");
+  state_->start(checked_format(format));
+}
+
 std::string Scorer::backend() const { return state_->backend(); }
 
 void Scorer::push(const FrameView& reference, const FrameView& distorted) {
   const numeric::IeeeArithmetic ieee;
-  state_->push(reference, distorted);
+  const video::Format& format = state_->job().format();
+  state_->push({lent_picture(reference, format), lent_picture(distorted, format)});
+}
+
+std::optional<double> Scorer::score(const std::string& key, int64_t frame) {
+  const numeric::IeeeArithmetic ieee;
+  const std::span<const double> values = state_->values(key, frame, frame);
+  return values.empty() ? std::nullopt : std::optional(values.front());
+}
+
+std::optional<ScoreSeries> Scorer::pooled(const std::string& key, int64_t first, int64_t last) {
+  const numeric::IeeeArithmetic ieee;
+  const std::span<const double> values = state_->values(key, first, last);
+  return values.empty() ? std::nullopt : std::optional(series_of(values));
 }
 
 ClipScores Scorer::finish() {
   const numeric::IeeeArithmetic ieee;
-  return state_->finish();
+  const video::Scores& scores = state_->finish();
+  ClipScores result{.aggregates = {scores.aggregates().begin(), scores.aggregates().end()}};
+  for (const video::Column& column : scores.columns()) result.metrics[column.key] = series_of(column.values);
+  return result;
 }
 
 }  // namespace twinproof

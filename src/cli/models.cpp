@@ -2,8 +2,6 @@
 
 #include "cli/parser.h"
 #include "host/files.h"
-#include "host/http.h"
-#include "host/sha256.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 #include "video/model_catalog.h"
@@ -13,75 +11,28 @@ namespace {
 
 using video::PublishedModel;
 
-constexpr size_t kLargestModelBytes = 16 << 20;  // the collections have 0.4 MB
-
-bool is_published_file(const std::filesystem::path& file, const PublishedModel& model) {
-  try {
-    return host::sha256(host::read_file(file)) == model.sha256;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 void list_models(const std::vector<PublishedModel>& models) {
   constexpr const char* kRow = "{:<26}  {:<37}  {}\n";
   fmt::print(kRow, "Version", "For", "File");
   for (const PublishedModel& model : models) {
     const auto file = video::find_model(std::string(model.version));
     std::string state = file ? host::one_line(file->string()) : "not fetched";
-    if (file && !is_published_file(*file, model)) state += " (differs from the published file)";
+    if (file && !model.is_held_by(*file)) state += " (differs from the published file)";
     fmt::print(kRow, model.version, model.use, state);
   }
 }
 
-/// Without the user name and password that a mirror's URL may hold.
-std::string printable_url(std::string url) {
-  const size_t scheme_end = url.find("://");
-  const size_t start = scheme_end == std::string::npos ? 0 : scheme_end + 3;
-  if (const size_t at = url.rfind('@', url.find('/', start)); at != std::string::npos && at >= start)
-    url.erase(start, at + 1 - start);
-  return host::one_line(url);
-}
-
-std::string download_model(host::HttpClient& client, const std::string& base_url,
-                           const PublishedModel& model) {
-  const std::string url = fmt::format("{}/model/{}", base_url, model.upstream_path().string());
-  try {
-    std::string bytes = client.get(url, kLargestModelBytes);
-    if (const std::string hash = host::sha256(bytes); hash != model.sha256)
-      throw Error(fmt::format("its SHA-256 is {}, and the published file's is {}", hash, model.sha256));
-    return bytes;
-  } catch (const Error& error) {
-    throw Error(fmt::format("could not fetch {}: {}; try again, or name a mirror with --base-url",
-                            printable_url(url), error.what()));
-  }
-}
-
-/// A file that differs from the published one may be a user's own model, or a link to one.
-void set_aside(const std::filesystem::path& file) {
-  const auto is_taken = [](const std::filesystem::path& path) { return exists(symlink_status(path)); };
-  if (!is_taken(file)) return;
-  std::string name = file.native() + ".old";
-  for (int n = 2; is_taken(name); ++n) name = fmt::format("{}.old{}", file.native(), n);
-  std::filesystem::rename(file, name);
-  fmt::print(stderr, "{} differed from the published file, and is now {}\n", host::one_line(file.string()),
-             host::one_line(name));
-}
-
-void fetch_models(const std::vector<PublishedModel>& models, std::string base_url) {
-  while (base_url.ends_with('/')) base_url.pop_back();
+void fetch_models(const std::vector<PublishedModel>& models, const std::string& base_url) {
   std::optional<host::HttpClient> client;
   for (const PublishedModel& model : models) {
-    const std::filesystem::path path = model.cached_path();
-    const bool is_cached = is_published_file(path, model);
+    const std::string path = host::one_line(model.cached_path().string());
+    const bool is_cached = model.is_held_by(model.cached_path());
     if (!is_cached) {
-      if (!client) client.emplace();
-      host::make_folders(path.parent_path());
-      const std::string bytes = download_model(*client, base_url, model);
-      set_aside(path);
-      host::write_file(path, bytes);
+      if (const auto kept = model.fetch(client ? *client : client.emplace(), base_url))
+        fmt::print(stderr, "{} differed from the published file, and is now {}\n", path,
+                   host::one_line(*kept));
     }
-    fmt::print("{} {}\n", is_cached ? "present" : "fetched", host::one_line(path.string()));
+    fmt::print("{} {}\n", is_cached ? "present" : "fetched", path);
     if (std::fflush(stdout) != 0) throw Error("could not write to standard output", errno);
   }
 }

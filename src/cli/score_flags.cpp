@@ -1,5 +1,4 @@
-// getopt_long rather than CLI11, since scripts written for vmaf rely on its abbreviations and on -h as
-// height.
+// This uses getopt_long and not CLI11, since scripts for vmaf rely on its abbreviations and on -h as height.
 #include "cli/score_flags.h"
 
 #include <fmt/format.h>
@@ -8,10 +7,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cli/ctc_presets.h"
 #include "host/text.h"
 #include "twinproof/error.h"
-#include "video/model_catalog.h"
 
 namespace twinproof::cli {
 namespace {
@@ -42,6 +39,7 @@ What to compute
 Where
   --backend auto|reference|cpu|cuda|hip|sycl
                                        All give the same bits. A named one never falls back
+  --device_index N          Which GPU of a named backend, as its runtime numbers them. Default: 0
   --threads N               Default: every core
   --cpumask BITS            Forbid instruction sets: 4 SSE4, 8 AVX2, 16 AVX-512; -1 all
   --gpumask BITS            Not 0: forbid the GPU
@@ -59,18 +57,19 @@ Example:
   twinproof score -r ref.y4m -d dis.y4m --feature psnr --json -o scores.json
 )";
 
-/// The settings, and the flags that only count together with others.
+/// A ScoreDraft adds to the settings the flags that only count together with others.
 struct ScoreDraft : ScoreSettings {
   std::optional<int> width, height, depth;
   std::optional<video::Chroma> chroma;
   bool forbid_gpu = false;
 };
 
-/// Abbreviations that mean one flag to a script, although another of ours starts with them too.
+/// These abbreviations mean one flag to a script, although another of ours starts with them too.
 constexpr std::pair<const char*, std::string_view> kKeptAbbreviations[] = {
-    {"b", "bitdepth"}, {"h", "height"}, {"he", "height"}, {"n", "no_prediction"}, {"p", "pixel_format"}};
+    {"b", "bitdepth"}, {"d", "distorted"},     {"h", "height"},
+    {"he", "height"},  {"n", "no_prediction"}, {"p", "pixel_format"}};
 
-/// By C's rules for bases, as vmaf reads it.
+/// Reads an integer by C's rules for bases, as vmaf does.
 int64_t integer(const char* text, int64_t most = INT32_MAX) {
   char* end = nullptr;
   const int64_t value = std::strtoll(text, &end, 0);
@@ -98,7 +97,7 @@ const char* not_empty(const char* text) {
 struct Flag {
   const char* name;
   char letter;
-  int value;  // no_argument, required_argument or optional_argument
+  int value;  // It is no_argument, required_argument or optional_argument
   std::function<void(const char*)> apply;
 };
 
@@ -117,15 +116,15 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
       {"bitdepth", 'b', kValue, [&](Text v) { s.depth = integer(v); }},
       {"model", 'm', kValue, [&](Text v) { request.models.emplace_back(v); }},
       {"feature", 0, kValue, [&](Text v) { request.features.emplace_back(v); }},
-      {"aom_ctc", 0, kValue, [&](Text v) { add_aom_ctc(v, request); }},
-      {"nflx_ctc", 0, kValue, [&](Text v) { add_nflx_ctc(v, request); }},
+      {"aom_ctc", 0, kValue, [&](Text v) { video::add_aom_ctc(v, request); }},
+      {"nflx_ctc", 0, kValue, [&](Text v) { video::add_nflx_ctc(v, request); }},
       {"no_prediction", 'n', kSwitch, [&](Text) { request.predict = false; }},
-      {"output", 'o', kValue, [&](Text v) { s.output = v; }},
-      {"plot", 0, kValue, [&](Text v) { s.plot = not_empty(v); }},
-      {"xml", 0, kSwitch, [&](Text) { s.format = video::LogFormat::kXml; }},
-      {"json", 0, kSwitch, [&](Text) { s.format = video::LogFormat::kJson; }},
-      {"csv", 0, kSwitch, [&](Text) { s.format = video::LogFormat::kCsv; }},
-      {"sub", 0, kSwitch, [&](Text) { s.format = video::LogFormat::kSub; }},
+      {"output", 'o', kValue, [&](Text v) { request.output = v; }},
+      {"plot", 0, kValue, [&](Text v) { request.plot = not_empty(v); }},
+      {"xml", 0, kSwitch, [&](Text) { request.format = video::LogFormat::kXml; }},
+      {"json", 0, kSwitch, [&](Text) { request.format = video::LogFormat::kJson; }},
+      {"csv", 0, kSwitch, [&](Text) { request.format = video::LogFormat::kCsv; }},
+      {"sub", 0, kSwitch, [&](Text) { request.format = video::LogFormat::kSub; }},
       {"frame_skip_ref", 0, kValue, [&](Text v) { clips.skip[0] = integer(v, UINT32_MAX); }},
       {"frame_skip_dist", 0, kValue, [&](Text v) { clips.skip[1] = integer(v, UINT32_MAX); }},
       {"frame_cnt", 0, kValue,
@@ -140,8 +139,9 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
       {"threads", 0, kValue, [&](Text v) { request.threads = static_cast<int>(integer(v, 1024)); }},
       {"cpumask", 'c', kValue, [&](Text v) { s.cpumask = mask(v); }},
       {"gpumask", 0, kValue, [&](Text v) { s.forbid_gpu = mask(v) != 0; }},
-      {"backend", 0, kValue, [&](Text v) { request.backend = v; }},
-      {"precision", 0, kValue, [&](Text v) { s.precision = video::Precision(v); }},
+      {"backend", 0, kValue, [&](Text v) { request.device.backend = v; }},
+      {"device_index", 0, kValue, [&](Text v) { request.device.index = static_cast<int>(integer(v)); }},
+      {"precision", 0, kValue, [&](Text v) { request.precision = video::Precision(v); }},
       {"sums", 0, kSwitch, [&](Text) { request.keep_sums = true; }},
       {"quiet", 'q', kSwitch, [&](Text) { s.quiet = true; }},
       {"version", 'v', kSwitch, [&](Text) { s.action = ScoreSettings::Action::kVersion; }},
@@ -152,7 +152,7 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
 void read_flags(Arguments arguments, ScoreDraft& s) {
   const std::vector<Flag> flags = flags_of(s);
   constexpr int kFirstCode = 256;
-  std::string letters = "-:";  // report stray words and missing values to us
+  std::string letters = "-:";  // getopt then reports stray words and missing values to us.
   std::vector<option> table;
   std::vector<std::string> names;
   for (const Flag& flag : flags) {
@@ -193,53 +193,6 @@ void read_flags(Arguments arguments, ScoreDraft& s) {
   if (optind < count) throw Error(fmt::format("unexpected word '{}'", arguments[optind]));
 }
 
-/// The files that cambi's heat maps may replace, in each folder that an option of the run names for them.
-std::vector<std::string> earlier_heat_maps(const video::ScoreRequest& request) {
-  constexpr std::string_view kOption = "heatmaps_path=";
-  std::vector<std::string> files;
-  for (const auto* texts : {&request.features, &request.models}) {
-    for (const std::string& item : host::split(fmt::to_string(fmt::join(*texts, ":")), ':')) {
-      const size_t at = item.find(kOption);
-      if (at == std::string::npos) continue;
-      std::error_code absent;
-      for (const auto& file : std::filesystem::directory_iterator(item.substr(at + kOption.size()), absent)) {
-        if (file.path().filename().native().starts_with("cambi_heatmap_scale_")) files.push_back(file.path());
-      }
-    }
-  }
-  return files;
-}
-
-/// No result may take the place of something that the run reads, or of the other result.
-void check_outputs(const ScoreSettings& s) {
-  namespace fs = std::filesystem;
-  std::vector<std::string> inputs(s.request.clips.paths.begin(), s.request.clips.paths.end());
-  std::ranges::replace(inputs, "-", "/dev/stdin");
-  for (const std::string& model : s.request.models) {
-    constexpr std::string_view kPath = "path=";
-    constexpr std::string_view kVersioned = "version=";
-    for (const std::string& item : host::split(model, ':')) {
-      if (item.starts_with(kPath)) inputs.push_back(item.substr(kPath.size()));
-      if (!item.starts_with(kVersioned)) continue;
-      if (const auto file = video::find_model(item.substr(kVersioned.size())))
-        inputs.push_back(file->string());
-    }
-  }
-  std::error_code ignored;
-  std::vector<std::string> outputs = earlier_heat_maps(s.request);
-  outputs.insert(outputs.end(), {s.output, s.plot});
-  for (const std::string& output : outputs) {
-    for (const std::string& input : inputs) {
-      if (fs::equivalent(output, input, ignored))
-        throw Error(fmt::format("the output {} is also an input; choose another name", output));
-    }
-  }
-  if (s.output.empty() || s.plot.empty()) return;
-  const fs::path log = fs::weakly_canonical(fs::absolute(s.output), ignored);
-  if (s.output == s.plot || (!log.empty() && log == fs::weakly_canonical(fs::absolute(s.plot), ignored)))
-    throw Error(fmt::format("--output and --plot both name {}; choose another name", s.plot));
-}
-
 /// Checks the flags against one another, and completes the request.
 void complete(ScoreDraft& s) {
   video::ScoreRequest& request = s.request;
@@ -252,16 +205,11 @@ void complete(ScoreDraft& s) {
   } else if (s.width || s.height || s.chroma || s.depth) {
     throw Error("raw YUV needs all of --width, --height, --pixel_format and --bitdepth");
   }
-  if (request.models.empty() && request.predict) request.models.emplace_back("version=vmaf_v0.6.1");
-  if (request.keep_sums && s.format != video::LogFormat::kJson) throw Error("--sums needs --json");
-  if (s.forbid_gpu && request.backend == "auto") request.backend = "cpu";
-  if (s.forbid_gpu && request.backend != "cpu" && request.backend != "reference") {
-    throw Error("--gpumask forbids the GPU, but --backend asks for " + request.backend);
+  if (request.keep_sums && request.format != video::LogFormat::kJson) throw Error("--sums needs --json");
+  if (s.forbid_gpu && request.device.backend == "auto") request.device.backend = "cpu";
+  if (s.forbid_gpu && request.device.backend != "cpu" && request.device.backend != "reference") {
+    throw Error("--gpumask forbids the GPU, but --backend asks for " + request.device.backend);
   }
-  if (!s.plot.empty() && request.models.empty() &&
-      std::ranges::count(request.features, "null") == std::ssize(request.features))
-    throw Error("--plot has nothing to show; give a --model or a --feature");
-  check_outputs(s);
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
-// The command line of `twinproof score`.
+// These functions read the command line of `twinproof score`.
 #pragma once
 
 #include <string>
 
 #include "cli/commands.h"
-#include "video/log.h"
+#include "video/score.h"
 
 namespace twinproof::cli {
 
@@ -13,10 +13,6 @@ struct ScoreSettings {
 
   Action action = Action::kScore;
   video::ScoreRequest request;
-  std::string output;
-  std::string plot;
-  video::LogFormat format = video::LogFormat::kXml;
-  video::Precision precision;
   uint32_t cpumask = 0;
   bool quiet = false;
   bool skips_unsupported = false;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
 #include <cmath>
 
 #include "host/text.h"
@@ -31,29 +32,31 @@ std::string progress_line(int64_t done, std::optional<int64_t> most, double seco
                      clock_time(static_cast<int64_t>(std::ceil(static_cast<double>(*most - done) / rate))));
 }
 
-ScoreProgress::ScoreProgress(const video::ScoreStart& start) : most_(start.most_frames) {
+video::ScoreRequest::Progress show_progress(const video::ScoreResult& so_far, std::optional<int64_t> most) {
   // Raw input with a wrong format can still fit its file; this line is the user's chance to notice.
-  fmt::print(stderr, "{}{}, on {}\n", video::describe(start.format),
-             most_ ? ", " + host::counted(*most_, "frame") : "", start.backend);
-}
+  fmt::print(stderr, "{}{}, on {}\n", video::describe(so_far.format),
+             most ? ", " + host::counted(*most, "frame") : "", so_far.backend);
+  using Clock = std::chrono::steady_clock;
+  struct Line {
+    void show(std::optional<int64_t> of, const char* end) const {
+      std::fputs(("\r" + progress_line(done, of, elapsed.count()) + "\033[K" + end).c_str(), stderr);
+    }
+    ~Line() {
+      if (done > 0) show(std::nullopt, "\n");
+    }
 
-ScoreProgress::~ScoreProgress() {
-  if (done_ == 0) return;
-  show(std::nullopt);
-  std::fputs("\n", stderr);
-}
-
-void ScoreProgress::update(int64_t done) {
-  done_ = done;
-  updated_ = Clock::now();
-  if (updated_ - shown_ < kProgressInterval) return;
-  shown_ = updated_;
-  show(most_);
-}
-
-void ScoreProgress::show(std::optional<int64_t> most) const {
-  const std::chrono::duration<double> elapsed = updated_ - started_;
-  std::fputs(("\r" + progress_line(done_, most, elapsed.count()) + "\033[K").c_str(), stderr);
+    int64_t done = 0;
+    Clock::time_point started = Clock::now();
+    std::chrono::duration<double> elapsed{};
+    std::chrono::duration<double> next_due{};
+  };
+  return [line = std::make_shared<Line>(), most](int64_t done) {
+    line->done = done;
+    line->elapsed = Clock::now() - line->started;
+    if (line->elapsed < line->next_due) return;
+    line->next_due = line->elapsed + kProgressInterval;
+    line->show(most, "");
+  };
 }
 
 }  // namespace twinproof::cli

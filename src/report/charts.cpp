@@ -6,23 +6,19 @@
 #include <array>
 #include <cmath>
 
-#include "host/text.h"
+#include "host/page.h"
 #include "report/wording.h"
 
 namespace twinproof::report {
 namespace {
 
-constexpr double kLeft = 130;  // room for labels
+using host::svg_label;
+
+constexpr double kLeft = 130;  // The labels stand to the left of this.
 constexpr double kPlotWidth = 560;
 
 std::string open_svg(double height, std::string_view title) {
-  return fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">)", kLeft + kPlotWidth + 12,
-                     height, host::escape_markup(title));
-}
-
-std::string label(double x, double y, const char* anchor, std::string_view text) {
-  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
-                     host::escape_markup(text));
+  return host::svg_start(kLeft + kPlotWidth + 12, height, title);
 }
 
 std::string axis(double y) {
@@ -50,16 +46,16 @@ std::string error_chart(const compare::KeyDifference& difference) {
   }
   const double below = kTop + kHeight + 14;
   return svg + axis(kTop + kHeight) +
-         label(kLeft - 8, kTop + 6, "end", largest > 0 ? fmt::format("{:.3g}", largest) : "") +
-         label(kLeft - 8, kTop + kHeight, "end", "0") + label(kLeft, below, "start", "first") +
-         label(kLeft + kPlotWidth / 2, below, "middle", "absolute error, by frame or element") +
-         label(kLeft + kPlotWidth, below, "end", "last") + "</svg>";
+         svg_label(kLeft - 8, kTop + 6, "end", largest > 0 ? fmt::format("{:.3g}", largest) : "") +
+         svg_label(kLeft - 8, kTop + kHeight, "end", "0") + svg_label(kLeft, below, "start", "first") +
+         svg_label(kLeft + kPlotWidth / 2, below, "middle", "absolute error, by frame or element") +
+         svg_label(kLeft + kPlotWidth, below, "end", "last") + "</svg>";
 }
 
 std::string heat_map(const compare::KeyDifference& difference) {
   constexpr double kTop = 18;
   constexpr double kSide = 320;
-  constexpr double kDecades = 4;  // from the palest to the darkest
+  constexpr double kDecades = 4;  // They span the shades from palest to darkest.
   const compare::HeatMap& map = difference.heat_map;
   const auto is_axis = [&](int64_t axis) { return axis >= 0 && axis < std::ssize(difference.shape); };
   if (map.errors.empty() || map.columns < 1 || map.cell.size() != 2 ||
@@ -100,7 +96,7 @@ std::string heat_map(const compare::KeyDifference& difference) {
   double y = kTop;
   const auto legend = [&](const char* style, double opacity, const std::string& text) {
     svg += box(style, kLeft + width + 16, y, 12, 12, opacity, text) +
-           label(kLeft + width + 34, y + 10, "start", text);
+           svg_label(kLeft + width + 34, y + 10, "start", text);
     y += 18;
   };
   for (int decade = 0; largest > 0 && decade <= kDecades; ++decade) {
@@ -108,10 +104,10 @@ std::string heat_map(const compare::KeyDifference& difference) {
     legend("error", shade(error), fmt::format("{:.2g}{}", error, decade == kDecades ? " or less" : ""));
   }
   if (std::ranges::min(map.errors) < 0) legend("other", 1, "not two numbers");
-  return svg + "</g>" + label(kLeft, kTop - 6, "start", fmt::format("axis {}: 0", map.axes[1])) +
-         label(kLeft + width, kTop - 6, "end", fmt::to_string(extents[1] - 1)) +
-         label(kLeft - 8, kTop + 10, "end", fmt::format("axis {}: 0", map.axes[0])) +
-         label(kLeft - 8, kTop + height, "end", fmt::to_string(extents[0] - 1)) + "</svg>";
+  return svg + "</g>" + svg_label(kLeft, kTop - 6, "start", fmt::format("axis {}: 0", map.axes[1])) +
+         svg_label(kLeft + width, kTop - 6, "end", fmt::to_string(extents[1] - 1)) +
+         svg_label(kLeft - 8, kTop + 10, "end", fmt::format("axis {}: 0", map.axes[0])) +
+         svg_label(kLeft - 8, kTop + height, "end", fmt::to_string(extents[0] - 1)) + "</svg>";
 }
 
 std::string timing_chart(const Timing& timing) {
@@ -132,7 +128,7 @@ std::string timing_chart(const Timing& timing) {
   std::string svg = open_svg(bottom + 18, "Timing samples");
   for (size_t row = 0; row < rows.size(); ++row) {
     const double y = kRowHeight * (static_cast<double>(row) + 0.5);
-    svg += label(kLeft - 8, y + 4, "end", rows[row].first);
+    svg += svg_label(kLeft - 8, y + 4, "end", rows[row].first);
     for (const double sample : rows[row].second) {
       svg += fmt::format(R"(<circle class="{}" cx="{:.1f}" cy="{}" r="4.5"><title>{}</title></circle>)",
                          row == 0 ? "ours" : "other", kLeft + kPlotWidth * std::max(sample, 0.0) / largest, y,
@@ -140,8 +136,8 @@ std::string timing_chart(const Timing& timing) {
     }
   }
   const std::string unit = timing.twin.counts.empty() ? "" : "/" + timing.unit;
-  return svg + axis(bottom) + label(kLeft, bottom + 14, "start", "0") +
-         label(kLeft + kPlotWidth, bottom + 14, "end", duration(largest) + unit) + "</svg>";
+  return svg + axis(bottom) + svg_label(kLeft, bottom + 14, "start", "0") +
+         svg_label(kLeft + kPlotWidth, bottom + 14, "end", duration(largest) + unit) + "</svg>";
 }
 
 }  // namespace twinproof::report

@@ -1,9 +1,9 @@
-// One page with no script and nothing to fetch; its content policy forbids both.
+// This file writes the HTML report of a run or of a comparison.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "host/text.h"
+#include "host/page.h"
 #include "report/charts.h"
 #include "report/comparison_report.h"
 #include "report/formats.h"
@@ -14,31 +14,21 @@ namespace {
 
 using host::escape_markup;
 
-constexpr size_t kMostCharts = 12;  // for one comparison
+constexpr size_t kMostCharts = 12;  // This is the limit for one comparison.
 
-constexpr const char* kHead = R"(<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-:root { color-scheme: light dark; --ink: #1c2128; --faint: #59636e; --line: #d1d9e0; --panel: #f6f8fa;
-  --pass: #1a7f37; --fail: #cf222e; --skip: #8a6100; --ours: #0969da; }
-@media (prefers-color-scheme: dark) { :root { --ink: #e6edf3; --faint: #9198a1; --line: #3d444d; --panel: #1b2027;
-  --pass: #3fb950; --fail: #ff7b72; --skip: #d29922; --ours: #58a6ff; } }
-body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); max-width: 62rem; margin: 2rem auto; padding: 0 1rem;
-  overflow-wrap: anywhere; }
-h1 { font-size: 1.5rem; } h2 { font-size: 1.15rem; margin-top: 2rem; } h3 { font-size: 1rem; margin: 1rem 0 .2rem; }
-table { border-collapse: collapse; } th, td { text-align: left; vertical-align: top; padding: .3rem 1.2rem .3rem 0;
-  border-bottom: 1px solid var(--line); } thead th, .result, .facts th { white-space: nowrap; }
+constexpr const char* kReportStyle = R"(
+body { max-width: 62rem; } h1 { font-size: 1.5rem; } h2 { margin-top: 2rem; } h3 { font-size: 1rem; margin: 1rem 0 .2rem; }
+th, td { text-align: left; vertical-align: top; padding: .3rem 1.2rem .3rem 0; }
+thead th, .result, .facts th { white-space: nowrap; }
 .result { font-weight: 700; text-decoration: none; } .PASS { color: var(--pass); } .FAIL, .ERROR { color: var(--fail); }
-.SKIP, .DRY-RUN { color: var(--skip); } .faint, .facts th { color: var(--faint); font-weight: 400; }
-section { border: 1px solid var(--line); border-radius: 6px; padding: 0 1rem .8rem; margin: 1rem 0; }
+.SKIP, .DRY-RUN { color: var(--skip); } .facts th { color: var(--faint); font-weight: 400; }
+section { border: 1px solid var(--rule); border-radius: 6px; padding: 0 1rem .8rem; margin: 1rem 0; }
 section h2 { margin: .8rem 0 .2rem; } section:target { border-color: var(--ours); } p, ul { margin: .3rem 0; }
 pre { background: var(--panel); padding: .6rem; margin: .4rem 0; white-space: pre-wrap; font-size: 13px; }
-summary { cursor: pointer; color: var(--faint); } svg { display: block; width: 100%; max-width: 702px; margin: .2rem 0; }
-svg text { font-size: 11px; fill: var(--faint); } .axis { stroke: var(--faint); } .error { fill: var(--fail); }
+summary { cursor: pointer; color: var(--faint); } svg { width: 100%; max-width: 702px; margin: .2rem 0; }
+.axis { stroke: var(--faint); } .error { fill: var(--fail); }
 .ours { fill: var(--ours); opacity: .7; } .other { fill: var(--faint); opacity: .7; }
-.ground { fill: var(--panel); stroke: var(--line); } .heat { shape-rendering: crispEdges; } .heat .other { fill: var(--ours); opacity: 1; }
-</style>
+.ground { fill: var(--panel); stroke: var(--rule); } .heat { shape-rendering: crispEdges; } .heat .other { fill: var(--ours); opacity: 1; }
 )";
 
 std::string badge(Verdict verdict) {
@@ -124,8 +114,8 @@ std::string entry_part(const EntryResult& entry, size_t index) {
 
 std::string html(const compare::Comparison& comparison, const std::string& subject) {
   const Verdict verdict = comparison.passed() ? Verdict::kPass : Verdict::kFail;
-  std::string text = kHead + fmt::format("<title>twinproof: {0}</title></head><body>\n<h1>{1} {2}</h1>\n",
-                                         name_of(verdict), badge(verdict), escape_markup(subject));
+  std::string text = host::page_start(fmt::format("twinproof: {}", name_of(verdict)), kReportStyle) +
+                     fmt::format("<h1>{} {}</h1>\n", badge(verdict), escape_markup(subject));
   text += comparison_part(comparison, "Found");
   for (const std::string& warning : comparison.warnings) text += paragraph("Warning: " + warning, "SKIP");
   return text + "</body></html>\n";
@@ -133,9 +123,8 @@ std::string html(const compare::Comparison& comparison, const std::string& subje
 
 std::string html(const RunResult& run) {
   const auto [entries, rest] = excerpt(run);
-  std::string text =
-      kHead + fmt::format("<title>twinproof: {0}</title></head><body>\n<h1>{0}</h1>\n", last_line(run)) +
-      matrix(entries);
+  std::string text = host::page_start("twinproof: " + last_line(run), kReportStyle) +
+                     fmt::format("<h1>{}</h1>\n", escape_markup(last_line(run))) + matrix(entries);
   for (const std::string& line : rest) text += paragraph(line);
   for (const Verdict verdict :
        {Verdict::kError, Verdict::kFail, Verdict::kPass, Verdict::kSkip, Verdict::kDryRun}) {

@@ -11,7 +11,7 @@
 
 namespace twinproof::video {
 
-/// Zeroed host memory that starts on a cache line; a large one asks for huge pages, since filters that step
+/// This zeroed host memory starts on a cache line. A large one asks for huge pages, since filters that step
 /// from row to row would otherwise miss the TLB on every row.
 template <class T>
 class AlignedBuffer {

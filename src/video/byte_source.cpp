@@ -87,7 +87,7 @@ std::string_view ByteSource::peek(size_t count) {
     peeked_.resize(std::min(count, *size_ - position_));
     read_at(position_, std::as_writable_bytes(std::span(peeked_)));
   }
-  // Step by step, since `count` may come from a false header.
+  // The buffer grows step by step, since `count` may come from a false header.
   for (bool more = pipe_ != nullptr; more && peeked_.size() < count;) {
     const size_t held = peeked_.size();
     const size_t step = std::min<size_t>(count - held, 1 << 20);

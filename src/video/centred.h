@@ -1,4 +1,4 @@
-// How float_vif, float_adm and float_motion see a plane: as floats in 8-bit levels, with mid-grey at zero.
+// float_vif, float_adm and float_motion see a plane as floats in 8-bit levels, with mid-grey at zero.
 #pragma once
 
 #include <type_traits>
@@ -8,13 +8,13 @@
 
 namespace twinproof::video {
 
-/// A picture's plane, whose conversion is exact at every depth, or one that holds such floats already.
+/// This is a picture's plane, which converts exactly at every depth, or a plane of such floats.
 struct CentredPlane {
   static constexpr float kMidGrey = 128;
 
   Plane plane;
   int sample_bytes = sizeof(float);
-  float unit = 1;  // of a sample, in levels
+  float unit = 1;  // One step of a sample is this many levels.
 
   static CentredPlane of(const Plane& plane, int depth) {
     return {plane, depth == 8 ? 1 : 2, 1.0F / static_cast<float>(1 << (depth - 8))};

@@ -1,4 +1,4 @@
-// Whole-plane steps that the references of the float metrics share.
+// The references of the float metrics share these whole-plane steps.
 #pragma once
 
 #include <span>
@@ -13,7 +13,7 @@ inline Grid<float> centred_levels(const Plane& plane, int depth) {
   });
 }
 
-/// A symmetric filter down the columns and then along the rows, each from the lowest index to the highest.
+/// Runs a symmetric filter down the columns and then along the rows, each from the lowest index up.
 inline Grid<float> blur(const Grid<float>& values, std::span<const float> from_centre) {
   const Size size = values.size();
   const int radius = static_cast<int>(from_centre.size()) - 1;

@@ -53,7 +53,7 @@ void ClipPair::check_formats() {
 }
 
 void ClipPair::note_differences() {
-  constexpr double kRoundedRate = 1e-4;  // containers round; 29.97 and 30 are ten times as far apart
+  constexpr double kRoundedRate = 1e-4;  // Containers round; 29.97 and 30 are ten times as far apart.
   const StreamHeader& a = inputs_[0]->header();
   const StreamHeader& b = inputs_[1]->header();
   if (a.frame_rate && b.frame_rate &&
@@ -137,7 +137,7 @@ void ClipPair::load_side(const Frames& frames, size_t side, const PlaneTargets& 
 }
 
 void ClipPair::load(const Frames& frames, const PairTargets& targets) const {
-  // Kept apart, so that which one is reported does not depend on timing.
+  // The errors are kept apart, so that which one is reported does not depend on timing.
   std::array<std::exception_ptr, 2> errors;
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(0, 2, [&](int side) {

@@ -16,21 +16,21 @@ struct ClipSelection {
   std::optional<Format> raw;
   std::array<int64_t, 2> skip{};
   std::optional<int64_t> count;
-  /// At their end, start both clips again until `count` is reached: a short clip can then be timed.
+  /// Both clips start again at their end, until `count` is reached, so that a short clip can be timed.
   bool loop = false;
-  /// The filter, such as "bicubic", that scales a distorted clip of another size to the reference's. Without
+  /// This filter, such as "bicubic", scales a distorted clip of another size to the reference's. Without
   /// one, such a clip is refused.
   std::string scale;
   /// Clips of different depths are accepted, and the shallower one's samples are shifted left.
   bool match_depths = false;
 };
 
-/// Two clips, read as pairs of frames of one format.
+/// A ClipPair reads two clips as pairs of frames of one format.
 class ClipPair {
  public:
   struct Frames {
     std::array<Input::Frame, 2> places;
-    /// Where the distorted frame waits to be scaled, if it must be.
+    /// The distorted frame waits here to be scaled, if it must be.
     std::shared_ptr<Rescaler::Bench> bench;
   };
 
@@ -40,11 +40,11 @@ class ClipPair {
   const Format& format() const { return format_; }
   std::optional<int64_t> most_frames() const;
 
-  /// As Input::next and Input::load. Throws if there is not even one pair.
+  /// These work as Input::next and Input::load do. `next` throws if there is not even one pair.
   std::optional<Frames> next(const PairTargets& targets);
   void load(const Frames& frames, const PairTargets& targets) const;
 
-  /// What the user should know, but is no reason to stop. Complete after the last pair.
+  /// The user should know these, but they are no reason to stop. The list is complete after the last pair.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:

@@ -1,4 +1,4 @@
-// Compressed video, through the FFmpeg module.
+// This Input reads compressed video through the FFmpeg module.
 #include <fmt/format.h>
 
 #include "twinproof/error.h"

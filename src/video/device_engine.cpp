@@ -1,13 +1,13 @@
-// The GPU twins. Each frame in flight has a lane: pinned memory, a stream and the kernels' working memory. A
-// frame is uploaded once for all metrics and only its sums come back, while other lanes read, upload or
-// compute.
+// This engine runs the GPU twins. Each frame in flight has a lane: pinned memory, a stream and the kernels'
+// working memory. A frame is uploaded once for all metrics and only its sums come back, while other lanes
+// read, upload or compute.
 #include <fmt/format.h>
 
 #include "gpu/copy_rows.h"
-#include "twinproof/error.h"
+#include "gpu/processor.h"
+#include "host/gpu_backends.h"
 #include "video/engine.h"
 #include "video/pair_layout.h"
-#include "video/samples.h"
 
 namespace twinproof::video {
 namespace {
@@ -57,10 +57,11 @@ class DeviceEngine final : public Engine {
     return packed_.targets(slot_of(lanes_, frame).pinned.get(), frame);
   }
 
-  void copy_from_device(int64_t frame, size_t side, const Picture& picture) override {
+  void copy_from_device(int64_t frame, size_t side, const LentPicture& lent) override {
     const auto copy_rows = module_.library().function<decltype(gpu::copy_rows)>("twinproof_copy_rows");
     if (!faults_) {
       faults_on_host_ = device_->allocate_pinned(kFaultBytes);
+      written_ = device_->make_event();
       faults_ = device_->allocate(kFaultBytes);
     }
     const Format& format = job_.format();
@@ -68,12 +69,16 @@ class DeviceEngine final : public Engine {
     const PlaneTargets to = aligned_.targets(slot_of(blocks_, frame).get(), frame)[side];
     Lane& lane = slot_of(lanes_, frame);
     gpu::Stream& stream = *lane.stream;
+    if (lent.stream) {
+      device_->borrow_stream(*lent.stream)->record(*written_);
+      stream.wait_for(*written_);
+    }
     stream.zero(faults_.get(), kFaultBytes);
-    std::exception_ptr error;  // waits until the planes before it are no longer being read
+    std::exception_ptr error;  // It waits until the earlier planes are no longer being read.
     try {
       for (int plane = 0; plane < kPlanes; ++plane) {
         if (to[plane] == nullptr) continue;
-        const Plane& from = picture[plane];
+        const Plane& from = lent.picture[plane];
         copy_rows(stream, {from.row<std::byte>(0), from.pitch, to[plane], aligned_.pitch(plane),
                            static_cast<int>(format.row_bytes(plane)), from.size.height, above_depth,
                            static_cast<uint32_t*>(faults_.get()) + plane});
@@ -118,7 +123,7 @@ class DeviceEngine final : public Engine {
 
  private:
   struct Lane {
-    gpu::Memory pinned;  // the planes, then the sums
+    gpu::Memory pinned;  // It holds the planes, and then the sums.
     gpu::Memory sums;
     std::vector<std::unique_ptr<DeviceKernel>> kernels;
     std::unique_ptr<gpu::Event> uploaded;
@@ -152,8 +157,9 @@ class DeviceEngine final : public Engine {
   int64_t uploads_ = 0;
   std::unique_ptr<gpu::Device> device_;
   std::vector<gpu::Memory> blocks_;
-  gpu::Memory faults_;  // of copy_from_device: a counter for each plane
+  gpu::Memory faults_;  // copy_from_device counts each plane's faulty samples here.
   gpu::Memory faults_on_host_;
+  std::unique_ptr<gpu::Event> written_;
   std::vector<Lane> lanes_;
 };
 
@@ -173,6 +179,30 @@ std::unique_ptr<DeviceKernel> make_device_kernel(const gpu::Module& module, std:
 std::unique_ptr<Engine> make_device_engine(const Job& job, const gpu::Module& module,
                                            std::unique_ptr<gpu::Device> device, const EngineLimits& limits) {
   return std::make_unique<DeviceEngine>(job, module, std::move(device), limits);
+}
+
+ChosenEngine choose_engine(const DeviceRef& wanted, const Job& job, const EngineLimits& limits) {
+  const std::string& backend = wanted.backend;
+  if ((wanted.index != 0 || wanted.stream) && !host::is_gpu_backend(backend))
+    throw Error("a device's index or stream needs a GPU backend, such as cuda, and not " + backend);
+  for (const std::string_view gpu : host::kGpuBackends) {
+    if (backend != gpu && backend != "auto") continue;
+    std::optional<gpu::Module> module;
+    std::unique_ptr<gpu::Device> device;
+    try {
+      module = gpu::Module::find(gpu);
+      // Our SIMD twins serve a processor better than the GPU kernels do.
+      if (backend == "auto" && gpu::is_a_processor(*module)) continue;
+      device = module->open_device(wanted.index);
+    } catch (const Error& error) {
+      if (backend == "auto") continue;
+      throw Error(fmt::format("the {} backend is not available: {}", backend, error.what()));
+    }
+    return {std::string(gpu), make_device_engine(job, *module, std::move(device), limits),
+            gpu::is_a_processor(*module, wanted.index)};
+  }
+  if (backend == "reference") return {backend, make_host_engine(job, HostPath::kReference, limits)};
+  return {"cpu", make_host_engine(job, HostPath::kSimd, limits)};
 }
 
 }  // namespace twinproof::video

@@ -1,4 +1,4 @@
-// What the program asks of its optional FFmpeg module, which modules/ffmpeg/ implements.
+// The program asks these things of its optional FFmpeg module, which modules/ffmpeg/ implements.
 #pragma once
 
 #include <functional>
@@ -11,19 +11,19 @@
 
 namespace twinproof::video {
 
-/// For messages: the way round whatever we do not decode.
+/// Messages offer this command for whatever we do not decode.
 constexpr std::string_view kDecodeCommand = "ffmpeg -i INPUT -strict -1 -f yuv4mpegpipe OUTPUT.y4m";
 
-/// All that a decoder can reach: it opens no file or address by itself.
+/// These bytes are all that a decoder can reach: it opens no file or address by itself.
 struct EncodedBytes {
-  /// Fewer than asked for only at the end.
+  /// It gives fewer bytes than asked for only at the end.
   std::function<size_t(std::byte*, size_t)> read;
   /// A pipe has neither of these.
   std::function<void(uint64_t)> seek;
   std::optional<uint64_t> size;
 };
 
-/// The frames of a file's first video stream, in the order of display, each exactly once.
+/// A Decoder gives each frame of a file's first video stream once, in the order of display.
 class Decoder {
  public:
   virtual ~Decoder() = default;
@@ -34,10 +34,10 @@ class Decoder {
   virtual bool next(const PlaneTargets& targets) = 0;
 };
 
-/// Gives the same samples on every processor. It serves one thread at a time.
+/// A FrameScaler gives the same samples on every processor. It serves one thread at a time.
 class FrameScaler {
  public:
-  /// Bytes after a source plane that its vector loads may touch.
+  /// Its vector loads may touch this many bytes after a source plane.
   static constexpr size_t kOverread = 128;
 
   virtual ~FrameScaler() = default;
@@ -46,10 +46,10 @@ class FrameScaler {
   virtual void scale(const PlaneTargets& from, const PlaneTargets& to) = 0;
 };
 
-/// What the module's `twinproof_ffmpeg` function returns.
+/// The module's `twinproof_ffmpeg` function returns this table.
 struct FfmpegTable {
-  const char* version;  // stays first, so that any program can refuse any module
-  /// Whether a file that starts like this is one for `open_decoder`.
+  const char* version;  // It stays first, so that any program can refuse any module
+  /// Says whether a file that starts like this is one for `open_decoder`.
   bool (*recognises)(std::string_view start);
   /// Decodes the first frame, to learn the format.
   std::unique_ptr<Decoder> (*open_decoder)(EncodedBytes bytes);

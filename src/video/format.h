@@ -1,4 +1,4 @@
-// A Format in words, and the formats that can be scored.
+// These functions put a Format into words, and say which formats can be scored.
 #pragma once
 
 #include <optional>
@@ -12,11 +12,11 @@ namespace twinproof::video {
 constexpr int kLongestSide = 1 << 17;
 constexpr int64_t kMostPixels = 1 << 29;
 
-/// "420", "422" or "444", and back.
+/// The names are "420", "422" and "444".
 std::string_view chroma_name(Chroma chroma);
 std::optional<Chroma> parse_chroma(std::string_view name);
 
-/// Such as "160x90, 420, 8 bits".
+/// Returns a text such as "160x90, 420, 8 bits".
 std::string describe(const Format& format);
 
 /// Throws unless the size and the depth are within what every kernel's arithmetic allows.

@@ -6,13 +6,13 @@
 
 namespace twinproof::video {
 
-/// A whole plane of values, for the references, which hold every stage in full.
+/// A Grid is a whole plane of values. The references use it to hold every stage in full.
 template <class T>
 class Grid {
  public:
   explicit Grid(Size size = {}) : size_(size), values_(static_cast<size_t>(size.area())) {}
 
-  /// The grid whose value at column x, row y is `value_at(x, y)`.
+  /// Makes the grid whose value at column x, row y is `value_at(x, y)`.
   template <class Function>
   static Grid of(Size size, Function value_at) {
     Grid grid(size);

@@ -1,4 +1,4 @@
-// The reference and the SIMD twins: frames run side by side, and so do the metrics and tiles of one frame.
+// This engine runs the references or the SIMD twins. Frames run side by side, as do their metrics and tiles.
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -12,7 +12,7 @@ namespace {
 /// Large frames keep the threads busy with their tiles, and more of them at once only take memory and time;
 /// small ones need more.
 int64_t frames_in_flight(Size size) {
-  constexpr int64_t kPixels = int64_t{1} << 23;  // one 4K frame
+  constexpr int64_t kPixels = int64_t{1} << 23;  // This is one 4K frame.
   return size.area() > 2 * kPixels ? 2 : std::max<int64_t>(kPixels / size.area(), 4);
 }
 
@@ -35,9 +35,6 @@ class HostEngine final : public Engine {
   int lag() const override { return 0; }
   PairTargets targets(int64_t frame) override {
     return layout_.targets(slot_of(blocks_, frame).data(), frame);
-  }
-  void copy_from_device(int64_t /*frame*/, size_t /*side*/, const Picture& /*picture*/) override {
-    throw Error("it is in device memory, but the backend is no GPU; name one, such as cuda");
   }
   void start(int64_t /*frame*/, Sides /*on_device*/) override {}
 

@@ -16,7 +16,7 @@ struct Signature {
   size_t offset;
   std::string_view bytes;
   const char* kind;
-  /// Otherwise raw samples may well start like this, and FFmpeg has to look further.
+  /// If it is not certain, raw samples may well start like this, and FFmpeg has to look further.
   bool certain;
 };
 
@@ -37,7 +37,7 @@ constexpr std::array<Signature, 13> kSignatures = {{
 }};
 
 constexpr size_t kSignatureBytes = 16;
-/// Enough for the parameter sets and the first slice of a bitstream.
+/// This is enough for the parameter sets and the first slice of a bitstream.
 constexpr size_t kProbeBytes = 1 << 18;
 
 const Signature* signature_of(std::string_view start) {
@@ -47,7 +47,7 @@ const Signature* signature_of(std::string_view start) {
   return found == kSignatures.end() ? nullptr : found;
 }
 
-/// What kind of compressed video this is, for messages; null for Y4M and raw YUV.
+/// Names the kind of compressed video, for messages. Returns null for Y4M and raw YUV.
 const char* compressed_kind(ByteSource& source, bool may_be_raw) {
   const std::string_view start = source.peek(kSignatureBytes);
   if (start.empty()) throw Error(source.name() + ": the file is empty, so there are no frames to score");

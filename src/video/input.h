@@ -10,16 +10,16 @@
 
 namespace twinproof::video {
 
-/// Where each plane of a frame goes, with packed rows; null for a plane that is not wanted.
+/// Each plane of a frame goes to its target, with packed rows. A plane that is not wanted has a null target.
 using PlaneTargets = std::array<std::byte*, kPlanes>;
 
-/// One clip. Frames are found one after the other by `next`, and then loaded by `load` on any thread, so that
+/// An Input is one clip. `next` finds its frames in order, and `load` then loads them on any thread, so that
 /// a regular file of Y4M or raw YUV is read in parallel.
 class Input {
  public:
   struct Frame {
-    int64_t number = 0;     // in the file
-    uint64_t position = 0;  // of its first plane
+    int64_t number = 0;     // It counts from the start of the file.
+    uint64_t position = 0;  // The first plane starts at this byte.
   };
 
   /// Tells Y4M, compressed video and raw YUV apart by their first bytes. `raw` is the format given by flags:
@@ -34,14 +34,14 @@ class Input {
   const StreamHeader& header() const { return header_; }
   const Format& format() const { return header_.format; }
 
-  /// An upper bound, if one is certain.
+  /// Returns an upper bound, if one is certain.
   virtual std::optional<int64_t> most_frames() const { return std::nullopt; }
 
   /// Throws if a raw file ends inside a frame among its first `frames` (all, if there is no number).
   virtual void check_length(std::optional<int64_t> /*frames*/) const {}
 
-  /// The next frame, or none at a clean end. What cannot be read later goes into `targets` here. Throws on
-  /// damage.
+  /// Returns the next frame, or none at a clean end. What cannot be read later goes into `targets` here.
+  /// Throws on damage.
   virtual std::optional<Frame> next(const PlaneTargets& targets) = 0;
 
   /// Completes `targets`, and throws if a sample is above the depth.
@@ -62,7 +62,7 @@ class Input {
   StreamHeader header_;
 };
 
-// The two kinds that Input::open chooses from.
+// Input::open chooses between these two kinds.
 std::unique_ptr<Input> open_planar_input(ByteSource source, const std::optional<Format>& raw);
 std::unique_ptr<Input> open_decoded_input(ByteSource source, const char* kind,
                                           const std::optional<Format>& raw);

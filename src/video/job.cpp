@@ -25,8 +25,8 @@ const MetricInfo& find_metric(MetricTable table, std::string_view name) {
 
 }  // namespace
 
-void Requests::add(const Request& request) {
-  for (Request& earlier : list_) {
+void MetricRequests::add(const MetricRequest& request) {
+  for (MetricRequest& earlier : list_) {
     if (earlier.info == request.info && earlier.options.suffix() == request.options.suffix()) {
       earlier.options.merge(request.options);
       return;
@@ -35,11 +35,11 @@ void Requests::add(const Request& request) {
   list_.push_back(request);
 }
 
-void Requests::add(std::string_view feature) {
+void MetricRequests::add(std::string_view feature) {
   const std::string_view name = feature.substr(0, feature.find('='));
   try {
     const MetricInfo& info = find_metric(table_, name);
-    Request request{&info, {info.name, info.options}};
+    MetricRequest request{&info, {info.name, info.options}};
     for (const std::string& item :
          host::split(feature.substr(std::min(name.size() + 1, feature.size())), ':')) {
       if (item.empty()) continue;
@@ -53,7 +53,8 @@ void Requests::add(std::string_view feature) {
   }
 }
 
-Job::Job(const Requests& requests, const Format& format, int64_t stride) : format_(format), stride_(stride) {
+Job::Job(const MetricRequests& requests, const Format& format, int64_t stride)
+    : format_(format), stride_(stride) {
   for (const auto& [info, options] : requests.list()) {
     try {
       std::unique_ptr<Metric> metric = info->configure(options, format);

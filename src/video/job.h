@@ -9,52 +9,45 @@
 
 namespace twinproof::video {
 
-/// A metric and its options, before the format is known.
-struct Request {
-  const MetricInfo* info;
-  Options options;
-};
-
-/// The metrics that a run asks for. Two requests with the same keys become one.
-class Requests {
+/// This lists the metrics that a run asks for. Two requests with the same keys become one.
+class MetricRequests {
  public:
-  explicit Requests(MetricTable table) : table_(table) {}
+  explicit MetricRequests(MetricTable table) : table_(table) {}
 
-  MetricTable table() const { return table_; }
-  const std::vector<Request>& list() const { return list_; }
+  const std::vector<MetricRequest>& list() const { return list_; }
 
-  void add(const Request& request);
+  void add(const MetricRequest& request);
 
-  /// `NAME` or `NAME=OPTION=VALUE:OPTION=VALUE…`, as --feature takes it.
+  /// `feature` is `NAME` or `NAME=OPTION=VALUE:OPTION=VALUE…`, as --feature takes it.
   void add(std::string_view feature);
 
  private:
   MetricTable table_;
-  std::vector<Request> list_;
+  std::vector<MetricRequest> list_;
 };
 
-/// One metric of a Job. Its sums are a slice of the frame's.
+/// A Task is one metric of a Job. Its sums are a slice of the frame's.
 struct Task {
   std::string_view name;
   std::string suffix;
   std::unique_ptr<Metric> metric;
   Needs needs;
   size_t first_sum = 0;
-  size_t sum_count = 0;  // the named ones, then the metric's maps
+  size_t sum_count = 0;  // The named sums come first, and then the metric's maps.
   size_t named_count = 0;
 };
 
-/// Everything that is computed on one pair of clips, whatever the backend.
+/// A Job is everything that is computed on one pair of clips, whatever the backend.
 class Job {
  public:
   /// Every `stride`-th frame is reported. Throws as MetricInfo::configure does.
-  Job(const Requests& requests, const Format& format, int64_t stride = 1);
+  Job(const MetricRequests& requests, const Format& format, int64_t stride = 1);
 
   const Format& format() const { return format_; }
   int64_t stride() const { return stride_; }
   const std::vector<Task>& tasks() const { return tasks_; }
   size_t sum_count() const { return tasks_.empty() ? 0 : tasks_.back().first_sum + tasks_.back().sum_count; }
-  /// Of the named sums, such as "vif_egl_1.scale0.kept".
+  /// A name reads like "vif_egl_1.scale0.kept".
   std::vector<std::string> sum_names() const;
   int history() const;
 
@@ -65,7 +58,7 @@ class Job {
     return scores(task, frame) && frame >= task.needs.history;
   }
 
-  /// The planes of the reference and of the distorted clip that `frame` needs. Frame 0 needs the most.
+  /// Returns the reference's and the distorted clip's planes that `frame` needs. Frame 0 needs the most.
   std::array<PlaneSet, 2> planes(int64_t frame) const;
 
  private:

@@ -1,4 +1,4 @@
-// A backend's whole job for one metric: frames in, a few exact integer sums out.
+// A kernel is a backend's whole job for one metric: it takes frames and gives a few exact integer sums.
 #pragma once
 
 #include <memory>
@@ -17,8 +17,8 @@ constexpr int kLongestHistory = 2;
 /// Element k is the pair k frames ago; only those within the metric's history are set.
 using Frames = std::array<PicturePair, kLongestHistory + 1>;
 
-/// The reference or the SIMD twin. An instance owns its working memory and does one frame at a time, on as
-/// many threads as it likes; it keeps nothing from frame to frame.
+/// A HostKernel is the reference or the SIMD twin. It owns its working memory and does one frame at a time,
+/// on as many threads as it likes; it keeps nothing from frame to frame.
 class HostKernel {
  public:
   virtual ~HostKernel() = default;
@@ -27,7 +27,7 @@ class HostKernel {
   virtual void sum(const Frames& frames, std::span<Sum> sums) = 0;
 };
 
-/// A HostKernel that calls `function` with its own copy of `state`: the settings, and any working memory.
+/// Makes a kernel that calls `function` with its own copy of `state`: the settings, and any working memory.
 template <class State, class Function>
 std::unique_ptr<HostKernel> host_kernel(State state, Function function) {
   struct Bound final : HostKernel {
@@ -40,7 +40,7 @@ std::unique_ptr<HostKernel> host_kernel(State state, Function function) {
   return std::make_unique<Bound>(std::move(state), function);
 }
 
-/// The GPU twin. An instance owns its working memory, and is always given the same stream.
+/// A DeviceKernel is the GPU twin. It owns its working memory, and is always given the same stream.
 class DeviceKernel {
  public:
   virtual ~DeviceKernel() = default;
@@ -49,7 +49,7 @@ class DeviceKernel {
   virtual void enqueue(gpu::Stream& stream, const Frames& frames, Sum* sums) = 0;
 };
 
-/// Makes a DeviceKernel inside a module, from the bytes of its metric's Settings.
+/// This makes a DeviceKernel inside a module, from the bytes of its metric's Settings.
 struct DeviceKernelFactory {
   size_t settings_bytes = 0;
   std::unique_ptr<DeviceKernel> (*make)(const void* settings, gpu::Device& device) = nullptr;

@@ -1,15 +1,15 @@
-// A float as a fixed-point number in two 32-bit limbs. No include guard: see numeric/lanewise.h.
+// Two 32-bit limbs hold a float in fixed point. numeric/lanewise.h says why there is no include guard.
 
-constexpr int kHighLimbBits = 10;  // after the point
-constexpr int kLimbBits = 21;      // neither limb's magnitude passes 2^21
+constexpr int kHighLimbBits = 10;  // These bits lie after the point.
+constexpr int kLimbBits = 21;      // Neither limb's magnitude passes 2^21.
 
-/// high · 2^-kHighLimbBits + low · 2^-kBits
+/// The value is high · 2^-kHighLimbBits + low · 2^-kBits
 struct Limbs {
   Integer high;
   Integer low;
 };
 
-/// The multiple of 2^-kBits nearest to `term`, halves to the even one, for |term| < 2^11.
+/// Returns the multiple of 2^-kBits nearest to `term`, halves to the even one, for |term| < 2^11.
 template <int kBits>
 TP_HOST_DEVICE Limbs to_limbs(Real term) {
   static_assert(kBits > kHighLimbBits && kBits - kHighLimbBits - 1 <= kLimbBits);

@@ -7,17 +7,17 @@
 #include <optional>
 #include <vector>
 
-#include "host/text.h"
+#include "host/page.h"
 
 namespace twinproof::video {
 namespace {
 
-constexpr double kChartLeft = 56;  // margins in pixels, with room for the labels
+constexpr double kChartLeft = 56;  // The margins are in pixels, and hold the labels.
 constexpr double kChartRight = 22;
 constexpr double kChartTop = 8;
 constexpr double kChartBottom = 22;
 
-/// Indices of the least and the greatest finite value of some frames.
+/// These are the indices of the least and the greatest finite value of some frames.
 struct Extremes {
   size_t least;
   size_t greatest;
@@ -34,7 +34,7 @@ std::optional<Extremes> finite_extremes(std::span<const double> values, size_t b
   return found;
 }
 
-/// The least of 1, 2 or 5 times a power of ten that is at least `wanted`, which is positive and finite.
+/// Returns the least of 1, 2 or 5 times a power of ten that reaches `wanted`, which is positive and finite.
 double round_step(double wanted) {
   double power = 1;
   while (power > wanted) power /= 10;
@@ -54,7 +54,7 @@ class ChartPainter {
         bottom_(chart.height - kChartBottom),
         slices_(std::min(count_, static_cast<size_t>(right_ - kChartLeft))) {
     constexpr double kPixelsPerTick = 36;
-    constexpr double kLargest = 1e300;  // so that differences stay finite
+    constexpr double kLargest = 1e300;  // Differences then stay finite.
     double least = kLargest;
     double greatest = -kLargest;
     for (const auto series : {chart.values, chart.low, chart.high}) {
@@ -75,16 +75,15 @@ class ChartPainter {
     std::string text;
     for (int tick = 0; tick <= ticks_; ++tick) {
       const double value = (first_tick_ + tick) * step_;
-      text += fmt::format(
-          R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4:g}</text>)",
-          kChartLeft, y(value), right_, kChartLeft - 6, value);
+      text += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}"/>)", kChartLeft, y(value), right_) +
+              host::svg_label(kChartLeft - 6, y(value) + 4, "end", fmt::format("{:g}", value));
     }
     const auto last = static_cast<double>(count_ - 1) * static_cast<double>(chart_.stride);
     const double step = round_step(std::max(last * kPixelsPerLabel / (right_ - kChartLeft), 1.0));
     for (int label = 0; label * step <= last; ++label) {
-      text += fmt::format(
-          R"(<path class="grid" d="M{0:.1f} {1}v5"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3:.0f}</text>)",
-          x(label * step / static_cast<double>(chart_.stride)), bottom_, bottom_ + 17, label * step);
+      const double at = x(label * step / static_cast<double>(chart_.stride));
+      text += fmt::format(R"(<path class="grid" d="M{:.1f} {}v5"/>)", at, bottom_) +
+              host::svg_label(at, bottom_ + 17, "middle", fmt::format("{:.0f}", label * step));
     }
     return text;
   }
@@ -151,24 +150,21 @@ class ChartPainter {
   size_t count_;
   double right_;
   double bottom_;
-  size_t slices_;  // runs of frames, each about a pixel wide or one frame long
+  size_t slices_;  // A slice is a run of frames, about a pixel wide or one frame long.
   double step_ = 1;
-  double first_tick_ = 0;  // in steps
+  double first_tick_ = 0;  // It counts in steps.
   int ticks_ = 1;
 };
 
 }  // namespace
 
 std::string LineChart::svg(const std::string& title) const {
-  std::string body;
-  if (finite_extremes(values, 0, values.size())) {
-    const ChartPainter painter(*this);
-    body = painter.axes() + painter.band() + painter.line() + painter.marks();
-  } else {
-    body = R"(<text x="50%" y="50%" text-anchor="middle">No frame has a finite value</text>)";
-  }
-  return fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"{}\">{}</svg>\n", width, height,
-                     host::escape_markup(title), body);
+  const std::string start = host::svg_start(width, height, title);
+  if (!finite_extremes(values, 0, values.size()))
+    return start + host::svg_label(width / 2.0, height / 2.0, "middle", "No frame has a finite value") +
+           "</svg>\n";
+  const ChartPainter painter(*this);
+  return start + painter.axes() + painter.band() + painter.line() + painter.marks() + "</svg>\n";
 }
 
 }  // namespace twinproof::video

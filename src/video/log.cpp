@@ -174,16 +174,27 @@ Precision::Precision(std::string_view text)
   }
 }
 
-Precision Precision::for_summary() const {
-  Precision plain = *this;
-  plain.always_six_decimals_ = true;
-  return plain;
-}
-
-std::string Precision::operator()(double value) const {
+std::string Precision::operator()(double value, bool in_summary) const {
   if (std::isnan(value)) return "nan";
   if (significant_digits_ > 0) return fmt::format("{:.{}g}", value, significant_digits_);
-  return fmt::format("{:.{}f}", value, !always_six_decimals_ && six_decimals_hide(value) ? 16 : 6);
+  return fmt::format("{:.{}f}", value,
+                     !in_summary && !always_six_decimals_ && six_decimals_hide(value) ? 16 : 6);
+}
+
+std::string summary_lines(const ScoreResult& result, const Precision& precision) {
+  std::string means;
+  std::string intervals;
+  for (const Model& model : result.models) {
+    const auto mean = [&](const char* suffix) {
+      return precision(result.scores.find(model.name() + suffix)->pooled().mean, true);
+    };
+    means += fmt::format("{}: {}\n", model.label(), mean(""));
+    if (!model.is_collection()) continue;
+    const auto [bagging, stddev, low, high] = Model::kBootstrapSuffixes;
+    intervals += fmt::format("{}: {}, ci.p95: [{}, {}], stddev: {}\n", model.label(), mean(bagging),
+                             mean(low), mean(high), mean(stddev));
+  }
+  return means + intervals;
 }
 
 void write_log(const ScoreResult& result, LogFormat format, const Precision& precision,

@@ -4,22 +4,6 @@
 
 namespace twinproof::video {
 
-#define TWINPROOF_METRIC(name, folder) \
-  namespace name {                     \
-  MetricInfo info();                   \
-  }
-#include "video/metrics/table.inc"
-#undef TWINPROOF_METRIC
-
-MetricTable all_metrics() {
-  static const std::array kTable = {
-#define TWINPROOF_METRIC(name, folder) name::info(),
-#include "video/metrics/table.inc"
-#undef TWINPROOF_METRIC
-  };
-  return kTable;
-}
-
 void require_size(const Format& format, int plane, int least) {
   const Size size = format.plane_size(plane);
   if (size.width >= least && size.height >= least) return;

@@ -1,4 +1,4 @@
-// What the rest of the program knows about a metric. docs/kernels.md shows how to add one.
+// This is all that the program knows about a metric. docs/kernels.md shows how to add one.
 #pragma once
 
 #include <bitset>
@@ -22,37 +22,37 @@ constexpr PlaneSet first_planes(int count) { return {(1ULL << count) - 1}; }
 struct Needs {
   PlaneSet reference;
   PlaneSet distorted;
-  /// Earlier frames that the kernel reads. It is not run on the first `history` frames; their sums are zero.
+  /// The kernel reads this many earlier frames. It skips the first `history` frames, whose sums are zero.
   int history = 0;
-  /// Runs also on the frames that --subsample leaves out. Required with a history.
+  /// The kernel also runs on the frames that --subsample leaves out. A history requires this.
   bool every_frame = false;
 };
 
-/// A metric with its options and format fixed, scoring one clip. The step from sums to scores is here, so it
+/// A Metric scores one clip, with its options and format fixed. The step from sums to scores is here, so it
 /// is the same code for every backend.
 class Metric {
  public:
   virtual ~Metric() = default;
 
   virtual Needs needs() const = 0;
-  /// One name for each sum that the kernels produce.
+  /// Returns one name for each sum that the kernels produce.
   virtual std::vector<std::string> sum_names() const = 0;
-  /// Further words after the named sums, for results that are a picture, such as heat maps.
+  /// This many words follow the named sums, for results that are a picture, such as heat maps.
   virtual size_t map_words() const { return 0; }
 
   virtual std::unique_ptr<HostKernel> reference() const = 0;
   virtual std::unique_ptr<HostKernel> simd() const = 0;
-  /// What a module needs to make the GPU twin.
+  /// A module makes the GPU twin from these bytes.
   virtual std::span<const std::byte> settings_bytes() const = 0;
 
-  /// Called in frame order.
+  /// Frames come in order. Each value is written as soon as the frames that it depends on have come.
   virtual void score(int64_t frame, std::span<const Sum> sums, ScoreWriter& scores) = 0;
-  /// Called after the last frame.
+  /// Writes the values that depend on where the clip ends.
   virtual void finish(ScoreWriter& /*scores*/) {}
 };
 
-/// The base of every metric: its kernels are made from one plain struct, by the functions `make_reference`
-/// and `make_simd` in that struct's namespace.
+/// Every metric derives from this. Its kernels are made from one plain struct, by the functions
+/// `make_reference` and `make_simd` in that struct's namespace.
 template <class Settings>
 class MetricWith : public Metric {
  public:
@@ -69,22 +69,22 @@ class MetricWith : public Metric {
   Settings settings_;
 };
 
-/// A key that models can read, under the name that model files use for it.
+/// A Feature is a key that models can read, under the name that model files use for it.
 struct Feature {
   std::string_view model_name;
   std::string_view key;
 };
 
-/// Where `twinproof parity` has to look to find this metric's faults. It finds the smallest sizes by itself.
+/// A Gate tells `twinproof parity` where to look for a metric's faults. It finds the smallest sizes itself.
 struct Gate {
-  /// Option sets as --feature takes them, which between them reach every path of every kernel. A value may be
+  /// These option sets, as --feature takes them, together reach every path of every kernel. A value may be
   /// a range, `LOW..HIGH`. Each set is run alone, and random cases join several; but one that ends in
   /// `@WIDTHxHEIGHT` is only run alone, at that size.
   std::span<const std::string_view> options;
-  /// Luma widths and heights at which a tile or a block of one of the twins ends.
+  /// A tile or a block of one of the twins ends at each of these luma widths and heights.
   std::span<const int> widths;
   std::span<const int> heights;
-  /// A size at which every stage has work to do, in 4:2:0 too.
+  /// Every stage has work to do at this size, in 4:2:0 too.
   Size busy{256, 144};
 };
 
@@ -110,8 +110,11 @@ std::unique_ptr<Metric> configure(const Options& options, const Format& format) 
 
 using MetricTable = std::span<const MetricInfo>;
 
-/// Every metric of metrics/table.inc.
-MetricTable all_metrics();
+/// A MetricRequest asks for a metric with its options, before the format is known.
+struct MetricRequest {
+  const MetricInfo* info;
+  Options options;
+};
 
 /// Throws Unsupported, naming the minimum, unless both sides of `plane` reach `least`.
 void require_size(const Format& format, int plane, int least);

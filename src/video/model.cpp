@@ -76,18 +76,18 @@ std::pair<const MetricInfo*, std::string_view> find_feature(MetricTable table, c
 
 /// Requests the metric of each feature, and returns the keys under which their values will be.
 std::vector<std::string> request_features(const ModelFile& file, const std::vector<Overload>& overloads,
-                                          Requests& requests) {
+                                          MetricTable metrics, std::vector<MetricRequest>& requests) {
   std::vector<std::string> keys;
   std::set<std::string, std::less<>> used;
   for (const ModelFeature& feature : file.features) {
-    const auto [info, key] = find_feature(requests.table(), feature.name);
-    Request request{info, {info->name, info->options}};
+    const auto [info, key] = find_feature(metrics, feature.name);
+    MetricRequest request{info, {info->name, info->options}};
     for (const auto& [option, value] : feature.options) request.options.set(option, value);
     for (const Overload& overload : overloads) {
       if (overload.metric == info->name) request.options.set(overload.option, overload.value);
     }
-    if (key == "integer_motion") request.options.set("debug", "true");  // it is not written by default
-    requests.add(request);
+    if (key == "integer_motion") request.options.set("debug", "true");  // It is not written by default.
+    requests.push_back(request);
     keys.push_back(std::string(key) + request.options.suffix());
     used.emplace(info->name);
   }
@@ -99,80 +99,65 @@ std::vector<std::string> request_features(const ModelFile& file, const std::vect
   return keys;
 }
 
-void add_column(const Column& column, Scores& scores) {
-  for (int64_t row = 0; row < std::ssize(column.values); ++row)
-    scores.add(column.key, row * scores.stride(), column.values[row]);
-}
-
 }  // namespace
 
-Model Model::load(std::string_view parameters, Requests& requests) {
-  Model model;
-  model.label_ = parameters;
+Model::Model(std::string_view parameters, MetricTable metrics) : label_(parameters) {
   try {
     const Parameters given = parse_parameters(parameters);
-    model.name_ = given.name;
-    model.label_ = given.version.empty() ? given.path : given.version;
+    label_ = given.version.empty() ? given.path : given.version;
     const fs::path path = given.version.empty() ? fs::path(given.path) : require_model(given.version);
     for (ModelFile& file : read_models(path)) {
       if (given.disable_clip) file.clip.reset();
       if (given.enable_transform && file.transform) file.transform->enabled = true;
-      std::vector<std::string> keys = request_features(file, given.overloads, requests);
-      model.members_.push_back({std::move(file), std::move(keys)});
+      keys_.push_back(keys_.empty() ? given.name : fmt::format("{}_{:04}", given.name, keys_.size()));
+      std::vector<std::string> keys = request_features(file, given.overloads, metrics, requests_);
+      members_.push_back({std::move(file), std::move(keys)});
     }
-    return model;
+    if (!is_collection()) return;
+    for (const char* suffix : kBootstrapSuffixes) keys_.push_back(given.name + suffix);
   } catch (const Error& error) {
-    std::string_view cause = error.what();  // may quote the file, and start with its path
-    if (cause.starts_with(model.label_ + ": ")) cause.remove_prefix(model.label_.size() + 2);
-    throw Error(host::one_line(fmt::format("problem loading model: {}: {}", model.label_, cause)));
+    throw refusal(error.what());
   }
 }
 
-std::vector<std::string> Model::keys() const {
-  std::vector<std::string> keys = {name_};
-  if (!is_collection()) return keys;
-  for (size_t m = 1; m < members_.size(); ++m) keys.push_back(fmt::format("{}_{:04}", name_, m));
-  for (const char* suffix : kBootstrapSuffixes) keys.push_back(name_ + suffix);
-  return keys;
+Error Model::refusal(std::string_view cause) const {
+  if (cause.starts_with(label_ + ": ")) cause.remove_prefix(label_.size() + 2);
+  return Error(host::one_line(fmt::format("problem loading model: {}: {}", label_, cause)));
 }
 
-std::vector<Column> Model::evaluate(const Scores& scores) const {
+size_t Model::predict(Scores& scores, size_t begin, bool has_every_key) const {
+  size_t end = SIZE_MAX;
   std::vector<std::vector<const Column*>> inputs(members_.size());
   for (size_t m = 0; m < members_.size(); ++m) {
     for (const std::string& key : members_[m].feature_keys) {
-      inputs[m].push_back(scores.find(key));
-      if (inputs[m].back() == nullptr)
+      const Column* input = inputs[m].emplace_back(scores.find(key));
+      if (input == nullptr && !has_every_key) return begin;
+      if (input == nullptr)
         throw Error(fmt::format("{} reads {}, which its options switch off", label_, key));
+      end = std::min(end, input->values.size());
     }
   }
-  std::vector<Column> outputs;
-  for (std::string& key : keys()) outputs.push_back({std::move(key), std::vector<double>(scores.rows())});
+  std::vector<double> outputs((end - begin) * keys_.size());
 
-  tbb::parallel_for(size_t{0}, scores.rows(), [&](size_t row) {
-    auto output = outputs.begin();
+  tbb::parallel_for(begin, end, [&](size_t row) {
+    double* output = &outputs[(row - begin) * keys_.size()];
     std::vector<double> raw(members_.size());
     for (size_t m = 0; m < members_.size(); ++m) {
       std::vector<double> values(inputs[m].size());
       for (size_t i = 0; i < values.size(); ++i) values[i] = inputs[m][i]->values[row];
       raw[m] = members_[m].file.raw_score(std::move(values));
-      (output++)->values[row] = members_[m].file.final_score(raw[m]);
+      *output++ = members_[m].file.final_score(raw[m]);
     }
     if (!is_collection()) return;
     // Member 0 was trained on all the data, and is no part of the resampling.
     const auto [bagging, stddev, low, high] = Bootstrap::of(std::span(raw).subspan(1), members_[1].file);
-    for (const double value : {bagging, stddev, low, high}) (output++)->values[row] = value;
+    for (const double value : {bagging, stddev, low, high}) *output++ = value;
   });
-  return outputs;
-}
-
-void Model::predict_all(std::span<const Model> models, Scores& scores) {
-  std::vector<Column> later;
-  for (const Model& model : models) {
-    std::vector<Column> columns = model.evaluate(scores);
-    add_column(columns.front(), scores);
-    std::move(columns.begin() + 1, columns.end(), std::back_inserter(later));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto row = static_cast<int64_t>(begin + i / keys_.size());
+    scores.add(keys_[i % keys_.size()], row * scores.stride(), outputs[i]);
   }
-  for (const Column& column : later) add_column(column, scores);
+  return end;
 }
 
 }  // namespace twinproof::video

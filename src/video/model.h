@@ -3,33 +3,35 @@
 #include <string>
 #include <vector>
 
-#include "video/job.h"
+#include "video/metric.h"
 #include "video/model_file.h"
 
 namespace twinproof::video {
 
-/// One --model: a model file or a bootstrap collection, with the user's switches applied and its features
-/// tied to metrics.
+/// A Model is one --model: a model file or a bootstrap collection, with the user's switches applied and its
+/// features tied to metrics. It holds no state of a clip, so any number of sessions may use it.
 class Model {
  public:
-  /// What a collection appends to its name for the keys of a Bootstrap, in their order in a log.
+  /// A collection appends these to its name for the keys of a Bootstrap, which a log lists in this order.
   static constexpr std::array kBootstrapSuffixes = {"_bagging", "_stddev", "_ci_p95_lo", "_ci_p95_hi"};
 
-  /// `parameters` is `version=V` or `path=FILE`, with more items after colons. The metrics that the model
-  /// reads are added to `requests`.
-  static Model load(std::string_view parameters, Requests& requests);
+  /// `parameters` is `version=V` or `path=FILE`, with more items after colons.
+  Model(std::string_view parameters, MetricTable metrics);
 
-  /// The key of its score.
-  const std::string& name() const { return name_; }
-  /// The version or the path, which is what messages call it.
+  /// The name is the key of the model's score. The label, its version or path, is what messages call it.
+  const std::string& name() const { return keys_.front(); }
   const std::string& label() const { return label_; }
   bool is_collection() const { return members_.size() > 1; }
-  /// Every key that it writes: its name, then for a collection those of the other members and the statistics.
-  std::vector<std::string> keys() const;
+  /// The keys are the name and then, for a collection, those of the other members and of the statistics.
+  const std::vector<std::string>& keys() const { return keys_; }
+  const std::vector<MetricRequest>& requests() const { return requests_; }
 
-  /// Adds the models' columns to `scores`, which must hold those of their features, in the order of a log:
-  /// first each one's name, then the collections' keys.
-  static void predict_all(std::span<const Model> models, Scores& scores);
+  /// Adds the model's scores for the rows from `begin` on whose features are in `scores`, in parallel, and
+  /// returns the first row that must still wait. With `has_every_key`, an absent feature is an error.
+  size_t predict(Scores& scores, size_t begin, bool has_every_key) const;
+
+  /// Returns the error for a model that cannot be used.
+  Error refusal(std::string_view cause) const;
 
  private:
   struct Member {
@@ -37,12 +39,9 @@ class Model {
     std::vector<std::string> feature_keys;
   };
 
-  Model() = default;
-  /// One for each of `keys`.
-  std::vector<Column> evaluate(const Scores& scores) const;
-
-  std::string name_;
   std::string label_;
+  std::vector<std::string> keys_;
+  std::vector<MetricRequest> requests_;
   std::vector<Member> members_;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "host/files.h"
+#include "host/sha256.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -70,12 +71,52 @@ std::vector<std::string> model_folders() {
   return folders;
 }
 
+/// Leaves out the user name and password that a mirror's URL may hold.
+std::string printable_url(std::string url) {
+  const size_t scheme_end = url.find("://");
+  const size_t start = scheme_end == std::string::npos ? 0 : scheme_end + 3;
+  if (const size_t at = url.rfind('@', url.find('/', start)); at != std::string::npos && at >= start)
+    url.erase(start, at + 1 - start);
+  return host::one_line(url);
+}
+
 }  // namespace
 
 fs::path PublishedModel::upstream_path() const {
   return fs::path(subfolder) / fmt::format("{}.json", version);
 }
 fs::path PublishedModel::cached_path() const { return model_cache() / upstream_path().filename(); }
+
+bool PublishedModel::is_held_by(const fs::path& file) const {
+  try {
+    return host::sha256(host::read_file(file)) == sha256;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::optional<std::string> PublishedModel::fetch(host::HttpClient& client, std::string base_url) const {
+  constexpr size_t kLargestBytes = 16 << 20;  // The collections have 0.4 MB.
+  while (base_url.ends_with('/')) base_url.pop_back();
+  const std::string url = fmt::format("{}/model/{}", base_url, upstream_path().string());
+  host::make_folders(model_cache());
+  std::string bytes;
+  try {
+    bytes = client.get(url, kLargestBytes);
+    if (const std::string hash = host::sha256(bytes); hash != sha256)
+      throw Error(fmt::format("its SHA-256 is {}, and the published file's is {}", hash, sha256));
+  } catch (const Error& error) {
+    throw Error(fmt::format("could not fetch {}: {}; try again, or name a mirror with --base-url",
+                            printable_url(url), error.what()));
+  }
+  const fs::path file = cached_path();
+  std::optional<std::string> kept;
+  for (int n = 1; exists(fs::symlink_status(kept.value_or(file))); ++n)
+    kept = file.native() + (n == 1 ? ".old" : fmt::format(".old{}", n));
+  if (kept) fs::rename(file, *kept);
+  host::write_file(file, bytes);
+  return kept;
+}
 
 std::span<const PublishedModel> published_models() { return kPublishedModels; }
 

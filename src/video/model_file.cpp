@@ -39,7 +39,7 @@ std::vector<T> array_member(const Json& object, const char* name, size_t length)
   return values;
 }
 
-/// The score's, then each feature's.
+/// Returns the score's rescaling, and then each feature's.
 std::vector<Rescale> read_rescales(const Json& model, size_t count) {
   std::vector<Rescale> rescales(count);
   const auto type = member<std::string>(model, "norm_type");
@@ -149,7 +149,7 @@ double percentile(std::span<const double> sorted, double percent) {
 double ScoreTransform::operator()(double raw) const {
   double y = polynomial ? ((*polynomial)[0] + (*polynomial)[1] * raw) + (*polynomial)[2] * raw * raw : raw;
   if (!knots.empty()) {
-    size_t j = 0;  // both end segments extend outward
+    size_t j = 0;  // Both end segments extend outward.
     while (j + 2 < knots.size() && knots[j + 1][0] <= y) ++j;
     const double slope = (knots[j + 1][1] - knots[j][1]) / (knots[j + 1][0] - knots[j][0]);
     y = slope * y + (knots[j][1] - knots[j][0] * slope);
@@ -205,7 +205,7 @@ Bootstrap Bootstrap::of(std::span<const double> raw_scores, const ModelFile& mod
   double squares = 0;
   for (const double raw : raw_scores) squares += (raw - mean) * (raw - mean);
 
-  constexpr double kStep = 0.01;  // of the central difference that carries the deviation to the final scale
+  constexpr double kStep = 0.01;  // A central difference carries the deviation to the final scale.
   const double slope = (model.final_score(mean + kStep) - model.final_score(mean - kStep)) / (2 * kStep);
   std::vector<double> sorted(raw_scores.begin(), raw_scores.end());
   std::ranges::sort(sorted);

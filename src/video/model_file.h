@@ -1,4 +1,4 @@
-// A VMAF model as its JSON file states it.
+// A ModelFile is a VMAF model as its JSON file states it.
 #pragma once
 
 #include <array>
@@ -38,7 +38,7 @@ struct ScoreTransform {
 /// Where the chroma feature is exactly 0, it is replaced by `weight` · (1 − the detail feature).
 struct ChromaCorrection {
   double weight = 0;
-  size_t chroma = 0;  // indices of features
+  size_t chroma = 0;  // These two are indices of features.
   size_t detail = 0;
 };
 
@@ -50,24 +50,24 @@ struct ModelFile {
   std::optional<ScoreTransform> transform;
   std::optional<std::array<double, 2>> clip;
 
-  /// The one model of a plain file, or the two or more of a bootstrap collection. Throws, naming the member
-  /// or the position, unless all are sound.
+  /// Reads the one model of a plain file, or the two or more of a bootstrap collection. Throws, naming the
+  /// member or the position, unless all are sound.
   static std::vector<ModelFile> parse(std::string_view json);
 
-  /// The regression's result for one frame, from its values of `features`.
+  /// Returns the regression's result for one frame, from its values of `features`.
   double raw_score(std::vector<double> values) const;
-  /// A raw score, transformed and clipped.
+  /// Transforms and clips a raw score.
   double final_score(double raw) const;
 };
 
-/// What the resampled models of a collection say together about one frame.
+/// A Bootstrap is what the resampled models of a collection say together about one frame.
 struct Bootstrap {
   double bagging = 0;
   double stddev = 0;
-  double low = 0;  // of the 95% interval
+  double low = 0;  // These are the ends of the 95% interval.
   double high = 0;
 
-  /// From their raw scores, of which there is at least one, on the final scale of `model`.
+  /// Takes their raw scores, of which there is at least one, to the final scale of `model`.
   static Bootstrap of(std::span<const double> raw_scores, const ModelFile& model);
 };
 

@@ -8,18 +8,18 @@
 
 namespace twinproof::video {
 
-/// One option of a metric, as its specification's table gives it.
+/// An Option describes one option of a metric, as its specification's table gives it.
 struct Option {
   enum class Type : uint8_t { kFlag, kInteger, kReal, kWord, kPath };
 
   std::string_view name;
-  std::string_view alias;  // its name in key suffixes; empty if it never appears in one
+  std::string_view alias;  // Key suffixes use this name. Without one, it is in no suffix.
   Type type = Type::kFlag;
   double fallback = 0;
   double least = 0;
   double most = 1;
   bool only_adds_keys = false;
-  std::span<const std::string_view> words;  // of a kWord, whose value is an index into them
+  std::span<const std::string_view> words;  // A kWord's value is an index into these.
 
   static constexpr Option flag(std::string_view name, std::string_view alias = {}, bool fallback = false) {
     return {name, alias, Type::kFlag, fallback ? 1.0 : 0.0};
@@ -33,7 +33,7 @@ struct Option {
                                double most) {
     return {name, alias, Type::kReal, fallback, least, most};
   }
-  /// One of `words`; the first is the default.
+  /// The value is one of `words`, and the first is the default.
   static constexpr Option word(std::string_view name, std::string_view alias,
                                std::span<const std::string_view> words) {
     return {.name = name, .alias = alias, .type = Type::kWord, .words = words};
@@ -41,7 +41,7 @@ struct Option {
   static constexpr Option path(std::string_view name) { return {name, {}, Type::kPath}; }
 };
 
-/// The option values of one request for a metric.
+/// Options holds the option values of one request for a metric.
 class Options {
  public:
   Options(std::string_view metric, std::span<const Option> table) : metric_(metric), table_(table) {}
@@ -49,18 +49,17 @@ class Options {
   /// Throws for an unknown name or a bad value. Numbers keep six digits of their float, as in libvmaf.
   void set(std::string_view name, std::string_view text);
 
-  /// Takes in a later request with the same suffix. Throws if that one wants other numbers under the same
-  /// keys.
+  /// Takes in a later request with the same suffix. Throws if it wants other numbers under the same keys.
   void merge(const Options& later);
 
   std::string_view metric() const { return metric_; }
   bool flag(std::string_view name) const { return real(name) != 0; }
   int integer(std::string_view name) const { return static_cast<int>(real(name)); }
   double real(std::string_view name) const;
-  /// Empty if it was not given.
+  /// Returns an empty path if it was not given.
   std::string path(std::string_view name) const;
 
-  /// What these values add to every key, such as "_egl_1".
+  /// Returns what these values add to every key, such as "_egl_1".
   std::string suffix() const;
 
  private:
@@ -68,7 +67,7 @@ class Options {
 
   std::string_view metric_;
   std::span<const Option> table_;
-  std::map<std::string_view, double> given_;  // in suffix order
+  std::map<std::string_view, double> given_;  // They are sorted as in a suffix.
   std::map<std::string_view, std::string> paths_;
 };
 

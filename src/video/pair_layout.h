@@ -5,7 +5,7 @@
 
 namespace twinproof::video {
 
-/// Where the planes that a job needs lie in one block of memory.
+/// A PairLayout says where the planes that a job needs lie in one block of memory.
 class PairLayout {
  public:
   /// Rows start at multiples of `row_alignment` bytes.
@@ -36,7 +36,7 @@ class PairLayout {
     return targets;
   }
 
-  /// `frame` and its history, given the block that holds each frame.
+  /// Returns `frame` and its history, given the block that holds each frame.
   template <class BlockOf>
   Frames frames(int64_t frame, BlockOf block_of) const {
     Frames frames;
@@ -58,7 +58,7 @@ class PairLayout {
   size_t bytes_ = 0;
 };
 
-/// The element of a ring that serves `frame`.
+/// Returns the element of a ring that serves `frame`.
 template <class Ring>
 auto& slot_of(Ring& ring, int64_t frame) {
   return ring[static_cast<size_t>(frame) % ring.size()];

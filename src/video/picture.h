@@ -1,4 +1,4 @@
-// Pictures and their geometry, for host and device code.
+// Host and device code share these pictures and their geometry.
 #pragma once
 
 #include <array>
@@ -21,7 +21,7 @@ struct Size {
   friend bool operator==(Size, Size) = default;
 };
 
-/// Columns [left, right) of rows [top, bottom).
+/// A Rect holds columns [left, right) of rows [top, bottom).
 struct Rect {
   int left = 0;
   int top = 0;
@@ -38,7 +38,7 @@ constexpr Rect whole(Size size) { return {0, 0, size.width, size.height}; }
 
 struct Format {
   Size size;
-  int depth = 8;  // 8, 10, 12 or 16 bits; above 8, a sample is the low bits of a uint16_t
+  int depth = 8;  // It is 8, 10, 12 or 16 bits. Above 8, a sample is the low bits of a uint16_t
   Chroma chroma = Chroma::k420;
 
   constexpr int sample_bytes() const { return depth > 8 ? 2 : 1; }
@@ -57,10 +57,10 @@ struct Format {
   friend bool operator==(const Format&, const Format&) = default;
 };
 
-/// A view of one plane, in host or device memory. On a device, rows start at multiples of gpu::kAlignment.
+/// A Plane is a view of host or device memory. On a device, rows start at multiples of gpu::kAlignment.
 struct Plane {
   const void* data = nullptr;
-  ptrdiff_t pitch = 0;  // bytes from one row to the next
+  ptrdiff_t pitch = 0;  // The next row starts this many bytes further.
   Size size;
 
   template <class Sample>
@@ -87,7 +87,7 @@ void with_sample_type(int depth, Function function) {
   }
 }
 
-/// How a filter reads beyond the ends of an axis. Both reflect index −i to i.
+/// A Border says how a filter reads beyond the ends of an axis. Both reflect index −i to i.
 enum class Border : uint8_t {
   kReflect,     // index n reads n − 2
   kRepeatLast,  // index n reads n − 1

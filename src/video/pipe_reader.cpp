@@ -26,7 +26,7 @@ PipeReader::PipeReader(host::Descriptor pipe, std::string name, std::shared_ptr<
     : pipe_(std::move(pipe)), name_(std::move(name)), group_(std::move(group)) {
   stop_event_ = host::Descriptor(::eventfd(0, EFD_CLOEXEC));
   if (const int code = errno; !stop_event_) throw Error("could not read " + name_, code);
-  ::fcntl(pipe_.get(), F_SETPIPE_SZ, 1 << 20);  // fewer switches between writer and reader, where allowed
+  ::fcntl(pipe_.get(), F_SETPIPE_SZ, 1 << 20);  // A larger pipe means fewer task switches.
   thread_ = std::thread([this] {
     std::exception_ptr error;
     try {
@@ -71,7 +71,7 @@ void PipeReader::fill() {
   }
 }
 
-/// False if we are stopping.
+/// Returns false if we are stopping.
 bool PipeReader::add_block(Lock& lock) {
   ++group_->full;
   group_->room.wait(lock, [&] { return stopping_ || blocks_.size() * kBlockBytes < group_->allowance; });
@@ -83,8 +83,8 @@ bool PipeReader::add_block(Lock& lock) {
   return true;
 }
 
-/// 0 at the end, or if we are stopping. A FIFO that has had no writer yet reads as ended, but polls as
-/// silent.
+/// Returns 0 at the end, or if we are stopping. A FIFO that has had no writer yet reads as ended, but polls
+/// as silent.
 size_t PipeReader::receive(std::byte* to, size_t most) const {
   for (;;) {
     std::array<pollfd, 2> events = {{{pipe_.get(), POLLIN, 0}, {stop_event_.get(), POLLIN, 0}}};
@@ -96,7 +96,7 @@ size_t PipeReader::receive(std::byte* to, size_t most) const {
   }
 }
 
-/// False at the end.
+/// Returns false at the end.
 bool PipeReader::wait_for_bytes(Lock& lock) {
   PipeGroup& group = *group_;
   const auto ready = [&] { return received_ > passed_ || ended_; };

@@ -1,4 +1,4 @@
-// Reading pipes ahead, so that their writers run beside us and one writer may feed them in any order.
+// Pipes are read ahead, so that their writers run beside us and one writer may feed them in any order.
 #pragma once
 
 #include <array>
@@ -15,18 +15,18 @@
 
 namespace twinproof::video {
 
-/// What the pipes of one run share. While we wait for one of them and another is full, their writer may be
+/// The pipes of one run share this. While we wait for one of them and another is full, their writer may be
 /// one process that is blocked on the full one; or the first may merely be slow, and reading on would waste
 /// memory. Only time tells, so the allowance doubles whenever such a wait has lasted in proportion to it.
 struct PipeGroup {
-  std::mutex mutex;  // also guards the members of each PipeReader
+  std::mutex mutex;  // It also guards the members of each PipeReader.
   std::condition_variable arrived;
   std::condition_variable room;
-  size_t allowance = size_t{4} << 20;  // bytes that each pipe may be read ahead
-  int full = 0;                        // pipes that have used it up
+  size_t allowance = size_t{4} << 20;  // Each pipe may be read this many bytes ahead.
+  int full = 0;                        // This many pipes have used that up.
 };
 
-/// A pipe, read by a thread of its own.
+/// A PipeReader reads one pipe on a thread of its own.
 class PipeReader {
  public:
   PipeReader(host::Descriptor pipe, std::string name, std::shared_ptr<PipeGroup> group);
@@ -53,7 +53,7 @@ class PipeReader {
   host::Descriptor stop_event_;
   std::string name_;
   std::shared_ptr<PipeGroup> group_;
-  std::deque<std::unique_ptr<Block>> blocks_;  // the first holds byte `passed_`
+  std::deque<std::unique_ptr<Block>> blocks_;  // The first holds byte `passed_`.
   std::vector<std::unique_ptr<Block>> spare_;
   uint64_t received_ = 0;
   uint64_t passed_ = 0;

@@ -1,4 +1,4 @@
-// Y4M and raw YUV.
+// This Input reads Y4M and raw YUV.
 #include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kFrameMarker = "FRAME";
 
-/// One thread's share of a plane: large enough to hide the system call, small enough to spread a 4K plane.
+/// One thread's share of a plane is large enough to hide the system call, but still spreads a 4K plane.
 constexpr size_t kChunkBytes = 1 << 19;
 
 class PlanarInput final : public Input {
@@ -135,7 +135,7 @@ void PlanarInput::check_length(std::optional<int64_t> frames) const {
       bytes, describe(format()), stored_frame_bytes(), whole, bytes % stored_frame_bytes(), whole));
 }
 
-/// False at a clean end.
+/// Returns false at a clean end.
 bool PlanarInput::pass_frame_line() {
   const std::string_view start = source_.peek(is_y4m_ ? kFrameMarker.size() : 1);
   if (start.empty() || !is_y4m_) return !start.empty();

@@ -1,5 +1,3 @@
-#include "video/plot.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,42 +5,33 @@
 #include <numeric>
 #include <set>
 
-#include "host/text.h"
+#include "host/page.h"
 #include "twinproof/version.h"
 #include "video/line_chart.h"
-#include "video/model.h"
+#include "video/log.h"
 
 namespace twinproof::video {
 namespace {
 
 constexpr size_t kWorstFramesListed = 10;
 
-constexpr const char* kPlotHead = R"(<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-:root { color-scheme: light dark; --ink: #1c2128; --faint: #59636e; --rule: #d1d9e0; --line: #0969da; --bad: #cf222e; }
-@media (prefers-color-scheme: dark) { :root { --ink: #e6edf3; --faint: #9198a1; --rule: #3d444d; --line: #58a6ff;
-  --bad: #ff7b72; } }
-body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); max-width: 68rem; margin: 2rem auto; padding: 0 1rem;
-  overflow-wrap: anywhere; }
-h1 { font-size: 1.4rem; margin: 0; } h2 { font-size: 1.15rem; margin: 1.8rem 0 0; } p { margin: .2rem 0; }
-.faint, th { color: var(--faint); font-weight: 400; } .warning { color: var(--bad); }
+constexpr const char* kPlotStyle = R"(
+body { max-width: 68rem; } h1 { font-size: 1.4rem; margin: 0; } h2 { margin: 1.8rem 0 0; } p { margin: .2rem 0; }
+th { color: var(--faint); font-weight: 400; } .warning { color: var(--fail); }
 .score { display: flex; flex-wrap: wrap; gap: 0 1rem; align-items: start; margin-top: .5rem; }
-.score svg { flex: 1 1 34rem; min-width: 0; } svg { display: block; }
-table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; white-space: nowrap; }
-th, td { text-align: right; padding: .2rem 0 .2rem 1.2rem; border-bottom: 1px solid var(--rule); }
+.score svg { flex: 1 1 34rem; min-width: 0; }
+table { font-size: 13px; font-variant-numeric: tabular-nums; white-space: nowrap; }
+th, td { text-align: right; padding: .2rem 0 .2rem 1.2rem; }
 .others { display: grid; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); gap: 1rem; margin-top: .5rem; }
 figure { margin: 0; align-self: end; } figcaption { font-size: 13px; }
-svg text { font-size: 11px; fill: var(--faint); } .grid { stroke: var(--rule); } .mark { fill: var(--bad); }
-.line { fill: none; stroke: var(--line); stroke-width: 1.5; stroke-linecap: round; stroke-linejoin: round; }
-.band { fill: var(--line); opacity: .18; }
-</style>
+.grid { stroke: var(--rule); } .mark { fill: var(--fail); }
+.line { fill: none; stroke: var(--ours); stroke-width: 1.5; stroke-linecap: round; stroke-linejoin: round; }
+.band { fill: var(--ours); opacity: .18; }
 )";
 
 enum class Worse : uint8_t { kLower, kHigher };
 
-/// The key that stands for a metric in a run without a model. Motion and moments describe, and do not judge.
+/// A MainKey stands for its metric in a run without a model. Motion and moments do not judge, so have none.
 struct MainKey {
   std::string_view metric;
   std::string_view key;
@@ -67,7 +56,7 @@ constexpr auto kMainKeys = std::to_array<MainKey>({
     {"vif", "integer_vif_scale0"},
 });
 
-/// A score that gets a large chart and a list of its worst frames.
+/// A Headline is a score that gets a large chart and a list of its worst frames.
 struct Headline {
   const Column* column;
   std::string source;
@@ -78,13 +67,13 @@ struct Headline {
 
 std::vector<Headline> headlines_of(const ScoreResult& result) {
   std::vector<Headline> headlines;
-  for (const ModelSummary& model : result.models) {
-    Headline& headline = headlines.emplace_back(Headline{result.scores.find(model.name), model.label});
-    if (!model.bootstrap) continue;
+  for (const Model& model : result.models) {
+    Headline& headline = headlines.emplace_back(Headline{result.scores.find(model.name()), model.label()});
+    if (!model.is_collection()) continue;
     const auto [bagging, stddev, low, high] = Model::kBootstrapSuffixes;
     headline.source += ", with its 95% interval";
-    headline.low = result.scores.find(model.name + low)->values;
-    headline.high = result.scores.find(model.name + high)->values;
+    headline.low = result.scores.find(model.name() + low)->values;
+    headline.high = result.scores.find(model.name() + high)->values;
   }
   if (!headlines.empty()) return headlines;
   for (const MetricInstance& metric : result.metrics) {
@@ -97,7 +86,7 @@ std::vector<Headline> headlines_of(const ScoreResult& result) {
   return headlines;
 }
 
-/// The worst first. A NaN is worse than any number, and of equal ones the earlier frame comes first.
+/// The worst comes first. A NaN is worse than any number, and of equal ones the earlier frame comes first.
 std::vector<size_t> worst_rows(std::span<const double> values, Worse worse) {
   const auto rank = [&](size_t row) {
     const bool is_number = !std::isnan(values[row]);
@@ -147,11 +136,11 @@ std::string small_figure(const Column& column, std::span<const size_t> marks, in
 std::string page_top(const ScoreResult& result, const ClipSelection& clips) {
   const Format& format = result.format;
   std::string text = fmt::format(
-      "{0}<title>{1}</title></head><body>\n<h1>{1} <span class=\"faint\">against {2}</span></h1>\n"
+      "{0}<h1>{1} <span class=\"faint\">against {2}</span></h1>\n"
       "<p class=\"faint\">{3}×{4}, {5}, {6} bits · {7}{8} · twinproof {9} on {10}</p>\n",
-      kPlotHead, host::escape_markup(clips.paths[1]), host::escape_markup(clips.paths[0]), format.size.width,
-      format.size.height, chroma_name(format.chroma), format.depth,
-      host::counted(result.scores.rows(), "frame"),
+      host::page_start(clips.paths[1], kPlotStyle), host::escape_markup(clips.paths[1]),
+      host::escape_markup(clips.paths[0]), format.size.width, format.size.height, chroma_name(format.chroma),
+      format.depth, host::counted(result.scores.rows(), "frame"),
       result.scores.stride() > 1 ? fmt::format(", one in {}", result.scores.stride()) : "", kVersion,
       result.backend);
   if (clips.skip[0] > 0 || clips.skip[1] > 0) {
@@ -170,7 +159,7 @@ std::string plot_page(const ScoreResult& result, const ClipSelection& clips) {
   const int64_t stride = result.scores.stride();
   std::string text = page_top(result, clips);
   std::set<std::string> covered;
-  for (const ModelSummary& model : result.models) covered.insert(model.keys.begin(), model.keys.end());
+  for (const Model& model : result.models) covered.insert(model.keys().begin(), model.keys().end());
 
   // The very worst frame is marked in every small chart too, which shows what pulled it down.
   std::vector<size_t> marks;

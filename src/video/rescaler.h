@@ -10,10 +10,10 @@
 
 namespace twinproof::video {
 
-/// Brings frames to another size, several at a time.
+/// A Rescaler brings frames to another size, several at a time.
 class Rescaler {
  public:
-  /// Room for one frame at its own size, and a scaler for it.
+  /// A Bench has room for one frame at its own size, and a scaler for it.
   struct Bench {
     AlignedBuffer<std::byte> memory;
     PlaneTargets source;
@@ -26,7 +26,7 @@ class Rescaler {
   /// Throws if the FFmpeg module is absent.
   Rescaler(const Format& from, Size to, std::string filter);
 
-  /// It comes back when its last owner lets go, which must be before the Rescaler ends.
+  /// The bench comes back when its last owner lets go, which must be before the Rescaler ends.
   std::shared_ptr<Bench> borrow();
 
  private:

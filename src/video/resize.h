@@ -1,4 +1,4 @@
-// The taps of libvmaf's prescale, along one axis. Inline, since a GPU module makes its own tables.
+// libvmaf's prescale has these taps along one axis. They are inline, since a GPU module makes its own tables.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace twinproof::video {
 
-/// In the order of the options' words. kNone crops, or repeats the last sample.
+/// These are in the order of the options' words. kNone crops, or repeats the last sample.
 enum class Resize : uint8_t { kNearest, kBilinear, kBicubic, kLanczos, kNone };
 
 inline float cubic_weight(float t) {
@@ -31,7 +31,7 @@ struct Tap {
   float weight = 0;
 };
 
-/// What output i reads, when an axis of `from` samples is resized to `to`.
+/// Returns what output i reads, when an axis of `from` samples is resized to `to`.
 inline std::vector<Tap> resize_taps(Resize method, int from, int to, int i) {
   if (method == Resize::kNone) return {{std::min(i, from - 1), 1}};
   const float ratio = static_cast<float>(from) / static_cast<float>(to);
@@ -39,7 +39,7 @@ inline std::vector<Tap> resize_taps(Resize method, int from, int to, int i) {
   const auto position = static_cast<float>((i + 0.5) * ratio - 0.5);
   const auto below = static_cast<int>(std::floor(position));
   if (method == Resize::kBilinear) {
-    // Measured from the mirrored index, as in libvmaf, so a position below 0 is extrapolated.
+    // libvmaf measures from the mirrored index, so a position below 0 is extrapolated.
     const float past = position - static_cast<float>(mirror(below, from));
     return {{mirror(below, from), 1 - past}, {mirror(static_cast<int>(std::ceil(position)), from), past}};
   }

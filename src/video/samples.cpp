@@ -1,8 +1,10 @@
 #include "video/samples.h"
 
 #include <fmt/format.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "twinproof/error.h"
 
@@ -31,6 +33,24 @@ void check_samples(const Format& format, int plane, const std::byte* samples) {
   throw Error(above_the_depth(plane, fmt::format("the sample {}", std::ranges::max(words)), format.depth));
 }
 
+void check_lent_plane(const Plane& from, const Format& format, int plane) {
+  if (from.data == nullptr)
+    throw Error(fmt::format("plane {} is null, but a metric reads it", plane_name(plane)));
+  const auto row_bytes = static_cast<ptrdiff_t>(format.row_bytes(plane));
+  if (from.size.height > 1 && from.pitch < row_bytes && from.pitch > -row_bytes) {
+    throw Error(fmt::format("plane {} has a pitch of {}, but its rows have {} bytes", plane_name(plane),
+                            from.pitch, row_bytes));
+  }
+}
+
+void pack_rows(const Plane& from, size_t row_bytes, std::byte* to) {
+  constexpr size_t kBytesInATask = 1 << 19;
+  tbb::parallel_for(tbb::blocked_range(0, from.size.height, kBytesInATask / row_bytes + 1), [&](auto rows) {
+    for (int y = rows.begin(); y < rows.end(); ++y)
+      std::memcpy(to + y * row_bytes, from.row<std::byte>(y), row_bytes);
+  });
+}
+
 void fill_neutral(const Format& format, int plane, std::byte* samples) {
   with_sample_type(format.depth, [&]<class Sample>(Sample) {
     std::fill_n(reinterpret_cast<Sample*>(samples), format.plane_size(plane).area(),
@@ -44,7 +64,7 @@ void deepen(const Format& format, int plane, int depth, std::byte* samples) {
     const auto* from = reinterpret_cast<const Sample*>(samples);
     auto* to = reinterpret_cast<uint16_t*>(samples);
     const int shift = depth - format.depth;
-    // Backwards, since a word covers bytes that come later in an 8-bit plane.
+    // The loop runs backwards, since a word covers bytes that come later in an 8-bit plane.
     for (int64_t i = format.plane_size(plane).area(); i-- > 0;)
       to[i] = static_cast<uint16_t>(from[i] << shift);
   });

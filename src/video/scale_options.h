@@ -1,4 +1,4 @@
-// The prescale and the kernel scale, which float_vif and the SpEED metrics take alike.
+// float_vif and the SpEED metrics take the prescale and the kernel scale alike.
 #pragma once
 
 #include <array>
@@ -7,11 +7,11 @@
 
 namespace twinproof::video {
 
-/// In the order of Resize.
+/// These are in the order of Resize.
 constexpr auto kPrescaleMethods =
     std::to_array<std::string_view>({"nearest", "bilinear", "bicubic", "lanczos4"});
 
-/// The only ones that libvmaf accepts.
+/// libvmaf accepts only these scales.
 constexpr std::array kKernelScales = {4. / 9,   0.5,    2. / 3, 0.711111, 0.74074,  1.0,    1.06667,
                                       1.111111, 7. / 6, 1.25,   4. / 3,   17. / 12, 1.4746, 1.5,
                                       1.54,     1.6,    5. / 3, 2.0,      2.4,      3.0,    360. / 97};

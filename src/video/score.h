@@ -1,66 +1,39 @@
-// Scoring a pair of clips, from the user's wishes to plain results.
+// These functions do the work of the `score` command: they score two files, and write a log and a plot.
 #pragma once
 
 #include <functional>
-#include <string>
-#include <vector>
 
-#include "video/clip_pair.h"
-#include "video/metric.h"
-#include "video/model_file.h"
+#include "twinproof/device_ref.h"
+#include "video/log.h"
 
 namespace twinproof::video {
 
-struct ScoreStart {
-  Format format;
-  std::string backend;
-  std::optional<int64_t> most_frames;
-};
-
+/// Each member is as the flag of that meaning gives it.
 struct ScoreRequest {
   ClipSelection clips;
-  std::vector<std::string> models;    // as --model takes them
-  std::vector<std::string> features;  // as --feature takes them
+  std::vector<std::string> models;
+  std::vector<std::string> features;
   bool predict = true;
   int64_t subsample = 1;
-  /// auto, reference, cpu, or a GPU module's name. A named backend never falls back.
-  std::string backend = "auto";
-  int threads = 0;  // every core
+  DeviceRef device = {"auto"};
+  int threads = 0;
   bool keep_sums = false;
-  /// Called once, when everything is checked and the first frame is next.
-  std::function<void(const ScoreStart&)> started;
-  /// Called after each frame with the number done.
-  std::function<void(int64_t)> progress;
+  std::string output;
+  std::string plot;
+  LogFormat format = LogFormat::kXml;
+  Precision precision;
+  /// `watch` is called when the first frame is next. What it returns is told the number of frames done after
+  /// each one, and is destroyed before any output is written.
+  using Progress = std::function<void(int64_t)>;
+  std::function<Progress(const ScoreResult& so_far, std::optional<int64_t> most_frames)> watch;
 };
 
-struct ModelSummary {
-  std::string name;
-  std::string label;
-  double mean = 0;
-  /// Of a collection: the mean of each statistic.
-  std::optional<Bootstrap> bootstrap;
-  std::vector<std::string> keys;
-};
+/// These append the models and metrics of the common test conditions of the Alliance for Open Media (v1.0 to
+/// v7.0) or of Netflix (v1.0). They throw for another version.
+void add_aom_ctc(std::string_view version, ScoreRequest& request);
+void add_nflx_ctc(std::string_view version, ScoreRequest& request);
 
-struct MetricInstance {
-  std::string name;
-  std::string suffix;  // of its keys
-};
-
-struct ScoreResult {
-  Format format;
-  std::string backend;
-  std::vector<MetricInstance> metrics;
-  Scores scores;
-  /// With `keep_sums`: the sums of each reported frame, one frame after the other.
-  std::vector<std::string> sum_names;
-  std::vector<Sum> sums;
-  std::vector<ModelSummary> models;
-  double frames_per_second = 0;
-  double uploads_per_frame = 0;
-  std::vector<std::string> warnings;
-};
-
-ScoreResult score(const ScoreRequest& request, MetricTable metrics = all_metrics());
+/// Scores the clips, with the default model if none is named, and writes the outputs.
+ScoreResult score(ScoreRequest request, MetricTable metrics);
 
 }  // namespace twinproof::video

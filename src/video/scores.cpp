@@ -1,10 +1,12 @@
 #include "video/scores.h"
 
+#include <algorithm>
+
 #include "twinproof/error.h"
 
 namespace twinproof::video {
 
-Pooled Column::pooled() const {
+Pooled Pooled::of(std::span<const double> values) {
   Pooled pooled{values.front(), values.front()};
   double sum = 0;
   double inverses = 0;
@@ -22,9 +24,9 @@ Pooled Column::pooled() const {
 
 void Scores::add(const std::string& key, int64_t frame, double value) {
   if (frame % stride_ != 0) return;
-  const auto [place, is_new] = index_.try_emplace(key, columns_.size());
-  if (is_new) columns_.push_back({key, {}});
-  std::vector<double>& values = columns_[place->second].values;
+  const auto place = std::ranges::find(columns_, key, &Column::key);
+  std::vector<double>& values =
+      (place == columns_.end() ? columns_.emplace_back(Column{key}) : *place).values;
   if (std::cmp_not_equal(values.size(), frame / stride_)) {
     throw Error("two results would be written under the key " + key +
                 "; give the model another name=, or request the metric once");
@@ -32,9 +34,14 @@ void Scores::add(const std::string& key, int64_t frame, double value) {
   values.push_back(value);
 }
 
+void Scores::list_last(std::string_view key) {
+  const auto place = std::ranges::find(columns_, key, &Column::key);
+  if (place != columns_.end()) std::rotate(place, place + 1, columns_.end());
+}
+
 const Column* Scores::find(std::string_view key) const {
-  const auto place = index_.find(key);
-  return place == index_.end() ? nullptr : &columns_[place->second];
+  const auto place = std::ranges::find(columns_, key, &Column::key);
+  return place == columns_.end() ? nullptr : &*place;
 }
 
 }  // namespace twinproof::video

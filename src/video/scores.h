@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,18 +14,20 @@ struct Pooled {
   double max = 0;
   double mean = 0;
   double harmonic_mean = 0;
+
+  /// There must be at least one value.
+  static Pooled of(std::span<const double> values);
 };
 
-/// The values of one key: element i belongs to frame i · stride.
+/// A Column holds the values of one key. Element i belongs to frame i · stride.
 struct Column {
   std::string key;
   std::vector<double> values;
 
-  /// There must be at least one value.
-  Pooled pooled() const;
+  Pooled pooled() const { return Pooled::of(values); }
 };
 
-/// The results of one clip, with keys in the order they first got a value.
+/// Scores holds the results of one clip, with keys in the order they first got a value.
 class Scores {
  public:
   /// Keeps every `stride`-th frame and ignores the others.
@@ -33,6 +35,8 @@ class Scores {
 
   /// Each key's frames must come in order.
   void add(const std::string& key, int64_t frame, double value);
+  /// Moves a key that has a value behind all others, as libvmaf lists those that it writes at the end.
+  void list_last(std::string_view key);
   void add_aggregate(std::string key, double value) { aggregates_.emplace_back(std::move(key), value); }
 
   int64_t stride() const { return stride_; }
@@ -40,17 +44,16 @@ class Scores {
   const std::vector<Column>& columns() const { return columns_; }
   const std::vector<std::pair<std::string, double>>& aggregates() const { return aggregates_; }
 
-  /// Null if there is no such key.
+  /// Returns null if there is no such key.
   const Column* find(std::string_view key) const;
 
  private:
   int64_t stride_;
   std::vector<Column> columns_;
-  std::map<std::string, size_t, std::less<>> index_;
   std::vector<std::pair<std::string, double>> aggregates_;
 };
 
-/// Where one metric writes: it gives base keys, and its options' suffix is added here.
+/// A metric writes its base keys through a ScoreWriter, which adds the suffix of its options.
 class ScoreWriter {
  public:
   ScoreWriter(Scores& scores, std::string_view suffix) : scores_(&scores), suffix_(suffix) {}
@@ -59,6 +62,7 @@ class ScoreWriter {
   void add_without_suffix(const std::string& key, int64_t frame, double value) {
     scores_->add(key, frame, value);
   }
+  void list_last(std::string key) { scores_->list_last(key += suffix_); }
   void add_aggregate(std::string key, double value) { scores_->add_aggregate(key += suffix_, value); }
 
  private:

@@ -54,7 +54,7 @@ Svm::Svm(std::string_view text, size_t dimensions) : dimensions_(dimensions) {
 void Svm::add_vector(std::span<const std::string> words) {
   coefficients_.push_back(finite_number(words.front()));
   const size_t first = vectors_.size();
-  vectors_.resize(first + dimensions_);  // an index left out means 0
+  vectors_.resize(first + dimensions_);  // An index that is left out means 0.
   size_t previous = 0;
   for (const std::string& word : words.subspan(1)) {
     const std::vector<std::string> parts = host::split(word, ':');

@@ -7,10 +7,10 @@
 
 namespace twinproof::video {
 
-/// A support-vector regression with a Gaussian kernel.
+/// An Svm is a support-vector regression with a Gaussian kernel.
 class Svm {
  public:
-  /// From libsvm's text form. Throws, naming the line, unless it is a whole `nu_svr` model with an `rbf`
+  /// Reads libsvm's text form. Throws, naming the line, unless it is a whole `nu_svr` model with an `rbf`
   /// kernel over at most `dimensions` coordinates.
   Svm(std::string_view text, size_t dimensions);
 
@@ -23,7 +23,7 @@ class Svm {
   double gamma_ = 0;
   double rho_ = 0;
   std::vector<double> coefficients_;
-  std::vector<double> vectors_;  // one after the other
+  std::vector<double> vectors_;  // They lie one after the other.
 };
 
 }  // namespace twinproof::video

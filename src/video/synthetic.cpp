@@ -27,7 +27,7 @@ uint32_t hash(int x, int y, uint32_t seed) {
   return h ^ h >> 15;
 }
 
-/// Noise within ±128 levels that varies smoothly over 2^cell_bits pixels.
+/// Returns noise within ±128 levels that varies smoothly over 2^cell_bits pixels.
 int noise(int x, int y, int cell_bits, uint32_t seed) {
   const int cell = 1 << cell_bits;
   const auto corner = [&](int dx, int dy) {
@@ -37,13 +37,13 @@ int noise(int x, int y, int cell_bits, uint32_t seed) {
   return mix(mix(corner(0, 0), corner(1, 0), x), mix(corner(0, 1), corner(1, 1), x), y) - 32768;
 }
 
-/// The scene at a luma position.
+/// Returns the scene at a luma position.
 int scene(const SyntheticClip& clip, int number, int plane, int x, int y) {
   const auto [width, height] = clip.format.size;
   const uint32_t seed = clip.seed * 64 + 16 * static_cast<uint32_t>(plane);
   const int u = x + 3 * number;
   const int v = y + number;
-  const int contrast = plane == 0 ? 1 : 4;  // divisor
+  const int contrast = plane == 0 ? 1 : 4;  // It divides the value.
 
   const int64_t dx = x - (width / 4 + 5 * number) % width;
   const int64_t dy = y - height / 2;
@@ -95,7 +95,7 @@ int stored_sample(int value, const Format& format) {
   return std::clamp(value, 0, 65535) >> (16 - format.depth);
 }
 
-/// A quick test, on samples scattered over the luma plane, of whether `frame` may be that side's first.
+/// Tests quickly, on samples scattered over the luma plane, whether `frame` may be that side's first.
 bool may_start_with(const SyntheticClip& clip, size_t side, std::string_view frame) {
   constexpr int kProbes = 64;
   const Format& format = clip.format;
@@ -125,8 +125,8 @@ bool is_side_of(const SyntheticClip& clip, size_t side, std::string_view frames)
   return true;
 }
 
-/// Whether we can make every byte of `text` again. A clip does not record its seed, so small ones are tried
-/// too.
+/// Says whether we can make every byte of `text` again. A clip does not record its seed, so small ones are
+/// tried too.
 bool is_synthetic(std::string_view text, uint32_t seed) {
   constexpr uint32_t kSeedsTried = 1 << 16;
   const std::string_view line = text.substr(0, text.substr(0, kLongestY4mLine).find('\n') + 1);

@@ -1,4 +1,4 @@
-// How a GPU kernel spreads a plane over its groups.
+// A GPU kernel uses these to spread a plane over its groups.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace twinproof::video {
 
-/// `area` cut into tiles of kWidth × kHeight, one for each group; the last in each direction may be smaller.
+/// `area` is cut into a tile of kWidth × kHeight for each group. The last in each direction may be smaller.
 template <int kWidth, int kHeight>
 struct Tiling {
   Rect area;

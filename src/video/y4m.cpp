@@ -31,7 +31,7 @@ void parse_layout(std::string_view layout, StreamHeader& header) {
 int parse_side(const std::string& tag) {
   const auto side = host::parse_number<int>(std::string_view(tag).substr(1));
   if (!side || *side < 1) throw Error(fmt::format("the tag '{}' is no positive size", host::one_line(tag)));
-  // Refused here, since a frame's byte count would overflow before check_limits is reached.
+  // It is refused here, since a frame's byte count would overflow before check_limits is reached.
   if (*side > kLongestSide)
     throw Error(fmt::format("the tag '{}' is not supported: a side has 1 to {} pixels", tag, kLongestSide));
   return *side;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "gpu/module.h"
 #include "host/json.h"
 #include "support/sandbox.h"
 #include "video/synthetic.h"
@@ -71,12 +72,21 @@ class ScorerApi : public Sandbox {
                 PaddedFrame(clip.format, pair[1], -3 * frame, distorted).view);
   }
 
-  host::Json log_of_the_command() const {
-    clip.write_y4m(kFrames, path("r.y4m"), path("d.y4m"));
+  /// Writes m.json, a model that reads one feature with these options.
+  void write_model(const std::string& feature, const host::Json& feature_options) const {
+    host::Json model = host::parse_json(read("m.json"));
+    model["model_dict"]["feature_names"] = host::Json::array({feature});
+    model["model_dict"]["feature_opts_dicts"] = host::Json::array({feature_options});
+    write("m.json", model.dump());
+  }
+
+  host::Json log_of_the_command(int frames = kFrames) const {
+    for (const char* name : {"r.y4m", "d.y4m"}) fs::remove(path(name));
+    clip.write_y4m(frames, path("r.y4m"), path("d.y4m"));
     const Ran ran =
         twinproof(fmt::format("score -r r.y4m -d d.y4m -m path=m.json --feature {} --backend reference "
-                              "--json --precision max -o /dev/stdout",
-                              fmt::join(options.features, " --feature ")));
+                              "--subsample {} --json --precision max -o /dev/stdout",
+                              fmt::join(options.features, " --feature "), options.subsample));
     EXPECT_THAT(ran, exits(0));
     return host::parse_json(ran.out);
   }
@@ -160,10 +170,157 @@ TEST_F(ScorerApi, TheCallersRoundingChangesNoScoreAndIsKept) {
   expect_same(scores, log);
 }
 
+TEST_F(ScorerApi, EachScoreComesAsSoonAsItsFramesAreInAndIsFinal) {
+  write_model("VMAF_integer_feature_motion3_score", {{"motion_five_frame_window", true}});
+  options.features = {"psnr", "motion=motion_moving_average=true", "float_motion",
+                      "motion_v2=motion_five_frame_window=true:motion_moving_average=true"};
+  // Returns the last frame that a value depends on, by the metrics' definitions.
+  const auto last_needed = [](const std::string& key, int frame) {
+    const int lag = key == "vmaf" || key.find("mffw") != std::string::npos ? 2 : 1;
+    if (key == "vmaf" || key.find("motion3") != std::string::npos) return frame < lag ? lag : frame + 1;
+    return key.find("motion2") != std::string::npos && frame >= lag ? frame + 1 : frame;
+  };
+  for (const auto& [backend, frames, subsample] : {std::tuple{"cpu", 1, 1},
+                                                   {"cpu", 2, 1},
+                                                   {"cuda", 3, 2},
+                                                   {"cpu", 8, 3},
+                                                   {"cpu", 7, 1},
+                                                   {"cuda", 7, 1}}) {
+    SCOPED_TRACE(fmt::format("{} frames, one in {}, on {}", frames, subsample, backend));
+    options.subsample = subsample;
+    const host::Json log = log_of_the_command(frames);
+    Scorer scorer = make(backend);
+    const auto expect_known = [&](int newest) {
+      for (const host::Json& row : log["frames"]) {
+        for (const auto& member : row["metrics"].items()) {
+          const int frame = row["frameNum"];
+          const bool is_due = last_needed(member.key(), frame) <= newest;
+          EXPECT_EQ(scorer.score(member.key(), frame),
+                    is_due ? std::optional(member.value().get<double>()) : std::nullopt)
+              << member.key() << " of frame " << frame << " after frame " << newest;
+        }
+      }
+    };
+    expect_known(-1);
+    for (int frame = 0; frame < frames; ++frame) {
+      push(scorer, frame);
+      expect_known(frame);
+    }
+    expect_same(scorer.finish(), log);
+    expect_known(INT32_MAX);
+  }
+}
+
+TEST_F(ScorerApi, PoolsTheReportedFramesOfARange) {
+  options.subsample = 2;
+  Scorer scorer = make("cpu");
+  for (int frame = 0; frame < 6; ++frame) push(scorer, frame);
+  const ScoreSeries pooled = scorer.pooled("vmaf", 1, 5).value_or(ScoreSeries{});
+  EXPECT_FALSE(scorer.pooled("vmaf", 1, 6));
+  EXPECT_THAT([&] { return scorer.score("vmaf", 3); }, refusal("no frame from 3 to 3 is reported"));
+  EXPECT_THAT([&] { return scorer.pooled("vmaf", 4, 2); }, refusal("no frame from 4 to 2"));
+  EXPECT_THAT([&] { return scorer.score("vmaf", -2); }, refusal("no frame from -2"));
+  EXPECT_THAT([&] { return scorer.score("psnr_z", 0); }, refusal("no score has the key 'psnr_z'"));
+
+  const ScoreSeries whole = scorer.finish().metrics.at("vmaf");
+  const double a = whole.frames.at(1);
+  const double b = whole.frames.at(2);
+  ASSERT_NE(a, b);
+  EXPECT_THAT(pooled, testing::FieldsAre(testing::ElementsAre(a, b), std::min(a, b), std::max(a, b),
+                                         (a + b) / 2, 2 / (1 / (a + 1) + 1 / (b + 1)) - 1));
+  EXPECT_EQ(scorer.pooled("vmaf", 0, 5).value_or(ScoreSeries{}).mean, whole.mean);
+  EXPECT_THAT([&] { return scorer.score("vmaf", 6); }, refusal("no frame 6: the clip has 6 frames"));
+}
+
+TEST_F(ScorerApi, ModelsAndFeaturesComeBeforeTheFormatAndARefusedOneLeavesNoTrace) {
+  const host::Json log = log_of_the_command();
+  const VideoModel model(options.models[0]);
+  const VideoModel clashing(options.models[0] + ":name=psnr_y");
+  fs::remove(path("m.json"));
+  EXPECT_EQ(model.name(), "vmaf");
+  EXPECT_THAT([&] { return VideoModel(options.models[0]); }, refusal("problem loading model"));
+  for (int use = 0; use < 2; ++use) {
+    Scorer scorer({.models = {}, .backend = "cpu"});
+    EXPECT_THAT([&] { push(scorer, 0); }, refusal("call start first"));
+    scorer.add_model(model);
+    EXPECT_THAT([&] { scorer.add_model(model); }, refusal("writes the key 'vmaf' too"));
+    EXPECT_THAT([&] { scorer.add_model(clashing); }, refusal("the metric psnr writes the key 'psnr_y' too"));
+    EXPECT_THAT([&] { scorer.add_feature("vif_cuda"); }, refusal("runs on cuda, but the backend is cpu"));
+    for (const std::string& feature : options.features) scorer.add_feature(feature);
+    EXPECT_THAT([&] { scorer.start({2, 2}); }, refusal("at least 3x3"));
+    EXPECT_EQ(scorer.backend(), "");
+    scorer.start({51, 35, 10});
+    EXPECT_THAT([&] { scorer.add_feature("vif"); }, refusal("before the format"));
+    EXPECT_THAT([&] { scorer.start({51, 35, 10}); }, refusal("given already"));
+    for (int frame = 0; frame < kFrames; ++frame) push(scorer, frame);
+    expect_same(scorer.finish(), log);
+  }
+}
+
+/// The emulator runs queued work only when something waits for it, so a scorer that ignored the stream would
+/// read stale frames.
+TEST_F(ScorerApi, TwoScorersUseTwoDevicesAndWaitForTheCallersStreams) {
+  options.features = {"psnr=enable_apsnr=true", "motion"};
+  const host::Json log = log_of_the_command();
+  const video::Format& format = clip.format;
+  const gpu::Module module(path("modules/twinproof-cuda.so"));
+  const std::array devices = {module.open_device(0), module.open_device(1)};
+  const std::array blocks = {devices[0]->allocate(2 * format.frame_bytes()),
+                             devices[1]->allocate(2 * format.frame_bytes())};
+  const std::array streams = {devices[0]->make_stream(), devices[1]->make_stream()};
+  const auto start_of = [&](int index, int side) {
+    return static_cast<std::byte*>(blocks[index].get()) + side * format.frame_bytes();
+  };
+  const auto view = [&](int index, int side) {
+    FrameView frame{.memory = MemoryKind::kDevice};
+    if (index == 1) frame.stream = streams[1].get();
+    const std::byte* at = start_of(index, side);
+    for (int plane = 0; plane < video::kPlanes; at += format.plane_bytes(plane++)) {
+      frame.planes[plane] = at;
+      frame.pitches[plane] = static_cast<ptrdiff_t>(format.row_bytes(plane));
+    }
+    return frame;
+  };
+
+  std::vector<Scorer> scorers;
+  for (const DeviceRef& device : {DeviceRef{"cuda", 0, streams[0].get()}, DeviceRef{"cuda", 1}}) {
+    options.device = device;
+    scorers.push_back(make("auto"));
+  }
+  EXPECT_THAT([&] { scorers[1].push(view(0, 0), view(0, 1)); }, refusal("reference frame 0: "));
+  EXPECT_THAT([&] { scorers[0].push(view(1, 0), view(1, 1)); }, refusal("not one of emulated device 0"));
+  for (int frame = 0; frame < kFrames; ++frame) {
+    const auto pair = clip.frame(frame);
+    for (const int index : {0, 1}) {
+      for (const int side : {0, 1})
+        streams[index]->upload(start_of(index, side), pair[side].size(), pair[side].data(), pair[side].size(),
+                               1);
+      scorers[index].push(view(index, 0), view(index, 1));
+    }
+  }
+  for (Scorer& scorer : scorers) expect_same(scorer.finish(), log);
+}
+
+TEST_F(ScorerApi, ADeviceThatIsNamedNeverFallsBack) {
+  options.device = {"cuda", 99};
+  EXPECT_THAT([&] { make("auto"); }, refusal("no device 99"));
+  EXPECT_THAT([&] { make("cpu"); }, refusal("the backend is cpu, but the device is cuda device 99"));
+  options.device = {.index = 1};
+  EXPECT_THAT([&] { make("auto"); }, refusal("needs a GPU backend"));
+
+  clip.write_y4m(1, path("r.y4m"), path("d.y4m"));
+  environment["TWINPROOF_MODULE_PATH"] = path("modules");
+  const std::string line = "score -r r.y4m --d d.y4m -m path=m.json --device_index ";
+  EXPECT_THAT(twinproof(line + "1 --backend cuda"), exits(0, {"m.json: "}));
+  EXPECT_THAT(twinproof(line + "99 --backend cuda"), exits(2, {"no device 99"}));
+  EXPECT_THAT(twinproof(line + "1"), exits(2, {"needs a GPU backend"}));
+}
+
 TEST_F(ScorerApi, MisuseIsAnError) {
   EXPECT_THAT([&] { make("hip"); }, refusal("the hip backend is not available"));
   EXPECT_THAT([&] { make("cpu", -1); }, refusal("threads"));
-  EXPECT_THAT([&] { Scorer({0, 8}, options); }, refusal("0x8"));
+  EXPECT_THAT([&] { return Scorer({.subsample = 0}); }, refusal("subsample must be 1 or more"));
+  EXPECT_THAT([&] { Scorer({0, 8}, {.models = options.models}); }, refusal("0x8"));
   EXPECT_THAT([&] { Scorer({8, 8}, {.models = {}, .features = {"adm"}}); }, refusal("at least 17x17"));
   EXPECT_THAT([&] { Scorer({8, 8}, {.models = {}}); }, refusal("nothing to score"));
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "support/sandbox.h"
-#include "video/plot.h"
+#include "video/log.h"
 
 namespace twinproof::test::plot_test {
 namespace {

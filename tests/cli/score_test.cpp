@@ -54,6 +54,17 @@ class Score : public Sandbox {
   }
 };
 
+TEST_F(Score, MotionsLateKeysStandLastAsInLibvmafThoughTheyAreWrittenEarly) {
+  const std::string line =
+      "score -r r.y4m -d d.y4m -n --feature motion --feature float_motion --feature float_psnr "
+      "--csv -o /dev/stdout --frame_cnt ";
+  const std::string first = "Frame,VMAF_integer_feature_motion_sad_score,motion2,motion,float_psnr,";
+  EXPECT_THAT(twinproof(line + "6").out,
+              testing::StartsWith(first + "motion3,integer_motion2,integer_motion3,\n"));
+  EXPECT_THAT(twinproof(line + "1").out,
+              testing::StartsWith(first + "integer_motion2,integer_motion3,motion3,\n"));
+}
+
 TEST_F(Score, BackendThreadsAndCpumaskChangeNoBit) {
   const Json expected = score("--backend reference --threads 1");
   for (const char* flags : {"--threads 1", "--threads 7", "--cpumask 16", "--cpumask 8", "--cpumask 63",

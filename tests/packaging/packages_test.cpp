@@ -5,7 +5,7 @@
 #include "host/text.h"
 #include "support/sandbox.h"
 #include "twinproof/device.h"
-#include "video/metric.h"
+#include "video/metrics/table.h"
 
 namespace twinproof::test::packages {
 namespace {

@@ -10,6 +10,7 @@
 #include "parity/guarded_device.h"
 #include "support/gate.h"
 #include "twinproof/error.h"
+#include "video/metrics/table.h"
 
 namespace twinproof::test::gate {
 namespace {

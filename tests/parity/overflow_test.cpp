@@ -7,6 +7,7 @@
 #include "parity/cases.h"
 #include "support/sandbox.h"
 #include "video/metrics/ssimulacra2/ssimulacra2.h"
+#include "video/metrics/table.h"
 
 namespace twinproof::test::overflow {
 namespace {

@@ -1,8 +1,9 @@
-// The whole program, except that each SIMD twin reads one border pixel, the reference's last, one unit off.
+// This is the whole program, except that each SIMD twin reads the reference's last pixel one unit off.
 #include <algorithm>
 #include <cstring>
 
 #include "cli/commands.h"
+#include "video/metrics/table.h"
 
 namespace twinproof::video {
 namespace {

@@ -7,7 +7,8 @@
 
 #include "gpu/processor.h"
 #include "twinproof/error.h"
-#include "video/pipeline.h"
+#include "video/engine.h"
+#include "video/metrics/table.h"
 #include "video/simd/tiles.h"
 #include "video/synthetic.h"
 
@@ -92,7 +93,7 @@ std::optional<std::string> why_absent(const std::string& backend) {
 
 std::vector<NamedSum> sums_of(const TestClip& clip, const std::vector<std::string>& features,
                               const std::string& backend, int threads, int stride) {
-  video::Requests requests(video::all_metrics());
+  video::MetricRequests requests(video::all_metrics());
   for (const std::string& feature : features) requests.add(feature);
   video::ClipPair clips({.paths = {clip.reference(), clip.distorted()}});
   const video::Job job(requests, clips.format(), stride);

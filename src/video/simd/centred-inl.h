@@ -1,4 +1,4 @@
-// Rows of a CentredPlane for the SIMD twins. Highway includes this once for each instruction set.
+// The SIMD twins read a CentredPlane with these. Highway includes this once for each instruction set.
 #if defined(TWINPROOF_CENTRED_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TWINPROOF_CENTRED_INL_H
 #undef TWINPROOF_CENTRED_INL_H
@@ -48,7 +48,7 @@ inline void read_row(const CentredPlane& source, Border border, int y, int left,
   read_as<float>(source, border, y, left, count, to);
 }
 
-/// Every second value of two vectors that lie side by side.
+/// Returns every second value of two vectors that lie side by side.
 HWY_INLINE Real evens(Real first, Real second) { return hn::ConcatEven(f32, second.lanes, first.lanes); }
 HWY_INLINE Real odds(Real first, Real second) { return hn::ConcatOdd(f32, second.lanes, first.lanes); }
 

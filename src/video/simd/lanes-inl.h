@@ -1,4 +1,4 @@
-// Vector types and steps that the SIMD twins share. Highway includes this once for each instruction set.
+// The SIMD twins share these vector types and steps. Highway includes this once for each instruction set.
 #if defined(TWINPROOF_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TWINPROOF_LANES_INL_H
 #undef TWINPROOF_LANES_INL_H
@@ -53,7 +53,7 @@ HWY_INLINE V pinned(V v) {
   return v;
 }
 
-/// Two int16 weights as one lane for `weigh_pairs`.
+/// Packs two int16 weights as one lane for `weigh_pairs`.
 constexpr int32_t weight_pair(int first, int second) {
   return static_cast<int32_t>(static_cast<uint32_t>(second) << 16 | (static_cast<uint32_t>(first) & 0xFFFF));
 }
@@ -84,7 +84,7 @@ HWY_INLINE U16 high_halves(V a, V b) {
   return hn::BitCast(u16, hn::Or(hn::ShiftRight<16>(hn::BitCast(u32, a)), high));
 }
 
-/// The odd 32-bit lanes, moved to where MulEven reads.
+/// Moves the odd 32-bit lanes to where MulEven reads.
 template <class V>
 HWY_INLINE V odd_lanes(V v) {
   return hn::BitCast(hn::DFromV<V>(), hn::ShiftRight<32>(hn::BitCast(u64, v)));
@@ -95,7 +95,7 @@ HWY_INLINE I32 round_shift(I32 x) {
   return hn::ShiftRight<kShift>(hn::Add(x, hn::Set(i32, (1 << kShift) >> 1)));
 }
 
-/// R(a · b, kShift) through 64 bits, for signed or unsigned lanes. The result must fit 32 bits.
+/// Computes R(a · b, kShift) through 64 bits, for signed or unsigned lanes. The result must fit 32 bits.
 template <int kShift, class V>
 HWY_INLINE V round_product(V a, V b) {
   const hn::DFromV<V> d;
@@ -106,7 +106,7 @@ HWY_INLINE V round_product(V a, V b) {
                      hn::BitCast(d, hn::ShiftRight<kShift>(even)));
 }
 
-/// The sums of neighbouring lanes, which cannot overflow.
+/// Returns the sums of neighbouring lanes, which cannot overflow.
 HWY_INLINE U64 add_pairs(U32 v) {
   const U64 pairs = hn::BitCast(u64, v);
   return hn::Add(hn::And(pairs, hn::Set(u64, 0xFFFFFFFF)), hn::ShiftRight<32>(pairs));
@@ -124,15 +124,15 @@ HWY_INLINE U16 load_samples(const Sample* from) {
   }
 }
 
-/// A plane as the filters read it: 16 bits a sample, with its border.
+/// A Source is a plane as the filters read it: 16 bits a sample, with its border.
 struct Source {
   Plane plane;
   int sample_bytes = 2;
-  int shift = 0;      // samples are shifted left by this,
+  int shift = 0;      // Samples are shifted left by this,
   uint16_t flip = 0;  // and then these bits are flipped
   Border border = Border::kReflect;
 
-  /// A picture's plane, scaled to fill 16 bits.
+  /// Scales a picture's plane to fill 16 bits.
   static Source of(const Plane& plane, int depth, uint16_t flip = 0, Border border = Border::kReflect) {
     return {plane, depth == 8 ? 1 : 2, 16 - depth, flip, border};
   }

@@ -1,4 +1,4 @@
-// numeric/lanewise.h on vectors: the same names, and in each lane the same bits.
+// This is numeric/lanewise.h on vectors, with the same names, and in each lane the same bits.
 #if defined(TWINPROOF_LANEWISE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TWINPROOF_LANEWISE_INL_H
 #undef TWINPROOF_LANEWISE_INL_H
@@ -70,7 +70,7 @@ HWY_INLINE Integer choose(Truth first, Integer a, Integer b) {
 }
 
 #if HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_EMU128
-/// Highway's MulAdd rounds twice here. Out of line, since it is slow anyway and long filters repeat it.
+/// Highway's MulAdd rounds twice here. This is out of line, since it is slow and long filters repeat it.
 inline HWY_NOINLINE Real fused(Real a, Real b, Real c) {
   std::array<std::array<float, kLanes32>, 3> lanes{};
   hn::StoreU(a.lanes, f32, lanes[0].data());
@@ -107,7 +107,7 @@ HWY_INLINE Real look_up(const float* table, Integer index) {
   return hn::GatherIndex(f32, table, index.lanes);
 }
 
-// The way in and out, which only a SIMD twin needs.
+// Only a SIMD twin needs the following loads and stores.
 
 HWY_INLINE Real load(const float* from) { return hn::LoadU(f32, from); }
 HWY_INLINE Integer load(const int32_t* from) { return hn::LoadU(i32, from); }
@@ -119,7 +119,7 @@ HWY_INLINE Integer load(const Sample* from) {
 HWY_INLINE void store(Real x, float* to) { hn::StoreU(x.lanes, f32, to); }
 HWY_INLINE void store(Integer x, int32_t* to) { hn::StoreU(x.lanes, i32, to); }
 
-/// A vector whose k-th run of kPiece lanes is loaded from `address_of(k)`.
+/// Returns a vector whose k-th run of kPiece lanes is loaded from `address_of(k)`.
 template <int kPiece, class D, class Address>
 HWY_INLINE hn::Vec<D> load_pieces(D d, Address address_of, int first = 0) {
   constexpr int kCount = static_cast<int>(hn::MaxLanes(D())) / kPiece;
@@ -132,7 +132,7 @@ HWY_INLINE hn::Vec<D> load_pieces(D d, Address address_of, int first = 0) {
   }
 }
 
-/// In lane i, the two 32-bit words that start at `from[offsets[i]]`. Plain loads beat two gathers.
+/// Lane i gets the two 32-bit words that start at `from[offsets[i]]`. Plain loads beat two gathers.
 template <class T>
 HWY_INLINE std::array<Integer, 2> load_pairs(const T* from, const int32_t* offsets) {
   const hn::ScalableTag<uint8_t> bytes;
@@ -142,7 +142,7 @@ HWY_INLINE std::array<Integer, 2> load_pairs(const T* from, const int32_t* offse
   return {hn::ConcatEven(i32, high, low), hn::ConcatOdd(i32, high, low)};
 }
 
-/// True in the first `count` lanes.
+/// The result is true in the first `count` lanes.
 HWY_INLINE Truth first_lanes(int count) { return {hn::FirstN(f32, std::clamp(count, 0, kLanes32))}; }
 
 }  // namespace twinproof::video::HWY_NAMESPACE::lanewise

@@ -22,7 +22,7 @@ void sum_tiles(Rect area, Size tile, std::span<Sum> sums,
     for (size_t i = 0; i < own.size(); ++i)
       std::atomic_ref(sums[i]).fetch_add(own[i], std::memory_order_relaxed);
   };
-  // Isolated, or a thread that waits for the last tile could start a whole later frame and stall this one.
+  // Without isolation, a thread that waits for the last tile could start a later frame and stall this one.
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, across * down, run, tbb::simple_partitioner()); });
 }
 

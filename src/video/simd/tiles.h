@@ -1,4 +1,4 @@
-// How a SIMD twin spreads one frame over the threads.
+// A SIMD twin uses these to spread one frame over the threads.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ void sum_tiles(Rect area, Size tile, std::span<Sum> sums,
 /// Forbids instruction sets to the SIMD twins, for the whole process, by the bits of vmaf's --cpumask.
 void forbid_instruction_sets(uint32_t cpumask);
 
-/// The instruction set that the SIMD twins use now, such as "AVX2".
+/// Returns the instruction set that the SIMD twins use now, such as "AVX2".
 const char* simd_target();
 
 }  // namespace twinproof::video

@@ -64,25 +64,36 @@ class Motion final : public MetricWith<Settings> {
     motion_.push_back(response_.limited(response_.weighted(static_cast<double>(sums[0]) / 256 / pixels)));
     scores.add(keys_.sad, frame, motion_.back());
     if (debug_) scores.add(keys_.debug, frame, motion_.back());
-  }
-
-  void finish(ScoreWriter& scores) override {
-    const int lag = settings().lag;
-    // The leading frames borrow the first real motion.
-    double previous = std::ssize(motion_) > lag ? response_.knee(motion_[lag]) : 0;
-    for (int64_t n = 0; n < std::ssize(motion_); ++n) {
-      const double bent = n < lag ? previous : response_.knee(motion2(n));
-      scores.add(keys_.motion2, n, motion2(n));
-      scores.add(keys_.motion3, n, averaged_ && n >= lag ? (bent + previous) / 2 : bent);
-      previous = bent;
+    if (frame < settings().lag) {
+      scores.add(keys_.motion2, frame, 0);
+    } else {
+      complete_frames_before(frame, scores);
     }
   }
 
+  void finish(ScoreWriter& scores) override {
+    complete_frames_before(std::ssize(motion_), scores);
+    scores.list_last(keys_.motion2);
+    scores.list_last(keys_.motion3);
+  }
+
  private:
+  /// Writes the values that waited for a later frame. The leading frames borrow the first real motion.
+  void complete_frames_before(int64_t end, ScoreWriter& scores) {
+    const int lag = settings().lag;
+    if (completed_ == 0 && std::ssize(motion_) > lag) previous_ = response_.knee(motion_[lag]);
+    for (; completed_ < end; ++completed_) {
+      const int64_t n = completed_;
+      const double bent = n < lag ? previous_ : response_.knee(motion2(n));
+      if (n >= lag) scores.add(keys_.motion2, n, motion2(n));
+      scores.add(keys_.motion3, n, averaged_ && n >= lag ? (bent + previous_) / 2 : bent);
+      previous_ = bent;
+    }
+  }
+
   /// The smaller of two neighbouring values, which suppresses scene cuts.
   double motion2(int64_t n) const {
     const int lag = settings().lag;
-    if (n < lag) return 0;
     if (n == std::ssize(motion_) - 1) return motion_[n];
     if (lag == 1) return std::min(motion_[n], motion_[n + 1]);
     return n == lag ? motion_[n + 1] : std::min(motion_[n - 1], motion_[n + 1]);
@@ -93,6 +104,8 @@ class Motion final : public MetricWith<Settings> {
   bool averaged_;
   Response response_;
   std::vector<double> motion_;
+  int64_t completed_ = 0;
+  double previous_ = 0;  // the last completed frame's motion3, before averaging
 };
 
 std::unique_ptr<Metric> configure_v2(const Options& options, const Format& format) {

@@ -1,17 +1,15 @@
-#include "cli/ctc_presets.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "twinproof/error.h"
+#include "video/score.h"
 
-namespace twinproof::cli {
+namespace twinproof::video {
 namespace {
 
 constexpr const char* kSsimInDecibels = "float_ssim=enable_db=true:clip_db=true";
 
-/// N of "vN.0".
+/// Returns the N of "vN.0".
 int ctc_number(std::string_view version, int newest) {
   std::vector<std::string> versions;
   for (int number = 1; number <= newest; ++number) {
@@ -20,14 +18,14 @@ int ctc_number(std::string_view version, int newest) {
   throw Error(fmt::format("takes {}, not '{}'", fmt::join(versions, ", "), version));
 }
 
-void add_model_and_its_neg(std::string_view version, video::ScoreRequest& request) {
+void add_model_and_its_neg(std::string_view version, ScoreRequest& request) {
   request.models.push_back(fmt::format("version={}:name=vmaf", version));
   request.models.push_back(fmt::format("version={}neg:name=vmaf_neg", version));
 }
 
 }  // namespace
 
-void add_aom_ctc(std::string_view version, video::ScoreRequest& request) {
+void add_aom_ctc(std::string_view version, ScoreRequest& request) {
   const int number = ctc_number(version, 7);
   add_model_and_its_neg("vmaf_v0.6.1", request);
   std::vector<std::string>& features = request.features;
@@ -45,11 +43,11 @@ void add_aom_ctc(std::string_view version, video::ScoreRequest& request) {
   if (number >= 6) request.clips.match_depths = true;
 }
 
-void add_nflx_ctc(std::string_view version, video::ScoreRequest& request) {
+void add_nflx_ctc(std::string_view version, ScoreRequest& request) {
   ctc_number(version, 1);
   add_model_and_its_neg("vmaf_4k_v0.6.1", request);
   request.features.insert(request.features.end(),
                           {"psnr=enable_chroma=true:enable_apsnr=true", kSsimInDecibels, "cambi"});
 }
 
-}  // namespace twinproof::cli
+}  // namespace twinproof::video
