@@ -6,6 +6,7 @@
 
 #include "compare/coded_floats.h"
 #include "compare/result_file.h"
+#include "compare/tree_comparison.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 

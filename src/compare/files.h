@@ -11,11 +11,6 @@ namespace twinproof::compare {
 
 constexpr int kDeepestFolder = 32;
 
-struct Source {
-  std::filesystem::path path;
-  Reading reading = {};
-};
-
 /// Throws, naming the file, if one cannot be read, or if the two are of kinds that cannot be compared.
 Comparison compare_files(const Source& expected, const Source& actual, const Rules& rules);
 

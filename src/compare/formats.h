@@ -43,6 +43,11 @@ struct Reading {
   Shape strides;               // in elements; none for packed
 };
 
+struct Source {
+  std::filesystem::path path;
+  Reading reading = {};
+};
+
 /// The format of a file with these bytes: the one asked for, or else the one of its name or its first bytes,
 /// or else raw or bytes. Throws if it is empty, or if it is plainly something other than it is said to be.
 Format format_of(const std::filesystem::path& file, std::string_view bytes, const Reading& reading);

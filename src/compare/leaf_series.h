@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "compare/judge.h"
 #include "compare/tree.h"
 
 namespace twinproof::compare {

@@ -93,8 +93,7 @@ Json ResultFile::parse() const {
     throw Error(fmt::format("it has {} bytes, and the limit for text is {}; save the numbers as .npy",
                             bytes().size(), kLongestText));
   if (format_ == Format::kXml) return read_vmaf_xml(bytes());
-  const std::string text = host::decode_text(bytes());
-  return format_ == Format::kJson ? read_json(text) : read_table(text, format_);
+  return format_ == Format::kJson ? read_json(bytes()) : read_table(host::decode_text(bytes()), format_);
 }
 
 Json ResultFile::tree() {

@@ -1,7 +1,6 @@
 // One side of a comparison, opened. Every error names the file.
 #pragma once
 
-#include "compare/files.h"
 #include "compare/tensor_files.h"
 #include "compare/tree.h"
 

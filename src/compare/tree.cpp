@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "host/encoding.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -65,7 +66,10 @@ bool flatten(const Json& value, std::span<const int64_t> shape, bool is_complex,
 
 }  // namespace
 
-Json read_json(std::string_view text) { return host::parse_json(quote_specials(text)); }
+Json read_json(std::string_view bytes) {
+  const std::string text = quote_specials(host::decode_text(bytes));
+  return host::parse_json(text);
+}
 
 std::optional<Json> number_in(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "compare/formats.h"
-#include "compare/judge.h"
 #include "host/json.h"
 
 namespace twinproof::compare {
@@ -18,7 +17,7 @@ constexpr size_t kLongestText = size_t{1} << 30;
 
 /// Bare NaN, Infinity, nan and inf, which real programs write although JSON has none, become values that
 /// `is_special` knows.
-Json read_json(std::string_view text);
+Json read_json(std::string_view bytes);
 /// With a header, an object of columns; without, a list of rows; vmaf's, a log with only its frames.
 Json read_table(std::string_view text, Format format);
 /// Whether the first lines of these bytes, after any comments and a header, hold only numbers.
@@ -46,7 +45,5 @@ bool is_vmaf_log(const Json& result);
 
 /// Nested lists of numbers as one tensor; nothing if they are ragged or hold anything else.
 std::optional<Tensor> as_tensor(const Json& value);
-
-void compare_trees(const Json& expected, const Json& actual, Judge& judge);
 
 }  // namespace twinproof::compare

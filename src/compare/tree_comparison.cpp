@@ -1,4 +1,5 @@
-// Walks two JSON values side by side, and hands their leaves to the judge in series.
+#include "compare/tree_comparison.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -15,14 +15,14 @@ std::string decode_text(std::string_view bytes) {
   char* from = const_cast<char*>(bytes.data());  // iconv only reads through it.
   char* to = text.data();
   size_t unread = bytes.size();
-  size_t room = text.size();
+  size_t unused = text.size();
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<intptr_t>(converter) == -1) throw Error("the file is UTF-16; save it as UTF-8");
-  iconv(converter, &from, &unread, &to, &room);
+  iconv(converter, &from, &unread, &to, &unused);
   iconv_close(converter);
   if (unread > 0)
     throw Error(fmt::format("the file is UTF-16, and damaged at byte {}", bytes.size() - unread));
-  text.resize(text.size() - room);
+  text.resize(text.size() - unused);
   return text;
 }
 

@@ -5,7 +5,7 @@
 
 namespace twinproof::host {
 
-/// A file's bytes as UTF-8, without a byte-order mark. Throws for UTF-16 that is damaged.
+/// Returns a text file's bytes as UTF-8, without a byte-order mark. Throws for UTF-16 that is damaged.
 std::string decode_text(std::string_view bytes);
 
 }  // namespace twinproof::host

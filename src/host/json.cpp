@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "host/encoding.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -40,7 +41,7 @@ class Builder final : public Json::json_sax_t {
   }
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
-    // "[json.exception.parse_error.101] parse error at line …"
+    // The message reads "[json.exception.parse_error.101] parse error at line …".
     const std::string_view message = error.what();
     throw Error("not valid JSON: " + one_line(message.substr(message.find(' ') + 1, 200)));
   }
@@ -71,11 +72,11 @@ class Builder final : public Json::json_sax_t {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
-  require_utf8(text);
-  if (trim(without_bom(text)).empty()) throw Error("the file is empty");
+Json parse_json(std::string_view bytes) {
+  const std::string text = decode_text(bytes);
+  if (trim(text).empty()) throw Error("the file is empty");
   if (const size_t at = text.find('\0'); at != std::string_view::npos) {
-    throw Error(fmt::format("not valid JSON: byte {} is NUL", at));  // the library would take it for the end
+    throw Error(fmt::format("not valid JSON: byte {} is NUL", at));  // The library would stop there.
   }
   Json root;
   Builder builder(root);

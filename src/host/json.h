@@ -10,12 +10,12 @@ using Json = nlohmann::json;
 
 constexpr int kDeepestJson = 100;
 
-/// Throws Error, with line and column, for anything but one JSON value of at most kDeepestJson levels. A
-/// byte-order mark is skipped. A key that an object has twice is refused, since one value would hide the
+/// Decodes `bytes` with decode_text. Throws Error, with line and column, for anything but one JSON value of
+/// at most kDeepestJson levels. A key that an object has twice is refused, since one value would hide the
 /// other.
-Json parse_json(std::string_view text);
+Json parse_json(std::string_view bytes);
 
-/// `text` as a JSON string, quotes included; bytes that are not UTF-8 become U+FFFD.
+/// Returns `text` as a JSON string, quotes included; bytes that are not UTF-8 become U+FFFD.
 std::string json_string(const std::string& text);
 
 }  // namespace twinproof::host

@@ -1,9 +1,12 @@
 #include "host/text.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 #include <cstdlib>
 #include <numeric>
 
@@ -12,9 +15,9 @@
 namespace twinproof::host {
 namespace {
 
-/// Insertions, deletions, replacements and swaps of neighbours, each costing one.
+/// Counts the insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  std::array<std::vector<size_t>, 3> rows;  // this one and the two before it
+  std::array<std::vector<size_t>, 3> rows;  // These are the current row and the two before it.
   rows.fill(std::vector<size_t>(b.size() + 1));
   std::iota(rows[0].begin(), rows[0].end(), size_t{0});
   for (size_t i = 1; i <= a.size(); ++i) {
@@ -30,36 +33,19 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return rows[0].back();
 }
 
-/// The length of the UTF-8 character that starts `text`; 0 if it is malformed or no XML character.
-size_t character_length(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0x80) return 1;
-  const size_t length = byte(0) >= 0xF0 ? 4 : byte(0) >= 0xE0 ? 3 : 2;
-  if (byte(0) < 0xC2 || byte(0) > 0xF4 || text.size() < length) return 0;
-  char32_t code = byte(0) & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte(i) & 0x3FU);
-  }
-  const char32_t least = length == 4 ? 0x10000 : length == 3 ? 0x800 : 0x80;
-  const bool forbidden = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-  return code < least || code > 0x10FFFF || forbidden ? 0 : length;
-}
-
-/// Valid UTF-8 whose only control characters are those in `keep`.
+/// Returns `text` as valid UTF-8 whose only control characters are those in `keep`.
 std::string printable(std::string_view text, std::string_view keep) {
   std::string result;
-  while (!text.empty()) {
-    const size_t length = character_length(text);
-    if (length == 0) {
-      result += "\uFFFD";
-    } else if (length == 1 && (text[0] < ' ' || text[0] == '\x7f') &&
-               keep.find(text[0]) == std::string::npos) {
-      result += ' ';
-    } else {
-      result += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<size_t>(length, 1));
+  for (size_t bad = 0; (bad = utf8::find_invalid(text)) != std::string_view::npos;
+       text.remove_prefix(bad + 1))
+    result.append(text, 0, bad).append("\uFFFD");
+  result += text;
+  for (size_t i = 0; i < result.size(); ++i) {
+    const std::string_view rest = std::string_view(result).substr(i);
+    if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF"))
+      result.replace(i, 3, "\uFFFD");  // XML forbids them.
+    const bool is_control = static_cast<unsigned char>(result[i]) < ' ' || result[i] == '\x7f';
+    if (is_control && keep.find(result[i]) == std::string_view::npos) result[i] = ' ';
   }
   return result;
 }
@@ -138,24 +124,20 @@ std::string suggest(std::string_view wrong, const std::vector<std::string>& vali
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {
-  size_t at = 0;
-  size_t after_star = std::string_view::npos;
-  size_t star_end = 0;
-  for (size_t i = 0; i < text.size();) {
-    if (at < pattern.size() && pattern[at] == '*') {
-      after_star = ++at;
-      star_end = i;
-    } else if (at < pattern.size() && (pattern[at] == '?' || pattern[at] == text[i])) {
-      ++at;
-      ++i;
-    } else if (after_star != std::string_view::npos) {
-      at = after_star;
-      i = ++star_end;
-    } else {
-      return false;
-    }
+  constexpr char kNul = '\xFF';  // fnmatch stops at a NUL, so a byte that UTF-8 never uses stands in for it.
+  std::string glob;
+  for (const char letter : pattern) {
+    if (letter == '[' || letter == '\\') glob += '\\';
+    glob += letter == '\0' ? kNul : letter;
   }
-  return pattern.find_first_not_of('*', at) == std::string_view::npos;
+  std::string name(text);
+  std::ranges::replace(name, '\0', kNul);
+  // What `?` matches must not depend on the locale of the program that uses the library.
+  static auto* const c_locale = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  auto* const callers_locale = ::uselocale(c_locale);
+  const bool matches = ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  ::uselocale(callers_locale);
+  return matches;
 }
 
 std::string counted(size_t count, std::string_view noun) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/text.h"
+#include "host/encoding.h"
 #include "twinproof/error.h"
 
 namespace twinproof::host {
@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kMostKeyParts = 32;
 
-/// The place of the last character of the string that starts at `start`.
+/// Returns the position of the last character of the string that starts at `start`.
 size_t end_of_string(std::string_view text, size_t start) {
   const char quote = text[start];
   const std::string three(3, quote);
@@ -29,8 +29,8 @@ size_t end_of_string(std::string_view text, size_t start) {
 
 }  // namespace
 
-std::string_view toml_text(std::string_view text) {
-  require_utf8(text);
+std::string toml_text(std::string_view bytes) {
+  std::string text = decode_text(bytes);
   int parts = 1;
   for (size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
@@ -42,7 +42,7 @@ std::string_view toml_text(std::string_view text) {
                               std::ranges::count(text.substr(0, i), '\n') + 1, kMostKeyParts));
     }
   }
-  return without_bom(text);
+  return text;
 }
 
 }  // namespace twinproof::host

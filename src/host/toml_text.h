@@ -1,11 +1,12 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace twinproof::host {
 
-/// `text` as it may be given to toml++: without a byte-order mark. Throws for UTF-16, and, naming the line,
-/// for a key of so many parts that the library would overflow the stack.
-std::string_view toml_text(std::string_view text);
+/// Decodes `bytes` with decode_text for toml++. Throws, naming the line, for a key of so many parts that the
+/// library would overflow the stack.
+std::string toml_text(std::string_view bytes);
 
 }  // namespace twinproof::host

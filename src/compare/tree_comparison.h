@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compare/judge.h"
+#include "compare/tree.h"
+
+namespace twinproof::compare {
+
+/// Walks two JSON values side by side, and hands their leaves to the judge in series.
+void compare_trees(const Json& expected, const Json& actual, Judge& judge);
+
+}  // namespace twinproof::compare
