@@ -8,12 +8,12 @@
 
 namespace twinproof {
 
-/// The one error type; the program exits 2 on it. Its message says what, where, and what to do next.
+/// The one error type says what went wrong, where, and what to do next. The program exits 2 on it.
 class TWINPROOF_API Error : public std::runtime_error {
  public:
   explicit Error(const std::string& message) : std::runtime_error(message) {}
 
-  /// `what`, followed by the system's words for the errno value `code`.
+  /// The message is `what`, followed by the system's words for the errno value `code`.
   Error(const std::string& what, int code) : Error(what + ": " + std::generic_category().message(code)) {}
 };
 

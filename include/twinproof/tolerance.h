@@ -5,27 +5,27 @@
 
 namespace twinproof {
 
-/// How far finite numbers may lie from the expected ones; every bound that is set must hold. With none, they
-/// must be the same to the bit. Under any tolerance, NaN and each infinity match only themselves.
+/// A Tolerance limits how far finite numbers may lie from the expected ones, and every bound that is set must
+/// hold. With none, all bits must agree. NaN and each infinity always match only themselves.
 struct Tolerance {
-  /// Together: |actual − expected| ≤ absolute + relative · |expected|.
+  /// These two form one bound: |actual − expected| ≤ absolute + relative · |expected|.
   std::optional<double> absolute = {};
   std::optional<double> relative = {};
-  /// Steps between neighbouring values of the stored type, or of the coarser one if the two differ.
+  /// This bounds the steps between neighbouring values of the stored type, or of the coarser of two types.
   std::optional<uint64_t> ulps = {};
-  /// The root mean square of the errors, as a share of the largest |expected|.
+  /// This bounds the root mean square of the errors, as a share of the largest |expected|.
   std::optional<double> rms = {};
 
-  /// For results that are sums: the bounds above hold at `at_terms` terms, and are multiplied by
-  /// √(terms / at_terms).
+  /// For results that are sums, the bounds above hold at `at_terms` terms, and are multiplied by √(terms /
+  /// at_terms).
   uint64_t terms = 1;
   uint64_t at_terms = 1;
 
-  /// A result fails if it is within the bounds but no closer than a decoy, such as zeros. Expected values up
-  /// to this size, and differences between them, are the reference's own noise and are left out of that test.
+  /// A result fails if it is within the bounds but no closer than a decoy, such as zeros. That check ignores
+  /// expected values up to this size, and differences between them, as the reference's own noise.
   double noise = 0;
 
-  /// Within half a unit of the given decimal place: 4 means 5e-5.
+  /// Allows half a unit of the given decimal place: 4 means 5e-5.
   static constexpr Tolerance places(int count) {
     double power = 10;
     for (; count > 0 && power < 1e307; --count) power *= 10;

@@ -1,6 +1,5 @@
-// The folder through which a run and one of its Slurm jobs talk: <out>/.slurm/<number>. The run writes an
-// order there. The job fills its entries' folders in <out>, and leaves its own log and reports beside the
-// order.
+// A run and one of its Slurm jobs talk through the folder <out>/.slurm/<number>. The run writes an order
+// there. The job fills its entries' folders in <out>, and leaves its own log and reports beside the order.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +13,7 @@ namespace twinproof::cluster {
 
 struct Order {
   std::string fingerprint;
-  /// By the folder of each entry to run: what --resume must find unchanged to keep its result.
+  /// This maps each entry's folder to the hash that --resume must find unchanged to keep its result.
   std::map<std::string, std::string> stamps;
 };
 
@@ -24,7 +23,7 @@ class JobFolder {
 
   explicit JobFolder(std::filesystem::path path) : path_(std::move(path)) {}
 
-  /// Those of a result folder that have an order, by number.
+  /// Returns the job folders of a result folder that have an order, by number.
   static std::map<size_t, JobFolder> all_in(const std::filesystem::path& out);
 
   const std::filesystem::path& path() const { return path_; }
@@ -32,13 +31,13 @@ class JobFolder {
 
   void write_order(const Order& order) const;
   Order order() const;
-  /// The places of the entries that the order names. Throws if it is for other work.
+  /// Returns the positions of the entries that the order names. Throws if it is for other work.
   std::vector<size_t> places_in(const Work& work) const;
 
-  /// Nothing unless the job ran to its end.
+  /// Returns nothing unless the job ran to its end.
   std::optional<report::RunResult> result() const;
   void discard_result() const;
-  /// The end of what the job printed; nothing if it never started.
+  /// Returns the end of what the job printed, or nothing if it never started.
   std::optional<std::string> log_tail() const;
 
  private:

@@ -27,7 +27,7 @@ bool is_entry_folder(const fs::path& name) {
 
 void absorb(report::RunResult& whole, const report::RunResult& part) {
   report::HostRecord machine = part.host;
-  for (auto& [name, backend] : machine.backends) backend.code.clear();  // The whole has it once.
+  for (auto& [name, backend] : machine.backends) backend.code.clear();  // The whole run records it once.
   if (whole.machines.empty()) {
     whole.host.name = machine.name;
     whole.host.processor = machine.processor;

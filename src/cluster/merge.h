@@ -1,4 +1,4 @@
-// Putting the results of shards or jobs together again.
+// These put the results of shards or jobs together again.
 #pragma once
 
 #include <filesystem>
@@ -17,14 +17,13 @@ void absorb(report::RunResult& whole, const report::RunResult& part);
 /// The result folders of all the shards of one run.
 class Shards {
  public:
-  /// Throws unless they are of one plan, commit, build and version, and hold each of its entries exactly
-  /// once.
+  /// Throws unless the folders are of one plan, commit, build and version, and hold each of its entries
+  /// exactly once.
   explicit Shards(const std::vector<std::filesystem::path>& folders);
 
-  /// The entries in the plan's order.
   report::RunResult whole() const;
 
-  /// Throws if to fill `out` would change a shard, or a file of somebody else's.
+  /// Throws if filling `out` would change a shard, or a file of somebody else's.
   void check_apart_from(const std::filesystem::path& out) const;
   void copy_entry_folders(const std::filesystem::path& out) const;
 
@@ -40,7 +39,7 @@ class Shards {
   void check_complete() const;
   void check_one_build() const;
 
-  std::vector<Part> parts_;  // by shard
+  std::vector<Part> parts_;  // These are in the order of the shards.
 };
 
 }  // namespace twinproof::cluster

@@ -1,5 +1,6 @@
-// Dividing the entries of a ledger, or the tests of a bundle tree, among runs that know nothing of each
-// other.
+// This divides the entries of a suite among runs that know nothing of each other. Each run calls shard_of for
+// its part of the Work, and Shards (merge.h) joins their result folders. With Slurm, one run submits jobs
+// through a Queue (slurm.h), and gives each its part in a JobFolder (job.h).
 #pragma once
 
 #include <string>
@@ -11,17 +12,17 @@ namespace twinproof::cluster {
 
 /// Everything that one undivided run would do.
 struct Work {
-  /// The same on any machine and in any checkout for the same entries, commands and settings.
+  /// This is the same on any machine and in any checkout for the same entries, commands and settings.
   std::string fingerprint;
-  /// Only their names and folders.
+  /// Only the entries' names and folders are set.
   std::vector<report::EntryResult> entries;
 };
 
-/// The shard that "I/N" names. Each backend's entries are dealt out in turn, so shards differ by at most one
-/// entry, in all and of any backend.
+/// Returns the shard that "I/N" names. Each backend's entries are dealt out round-robin, so shards differ by
+/// at most one entry, in all and of any backend.
 report::Shard shard_of(const Work& work, const std::string& text);
 
-/// The items of `all` at these places.
+/// Returns the items of `all` at these positions.
 template <class Item>
 std::vector<Item> pick(const std::vector<Item>& all, const std::vector<size_t>& places) {
   std::vector<Item> picked;

@@ -13,8 +13,8 @@
 namespace twinproof::cluster {
 namespace {
 
-/// Defaults of the user's that would hide our jobs from squeue or scancel, or make a command wait; and what
-/// says which devices and locks this machine has, which a job would inherit.
+/// Slurm's commands do not get these. Some would hide our jobs from squeue or scancel, or make a command
+/// wait. The others describe this machine's devices and locks, which a job must not inherit.
 constexpr std::array kWithheld = {"SBATCH_WAIT",
                                   "SBATCH_ARRAY_INX",
                                   "SBATCH_CLUSTERS",
@@ -37,7 +37,7 @@ constexpr std::array kWithheld = {"SBATCH_WAIT",
                                   host::FileLock::kHeldVariable,
                                   host::Turns::kInsideVariable};
 
-/// With these we could not start our jobs, or find them again.
+/// These options would keep us from starting our jobs, or from finding them again.
 constexpr std::array kOurOptions = {"--array",     "--chdir",    "--cluster", "--clusters",
                                     "--export",    "--job-name", "--output",  "--requeue",
                                     "--test-only", "--wait",     "--wrap"};
@@ -49,7 +49,7 @@ host::Captured ask_slurm(const Words& words) {
   return host::capture(command, host::Seconds(120));
 }
 
-/// What the command printed; throws its complaint if it failed.
+/// Returns what the command printed, or throws its complaint if it failed.
 std::string answer_of(const Words& words) {
   const host::Captured answer = ask_slurm(words);
   if (answer.ending.succeeded()) return answer.out;
@@ -57,7 +57,7 @@ std::string answer_of(const Words& words) {
   throw Error(said.empty() ? words[0] + " " + answer.ending.describe() : said);
 }
 
-/// The number after `name` and an equals sign.
+/// Returns the number after `name` and an equals sign.
 std::optional<size_t> setting_in(std::string_view config, std::string_view name) {
   const size_t start =
       config.find_first_not_of(" =", std::min(config.find(name), config.size()) + name.size());
@@ -103,7 +103,7 @@ Words Queue::sbatch_command(const Request& request) const {
   }
   if (!request.gres.empty()) words.push_back("--gres=" + request.gres);
   if (!request.constraint.empty()) words.push_back("--constraint=" + request.constraint);
-  words.emplace_back("--nodes=1");  // last, so that an option which lacks its value takes nothing vital
+  words.emplace_back("--nodes=1");  // Coming last, it is all that an option without a value can swallow.
   return words;
 }
 
@@ -118,7 +118,7 @@ std::string Queue::submit(const Request& request, size_t count, const std::files
   Words words = sbatch_command(request);
   words.insert(words.end(), {fmt::format("--array=0-{}", count - 1), script});
   words.insert(words.end(), arguments.begin(), arguments.end());
-  // "id" or "id;cluster", after whatever a site's wrapper prints.
+  // sbatch prints "id" or "id;cluster", after whatever a cluster's own wrapper prints.
   const std::string line = host::split(host::trim(answer_of(words)), '\n').back();
   std::string id = line.substr(0, line.find(';'));
   if (!host::parse_number<uint64_t>(id)) throw Error(fmt::format("sbatch printed '{}' for a job's id", line));

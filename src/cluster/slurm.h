@@ -1,4 +1,4 @@
-// Slurm, through its own commands: sbatch, squeue, scancel and scontrol.
+// This talks to Slurm through its own commands: sbatch, squeue, scancel and scontrol.
 #pragma once
 
 #include <filesystem>
@@ -11,28 +11,26 @@ namespace twinproof::cluster {
 
 using Words = std::vector<std::string>;
 
-/// What each job of one backend asks for.
 struct Request {
-  std::string gres;  // these two may be empty
+  std::string gres;  // These two may be empty.
   std::string constraint;
-  Words options;  // further ones for sbatch
+  Words options;  // These are further options for sbatch.
 };
 
-/// A job as the queue shows it.
 struct JobState {
-  std::string state;  // "PENDING", "TIMEOUT", …
+  std::string state;  // Examples are "PENDING" and "TIMEOUT".
   std::string node;
-  std::string reason;  // why it waits
+  std::string reason;  // This says why the job waits.
 
   bool has_ended() const;
 };
 
-/// This user's jobs of one name. It never sees or touches another.
+/// A Queue holds this user's jobs of one name, and never sees or touches another job.
 class Queue {
  public:
   explicit Queue(std::string name) : name_(std::move(name)) {}
 
-  /// The most jobs in one array. Throws if there is no Slurm, or it does not answer.
+  /// Returns the most jobs that one array may have. Throws if there is no Slurm, or it does not answer.
   static size_t largest_array();
 
   /// Throws, in Slurm's words, if it would refuse a job.
@@ -42,11 +40,11 @@ class Queue {
   std::string submit(const Request& request, size_t count, const std::filesystem::path& script,
                      const Words& arguments) const;
 
-  /// By id, such as "812_3". Slurm forgets a job some time after its end, and may do so at once if it never
-  /// started. Nothing if it does not answer.
+  /// Returns the jobs by id, such as "812_3", or nothing if Slurm does not answer. Slurm forgets a job some
+  /// time after its end, and may do so at once if it never started.
   std::optional<std::map<std::string, JobState>> jobs() const;
 
-  /// Cancels them all; false if Slurm did not take that.
+  /// Cancels all the jobs, and returns whether Slurm accepted that.
   bool cancel() const;
   Words cancel_command() const;
 

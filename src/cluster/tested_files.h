@@ -8,7 +8,7 @@
 
 namespace twinproof::cluster {
 
-/// Whether the file belongs to the operating system or a driver, of which each machine has its own.
+/// Returns whether the file belongs to the operating system or a driver, of which each machine has its own.
 bool is_system_file(const std::string& name);
 
 /// Finds out whether the shards or jobs of a run tested different bytes under one name.
@@ -28,9 +28,9 @@ class TestedFiles {
 
   void add(const report::EntryResult& entry, const std::string& name, const std::string& hash);
 
-  std::map<std::pair<std::string, std::string>, FirstUse> first_uses_;  // by backend and name
-  std::map<std::string, std::string> differences_;                      // by backend
-  std::pair<std::string, std::string> last_part_;                       // its backend, and where it ran
+  std::map<std::pair<std::string, std::string>, FirstUse> first_uses_;  // The key is a backend and a name.
+  std::map<std::string, std::string> differences_;                      // The key is the backend.
+  std::pair<std::string, std::string> last_part_;  // This holds the last part's backend, and where it ran.
 };
 
 }  // namespace twinproof::cluster

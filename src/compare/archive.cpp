@@ -17,7 +17,7 @@ namespace {
 /// Deflate cannot do better than 1032 to 1.
 constexpr uint64_t kMostInflation = 1032;
 
-/// The three libraries share one interface. `step` returns `end` after a stream, and 0 before that. A file
+/// zlib, bzip2 and lzma share one interface: `step` returns `end` after a stream, and 0 before that. A file
 /// may hold several streams, one after another.
 template <class Stream>
 host::MappedFile unpack_streams(std::string_view bytes, size_t most, auto start, auto step, int end,

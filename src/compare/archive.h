@@ -1,4 +1,4 @@
-// Zip archives and compressed files. The errors leave it to the caller to name the file.
+// These read zip archives and compressed files. Their errors leave it to the caller to name the file.
 #pragma once
 
 #include <map>
@@ -25,7 +25,7 @@ class ZipArchive {
   /// Throws if the directory is damaged, has a name twice, or declares more than the file can hold.
   explicit ZipArchive(MappedBytes file);
 
-  /// The index of each member by its name. Folders are left out.
+  /// Returns the index of each member by its name. Folders are left out.
   const std::map<std::string, uint64_t>& members() const { return members_; }
 
   /// A stored member is used where it lies, and a compressed one is unpacked to a temporary file. Throws if
@@ -40,8 +40,8 @@ class ZipArchive {
   std::map<uint64_t, std::string_view> checked_;  // Many tensors may be views of one stored member.
 };
 
-/// What a gzip, bzip2, xz or lzma file holds, or nothing if `bytes` are none of these. Throws if they are
-/// damaged or unpack to more than `most` bytes.
+/// Returns what a gzip, bzip2, xz or lzma file holds, or nothing if `bytes` are none of these. Throws if they
+/// are damaged or unpack to more than `most` bytes.
 std::optional<host::MappedFile> decompressed(std::string_view bytes, size_t most);
 
 }  // namespace twinproof::compare

@@ -6,7 +6,7 @@
 namespace twinproof::compare {
 namespace {
 
-/// What stands for a row in a long tensor of one axis: a warp's elements.
+/// In a long tensor of one axis, a warp's elements stand for a row.
 constexpr int64_t kFlatRow = 32;
 
 class Auditor {
@@ -41,7 +41,7 @@ class Auditor {
     return fate(expected_.slice(axes.back(), 1, overlap), expected_.slice(axes.back(), 0, overlap), false);
   }
 
-  /// The last row holds the one before it, or the zeros that it started with.
+  /// Tries a result whose last row holds the one before it, or the zeros that it started with.
   DecoyFate stale_row() const {
     std::vector<size_t> axes = pair_.value_axes();
     if (axes.empty()) return DecoyFate::kNotTried;
@@ -57,7 +57,7 @@ class Auditor {
   }
 
  private:
-  /// The rest of the tensor is taken to be right.
+  /// Judges a decoy for one part of the tensor, taking the rest to be right.
   DecoyFate fate(const Tensor& part, const Tensor& decoy, bool only_numbers) const {
     const auto totals = Pair(part, decoy, pair_.tolerance(), pair_.grid()).totals_if_accepted(only_numbers);
     if (!totals) return DecoyFate::kCaught;
@@ -68,7 +68,7 @@ class Auditor {
     return totals->largest_error == 0 ? DecoyFate::kIdentical : DecoyFate::kPasses;
   }
 
-  /// The least, the largest and the mean of the finite expected values.
+  /// Returns the least, the largest and the mean of the finite expected values.
   std::array<double, 3> range() const {
     struct Part {
       double least = INFINITY;

@@ -1,4 +1,4 @@
-// Could this check have failed? The results that broken kernels typically leave are tried against it.
+// The audit asks whether a check could have failed, by trying it on what broken kernels typically leave.
 #pragma once
 
 #include <array>
@@ -10,10 +10,10 @@ namespace twinproof::compare {
 constexpr std::array kDecoys = {"zeros", "a constant", "a shift by one", "a stale last row"};
 
 enum class DecoyFate : uint8_t {
-  kNotTried,  // the tensor is too small for it
+  kNotTried,  // The tensor is too small for the decoy.
   kCaught,
-  kPasses,     // the tolerance is too loose for it
-  kIdentical,  // the data is too plain: no tolerance would catch it
+  kPasses,     // The tolerance is too loose to catch the decoy.
+  kIdentical,  // The data is so plain that no tolerance would catch the decoy.
 };
 
 /// Decoys are made from the expected tensor. `totals` are the pair's own.

@@ -42,8 +42,8 @@ HWY_INLINE void widen_each(const std::byte* from, int length, double* HWY_RESTRI
   widen_each<Stored>(from, length, to, [](Stored stored) HWY_ATTR { return static_cast<double>(stored); });
 }
 
-/// Moved to a float's fields, the digits only lack the difference of the two biases. That goes through
-/// integers for subnormal halves, whose floats would be subnormal too, and slow.
+/// A half's bits, moved to a float's fields, lack only the difference of the two exponent biases. Subnormal
+/// halves are converted through integers, since their floats would be subnormal too, and slow.
 HWY_INLINE float from_half(uint16_t half) {
   const uint32_t digits = half & 0x7FFFU;
   const uint32_t normal = (digits << 13) + (digits >= 0x7C00 ? 224U << 23 : 112U << 23);
@@ -120,12 +120,12 @@ void subtract(const BlockJob& job, Block& block, int padded) {
   }
 }
 
-/// The place of x, rounded to a narrower float, in the row of all such floats; both zeros are at 0. The row
-/// goes on beyond the largest, so that a value which would overflow is far from it.
+/// Returns the rank of x, rounded to a narrower float, among all such floats; both zeros have rank 0. The
+/// ranks go on beyond the largest float, so that a value which would overflow is far from it.
 HWY_INLINE F64 rank(F64 x, const numeric::ElementInfo& grid, double per_subnormal_step) {
   const int dropped = 52 - grid.fraction_bits();
   const F64 size = hn::Abs(x);
-  const F64 whole = hn::Set(f64, 0x1p52);  // adding it rounds to an integer, which its low bits then hold
+  const F64 whole = hn::Set(f64, 0x1p52);  // Adding this rounds to an integer, which the low bits then hold.
   const auto least_normal = hn::Set(u64, static_cast<uint64_t>(1024 - grid.bias) << 52);
   const auto fields = hn::Add(hn::Sub(hn::BitCast(u64, size), least_normal), hn::Set(u64, uint64_t{1} << 52));
   const auto to_even = hn::Add(hn::And(hn::ShiftRightSame(fields, dropped), hn::Set(u64, 1)),
@@ -157,7 +157,7 @@ void count_ulps(ElementType type, Block& block, int padded) {
   }
 }
 
-/// Every test is written so that a NaN fails it.
+/// Every condition is written so that a NaN fails it.
 Totals decide(const Tolerance& tolerance, Block& block, int padded) {
   const bool exact = is_exact(tolerance);
   const bool bounded = tolerance.absolute || tolerance.relative;
@@ -213,8 +213,8 @@ Totals decide(const Tolerance& tolerance, Block& block, int padded) {
   return totals;
 }
 
-/// Scaled by a power of two near the largest, so that no square overflows or vanishes. Eight sums take turns
-/// on every instruction set, so that the result does not depend on the machine.
+/// The errors are scaled by a power of two near the largest, so that no square overflows or vanishes. Every
+/// instruction set keeps eight partial sums, so that the result does not depend on the machine.
 long double sum_of_squares(const Block& block, int padded, double largest) {
   const auto scale =
       std::bit_cast<double>((2045 - std::min<uint64_t>(std::bit_cast<uint64_t>(largest) >> 52, 2044)) << 52);
@@ -235,7 +235,7 @@ long double sum_of_squares(const Block& block, int padded, double largest) {
 }
 
 Totals judge_lanes(const BlockJob& job, Block& block) {
-  const int padded = (block.length + 7) / 8 * 8;  // with pairs of zeros, which count as nothing
+  const int padded = (block.length + 7) / 8 * 8;  // The padding is pairs of zeros, which count as nothing.
   widen(job.expected_type, job.expected, block.length, block.expected.data());
   widen(job.actual_type, job.actual, block.length, block.actual.data());
   for (int i = block.length; i < padded; ++i) block.expected[i] = block.actual[i] = 0;
@@ -264,7 +264,7 @@ double modulus(double real, double imaginary) {
 
 namespace {
 
-/// Judges anew, as complex numbers, the parts that `totals` has judged one by one. ULPs remain the parts'.
+/// Judges anew, as complex numbers, the parts that `totals` has judged one by one. ULPs stay per part.
 void join_parts(const Tolerance& tolerance, Block& block, Totals& totals) {
   totals.rejected = totals.not_two_numbers;
   totals.squared_errors = 0;

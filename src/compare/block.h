@@ -1,4 +1,4 @@
-// The verdict on each element, a block at a time, in SIMD. Everything else in this room builds on it.
+// This decides on each element, a block at a time, in SIMD. Pair calls it for every pass over two tensors.
 #pragma once
 
 #include <array>
@@ -10,20 +10,20 @@
 
 namespace twinproof::compare {
 
-/// Small enough for all its arrays to stay in the first-level cache.
+/// A block is small enough for all its arrays to stay in the first-level cache.
 constexpr int kBlockLength = 512;
 
 /// The error of a pair in which NaN or an infinity meets anything but itself.
 constexpr double kNotTwoNumbers = -1;
 
-/// Of the parts that are finite, and at most DBL_MAX.
+/// Returns the modulus of the parts that are finite, limited to DBL_MAX.
 double modulus(double real, double imaginary);
 
 /// Consecutive elements of both sides. The arrays start uninitialised, since a block may hold just one.
 struct Block {
   using Doubles = std::array<double, kBlockLength>;
 
-  /// Doubles, like the other arrays, so that one vector writes them.
+  /// The outcomes are doubles, like the other arrays, so that one vector writes them.
   static constexpr double kSame = 0;
   static constexpr double kWithin = 1;
   static constexpr double kRejected = 2;
@@ -32,40 +32,40 @@ struct Block {
   int length;
   alignas(64) Doubles expected;
   alignas(64) Doubles actual;
-  alignas(64) Doubles error;  // |actual − expected|, at most DBL_MAX; or kNotTwoNumbers
-  alignas(64) Doubles ulps;   // only if asked for, and only between two numbers
+  alignas(64) Doubles error;  // Each is |actual − expected|, at most DBL_MAX, or kNotTwoNumbers.
+  alignas(64) Doubles ulps;   // These are set only on request, and only between two numbers.
   alignas(64) Doubles outcome;
-  /// Each part of a complex number that differs then has the whole number's error and outcome.
+  /// In a complex block, each part of a number that differs has the whole number's error and outcome.
   bool is_complex;
 
-  /// |expected|, which a relative bound is a share of.
+  /// Returns |expected|, which a relative bound is a share of.
   double size(int i) const {
     return is_complex ? modulus(expected[i & ~1], expected[i | 1]) : std::abs(expected[i]);
   }
 };
 
 struct Totals {
-  uint64_t special = 0;  // NaN and infinities that match themselves
+  uint64_t special = 0;  // This counts NaN and infinities that match themselves.
   uint64_t differing = 0;
   uint64_t rejected = 0;
-  uint64_t not_two_numbers = 0;  // among the rejected
+  uint64_t not_two_numbers = 0;  // These are among the rejected.
   double largest_error = 0;
-  int64_t worst = 0;               // the first element of a block that has that error
-  double largest_expected = 0;     // in magnitude, among the finite
-  long double squared_errors = 0;  // its range holds the square of any double
+  int64_t worst = 0;               // The worst error is in the block that starts at this element.
+  double largest_expected = 0;     // This is the largest finite magnitude.
+  long double squared_errors = 0;  // A long double holds the square of any double.
 
   void add(const Totals& later);
 };
 
 struct BlockJob {
-  /// Packed, little-endian.
+  /// Both sides' elements are packed and little-endian.
   const std::byte* expected;
   const std::byte* actual;
   ElementType expected_type;
   ElementType actual_type;
   /// The type whose steps are the ULPs.
   ElementType grid;
-  /// Without growth. Its rms is not a matter of single elements, and is left to the caller.
+  /// Its growth is already applied. The caller checks its rms, which no single element decides.
   const Tolerance* tolerance;
   bool wants_ulps;
 };

@@ -78,8 +78,8 @@ class Splitter {
   size_t line_ = 1;
 };
 
-/// The sign that cuts the first lines into equally many cells. A comma comes last, since it may be a decimal
-/// one.
+/// Returns the separator that cuts the first lines into equally many cells. A comma is tried last, since it
+/// may be a decimal one.
 char separator_of(std::string_view text, bool prefers_tabs) {
   const std::string_view start = text.substr(0, size_t{1} << 20);
   char best = prefers_tabs ? '\t' : ',';
@@ -89,7 +89,7 @@ char separator_of(std::string_view text, bool prefers_tabs) {
     try {
       lines = Splitter(start, sign).lines(20);
     } catch (const Error&) {
-      continue;  // under this sign, a quote stands inside a cell
+      continue;  // With this separator, a quote would stand inside a cell.
     }
     std::erase_if(lines, [](const Line& line) { return line.is_empty(); });
     const auto cut = std::ranges::count_if(lines, [](const Line& line) { return line.cells.size() > 1; });
@@ -109,8 +109,8 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-/// Whether the # at `at` is data: it starts a cell, heads a column, or is how a spreadsheet or an old C
-/// library spells what is not a number.
+/// Returns whether the # at `at` is data: it starts a cell, heads a column, or is how a spreadsheet or an old
+/// C library spells what is not a number.
 bool is_data_sign(std::string_view line, size_t at) {
   const std::string_view before = host::trim(line.substr(0, at));
   if (!before.empty() && std::string_view(",;|").find(before.back()) != std::string_view::npos) return true;
@@ -119,7 +119,7 @@ bool is_data_sign(std::string_view line, size_t at) {
                              [&](const char* word) { return line.substr(at + 1).starts_with(word); });
 }
 
-/// Each line up to its #, as numpy.loadtxt reads it.
+/// Cuts each line at its #, as numpy.loadtxt does.
 std::string without_comments(std::string_view text) {
   std::string bare;
   while (!text.empty()) {
@@ -167,7 +167,7 @@ bool has_columns(const std::vector<Line>& lines) {
   return std::ranges::any_of(lines, [](const Line& line) { return line.cells.size() > 1; });
 }
 
-/// A table of numbers, in which any # starts a comment and blanks may separate; nothing for any other.
+/// Splits a table of numbers, and no other. In it any # starts a comment, and blanks may separate.
 std::optional<SplitTable> numeric_cells(std::string_view text, Format format) {
   const std::string bare = without_comments(text);
   if (bare.find('"') != std::string::npos) return std::nullopt;

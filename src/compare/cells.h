@@ -1,4 +1,3 @@
-// Cutting a table's text into cells.
 #pragma once
 
 #include <string>
@@ -23,7 +22,7 @@ struct SplitTable {
 
 SplitTable cells_of(std::string_view text, Format format);
 
-/// With the decimal point and the minus sign of C.
+/// Returns the cell with the decimal point and the minus sign of C.
 std::string pointed(std::string cell);
 
 }  // namespace twinproof::compare

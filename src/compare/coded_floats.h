@@ -6,13 +6,13 @@
 
 namespace twinproof::compare {
 
-/// What the tensors of one side's NumPy files, taken together, say about its integers.
+/// Gathers what the tensors of one side's NumPy files, taken together, say about its integers.
 class CodedFloats {
  public:
   CodedFloats() = default;
   explicit CodedFloats(std::optional<ElementType> given);
 
-  /// Whether a float type was given, without which nothing need be noted.
+  /// Returns whether a float type was given, without which nothing need be noted.
   bool is_wanted() const { return float_.has_value(); }
   void note(ElementType type);
   void note_raw() { has_given_type_ = true; }
@@ -33,7 +33,7 @@ class CodedFloats {
 
   std::optional<ElementType> float_;
   bool has_given_type_ = false;  // Then the writer had no need for codes.
-  int contenders_ = 0;           // These are the floats, and the integers of the given size.
+  int contenders_ = 0;           // This counts the floats, and the integers of the given size.
 };
 
 }  // namespace twinproof::compare

@@ -1,4 +1,4 @@
-// The outcome of comparing two results, as plain values.
+// These plain values hold the outcome of a comparison. The judge fills them in, and the reports print them.
 #pragma once
 
 #include <cstdint>
@@ -8,17 +8,16 @@
 
 namespace twinproof::compare {
 
-/// One pair of values, as text.
 struct Mismatch {
-  std::string where;  // "frame 3", "[2, 17]" or a JSON pointer
+  std::string where;  // This is "frame 3", "[2, 17]" or a JSON pointer.
   std::string expected;
   std::string actual;
 };
 
-/// Something that holds for every rejected value, and is too regular for chance.
+/// A pattern holds for every rejected value, and is too regular for chance.
 struct Pattern {
-  /// Of the values: never-written, layout, shift, scale, offset or rounding. Of their places: border, tail,
-  /// periodic, slice or block.
+  /// A pattern of the values is never-written, layout, shift, scale, offset or rounding. A pattern of their
+  /// places is border, tail, periodic, slice or block.
   std::string kind;
   std::string text;
 };
@@ -33,25 +32,24 @@ struct Tightest {
 
 /// The largest error over two axes of a tensor, and over all its other axes.
 struct HeatMap {
-  /// Both have the rows' first, then the columns'.
+  /// `axes` and `cell` each describe the map's rows first, and then its columns.
   std::vector<int64_t> axes;
-  std::vector<int64_t> cell;   // elements to a cell
-  int64_t columns = 0;         // of cells
-  std::vector<double> errors;  // row by row; -1 as in KeyDifference::errors
+  std::vector<int64_t> cell;   // This many elements make one cell.
+  int64_t columns = 0;         // The map is this many cells wide.
+  std::vector<double> errors;  // These go row by row, with -1 as in KeyDifference::errors.
 };
 
-/// The values of one key, of which some are not identical.
 struct KeyDifference {
   std::string key;
   std::string tolerance;
   uint64_t compared = 0;
-  uint64_t rejected = 0;  // outside the tolerance
+  uint64_t rejected = 0;  // These are outside the tolerance.
   double largest_error = 0;
-  /// Among the rejected values, or among all that differ if none is.
+  /// `first` and `worst` are chosen among the rejected values, or among all that differ if none is rejected.
   Mismatch first;
   Mismatch worst;
-  /// The error of each frame or element in turn; long series keep the largest of each `errors_stride`.
-  /// A pair that is not two numbers has -1.
+  /// The error of each frame or element, in order. A long series keeps the largest of each `errors_stride`. A
+  /// pair that is not two numbers has -1.
   std::vector<double> errors;
   uint64_t errors_stride = 1;
 
@@ -64,11 +62,12 @@ struct KeyDifference {
   Tightest tightest;
   HeatMap heat_map;
 
-  /// How many differ, the first and the worst.
+  /// Says how many values differ, and names the first and the worst.
   std::string headline() const;
-  /// The tightest tolerances that would have passed, or that none would; empty for plain bytes.
+  /// Names the tightest tolerances that would have passed, or says that none would. Plain bytes get no
+  /// advice.
   std::string remedy() const;
-  /// Of a rejected key: the worst pair, the patterns, the histogram and the tightest tolerance.
+  /// Describes a rejected key: the worst pair, the patterns, the histogram and the tightest tolerance.
   std::vector<std::string> diagnosis() const;
 };
 
@@ -76,21 +75,21 @@ struct Comparison {
   uint64_t compared = 0;
   /// NaN, infinities and nulls that matched themselves. They prove nothing, so they are not among `compared`.
   uint64_t special = 0;
-  /// Faults of the whole: a different shape, a key that matches nothing, nothing to compare, a failed audit.
+  /// These concern the whole: a different shape, a key that matches nothing, no values, a failed audit.
   std::vector<std::string> faults;
-  std::vector<KeyDifference> differences;  // rejected keys first
+  std::vector<KeyDifference> differences;  // The rejected keys come first.
   std::vector<std::string> warnings;
   bool audited = false;
-  /// Over all keys, those beyond the limit of `differences` too.
+  /// These totals cover all keys, also those beyond the limit of `differences`.
   uint64_t rejected = 0;
   uint64_t unlisted_differences = 0;
 
   bool passed() const;
   bool identical() const { return faults.empty() && differences.empty(); }
 
-  /// One line: what was compared, or the first thing that is wrong.
+  /// Says in one line what was compared, or the first thing that is wrong.
   std::string summary() const;
-  /// Every fault and every differing key, with the diagnosis indented below each rejected one.
+  /// Lists every fault and every differing key, with the diagnosis indented below each rejected one.
   std::vector<std::string> lines() const;
 };
 

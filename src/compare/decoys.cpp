@@ -1,4 +1,4 @@
-// Each question is first asked of a few blocks. Only a suspicion costs a pass over all, which then decides.
+// Each decoy is first looked for in a few blocks. Only a suspicion costs a full pass, which then decides.
 #include "compare/decoys.h"
 
 #include <fmt/format.h>
@@ -18,17 +18,17 @@ namespace {
 constexpr int64_t kScreenedBlocks = 16;
 /// A value holds a decoy if it is this many times nearer to it than the expected value is.
 constexpr double kNearer = 16;
-/// An error of this share of a decoy's is no better than the decoy's.
+/// An error that reaches this share of a decoy's error is no better than the decoy's.
 constexpr double kNoCloser = 0.9;
-/// What rounding leaves of numbers near 1 that cancel: 16 steps of fp32, and 1024 of fp64.
+/// Rounding leaves this much of numbers near 1 that cancel: 16 steps of fp32, and 1024 of fp64.
 constexpr double kFp32Residue = 0x1p-19;
 constexpr double kFp64Residue = 0x1p-42;
-/// Values that share four digits are the same to a decoy.
+/// Values that share four digits count as equal when decoys are looked for.
 constexpr double kFourDigits = 0x1p-14;
 /// Values that spread by less than this share of their mean could drown in the noise of bf16.
 constexpr double kLeastSpread = 0x1p-6;
 
-/// Of the values that tell a decoy from the expected result, how many hold the decoy.
+/// Counts the values that tell a decoy from the expected result, and how many of them hold the decoy.
 struct Votes {
   uint64_t witnesses = 0;
   uint64_t held = 0;
@@ -40,7 +40,7 @@ struct Votes {
   }
 };
 
-/// Sums over the values that count. Expected values are taken from a centre near their mean.
+/// These sums cover the values that count. Expected values are measured from a centre near their mean.
 struct Moments {
   uint64_t count = 0;
   long double expected = 0;
@@ -60,7 +60,7 @@ bool are_numbers(const Block& block, int i) {
   return std::isfinite(block.expected[i]) && std::isfinite(block.actual[i]);
 }
 
-/// The first elements of some blocks, spread by the golden ratio so that no period of the data hides from
+/// Returns the starts of some blocks, spread by the golden ratio so that no period of the data hides from
 /// them.
 std::set<int64_t> screened_blocks(int64_t count, int64_t also) {
   const int64_t blocks = numeric::ceil_div<int64_t>(count, kBlockLength);
@@ -72,7 +72,7 @@ std::set<int64_t> screened_blocks(int64_t count, int64_t also) {
   return firsts;
 }
 
-/// What `take` makes of all blocks; or of a few, with the one at `also`, if they raise no suspicion.
+/// Returns what `take` makes of all blocks, or of a few, with the one at `also`, if those raise no suspicion.
 template <class Tally, class Take, class Suspect>
 std::optional<Tally> tally_if(const Pair& pair, int64_t also, Take take, Suspect is_suspect) {
   Tally few;
@@ -92,7 +92,7 @@ std::optional<Tally> tally_if(const Pair& pair, int64_t also, Take take, Suspect
   return all;
 }
 
-/// The unit of the last digit of a number that was written with three to six; else 0.
+/// Returns the unit of the last digit of a number that was written with three to six digits, or else 0.
 double last_decimal(double value) {
   for (int digits = 1; digits <= 6; ++digits) {
     const double written = host::parse_number<double>(fmt::format("{:.{}e}", value, digits - 1)).value_or(0);
@@ -119,7 +119,7 @@ class DecoySearch {
     look_at_some();
   }
 
-  /// Whether the errors seen are too small for any value to hold a decoy, as those of most right results are.
+  /// Returns whether the errors are too small for any value to hold a decoy, as in most right results.
   bool is_near() const { return is_near_; }
 
   std::optional<Likeness> zeros() const {
@@ -139,7 +139,7 @@ class DecoySearch {
     });
   }
 
-  /// Each side is taken from its own median, so that a result with a small bias still shows that it varies.
+  /// Each side is measured from its own median, so that a slightly biased result still shows that it varies.
   std::optional<Likeness> constant() const {
     const double rounding = last_decimal(actual_median_) / 2;
     auto flat = by_vote("a constant", 2, pair_, totals_.worst, [&](const Block& block, int i, Votes& votes) {
@@ -189,7 +189,7 @@ class DecoySearch {
  private:
   /// Finds the medians, and raises the floor to the noise of the largest values and to the result's rounding.
   void look_at_some() {
-    std::vector<std::pair<double, double>> values;  // the actual one first
+    std::vector<std::pair<double, double>> values;  // The actual value comes first.
     std::vector<double> expected;
     // A large value that is the same on both sides may be a mask, which says nothing of the others' noise.
     double scale = std::min(totals_.largest_expected, 1.0);
@@ -218,7 +218,7 @@ class DecoySearch {
     floor_ = std::max(floor_, rounding_step(values));
   }
 
-  /// That of fp16 or bf16, if the actual values were rounded to it and then saved in a wider type; else 0.
+  /// Returns the epsilon of fp16 or bf16 if the actual values were rounded to it and then widened, or else 0.
   double narrow_epsilon(const std::vector<std::pair<double, double>>& values) const {
     uint64_t digits = 0;
     bool was_rounded = false;
@@ -230,9 +230,9 @@ class DecoySearch {
     return !was_rounded || fraction_bits > 10 ? 0 : fraction_bits > 7 ? 0x1p-10 : 0x1p-7;
   }
 
-  /// The step that the actual values were rounded to, as by printf or a quantiser; 0 if they show none.
+  /// Returns the step that printf or a quantiser rounded the actual values to, or 0 if they show none.
   double rounding_step(std::vector<std::pair<double, double>>& values) const {
-    // Only a result that is flat in good part needs this excuse.
+    // Only a result that is largely constant needs to be excused by rounding.
     const auto flat = std::ranges::count(values, actual_median_, &std::pair<double, double>::first);
     if (flat * 4 < std::ssize(values)) return 0;
     std::ranges::sort(values);

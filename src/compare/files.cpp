@@ -14,7 +14,6 @@ namespace twinproof::compare {
 namespace fs = std::filesystem;
 namespace {
 
-/// What a pair of files is compared under.
 struct Setting {
   const Rules& rules;
   std::array<CodedFloats, 2> codes;  // In a folder, all files bear on these.
@@ -63,7 +62,8 @@ void specials_to_null(Json& value) {
 void compare_texts(ResultFile& expected, ResultFile& actual, Judge& judge) {
   std::array trees = {expected.tree(), actual.tree()};
   if (expected.format() != actual.format() && is_vmaf_log(trees[0]) && is_vmaf_log(trees[1])) {
-    // Only what both formats can hold: the size is in XML alone, CSV pools nothing, and JSON has no infinity.
+    // This keeps what both formats hold: the size is in XML alone, CSV pools nothing, and JSON has no
+    // infinity.
     for (Json& log : trees) {
       log.erase("params");
       if (std::max(expected.format(), actual.format()) >= Format::kCsv)
@@ -96,7 +96,6 @@ void note_types(ResultFile& file, CodedFloats& codes) {
   }
 }
 
-/// Two opened files, the expected one first.
 class FilePair {
  public:
   FilePair(const Source& expected, const Source& actual, Setting setting, Judge& judge)
@@ -137,7 +136,7 @@ class FilePair {
   }
 
  private:
-  /// The key that would spell out a tensor's name.
+  /// Returns the key that would spell out a tensor's name.
   std::string key_for(const std::string& name) const { return name.empty() ? setting_.file : name; }
 
   bool is_named(const std::string& name) const {
@@ -192,7 +191,7 @@ class FilePair {
   Judge& judge_;
 };
 
-/// Paths relative to the folder. Hidden files, which tools and desktops leave behind, are no results.
+/// Returns relative paths, without the hidden files that tools and desktops leave behind.
 std::set<std::string> files_in(const fs::path& folder) {
   std::set<std::string> names;
   try {
@@ -237,7 +236,7 @@ CodedFloats codes_in_folder(const Source& folder, const std::set<std::string>& n
   return codes;
 }
 
-/// Whether the rules' keys match anything in a file of a folder.
+/// Returns whether the rules' keys match anything in a file of a folder.
 bool selects_inside(const Setting& setting, const Source& file, const std::string& name) {
   Judge probe(setting.rules);
   probe.enter(name);

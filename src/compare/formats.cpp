@@ -24,7 +24,7 @@ std::optional<Format> by_extension(const std::filesystem::path& file) {
   return std::nullopt;
 }
 
-/// Signatures that no raw tensor has by chance.
+/// Recognises the signatures that no raw tensor has by chance.
 std::optional<Format> by_signature(std::string_view bytes) {
   if (bytes.starts_with("\x93NUMPY")) return kNpy;
   // The name of an archive's first member starts at byte 30, and its length is at byte 26.

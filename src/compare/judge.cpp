@@ -20,7 +20,6 @@ constexpr size_t kMostHeatMaps = 12;
 /// A longer tensor that passes is not read a second time for its charts.
 constexpr int64_t kLongestChartedPass = int64_t{1} << 22;
 
-/// A pair under one tolerance, and what came of it.
 struct Verdict {
   const Tolerance* given;
   Pair pair;
@@ -36,8 +35,8 @@ Verdict verdict_of(const Judge::Series& series, const Tolerance& given, const To
       relative_rms(totals.squared_errors, pair.count() - totals.special, totals.largest_expected) <= *rms) {
     return {&given, pair, totals};
   }
-  // The elements to blame are those above the bound on the mean. Rounding aside there is one; else, all that
-  // differ.
+  // The elements to blame are those above the bound on the mean. If rounding leaves none, all that differ are
+  // blamed.
   const Pair above = pair.under({.absolute = std::min(*rms * totals.largest_expected, 1e308)});
   const Pair blamed = above.totals_if_accepted() ? pair.under({}) : above;
   return {&given, blamed, blamed.totals()};
@@ -64,7 +63,7 @@ std::optional<Likeness> withdraw_advice(const Judge::Series& series, const Verdi
   const auto decoy_under = [&](const Tolerance& tolerance) {
     return find_decoy(verdict.pair.under(tolerance), verdict.totals, series.has_order);
   };
-  // Of a tolerance, the search heeds only `noise`, and whether `absolute` admits a step of fp64 at 1.
+  // Decoys depend only on a tolerance's `noise`, and on whether `absolute` admits a step of fp64 at 1.
   const std::optional<Likeness> strictly = decoy_under({});
   const double absolute = strictly ? std::max(*tightest.absolute, 2.23e-16) : *tightest.absolute;
   if (strictly) tightest = {absolute};

@@ -1,4 +1,6 @@
-// The one comparison engine. Every kind of result is handed to it as pairs of tensors.
+// The judge decides every comparison. files.cpp and compare_trees hand it each kind of result as pairs of
+// tensors. It picks their tolerances from the rules, checks each Pair, calls find_decoy on those that pass
+// and explain/ on those that differ, and gathers the findings in a Comparison.
 #pragma once
 
 #include <functional>
@@ -16,10 +18,9 @@ class Judge {
   /// Throws for a tolerance that makes no sense. The rules must outlive this.
   explicit Judge(const Rules& rules);
 
-  /// What a value is called, for the rules' keys.
   struct Name {
     std::string key;
-    std::string pointer;  // in a JSON value
+    std::string pointer;  // This is empty outside a JSON value.
   };
 
   /// The tolerances that a value must meet: none if it is not judged, several only if patterns tie.
@@ -29,7 +30,7 @@ class Judge {
   void count_matches(const Name& name);
   bool has_matches() const { return !matched_.empty(); }
 
-  /// What follows lies in this file of a folder.
+  /// Says that the values which follow lie in this file of a folder.
   void enter(std::string file) { file_ = std::move(file); }
 
   struct Series {
@@ -37,32 +38,30 @@ class Judge {
     Tensor expected;
     Tensor actual;
     Bounds bounds;
-    /// What an index counts if there is only one axis.
+    /// The noun for an index if there is only one axis.
     std::string unit = "element";
-    /// In place of an element's coordinates and its two values.
+    /// If set, this describes an element in place of its coordinates and its two values.
     std::function<Mismatch(int64_t)> describe;
-    /// False for values that merely belong together, in which no pattern and no decoy but zeros means
+    /// This is false for values that merely belong together, in which no pattern and no decoy but zeros means
     /// anything.
     bool has_order = true;
-    /// False for plain bytes, whose differences have no size.
+    /// This is false for plain bytes, whose differences have no size.
     bool are_numbers = true;
-    /// For text, whose tensors' types do not tell.
+    /// This is set for text, since the types of its tensors do not tell.
     std::optional<bool> are_integers = {};
     Worth worth = Worth::kResult;
   };
 
-  /// Returns whether anything in it could have failed.
+  /// Returns whether anything in the series could have failed.
   bool judge(const Series& series);
-  /// A tensor by name, if the rules select it.
+  /// Judges a named tensor, if the rules select it.
   void judge(const std::string& name, const Tensor& expected, const Tensor& actual);
 
-  /// Values that are no numbers, such as texts, and were equal.
+  /// Counts equal values that are not numbers, such as texts.
   void count_equal(uint64_t count, Worth worth = Worth::kResult);
-  /// A list, a tensor or a file that is empty on both sides.
+  /// Counts a list, a tensor or a file that is empty on both sides.
   void count_empty(const std::string& title);
-  /// Fails a key that holds no number on either side.
   void fault_no_number(const std::string& title);
-  /// A difference that was found some other way.
   void add(KeyDifference difference);
   void fault(const std::string& text);
   void warn(const std::string& text);
@@ -76,14 +75,14 @@ class Judge {
     std::vector<std::string> passed_in;
   };
 
-  /// What a series adds to the result under one choice of bounds.
+  /// The findings for a series under one choice of bounds.
   struct Outcome {
     Totals totals;
     std::optional<KeyDifference> difference;
     std::string fault;
     std::string warning;
     std::array<DecoyFate, kDecoys.size()> fates{};
-    std::string check;  // the tolerance and the key, for the audit
+    std::string check;  // This names the tolerance and the key, for the audit.
   };
 
   /// Integers under the general tolerance, which wait until it is known whether floats stand beside them.
@@ -111,14 +110,13 @@ class Judge {
   bool selects_all_ = false;
   bool has_floats_ = false;
   std::vector<Integers> integers_;
-  Worth worth_ = Worth::kBookkeeping;  // the highest so far
+  Worth worth_ = Worth::kBookkeeping;  // This is the highest worth so far.
   std::string first_empty_;
   size_t rejected_keys_ = 0;
   std::set<std::string> matched_;
   std::array<DecoyRecord, kDecoys.size()> decoys_;
 };
 
-/// One pair of tensors, whole.
 Comparison compare_pair(const Tensor& expected, const Tensor& actual, const Rules& rules);
 
 }  // namespace twinproof::compare

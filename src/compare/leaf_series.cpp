@@ -54,7 +54,7 @@ void LeafSeries::fill(Judge::Series& series) {
   for (const int64_t length : shape_) full *= length;
   if (is_ragged_ || full != count || shape_.size() > kMostAxes) shape_ = {count};
   for (Side& side : sides_) {
-    if (!are_small_integers_) break;  // between two integers an ULP is 1
+    if (!are_small_integers_) break;  // Between two integers, an ULP is 1.
     side.type = ElementType::kInt64;
     for (uint64_t& word : side.words) word = static_cast<int64_t>(std::bit_cast<double>(word));
   }

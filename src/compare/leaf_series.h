@@ -11,7 +11,7 @@ namespace twinproof::compare {
 /// of nested lists.
 class LeafSeries {
  public:
-  /// Equal for pairs that fit the same two element types. Almost all fit doubles, and get 0.
+  /// Pairs that fit the same two element types get the same kind. Almost all fit doubles, and get 0.
   static int kind_of(const Json& expected, const Json& actual);
 
   /// `lengths` are those of the lists around the pair; `where` is only called if the two differ.

@@ -1,4 +1,3 @@
-// Looking up single values in a JSON result.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +7,13 @@
 
 namespace twinproof::compare {
 
-/// Why the JSON `file` does not hold `wanted` (JSON text) at `pointer`; nothing if it does. An object holds
-/// the members asked for and maybe more; an array holds each element asked for, in any order.
+/// Says why the JSON `file` does not hold `wanted` (JSON text) at `pointer`, if it does not. An object must
+/// hold at least the members asked for, and an array each element asked for, in any order.
 std::optional<std::string> lacks(const std::filesystem::path& file, const std::string& pointer,
                                  const std::string& wanted);
 
-/// The number, or the length of the array, at `pointer`. With an empty pointer: the frames of a vmaf log.
-/// Nothing if there is no such thing.
+/// Returns the number, or the length of the array, at `pointer`, if there is one. An empty pointer counts the
+/// frames of a vmaf log.
 std::optional<int64_t> count_in(const std::filesystem::path& file, const std::string& pointer);
 
 /// Throws unless there is a finite number above 0 at `pointer`.

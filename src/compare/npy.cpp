@@ -1,4 +1,4 @@
-// NumPy's .npy, versions 1 to 3, and zip archives of them.
+// This reads NumPy's .npy files, versions 1 to 3, and zip archives of them.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -83,7 +83,7 @@ class NpyHeader {
     expect('(');
     for (bool more = true; more && !next_is(')'); more = take(',')) {
       std::string_view digits = word();
-      if (digits.ends_with('L')) digits.remove_suffix(1);  // as Python 2 wrote
+      if (digits.ends_with('L')) digits.remove_suffix(1);  // Python 2 wrote this suffix.
       const auto extent = host::parse_number<int64_t>(digits);
       if (!extent) throw damaged();
       shape.push_back(*extent);
@@ -94,7 +94,7 @@ class NpyHeader {
   std::string_view rest_;
 };
 
-/// `code` is without its byte order: "f4". A complex number is two of the type.
+/// `code` has no byte order, as in "f4". A complex number is two elements of the returned type.
 ElementType npy_type(const std::string& code, std::optional<ElementType> given) {
   const int bytes = host::parse_number<int>(code.substr(std::min<size_t>(code.size(), 1))).value_or(0);
   if (code.starts_with('V') || code == "f1") {

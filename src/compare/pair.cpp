@@ -72,7 +72,7 @@ void Pair::for_blocks(bool wants_ulps, const Visit& visit) const {
 }
 
 Totals Pair::totals() const {
-  struct alignas(128) Part {  // on cache lines of its own
+  struct alignas(128) Part {  // Each part has cache lines of its own.
     Totals totals;
   };
   std::vector<Part> of_part(parts());

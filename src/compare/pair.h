@@ -1,4 +1,5 @@
-// Two tensors under a tolerance, and passes over them on all cores.
+// A Pair holds two tensors under a tolerance, and passes over them on all cores. The judge and explain/ call
+// it. It takes packed elements from each Tensor, and judge_block decides on them.
 #pragma once
 
 #include <functional>
@@ -9,7 +10,7 @@
 
 namespace twinproof::compare {
 
-/// The type whose steps are the ULPs between these two: the coarser float, if there is one.
+/// Returns the type whose steps are the ULPs between these two: the coarser float, if there is one.
 ElementType grid_of(ElementType expected, ElementType actual);
 
 /// Elements are paired by their number, so the shapes may differ while the counts agree.
@@ -23,9 +24,9 @@ class Pair {
   const Tolerance& tolerance() const { return tolerance_; }
   ElementType grid() const { return grid_; }
   int64_t count() const { return count_; }
-  /// One side's word is enough, since a raw file or a JSON list cannot say that it is complex.
+  /// A pair is complex if either side is, since a raw file or a JSON list cannot say so.
   bool is_complex() const;
-  /// The long axes, without the one that holds the parts of complex numbers.
+  /// Returns the long axes, without the one that holds the parts of complex numbers.
   std::vector<size_t> value_axes() const;
 
   Pair under(const Tolerance& other) const { return {expected_, actual_, other, grid_}; }
@@ -33,18 +34,17 @@ class Pair {
   /// A pass is cut into this many parts whatever the machine, so that its result is the same everywhere.
   size_t parts() const;
 
-  /// Runs the parts side by side, and the blocks of each in order, until a visit returns false.
+  /// for_blocks runs the parts side by side, and the blocks of each in order, until a visit returns false.
   using Visit = std::function<bool(size_t part, const Block&, const Totals&)>;
   void for_blocks(bool wants_ulps, const Visit& visit) const;
 
   Totals totals() const;
-  /// Nothing, and soon, if an element is rejected. With `only_numbers`, NaN and infinities never are.
+  /// Gives up at the first rejected element. With `only_numbers`, NaN and infinities are never rejected.
   std::optional<Totals> totals_if_accepted(bool only_numbers = false) const;
 
-  /// The first rejected element that is `unwanted`, which is given a block and a place in it.
+  /// Returns the first rejected element that is `unwanted`, which is given a block and a position in it.
   std::optional<int64_t> find_rejected(const std::function<bool(const Block&, int)>& unwanted) const;
 
-  /// The element that has totals.largest_error.
   int64_t worst(const Totals& totals) const;
 
   /// Fills the block that starts at `first`, a multiple of kBlockLength.
@@ -59,7 +59,7 @@ class Pair {
   int64_t count_;
 };
 
-/// The root mean square of the errors of `numbers` values, as a share of `largest_expected`.
+/// Returns the root mean square of the errors of `numbers` values, as a share of `largest_expected`.
 long double relative_rms(long double squared_errors, uint64_t numbers, double largest_expected);
 
 }  // namespace twinproof::compare

@@ -1,4 +1,4 @@
-// Python's pickles, protocols 2 to 5, as inert data: a call is recorded, and never made.
+// This reads Python's pickles, protocols 2 to 5, as inert data: a call is recorded, and never made.
 #pragma once
 
 #include <cstdint>
@@ -15,19 +15,19 @@ constexpr size_t kMostPickledValues = size_t{1} << 22;
 struct Pickled {
   enum Kind : uint8_t {
     kNone,
-    kBool,        // `integer`
-    kInteger,     // `integer`
+    kBool,        // `integer` has the value.
+    kInteger,     // `integer` has the value.
     kLong,        // `text` has the little-endian bytes of an integer beyond int64.
-    kFloat,       // `real`
-    kText,        // `text`
-    kBytes,       // `text`
-    kTuple,       // `items`
-    kList,        // `items`
-    kDict,        // `items` has keys and values in turn.
-    kSet,         // `items`
+    kFloat,       // `real` has the value.
+    kText,        // `text` has the value.
+    kBytes,       // `text` has the value.
+    kTuple,       // `items` has the elements.
+    kList,        // `items` has the elements.
+    kDict,        // `items` has keys and values alternately.
+    kSet,         // `items` has the elements.
     kGlobal,      // `text` is the module, and `target` has the name.
     kCall,        // `target` is called with `arguments`, and then given `items`.
-    kInstance,    // Likewise, where `target` is a class.
+    kInstance,    // This is like kCall, where `target` is a class.
     kPersistent,  // `arguments` refer to something outside the pickle.
   };
 
@@ -40,7 +40,7 @@ struct Pickled {
   const Pickled* arguments = nullptr;
   std::vector<const Pickled*> items;
 
-  /// "module.name" of a global, or of the one that is called. It is empty for anything else.
+  /// Returns "module.name" of a global, or of the one that is called, and an empty text for anything else.
   std::string name() const;
 };
 

@@ -1,6 +1,6 @@
-// Where the rejected elements lie. Every region of a few families that holds all the samples is a candidate.
-// Had they fallen at random, that would happen with probability share^samples for each of the `choices` of
-// regions like it; the region for which that product is least wins, if it is small.
+// This finds where the rejected elements lie. Every region of a few families that holds all the samples is a
+// candidate. Had they fallen at random, that would happen with probability share^samples for each of the
+// `choices` of regions like it; the region for which that product is least wins, if it is small.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,11 +14,11 @@
 namespace twinproof::compare {
 namespace {
 
-/// There are about 25 families, so that noise gets a pattern in under 1 case of 200.
+/// There are about 25 families, so that noise gets a pattern less than once in 200 times.
 constexpr double kMostChance = 2e-4;
 constexpr int64_t kWidestBorder = 16;
 
-/// The index along each axis, and last the element's number.
+/// A point holds the index along each axis, and then the element's number.
 using Point = Shape;
 
 struct Region {
@@ -28,7 +28,7 @@ struct Region {
   std::function<bool(const Point&)> has;
 };
 
-/// Which ends of an axis, or of each tile along it.
+/// Selects ends of an axis, or of each tile along it.
 struct Ends {
   bool first;
   bool last;
@@ -164,7 +164,7 @@ class Regions {
     }
   }
 
-  /// Tiles along one axis, or a grid of them; their sides are powers of two.
+  /// Tries the edges of tiles along one axis, or of a grid of them. Their sides are powers of two.
   void tile_edges(const std::vector<size_t>& axes) {
     const size_t down = axes.front();
     const size_t across = axes.back();
@@ -196,7 +196,7 @@ class Regions {
     }
   }
 
-  /// The box around the samples, along those axes on which it is small.
+  /// Tries the box around the samples, along those axes on which it is small.
   void block(const std::vector<size_t>& axes) {
     Region region{{"block"}, 1, 4};
     std::vector<std::array<int64_t, 3>> limits;
@@ -222,7 +222,7 @@ class Regions {
   const Evidence& evidence_;
   const std::vector<Point>& points_;
   Shape extents_;
-  size_t flat_;  // the axis that stands for the element's number
+  size_t flat_;  // This axis stands for the element's number.
   std::optional<Region> best_;
   double least_chance_ = std::log(kMostChance);
 };
@@ -250,8 +250,8 @@ std::optional<Pattern> place_pattern(const Evidence& evidence) {
   };
   std::vector<Point> points;
   for (const Sample& sample : evidence.samples) locate(sample.index, points.emplace_back());
-  // An element outside the region joins the samples, and may widen it. The first such is found each time, so
-  // the last rejected one is tried beforehand: a block would otherwise grow by one element a turn.
+  // An element outside the region joins the samples, and may widen it. Each round finds the first such one,
+  // so the last rejected one is tried beforehand, or a block would grow by one element a round.
   if (!evidence.has_all()) {
     std::vector<int64_t> last(evidence.pair.parts(), points.front().back());
     evidence.pair.for_blocks(false, [&](size_t part, const Block& block, const Totals& totals) {

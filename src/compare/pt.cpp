@@ -84,7 +84,7 @@ struct TorchType {
     stored = *found;
   }
 
-  /// Of a persistent id: ("storage", class, key, device, count).
+  /// `id` is a persistent id: ("storage", class, key, device, count).
   static TorchType of_storage(const Pickled& id) {
     const std::string name = item_of(id, 1).name();
     for (const auto& [word, dtype] : kStorageTypes) {
@@ -177,7 +177,7 @@ Member numbers_member(std::vector<T> numbers, ElementType type, const Shape& sha
   return {[tensor] { return tensor; }};
 }
 
-/// Plain numbers as one tensor. Integers count as floats only in a list, since a tuple is a record.
+/// Returns plain numbers as one tensor. Integers count as floats only in a list, since a tuple is a record.
 std::optional<Member> plain_numbers(const std::vector<const Pickled*>& items, const Shape& shape,
                                     bool is_list) {
   const auto all = [&](Pickled::Kind kind) {
@@ -215,7 +215,7 @@ class Flattener {
  private:
   using enum Pickled::Kind;
 
-  /// A shared value counts each time that it is met, and so do its name and text, by the 64 bytes.
+  /// A shared value counts each time that it is met, and so does every 64 bytes of its name and text.
   void spend(size_t values) {
     spent_ += values;
     if (spent_ > kMostPickledValues)

@@ -1,4 +1,5 @@
-// One side of a comparison, opened. Every error names the file.
+// A ResultFile is one side of a comparison, and every error from it names the file. It asks format_of what
+// the file is, and then calls a reader of tensor_files.h for tensors, or one of tree.h for text.
 #pragma once
 
 #include "compare/tensor_files.h"
@@ -8,7 +9,7 @@ namespace twinproof::compare {
 
 class ResultFile {
  public:
-  /// `source` must outlive this, and this the members of `set`.
+  /// `source` must outlive this object, which must outlive the members of `set`.
   explicit ResultFile(const Source& source);
   ResultFile(const ResultFile&) = delete;
   ResultFile& operator=(const ResultFile&) = delete;
@@ -16,7 +17,7 @@ class ResultFile {
   Format format() const { return format_; }
   std::string_view bytes() const { return file_.bytes; }
   std::string describe() const;
-  /// Why a file that starts like a table is taken as bytes; empty for any other.
+  /// Says why a file that starts like a table is taken as bytes. It is empty for any other file.
   const std::string& table_error() const { return table_error_; }
 
   bool is_text() const { return format_ <= Format::kTxt; }
@@ -27,7 +28,7 @@ class ResultFile {
            (format_ == Format::kPt && !is_lone_);
   }
   bool states_layout() const { return format_ != Format::kRaw && format_ != Format::kBytes; }
-  /// Whether it is bytes, or a table that only its content shows to be one.
+  /// Returns whether the file is plain bytes, or a table that only its content shows to be one.
   bool is_unnamed() const { return format_ == Format::kBytes || is_found_table_; }
 
   Json tree();
@@ -47,7 +48,7 @@ class ResultFile {
   TensorSet set_;
   bool is_lone_ = false;
   bool is_found_table_ = false;
-  std::optional<Json> table_;  // It is kept from the trial that found the table.
+  std::optional<Json> table_;  // This is kept from the parse that found the table.
   std::string table_error_;
 };
 

@@ -29,7 +29,7 @@ std::optional<NarrowFloat> narrow_float(std::string_view dtype) {
   return std::nullopt;
 }
 
-/// Adds the range of its bytes to `ranges`.
+/// Adds the range of the member's bytes to `ranges`.
 Member member_in(const MappedBytes& data, host::Json entry, std::vector<Shape>& ranges) {
   // The library also takes the three members as a list.
   if (entry.is_array() && entry.size() == 3)

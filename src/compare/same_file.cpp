@@ -7,7 +7,7 @@
 namespace twinproof::compare {
 namespace {
 
-/// By stat, since std::filesystem::equivalent knows nothing of pipes.
+/// This uses stat, since std::filesystem::equivalent knows nothing of pipes.
 void refuse_same_inode(const std::filesystem::path& expected, const std::filesystem::path& actual) {
   struct stat first{};
   struct stat second{};

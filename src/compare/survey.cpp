@@ -13,12 +13,12 @@ namespace twinproof::compare {
 namespace {
 
 constexpr int64_t kLongestSeries = 400;
-constexpr int64_t kMostCells = 64;  // along each side of a heat map
+constexpr int64_t kMostCells = 64;  // This limits each side of a heat map.
 constexpr uint64_t kSamples = 1024;
-/// 0, 1, 2, and each power of two up to 2^64.
+/// The bins are 0, 1, 2, and each power of two up to 2^64.
 constexpr size_t kUlpBins = 66;
 
-/// Whether error `a` is worse than `b`: a pair that is not two numbers is the worst.
+/// Returns whether error `a` is worse than `b`: a pair that is not two numbers is the worst.
 bool is_worse(double a, double b) { return b != kNotTwoNumbers && (a == kNotTwoNumbers || a > b); }
 
 /// The worst error in each cell, where an element's cell follows from its index along one or two axes.
@@ -26,12 +26,12 @@ class Cells {
  public:
   struct Axis {
     int64_t extent = 1;
-    int64_t inner = 1;  // elements from one index to the next
-    int64_t cell = 1;   // indices to a cell
+    int64_t inner = 1;  // This many elements lie between one index and the next.
+    int64_t cell = 1;   // This many indices make one cell.
 
     int64_t cells() const { return numeric::ceil_div(extent, cell); }
     int64_t cell_of(int64_t element) const { return element / inner % extent / cell; }
-    /// Elements from this one on that stay in its cell.
+    /// Returns how many elements from this one on stay in its cell.
     int64_t run_from(int64_t element) const {
       const int64_t index = element / inner % extent;
       return (std::min((index / cell + 1) * cell, extent) - index) * inner - element % inner;
@@ -67,10 +67,10 @@ class Cells {
 
   Axis rows_;
   Axis columns_;
-  std::vector<double> errors_;  // empty until something differs
+  std::vector<double> errors_;  // This is empty until something differs.
 };
 
-/// The last two axes; but a short last one is taken for channels, as in NHWC.
+/// Returns the last two axes, except that a short last one is taken for channels, as in NHWC.
 std::vector<size_t> picture_axes(const Tensor& tensor) {
   std::vector<size_t> axes = tensor.long_axes();
   if (axes.size() > 2 && tensor.shape[axes.back()] <= 4) axes.pop_back();
@@ -89,7 +89,7 @@ struct Findings {
   int64_t first = -1;
   int64_t worst = -1;
   double worst_error = 0;
-  double largest_share = 0;  // of |expected|
+  double largest_share = 0;  // This is a share of |expected|.
   double most_ulps = 0;
   std::array<uint64_t, kUlpBins> histogram{};
 
@@ -100,7 +100,7 @@ struct Findings {
     worst_error = error;
   }
 
-  /// Elements of at least `outcome` may be the first or the worst.
+  /// Only elements whose outcome is at least `outcome` may be the first or the worst.
   void add(const Block& block, double outcome) {
     series.add(block);
     if (picture) picture->add(block);
@@ -111,7 +111,7 @@ struct Findings {
       if (const double size = block.size(i); block.error[i] > largest_share * size)
         largest_share = size == 0 ? INFINITY : block.error[i] / size;
       most_ulps = std::max(most_ulps, block.ulps[i]);
-      // ⌈log2 ulps⌉ + 1, from the exponent of the next double below.
+      // The bin is ⌈log2 ulps⌉ + 1, taken from the exponent of the next double below.
       ++histogram[block.ulps[i] == 0
                       ? 0
                       : std::min<uint64_t>(((std::bit_cast<uint64_t>(block.ulps[i]) - 1) >> 52) - 1021,
@@ -130,10 +130,10 @@ struct Findings {
   }
 };
 
-/// The least number of three digits that is not below `bound`; nothing if there is none.
+/// Returns the least number of three digits that is not below `bound`, if there is one.
 std::optional<double> rounded_up(long double bound) {
   if (bound > 1e308) return std::nullopt;
-  const std::string nearest = fmt::format("{:.2e}", static_cast<double>(bound));  // d.dde±x
+  const std::string nearest = fmt::format("{:.2e}", static_cast<double>(bound));  // The form is d.dde±x.
   if (const auto value = host::parse_number<double>(nearest); value && *value >= bound) return value;
   const int digits = host::parse_number<int>(nearest.substr(0, 1) + nearest.substr(2, 2)).value_or(0);
   return host::parse_number<double>(fmt::format("{:.2f}{}", (digits + 1) / 100.0, nearest.substr(4)));
@@ -170,7 +170,7 @@ Survey survey(const Pair& pair, const Totals& totals) {
                         all.picture->errors()};
   }
   if (totals.not_two_numbers == 0) {
-    // A hair above the quotient, since the check multiplies, and rounds again.
+    // The bound is just above the quotient, since the check multiplies, and rounds again.
     figures.tightest = {rounded_up(totals.largest_error), rounded_up(all.largest_share * (1 + 0x1p-50L)),
                         all.most_ulps < 0x1p53 ? std::optional(all.most_ulps) : std::nullopt,
                         rounded_up(relative_rms(totals.squared_errors, pair.count() - totals.special,
@@ -180,7 +180,7 @@ Survey survey(const Pair& pair, const Totals& totals) {
 }
 
 std::vector<Sample> sample_rejected(const Pair& pair, uint64_t rejected) {
-  // By a hash of the index: taking every n-th could make a period that is not there.
+  // A hash of the index picks the samples, since taking every n-th could make a period that is not there.
   const auto hash = [](uint64_t z) {
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 + 0x9E3779B97F4A7C15;
     return (z ^ z >> 27) * 0x94D049BB133111EB;

@@ -1,4 +1,4 @@
-// A second, closer pass over a pair that differs.
+// The survey is a second, closer pass over a pair that differs.
 #pragma once
 
 #include "compare/comparison.h"
@@ -7,7 +7,7 @@
 namespace twinproof::compare {
 
 struct Survey {
-  /// Among the rejected elements, or among all that differ if none is.
+  /// These are chosen among the rejected elements, or among all that differ if none is rejected.
   int64_t first = 0;
   int64_t worst = 0;
   /// Only the members about the errors' sizes and places are set.
@@ -24,7 +24,7 @@ struct Sample {
   double error;
 };
 
-/// All of the `rejected` elements, or about a thousand drawn evenly from them.
+/// Returns all of the `rejected` elements, or about a thousand drawn evenly from them.
 std::vector<Sample> sample_rejected(const Pair& pair, uint64_t rejected);
 
 }  // namespace twinproof::compare

@@ -1,4 +1,3 @@
-// Tables, as programs write them and as spreadsheets save them again.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -98,7 +97,7 @@ Json log_of(Json columns) {
 Json read_table(std::string_view text, Format format) {
   if (const size_t at = text.find('\0'); at != std::string_view::npos)
     throw Error(fmt::format("this is no table: byte {} is NUL", at));
-  if (text.ends_with('\x1A')) text.remove_suffix(1);  // the end of a file under DOS
+  if (text.ends_with('\x1A')) text.remove_suffix(1);  // DOS ends a file with this.
   auto [lines, separator] = cells_of(text, format);
   while (!lines.empty() && lines.back().is_empty()) lines.pop_back();
   if (lines.empty()) throw Error("the file is empty");

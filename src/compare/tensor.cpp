@@ -15,7 +15,7 @@
 namespace twinproof::compare {
 namespace {
 
-/// For each ElementType, its other names, without their underscores.
+/// The other names of each ElementType, without their underscores.
 constexpr std::array kOtherTypeNames = {"f64 float64 double",
                                         "f32 float32 float",
                                         "f16 float16 half",

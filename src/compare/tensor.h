@@ -1,4 +1,3 @@
-// Elements in memory or in a mapped file, in any order.
 #pragma once
 
 #include <memory>
@@ -20,7 +19,7 @@ struct Tensor {
   const std::byte* data = nullptr;
   ElementType type = ElementType::kFp64;
   Shape shape;
-  Shape strides;  // in bytes
+  Shape strides;  // These count bytes.
   bool is_big_endian = false;
   bool is_complex = false;  // The last axis, of two, holds the real and the imaginary part.
   std::shared_ptr<const void> owner;
@@ -30,33 +29,32 @@ struct Tensor {
 
   int64_t count() const;
   int element_bytes() const { return numeric::info_of(type).bytes; }
-  /// Those with more than one element.
   std::vector<size_t> long_axes() const;
 
   Tensor slice(size_t axis, int64_t first, int64_t length) const;
   /// Axis i of the result is axis order[i] of this one. Axes of one element may be left out.
   Tensor permuted(const std::vector<size_t>& order) const;
-  /// The same elements in the same order, in as few axes as can be, but at least one.
+  /// Returns the same elements in the same order, in as few axes as can be, but at least one.
   Tensor merged() const;
 
-  /// `length` elements from `first` on, packed and little-endian: where they are, or else in `scratch`.
+  /// Returns `length` elements from `first` on, packed and little-endian, in place or else in `scratch`.
   const std::byte* packed(int64_t first, int length, std::byte* scratch) const;
   long double at(int64_t index) const;
-  /// With as many digits as tell it from its neighbours.
+  /// Prints an element with enough digits to tell it from the neighbouring values of its type.
   std::string show(int64_t index) const;
 };
 
-/// The bytes of a packed tensor. Throws for too many axes, a negative extent, or more than 2^62 bytes.
+/// Returns the size of a packed tensor. Throws for too many axes, a negative extent, or more than 2^62 bytes.
 int64_t packed_bytes(ElementType type, const Shape& shape);
 
 void coordinates_of(int64_t index, const Shape& shape, Shape& coordinates);
 
-/// "[2, 3]"
+/// Returns a text such as "[2, 3]".
 std::string bracketed(const Shape& numbers);
 
-/// Our names, and those of NumPy, PyTorch, safetensors and hipDNN, in either case.
+/// Accepts our names, and those of NumPy, PyTorch, safetensors and hipDNN, in upper or lower case.
 std::optional<ElementType> find_element_type(std::string_view name);
-/// Throws, listing ours.
+/// Throws for an unknown name, listing ours.
 ElementType parse_element_type(std::string_view name);
 
 }  // namespace twinproof::compare

@@ -1,4 +1,4 @@
-// Readers of files that hold tensors. They check every size against the file before they touch an element,
+// These read files that hold tensors. They check every size against the file before they touch an element,
 // and copy none to the heap. Their errors leave it to the caller to name the file.
 #pragma once
 
@@ -14,12 +14,11 @@ constexpr size_t kLongestNpyHeader = size_t{8} << 20;
 /// The safetensors library has the same limit.
 constexpr size_t kLongestSafetensorsHeader = 100'000'000;
 
-/// A value in a file of several.
 struct Member {
   /// A tensor is loaded when wanted, so that only one of an archive is unpacked at a time. This is empty for
   /// a value that holds no number.
   std::function<Tensor()> load;
-  /// Such a value, as Python would print it.
+  /// A value that holds no number, as Python would print it.
   std::string text = {};
   /// Its elements are the powers of two by which a block format multiplies other values.
   bool is_scale = false;
@@ -31,12 +30,12 @@ using TensorSet = std::map<std::string, Member>;
 Tensor read_npy(const MappedBytes& file, std::optional<ElementType> type);
 TensorSet read_npz(const MappedBytes& file, std::optional<ElementType> type);
 TensorSet read_safetensors(const MappedBytes& file);
-/// A file of torch.save. A value's name is its path, joined by dots, so that of a lone tensor is empty.
+/// Reads a file of torch.save. A value's name is its path, joined by dots, so that of a lone tensor is empty.
 TensorSet read_pt(const MappedBytes& file);
-/// `reading` has a type.
+/// `reading` must have a type.
 Tensor read_raw(const MappedBytes& file, const Reading& reading);
 
-/// The packed tensor that starts at byte `offset`, which must end where the file does.
+/// Returns the packed tensor that starts at byte `offset`, which must end where the file does.
 Tensor tensor_to_end(const MappedBytes& file, size_t offset, ElementType type, const Shape& shape);
 
 }  // namespace twinproof::compare

@@ -85,7 +85,7 @@ void ToleranceWords::set(std::string_view word, std::string_view value) {
   } else if (word == "ulp") {
     given_.ulps = whole(0);
   } else if (word == "places") {
-    places_ = static_cast<int>(std::min<uint64_t>(whole(0), 400));  // no double is that small
+    places_ = static_cast<int>(std::min<uint64_t>(whole(0), 400));  // No double is that small.
   } else if (word == "terms") {
     given_.terms = whole(1);
     has_terms_ = true;

@@ -12,12 +12,11 @@
 namespace twinproof::compare {
 namespace {
 
-/// Where the walk is.
 struct Place {
-  Judge::Name name;   // its key is the nearest member name; in a vmaf log, the metric's
-  std::string group;  // values that are judged together: the pointer with * for each index, or the metric
-  std::string label;  // in a vmaf log: "frame 3" or "the pooled mean"
-  Shape lengths;      // of the lists above
+  Judge::Name name;   // Its key is the nearest member's name, or the metric's in a vmaf log.
+  std::string group;  // A group is judged together. This is the pointer with * for each index, or the metric.
+  std::string label;  // In a vmaf log, this is "frame 3" or "the pooled mean".
+  Shape lengths;      // These are the lengths of the enclosing lists.
   bool is_pooled = false;
 
   Place member(const std::string& key) const {
@@ -39,12 +38,11 @@ struct Place {
   }
 };
 
-/// What one key holds, on both sides together.
 struct Contents {
   std::string name;
   bool is_listed = false;
   uint64_t floats = 0;
-  /// These count pairs. Those of `values` are anything but the same null, NaN or infinity twice.
+  /// These count pairs. `values` counts all but those that hold the same null, NaN or infinity twice.
   uint64_t values = 0;
   uint64_t nulls = 0;
   uint64_t plus_infinities = 0;
@@ -54,7 +52,7 @@ struct Contents {
     if (pairs == 0) name = place.name.key;
     is_listed = is_listed || !place.lengths.empty();
     floats += expected.is_number_float() || actual.is_number_float() ? 1 : 0;
-    // What is pooled from a log's frames neither condemns nor saves them.
+    // Values pooled from a log's frames do not count for or against those frames.
     if (place.is_pooled && is_listed) return;
     ++pairs;
     if (!is_special(expected) || expected != actual) {
@@ -252,11 +250,11 @@ class Walk {
 
   Judge& judge_;
   std::map<std::tuple<std::string, bool, int, Judge::Bounds>, Group> groups_;
-  std::vector<Group*> order_;                 // as they were met
-  std::map<std::string, Contents> contents_;  // by Place::group
+  std::vector<Group*> order_;                 // These are in the order in which they were met.
+  std::map<std::string, Contents> contents_;  // The key is Place::group.
   std::set<std::string> misshapen_;
   uint64_t exact_fractions_ = 0;
-  uint64_t long_fractions_ = 0;  // of those, the ones with more than six decimals
+  uint64_t long_fractions_ = 0;  // Of those, these have more than six decimals.
 };
 
 }  // namespace

@@ -1,4 +1,3 @@
-// What the rejected elements hold.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,7 +20,7 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-/// `figure` of each sample, where that is finite.
+/// Returns the median of `figure` over the samples for which it is finite.
 template <class Figure>
 double median_of(const std::vector<Sample>& samples, Figure figure) {
   std::vector<double> values;
@@ -35,7 +34,7 @@ double typical_error(const Evidence& evidence) {
   return median_of(evidence.samples, [](const Sample& sample) { return sample.error; });
 }
 
-/// Up to a thousand values, spread by the golden ratio so that no period of the data hides any.
+/// Returns up to a thousand values, spread by the golden ratio so that no period of the data hides any.
 std::vector<double> some_values(const Tensor& tensor) {
   const int64_t count = tensor.count();
   std::vector<double> values(std::min<int64_t>(count, 1000));
@@ -47,12 +46,12 @@ std::vector<double> some_values(const Tensor& tensor) {
   return values;
 }
 
-/// Samples that must fit before a fit means anything: types of few values agree by chance.
+/// Returns how many samples must fit before a fit means anything, since types of few values agree by chance.
 size_t least_witnesses(const Pair& pair) {
   return numeric::info_of(pair.grid()).is_float() && pair.actual().element_bytes() > 1 ? 2 : 8;
 }
 
-/// Zero, or what memset or a debugger's fill leaves.
+/// Returns whether the element is zero, or what memset or a debugger's fill leaves.
 bool is_fill(const Tensor& tensor, int64_t index) {
   std::array<std::byte, 8> scratch{};
   const std::byte* bytes = tensor.packed(index, 1, scratch.data());
@@ -72,7 +71,7 @@ std::optional<Pattern> never_written(const Evidence& evidence) {
   const bool is_marker = std::isnan(first.actual) || is_fill(actual, first.index);
   const bool varies =
       std::ranges::any_of(evidence.samples, [&](const Sample& s) { return s.expected != first.expected; });
-  // How likely one wrong value is to be this one anyway.
+  // This estimates how likely one wrong value is to be this one anyway.
   const std::vector<double> usual = some_values(evidence.pair.expected());
   const double chance =
       static_cast<double>(std::ranges::count_if(usual, is_it)) / static_cast<double>(usual.size()) +
@@ -144,7 +143,7 @@ std::optional<Pattern> scale_or_offset(const Evidence& evidence) {
   return best;
 }
 
-/// Whether two rearrangements of a pair's tensors agree, to well within the errors that are to be explained.
+/// Returns whether two rearrangements of a pair's tensors agree far better than the pair does.
 bool agree(const Evidence& evidence, const Tensor& expected, const Tensor& actual) {
   const Pair& pair = evidence.pair;
   const bool converts = pair.expected().type != pair.actual().type;
@@ -157,7 +156,7 @@ bool agree(const Evidence& evidence, const Tensor& expected, const Tensor& actua
 std::optional<Pattern> shifted(const Evidence& evidence) {
   const Tensor& expected = evidence.pair.expected();
   std::vector<size_t> axes = expected.long_axes();
-  std::ranges::reverse(axes);  // a shift by one element is the likeliest
+  std::ranges::reverse(axes);  // A shift by one element is the likeliest.
   const double typical = typical_error(evidence);
   Shape at;
   for (const size_t axis : axes) {
@@ -212,8 +211,8 @@ std::optional<Pattern> other_layout(const Evidence& evidence) {
   return std::nullopt;
 }
 
-/// What rounding can do to a result of `type`: a few steps of each value, or of a typical one where terms
-/// cancel. Narrow types are summed in a wider one and rounded once, so they get fewer.
+/// Returns what rounding can do to a result of `type`: a few steps of each value, or of a typical one where
+/// terms cancel. Narrow types are summed in a wider one and rounded once, so they get fewer.
 Tolerance rounding_of(ElementType type, const Pair& pair) {
   const numeric::ElementInfo& info = numeric::info_of(type);
   if (!info.is_float() || info.bytes == 1) return {.ulps = 1};

@@ -1,4 +1,4 @@
-// The XML log of vmaf. Anything unknown in it is an error: left out, it would agree with everything.
+// This reads vmaf's XML log. Anything unknown in it is an error: left out, it would agree with everything.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,7 +18,6 @@ Error unknown_node(const pugi::xml_node& node) {
                                  what, node.offset_debug())));
 }
 
-/// The attributes of an element that has no content.
 Json attributes_of(const pugi::xml_node& node, std::string_view name) {
   if (node.name() != name) throw unknown_node(node);
   if (!node.first_child().empty()) throw unknown_node(node.first_child());
@@ -71,14 +70,14 @@ Json read_vmaf_xml(std::string_view text) {
   for (const pugi::xml_node& node : root.children()) {
     const std::string name = node.name();
     if (log.contains(name)) throw unknown_node(node);
-    if (name == "fyi") continue;  // the speed
+    if (name == "fyi") continue;  // This holds only the speed.
     log[name] = name == "frames" ? frames_of(node)
                 : name == "pooled_metrics"
                     ? pooled_of(node)
                     : attributes_of(node, name == "params" ? "params" : "aggregate_metrics");
   }
   if (!log.contains("frames")) throw Error("this is no vmaf log: it has no <frames>");
-  // With no frame, this is what `is_vmaf_log` knows it by.
+  // `is_vmaf_log` knows a log with no frame by this member.
   if (log["frames"].empty()) log.emplace("pooled_metrics", Json::object());
   return log;
 }

@@ -1,4 +1,4 @@
-// What a value's name says of how much its agreement proves.
+// These tell from a value's name how much its agreement proves.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,10 @@ enum class Worth : uint8_t {
 
 Worth worth_of(std::string_view name, bool is_lone_integer_or_text);
 
-/// Whether a list of this name is empty when all is well, as `errors` is.
+/// Returns whether a list of this name is empty when all is well, as `errors` is.
 bool is_rightly_empty(std::string_view name);
 
-/// Whether a score of this name is in decibels, and so infinite for a perfect copy.
+/// Returns whether a score of this name is in decibels, and so infinite for a perfect copy.
 bool is_rightly_infinite(std::string_view name);
 
 }  // namespace twinproof::compare

@@ -1,4 +1,3 @@
-// hipDNN's names for the element types.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,3 @@
-// Typed access to one JSON object of a graph.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -14,7 +13,7 @@ namespace twinproof::graph {
 /// type, and for an absent one unless it has a fallback.
 class Fields {
  public:
-  /// `place` is such as "nodes[1].inputs", or empty for the graph itself.
+  /// `place` is a text such as "nodes[1].inputs", or is empty for the graph itself.
   Fields(const nlohmann::json& object, std::string place);
 
   const std::string& place() const { return place_; }
@@ -23,7 +22,7 @@ class Fields {
 
   bool has(const std::string& key) const;
   bool has_list(const std::string& key) const;
-  /// Present, and neither false nor zero.
+  /// Returns whether the key is present, and neither false nor zero.
   bool is_set(const std::string& key) const;
 
   bool flag(const std::string& key) const;

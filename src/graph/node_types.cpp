@@ -11,7 +11,7 @@
 namespace twinproof::graph {
 namespace {
 
-/// Of a stride, a dilation, a padding or a pooling window.
+/// This limits a stride, a dilation, a padding or a pooling window.
 constexpr int64_t kLargestStep = int64_t{1} << 31;
 
 [[noreturn]] void invalid(std::string reason) { throw Objection{&Graph::invalid, std::move(reason)}; }
@@ -25,7 +25,6 @@ double single(const Fields& fields, const std::string& key, double fallback) {
   return fields.has(key) ? codec.decode(codec.encode(fields.number(key))) : fallback;
 }
 
-/// The position of a mode's name among `names`.
 template <class Mode>
 Mode mode_named(const Fields& fields, const std::string& key, std::initializer_list<std::string_view> names) {
   const std::string name = fields.text(key);
@@ -94,7 +93,7 @@ Windows read_windows(const Fields& fields, const Dims& x, Dims size, Dims dilati
           per_spatial_axis(fields, "pre_padding", x, 0), per_spatial_axis(fields, "post_padding", x, 0)};
 }
 
-/// The dimensions of the result when `windows` slide over x.
+/// Returns the dimensions of the result when `windows` slide over x.
 Dims slid_over(const Dims& x, int64_t channels, const Windows& windows) {
   Dims y = {x[0], channels};
   for (size_t axis = 0; axis < windows.size.size(); ++axis) {
@@ -212,7 +211,7 @@ Operation read_attention(const NodeReading& n) {
   return attention;
 }
 
-/// The first of the trailing axes of x that layernorm or RMSNorm normalises.
+/// Returns the first of the trailing axes of x that layernorm or RMSNorm normalises.
 size_t first_normalised_axis(const NodeReading& n, Normalization::Kind kind) {
   const Dims& x = n.dims("x");
   if (kind == Normalization::Kind::kLayer) {
@@ -230,7 +229,7 @@ size_t first_normalised_axis(const NodeReading& n, Normalization::Kind kind) {
   return first;
 }
 
-/// As `expect`, but the port may leave out 1s at the front, or else at the back.
+/// Checks as `expect` does, but the port may leave out 1s at the front, or else at the back.
 void expect_without_ones(const NodeReading& n, const std::string& port, const Dims& expected, bool at_front) {
   if (!n.has(port)) return;
   Dims dims = n.dims(port);

@@ -1,4 +1,4 @@
-// What a node computes, with its attributes. docs/operations.md gives the ports and the formulas.
+// An Operation is what a node computes, with its attributes. docs/operations.md has the ports and formulas.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ struct Pointwise {
   double lower_clip = 0;
   double upper_clip = std::numeric_limits<double>::infinity();
   double lower_slope = 0;
-  /// swish_beta, elu_alpha or softplus_beta, whichever the mode has.
+  /// This is swish_beta, elu_alpha or softplus_beta, whichever the mode has.
   double factor = 1;
 
   int operands() const {
@@ -38,7 +38,7 @@ struct Pointwise {
   }
 };
 
-/// Where a filter or a pooling window lies: one entry for each spatial dimension.
+/// The placement of a filter or a pooling window, with one number for each spatial dimension.
 struct Windows {
   Dims size;
   Dims stride;
@@ -72,7 +72,7 @@ struct Normalization {
 
   Kind kind = Kind::kBatch;
   Pass pass = Pass::kForward;
-  /// At the rank of x: the shape of the statistics, and that of scale and bias.
+  /// The shape of the statistics, and that of scale and bias, both at the rank of x.
   Dims statistics;
   Dims parameters;
 };
@@ -88,7 +88,7 @@ struct Pooling {
 
   Mode mode = Mode::kMax;
   Windows windows;
-  /// For kMax: padding is zero, rather than −∞.
+  /// If this is set, kMax pads with zero rather than −∞.
   bool pads_with_zero = false;
 };
 

@@ -1,4 +1,4 @@
-// Every pointwise mode: its enumerator, hipDNN's name, and how many operands it takes.
+// This lists every pointwise mode: its enumerator, hipDNN's name, and how many operands it takes.
 TWINPROOF_POINTWISE(kIdentity, "identity", 1)
 TWINPROOF_POINTWISE(kAbs, "abs", 1)
 TWINPROOF_POINTWISE(kNeg, "neg", 1)

@@ -25,7 +25,7 @@ bool has_word(std::string_view words, const std::string& word) {
   return std::ranges::count(host::split(words, ' '), word) > 0;
 }
 
-/// Keeps the first of each kind.
+/// Keeps the first objection of each kind.
 void note(Graph& graph, const std::string& place, const Objection& objection) {
   std::string& kept = graph.*objection.kind;
   if (kept.empty()) kept = fmt::format("{}: {}", place, objection.reason);
@@ -132,7 +132,7 @@ Node read_node(const Fields& fields, Graph& graph) {
   if (fields.has("inputs") || fields.has("outputs")) {
     node.inputs = read_ports(fields.object("inputs"), graph);
     node.outputs = read_ports(fields.object("outputs"), graph);
-  } else {  // reduction and pooling keep their ports on the node
+  } else {  // Reduction and pooling keep their ports on the node.
     for (const auto& port : read_ports(fields, graph))
       (has_word("out y index dx output", port.first) ? node.outputs : node.inputs).insert(port);
   }
@@ -153,7 +153,7 @@ Node read_node(const Fields& fields, Graph& graph) {
   return node;
 }
 
-/// Each node after the writers of its inputs, and otherwise in the order of the file.
+/// Puts each node after the writers of its inputs, and otherwise keeps the order of the file.
 std::vector<Node> in_running_order(std::vector<Node> nodes) {
   std::map<Uid, size_t> writers;
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -187,7 +187,7 @@ std::vector<Node> in_running_order(std::vector<Node> nodes) {
   throw Error(fmt::format("the nodes form a cycle, so nodes[{}] can never run", stuck - awaited.begin()));
 }
 
-/// Whether each axis steps over all that the axes with smaller strides cover.
+/// Returns whether each axis steps over all that the axes with smaller strides cover.
 bool elements_are_apart(const Tensor& tensor) {
   std::multimap<int64_t, int64_t> sizes;
   for (size_t axis = 0; axis < tensor.dims.size(); ++axis) {

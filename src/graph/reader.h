@@ -1,4 +1,3 @@
-// From hipDNN's JSON to a Graph.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -11,11 +10,11 @@ namespace twinproof::graph {
 
 /// Throws Error, naming the tensor or node, for what is no graph at all: a missing key, a value of the wrong
 /// type, dimensions that overflow, an unknown or repeated uid, a tensor with two writers, a cycle, a runtime
-/// scalar with a baked value. A graph whose shapes or attributes disagree is returned, as `invalid`. Nothing
-/// is allocated by the size of a tensor.
+/// scalar with a fixed value. A graph whose shapes or attributes disagree is returned, as `invalid`. No
+/// allocation grows with the size of a tensor.
 Graph read_graph(const nlohmann::json& root);
 
-/// The places of the keys that `read_graph` would ignore and the format does not name, such as
+/// Returns the places of the keys that `read_graph` would ignore and the format does not name, such as
 /// "tensors[2].stride".
 std::vector<std::string> unknown_keys(const nlohmann::json& root);
 

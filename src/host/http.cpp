@@ -15,7 +15,7 @@
 namespace twinproof::host {
 namespace {
 
-constexpr long kHttpPatienceSeconds = 30;  // for a connection, and for the next byte
+constexpr long kHttpPatienceSeconds = 30;  // This limits the wait for a connection, and for the next byte.
 constexpr long kMostRedirects = 10;
 constexpr size_t kMostKeptBytes = 1 << 16;
 
@@ -48,7 +48,7 @@ struct HttpExchange {
   static size_t on_header(char* data, size_t /*one*/, size_t count, void* self) noexcept {
     return guarded(self, 0, [&](HttpExchange& e) {
       const std::string_view line(data, count);
-      if (line.starts_with("HTTP/")) {  // again after a redirect or a "100 Continue"
+      if (line.starts_with("HTTP/")) {  // A new status line follows a redirect or a "100 Continue".
         e.response = {.status = parse_number<int>(line.substr(line.find(' ') + 1, 3)).value_or(0)};
       } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
         e.response.headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));

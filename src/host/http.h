@@ -12,7 +12,7 @@ namespace twinproof::host {
 struct HttpRequest {
   std::string method = "GET";
   std::string url;
-  /// Each as "Name: value".
+  /// Each has the form "Name: value".
   std::vector<std::string> headers;
 
   /// With `aws_region` these sign the request for S3; without, they are sent as basic authentication.
@@ -22,29 +22,29 @@ struct HttpRequest {
 
   bool follows_redirects = true;
   bool checks_certificate = true;
-  std::string certificate_file;  // empty for the system's
+  std::string certificate_file;  // If this is empty, the system's certificates apply.
 
-  /// For PUT and POST: fills a buffer with the body from an offset on, and returns how much it gave.
+  /// For PUT and POST, this fills a buffer with the body from an offset on, and returns how much it gave.
   std::function<size_t(uint64_t, std::span<char>)> body;
   uint64_t body_size = 0;
 
-  /// Gets the status and the body of a success as it comes.
+  /// This is given the status and the body of a successful response as it arrives.
   std::function<void(int, std::string_view)> receive;
 };
 
 struct HttpResponse {
-  /// 0 if no complete answer came; `failure` then says why, without the URL.
+  /// The status is 0 if no complete answer came. `failure` then says why, without the URL.
   int status = 0;
   std::string failure;
   /// The same request would fail again, as with a bad certificate.
   bool is_lasting = false;
-  /// By their names in lower case.
+  /// The keys are the headers' names in lower case.
   std::map<std::string, std::string> headers;
-  /// The start of what did not go to `receive`.
+  /// The start of the body, if that did not go to `receive`.
   std::string body;
 
   bool succeeded() const { return status / 100 == 2; }
-  /// Empty if it is absent.
+  /// Returns an empty text if the header is absent.
   std::string header(const std::string& name) const;
 };
 
@@ -58,8 +58,8 @@ class HttpClient {
   HttpClient& operator=(const HttpClient&) = delete;
   ~HttpClient();
 
-  /// The body at an http or https URL, after any redirects. Throws with the reason, which does not repeat the
-  /// URL, for an error status, a transfer that stalls or is cut short, or a body of more than `most_bytes`.
+  /// Returns the body at an http or https URL, after any redirects. Throws, without repeating the URL, for an
+  /// error status, a transfer that stalls or is cut short, or a body of more than `most_bytes`.
   std::string get(const std::string& url, size_t most_bytes);
 
   /// Throws only what the request's own functions throw, and for a header with a line break.

@@ -56,7 +56,7 @@ void make_shared_folder(const fs::path& folder) {
     ::fchmod(Descriptor::open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW).get(), mode);
 }
 
-/// It has its mode before it has its name, where the file system allows. Returns 0 or an errno value.
+/// The file has its mode before it has its name, where the file system allows. Returns 0 or an errno value.
 int make_lock_file(const fs::path& file, mode_t mode) {
   std::string passing = file.parent_path() / ".twinproof-XXXXXX";
   const Descriptor made(::mkostemp(passing.data(), O_CLOEXEC));
@@ -71,7 +71,7 @@ int make_lock_file(const fs::path& file, mode_t mode) {
   return 0;
 }
 
-/// It opens for writing where possible, since NFS needs that. It never gives O_CREAT, which Linux refuses for
+/// Opens for writing where possible, since NFS needs that. It never gives O_CREAT, which Linux refuses for
 /// another user's file in a sticky folder (fs.protected_regular). Returns -1, with errno set, if it fails.
 int open_existing(const fs::path& file, int flags) {
   const int fd = ::open(file.c_str(), O_RDWR | flags);

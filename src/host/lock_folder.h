@@ -1,4 +1,4 @@
-// The files of a lock folder, which every user of the machine may be able to write to.
+// These handle the files of a lock folder, which every user of the machine may be able to write to.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,7 @@ namespace twinproof::host {
 /// the umask. Throws for a link that another user could have planted.
 Descriptor open_lock_file(const std::filesystem::path& file);
 
-/// What a holder leaves beside a lock file. The lock itself is only ever the flock: the note names the
+/// A holder leaves this note beside a lock file. The lock itself is only ever the flock: the note names the
 /// holder, and lets that holder's commands recognise it.
 struct HolderNote {
   std::string token;
@@ -24,7 +24,7 @@ struct HolderNote {
 /// Returns the note's path. It does what permissions allow, since the lock works without its note.
 std::filesystem::path write_note(const std::filesystem::path& file, const HolderNote& note);
 
-/// The newest first. There may be several, since only its owner can remove the note of a killed holder.
+/// The newest note comes first. There may be several, since only its owner can remove a killed holder's.
 std::vector<HolderNote> read_notes(const std::filesystem::path& file);
 
 }  // namespace twinproof::host

@@ -53,7 +53,7 @@ ProcessorUse ProcessorUse::now() {
 // Linux keeps no total of the waits of a process and its descendants, so this takes the least of three
 // bounds.
 double seconds_waited(const ProcessorUse& before, const ProcessorUse& after, double seconds) {
-  constexpr double kTimeSlice = 0.003;  // about how long a task runs before it has to give way
+  constexpr double kTimeSlice = 0.003;  // A task runs for about this long before it has to give way.
   const double worked = after.children - before.children;
   const int others = std::max(before.others, after.others);
   const bool is_parallel = worked > seconds;

@@ -8,13 +8,13 @@
 
 namespace twinproof::host {
 
-/// Read-only bytes that take no heap: a file's pages. Copies share them.
+/// A MappedFile shows a file's pages as read-only bytes, which take no heap. Copies share them.
 class MappedFile {
  public:
   /// A pipe is read to its end, into a temporary file.
   static MappedFile open(const std::filesystem::path& path);
 
-  /// What `read` delivers until it returns 0, in a temporary file that has no name.
+  /// Keeps what `read` delivers, until it returns 0, in a temporary file that has no name.
   static MappedFile spool(const std::function<size_t(std::span<char>)>& read);
 
   std::string_view bytes() const { return {static_cast<const char*>(pages_.get()), size_}; }

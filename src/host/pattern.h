@@ -12,10 +12,10 @@ namespace twinproof::host {
 /// the stack.
 class Pattern {
  public:
-  /// Throws with the reason if `text` is none.
+  /// Throws with the reason if `text` is not a valid expression.
   explicit Pattern(std::string_view text);
 
-  /// The first match, and then each of its groups. None also if it takes a million steps to find.
+  /// Returns the first match, and then each of its groups. A search that takes a million steps finds nothing.
   std::optional<std::vector<std::string>> search(std::string_view text) const;
 
  private:

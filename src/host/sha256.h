@@ -5,7 +5,7 @@
 
 namespace twinproof::host {
 
-/// In lower-case hexadecimal, as sha256sum prints it.
+/// Returns the hash in lower-case hexadecimal, as sha256sum prints it.
 std::string sha256(std::string_view bytes);
 
 }  // namespace twinproof::host

@@ -1,4 +1,3 @@
-// One comparison by itself, as `twinproof compare` and the C++ API tell it.
 #pragma once
 
 #include <string>
@@ -7,7 +6,7 @@
 
 namespace twinproof::report {
 
-/// The findings, the warnings, and the verdict on the last line.
+/// Returns the findings, the warnings, and the verdict on the last line.
 std::string terminal(const compare::Comparison& comparison, bool colour);
 
 constexpr int kComparisonVersion = 1;

@@ -30,7 +30,7 @@ bool is_entry_name(const fs::path& name) {
          std::ranges::none_of(kReportFiles, [&](const ReportFile& file) { return row == file.name; });
 }
 
-/// The outputs that the folder's result names, and the copy that a repeat leaves of each when it differs.
+/// Returns the outputs that the folder's result names, and the copies that a differing repeat leaves.
 std::vector<std::string> recorded_outputs(const fs::path& folder) {
   std::vector<EntryResult> entries;
   try {
@@ -117,8 +117,8 @@ void clear_entry_folder(const fs::path& out, const fs::path& name, const std::ve
   const fs::path folder = out / name;
   if (type_of(folder / kLogFile) == fs::file_type::not_found && !is_folder_of_an_entry(folder)) return;
   const std::vector<std::string> recorded = recorded_outputs(folder);
-  // The result goes first, so that --resume never finds one without its files, and the log last, since it
-  // shows whose the files are.
+  // The result is removed first, so that --resume never finds one without its files. The log is removed last,
+  // since it shows whose the files are.
   fs::remove(folder / kEntryFile);
   for (const std::string& output : recorded) fs::remove_all(folder / output);
   for (const std::string& output : outputs) fs::remove_all(folder / output);

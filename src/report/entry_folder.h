@@ -1,4 +1,4 @@
-// The folder of one entry, such as "vif/cuda", inside a result folder.
+// These look after the folder of one entry, such as "vif/cuda", inside a result folder.
 #pragma once
 
 #include <filesystem>
@@ -7,19 +7,19 @@
 
 namespace twinproof::report {
 
-/// Throws if the entry's files could not be written there without harm: `name` is none that we give, a step
-/// of it is a link or a file, or somebody else's file has the name of the log, the result or one of
-/// `outputs`.
+/// Throws if the entry's files could not be written there without harm: `name` is not one that twinproof
+/// gives, a part of its path is a link or a file, or somebody else's file has the name of the log, the result
+/// or one of `outputs`.
 void check_entry_folder(const std::filesystem::path& out, const std::filesystem::path& name,
                         const std::vector<std::string>& outputs = {});
 
-/// Checks it, and removes what an earlier run wrote there, which must not pass for this run's: the log, the
-/// result, the outputs that it names, `outputs`, and a test's tensors. The folder goes too if that empties
-/// it.
+/// Checks the folder, and removes what an earlier run wrote there, which must not pass for this run's: the
+/// log, the result, the outputs that it names, `outputs`, and a test's tensors. The folder goes too if that
+/// empties it.
 void clear_entry_folder(const std::filesystem::path& out, const std::filesystem::path& name,
                         const std::vector<std::string>& outputs = {});
 
-/// Clears it, and copies the folder of that name from the result folder `from`, if that has one.
+/// Clears the folder, and copies the one of that name from the result folder `from`, if that has one.
 void copy_entry_folder(const std::filesystem::path& from, const std::filesystem::path& out,
                        const std::filesystem::path& name);
 

@@ -1,4 +1,5 @@
-// The reports, one source file each.
+// Each report is a function from a RunResult (results.h) to text, in a source file of its own. write_reports
+// (result_folder.h) calls those in kReportFiles, and they take their sentences from wording.h.
 #pragma once
 
 #include <filesystem>
@@ -17,7 +18,7 @@ std::string host_text(const RunResult& run);
 std::string junit(const RunResult& run);
 std::string html(const RunResult& run);
 
-/// results.json, and its reader, which throws for a file of a later version. docs/results.md has the format.
+/// The version of results.json, whose reader throws for a later one. docs/results.md has the format.
 constexpr int kResultsVersion = 1;
 std::string json(const RunResult& run);
 RunResult parse_json(std::string_view text);
@@ -26,23 +27,22 @@ RunResult parse_json(std::string_view text);
 void mask_secrets(EntryResult& entry, const host::Secrets& secrets);
 void mask_secrets(RunResult& run, const host::Secrets& secrets);
 
-/// Every report that a result folder holds, with its file's name.
 struct ReportFile {
   const char* name;
   std::string (*write)(const RunResult&);
 };
 
 constexpr const char* kResultsFile = "results.json";
-/// In an entry's folder: its result in the same format, written as soon as it is known.
+/// This file in an entry's folder gets its result, in the same format, as soon as that is known.
 constexpr const char* kEntryFile = "result.json";
 inline constexpr ReportFile kReportFiles[] = {{"host.txt", host_text}, {"summary.md", markdown},
                                               {"summary.tsv", tsv},    {"junit.xml", junit},
                                               {"report.html", html},   {kResultsFile, json}};
 
-/// `text` for a cell or a paragraph of GitHub's Markdown, in which it stays text.
+/// Escapes `text` so that it stays text in a cell or a paragraph of GitHub's Markdown.
 std::string escape_markdown(std::string_view text);
 
-/// Left-aligned columns, two spaces apart; the first row is the heading.
+/// Lays out left-aligned columns, two spaces apart, under the heading that comes first.
 std::string columns(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace twinproof::report

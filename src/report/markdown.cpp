@@ -23,7 +23,7 @@ std::string escape_markdown(std::string_view text) {
         (letter == '_' && !inside_word))
       result += '\\';
     result += letter;
-    if (letter == '@') result += "&#8203;";  // or pasting the summary would notify somebody
+    if (letter == '@') result += "&#8203;";  // Pasting the summary must notify nobody.
   }
   return result;
 }

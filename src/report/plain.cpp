@@ -1,4 +1,3 @@
-// summary.tsv and host.txt.
 #include <fmt/format.h>
 
 #include "host/text.h"

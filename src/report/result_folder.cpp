@@ -42,13 +42,13 @@ bool is_our_stream(const fs::path& file) {
 
 bool holds_entries(const fs::path& row) { return std::ranges::any_of(items_in(row), is_folder_of_an_entry); }
 
-/// Whether a ledger's entry, a bundle's test or a Slurm job has left its files there.
+/// Returns whether a ledger's entry, a bundle's test or a Slurm job has left its files there.
 bool holds_work(const fs::path& out) {
   return std::ranges::any_of(items_in(out / ""), holds_entries) ||
          std::ranges::any_of(items_in(ResultFolder::jobs_of(out)), is_folder_of_a_job);
 }
 
-/// Whether `item` may be in a folder that is not yet known to be ours.
+/// Returns whether `item` may be in a folder that is not yet known to be ours.
 bool belongs(const fs::path& item) {
   const std::string name = item.filename();
   const fs::path out = item.parent_path();

@@ -1,4 +1,4 @@
-// The folder that a run leaves behind, and what it records of the machine.
+// These look after the folder that a run leaves behind, and record the machine in it.
 #pragma once
 
 #include <filesystem>
@@ -10,31 +10,30 @@
 
 namespace twinproof::report {
 
-/// For one run at a time: with no earlier report in it, and with a scratch folder that goes with this.
-/// Nothing in it that somebody else wrote is deleted or replaced; report/entry_folder.h does the same for the
-/// folders of its entries.
+/// A ResultFolder belongs to one run at a time. It starts with no earlier report, and its scratch folder
+/// lasts as long as this object. Nothing in it that somebody else wrote is deleted or replaced;
+/// entry_folder.h does the same for the folders of its entries.
 class ResultFolder {
  public:
-  /// What becomes of the records of earlier Slurm jobs, which a run that writes the entries itself outdates.
+  /// Says what becomes of earlier Slurm jobs' records, which a run that writes the entries itself outdates.
   enum class Jobs : uint8_t { kDiscard, kKeep };
 
-  /// Throws, with nothing touched, if it is a folder of others' files or if another run has it.
+  /// Throws, with nothing touched, if `out` is a folder of others' files or if another run has it.
   explicit ResultFolder(const std::filesystem::path& out, Jobs jobs = Jobs::kDiscard);
   ResultFolder(const ResultFolder&) = delete;
   ResultFolder& operator=(const ResultFolder&) = delete;
   ~ResultFolder();
 
-  /// Whether twinproof has written results there. For most other folders it costs three system calls.
+  /// Returns whether twinproof has written results there. For most other folders it costs three system calls.
   static bool is_ours(const std::filesystem::path& folder);
   /// Throws as the constructor would for others' files, and writes nothing.
   static void check(const std::filesystem::path& out);
-  /// Removes the records of Slurm jobs.
   static void discard_jobs(const std::filesystem::path& out);
 
   static std::filesystem::path scratch_of(const std::filesystem::path& out) { return out / ".scratch"; }
   static std::filesystem::path jobs_of(const std::filesystem::path& out) { return out / ".slurm"; }
 
-  /// "<UTC time>-<commit>", the commit being that of the checkout which holds `source`.
+  /// Returns "<UTC time>-<commit>", with the commit of the checkout that holds `source`.
   static std::string name_for(const std::filesystem::path& source);
   /// Makes a folder of that name under `parent`, with a number added if there already is one.
   static std::filesystem::path make(const std::filesystem::path& parent, const std::string& name);
@@ -44,7 +43,7 @@ class ResultFolder {
   host::FileLock lock_;
 };
 
-/// This machine now, the checkout that holds `source`, and the command that started the run.
+/// Records this machine, the checkout that holds `source`, and the command that started the run.
 HostRecord record_host(const std::filesystem::path& source, const std::vector<std::string>& command);
 
 /// Throws rather than replace somebody else's file. A dry run's reports never replace those of a real run.

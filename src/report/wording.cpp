@@ -134,11 +134,11 @@ std::string last_line(const RunResult& run) {
 }
 
 Excerpt excerpt(const RunResult& run) {
-  constexpr size_t kMostListed = 30;  // of each verdict, and of reasons
+  constexpr size_t kMostListed = 30;  // This limits the entries of each verdict, and the reasons.
   if (!run.abridged) return {run.entries};
   Excerpt part;
   std::map<Verdict, size_t> counts;
-  std::map<std::string, size_t> skips;  // by reason
+  std::map<std::string, size_t> skips;  // The key is the reason.
   for (const EntryResult& entry : run.entries) {
     const bool is_wrong = entry.verdict == Verdict::kFail || entry.verdict == Verdict::kError;
     if (is_wrong && ++counts[entry.verdict] <= kMostListed) part.entries.push_back(entry);

@@ -47,7 +47,7 @@ Page read_page(const fs::path& file) {
   return {text.substr(0, start), text.substr(start, end - start), text.substr(end), true};
 }
 
-/// As a whole word: T-1 is not found in T-10 or T-1-B.
+/// The id must be a whole word: T-1 is not found in T-10 or T-1-B.
 bool mentions(std::string_view text, const std::string& id) {
   const auto continues = [&](size_t i) {
     return i < text.size() &&
@@ -60,7 +60,7 @@ bool mentions(std::string_view text, const std::string& id) {
 }
 
 void check_tracker(const Plan& plan, const fs::path& file, CheckResult& result) {
-  const Page page = read_page(file);  // the generated table names every row, and must not count
+  const Page page = read_page(file);  // The generated table names every row, and must not count.
   std::set<std::string> seen;
   for (const Entry& entry : plan.entries) {
     if (!seen.insert(entry.row).second || mentions(page.before, entry.row) || mentions(page.after, entry.row))

@@ -1,4 +1,4 @@
-// Keeping a ledger in step with the prose around it.
+// `check` keeps a ledger consistent with the documents that describe it.
 #pragma once
 
 #include "retest/ledger.h"

@@ -1,4 +1,4 @@
-// The keys of a parity step that say how its outputs are read and judged.
+// This reads the keys of a parity step that say how its outputs are read and judged.
 #pragma once
 
 #include "retest/layers.h"

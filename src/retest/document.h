@@ -1,4 +1,4 @@
-// A ledger's TOML, and ways to read values whose types have been checked.
+// These hold a ledger's TOML, and read values whose types have been checked.
 #pragma once
 
 #include <toml++/toml.h>
@@ -34,13 +34,13 @@ auto at(const toml::node& node, Function function) {
   }
 }
 
-/// A text, a number or a boolean, as text.
+/// Returns a text, a number or a boolean as text.
 std::string text_of(const toml::node& scalar);
-/// One scalar or a list of them; none for null.
+/// Returns the texts of one scalar or of a list of them, and none for null.
 Words texts_of(const toml::node* node);
 Variables variables_of(const toml::node* table);
 
-/// The members of a table, none for null, in the order they were written.
+/// Returns the members of a table in the order in which they were written, and none for null.
 std::vector<std::pair<std::string, const toml::node*>> members_of(const toml::node* table);
 Words names_of(const toml::node* table);
 

@@ -12,7 +12,7 @@
 
 namespace twinproof::retest {
 
-/// An entry's log.txt. Of a command that prints without end it keeps the start and the end.
+/// Writes an entry's log.txt. If a command prints too much, the log keeps the start and the end.
 class EntryLog {
  public:
   EntryLog(std::filesystem::path path, const host::Secrets& secrets);
@@ -23,7 +23,7 @@ class EntryLog {
   /// Ends the output of one command.
   void close_output();
 
-  /// Its last few thousand bytes.
+  /// Returns the log's last few thousand bytes.
   std::string tail() const;
 
  private:
@@ -33,8 +33,8 @@ class EntryLog {
   const host::Secrets& secrets_;
   host::Descriptor file_;
   std::string tail_;
-  uint64_t printed_ = 0;  // by the current command
-  std::string withheld_;  // the end of what it printed beyond the limit
+  uint64_t printed_ = 0;  // The current command has printed this many bytes.
+  std::string withheld_;  // This is the end of what it printed beyond the limit.
 };
 
 /// Looks through a command's output as it passes, in bounded memory.
@@ -46,14 +46,13 @@ class OutputScan {
   void check_errors(std::string_view text);
   /// Takes either channel with its secrets masked, since parts of it go into the report.
   void take_notes(host::Channel channel, std::string_view text);
-  /// After the last output.
   void finish();
 
-  /// The texts of `stderr_lacks` that it printed.
+  /// Returns the texts of `stderr_lacks` that the command printed.
   const std::set<std::string>& forbidden() const { return forbidden_; }
-  /// The last match of each of `notes`: its first group, or all of it.
+  /// Returns the last match of each of `notes`: its first group, or all of it.
   const std::map<std::string, std::string>& notes() const { return notes_; }
-  /// Its last line on standard error, which is where programs say why they failed.
+  /// Returns the last line on standard error, which is where programs say why they failed.
   std::string last_words() const;
 
  private:
@@ -61,8 +60,8 @@ class OutputScan {
 
   const Expectations& expected_;
   std::map<std::string, host::Pattern> patterns_;
-  std::array<std::string, 2> lines_;  // unfinished, by channel
-  std::string recent_;                // the end of standard error
+  std::array<std::string, 2> lines_;  // These are the unfinished lines of the two channels.
+  std::string recent_;                // This is the end of standard error.
   std::string recent_masked_;
   std::set<std::string> forbidden_;
   std::map<std::string, std::string> notes_;

@@ -10,7 +10,7 @@ namespace twinproof::retest {
 /// The tables that give a step its keys, from the most general to the most particular.
 struct Layers {
   std::vector<const toml::table*> tables;
-  const toml::table* fixture = nullptr;  // one of them
+  const toml::table* fixture = nullptr;  // This is one of the tables.
 
   const toml::node* get(std::string_view key) const {
     const toml::node* last = nullptr;
@@ -20,7 +20,7 @@ struct Layers {
     return last;
   }
 
-  /// For keys whose values add up.
+  /// Returns the key's value from every layer, for keys whose values add up.
   std::vector<const toml::node*> all(std::string_view key) const {
     std::vector<const toml::node*> nodes;
     for (const toml::table* table : tables) {

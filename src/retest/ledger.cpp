@@ -35,7 +35,7 @@ bool is_table(const toml::node& node) { return node.is_table(); }
 bool is_value(const toml::node& node) { return is_scalar(node) || is_list_of(node, is_scalar); }
 bool is_axis(const toml::node& node) { return is_list_of(node, is_scalar) && !node.as_array()->empty(); }
 
-/// What the value should have been, or nothing if it is that.
+/// Says what the value should have been, or nothing if it is that.
 std::string expectation(const toml::node& node, const Key& key) {
   const auto unless = [](bool fits, const char* wanted) { return fits ? "" : wanted; };
   switch (key.type) {

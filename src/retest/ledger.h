@@ -9,28 +9,28 @@
 
 namespace twinproof::retest {
 
-/// A ledger whose keys and types have been checked. What it means is the planner's business.
+/// A Ledger's keys and types have been checked against schema.h. make_plan (plan.h) gives it its meaning.
 class Ledger {
  public:
-  struct Document;  // retest/document.h
+  struct Document;  // document.h defines this.
 
   /// These throw, naming the file and the line, for the first fault.
   static Ledger load(const std::filesystem::path& file);
   static Ledger parse(std::string_view text, const std::string& name, const std::filesystem::path& folder);
-  /// The ledger of twinproof's own kernels, whose folder is the current one.
+  /// Returns the ledger of twinproof's own kernels, whose folder is the current one.
   static Ledger builtin();
 
   const std::string& name() const { return name_; }
-  /// Its absolute path, which is empty unless it was loaded from a file.
+  /// Returns the ledger's absolute path, which is empty unless it was loaded from a file.
   const std::filesystem::path& file() const { return file_; }
-  /// Absolute. Its commands run here.
+  /// Returns the absolute path of the folder in which the ledger's commands run.
   const std::filesystem::path& folder() const { return folder_; }
-  /// Those of [vars], which are also flags.
+  /// Returns the variables of [vars], which are also flags.
   Variables variables() const;
-  /// The built-in ones and those that it declares.
+  /// Returns the built-in backends and those that the ledger declares.
   Words backend_names() const;
   bool allows_unchecked() const;
-  /// The value of `tracker` or `table`; empty if there is none.
+  /// Returns the value of `tracker` or `table`, or an empty path if there is none.
   std::filesystem::path file_at(const char* key) const;
 
   const Document& document() const { return *document_; }

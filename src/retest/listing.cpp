@@ -8,7 +8,7 @@
 namespace twinproof::retest {
 namespace {
 
-/// Quoted only where more than a placeholder's braces asks for it.
+/// A word is quoted only if more than a placeholder's braces calls for it.
 std::string command_text(const Plan& plan, const Words& words) {
   Words shown;
   for (const std::string& given : words) {

@@ -1,4 +1,4 @@
-// Splitting commands and filling in their placeholders. Splitting comes first, so a value is always text.
+// These split commands and fill in their placeholders. Splitting comes first, so a value is always text.
 #pragma once
 
 #include <map>
@@ -21,7 +21,7 @@ Words split_command(std::string_view text);
 struct Variable {
   Words words;
   bool is_list = false;
-  /// From the command line or built in: its braces are text.
+  /// A literal value comes from the command line or is built in, and its braces are text.
   bool is_literal = false;
   /// A matrix's value names its row or step, so it is no secret whatever the variable is called.
   bool is_public = false;
@@ -44,7 +44,7 @@ std::string replaced(std::string text, const std::string& from, const std::strin
 std::string bind(std::string_view text, const std::map<Late, std::string>& values);
 Words bind(const Words& words, const std::map<Late, std::string>& values);
 
-/// Variables in layers, of which later ones hide earlier ones. The layers must outlive it.
+/// A Scope holds variables in layers, of which later ones hide earlier ones. The layers must outlive it.
 class Scope {
  public:
   Scope() = default;
@@ -53,12 +53,12 @@ class Scope {
 
   Scope with(const Variables& layer) const;
 
-  /// Throws, naming the nearest one, for an unknown placeholder; and for a list inside other text.
+  /// Throws for an unknown placeholder, naming the nearest known one, and for a list inside other text.
   std::string text(std::string_view text) const;
   /// A word that is just a list's placeholder becomes that list's words.
   Words words(const Words& words) const;
 
-  /// False for an empty text or list, and for "false".
+  /// Returns false for an empty text or list, and for "false".
   bool is_set(const std::string& name) const;
 
  private:
@@ -69,7 +69,7 @@ class Scope {
   std::string expand_text(std::string_view text, Expansion& expansion) const;
   Words expand_variable(const std::string& name, Expansion& expansion) const;
 
-  std::vector<const Variables*> layers_;  // the latest first
+  std::vector<const Variables*> layers_;  // The latest layer comes first.
   host::Secrets* secrets_ = nullptr;
 };
 

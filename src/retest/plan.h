@@ -1,4 +1,5 @@
-// A ledger made explicit: every entry with every command. --list, --dry-run, `check` and a run all read this.
+// A Plan is a ledger made explicit: every entry with every command. make_plan expands each row for each
+// backend, with steps from plan_steps (step_planner.h). --list, --dry-run, `check` and a run all read it.
 #pragma once
 
 #include <filesystem>
@@ -16,11 +17,11 @@
 
 namespace twinproof::retest {
 
-// Texts below may hold the marks of retest/placeholders.h.
+// Texts below may hold the marks of placeholders.h.
 
 struct ParityStep {
   Words twin;
-  Words reference;  // may be empty
+  Words reference;  // This may be empty.
   compare::Reading of_twin{compare::Format::kJson};
   compare::Reading of_reference{compare::Format::kJson};
   compare::Rules rules;
@@ -35,20 +36,20 @@ struct RunStep {
 
 struct Counts {
   int64_t short_run = 0;
-  std::optional<int64_t> long_run;  // none for "auto"
+  std::optional<int64_t> long_run;  // This is absent for "auto".
   /// "auto" looks for a long run that takes this much more than the short one, and at least twice as long.
   double auto_seconds = 0.25;
 };
 
-/// Where the output holds the command's own measure of its work, to be used instead of the process's time.
+/// Says where the output holds the command's own measure of its work, which replaces the process's time.
 struct OwnClock {
   std::string pointer;
-  bool is_rate = false;  // units a second, not seconds
+  bool is_rate = false;  // A rate is in units a second, and anything else in seconds.
 };
 
 struct TimingStep {
   Words command;
-  Words against;  // may be empty
+  Words against;  // This may be empty.
   std::optional<Counts> counts;
   std::string unit;
   std::string counted;
@@ -56,11 +57,11 @@ struct TimingStep {
   std::optional<OwnClock> own_clock;
 };
 
-/// What a step asks of its twin, its `run` command or its timed command, beyond exiting 0.
+/// The demands of a step on its twin, its `run` command or its timed command, beyond exiting 0.
 struct Expectations {
   Words stderr_lacks;
-  std::map<std::string, std::string> output_has;  // JSON text, by pointer
-  std::map<std::string, std::string> notes;       // regular expressions, by label
+  std::map<std::string, std::string> output_has;  // This maps pointers to JSON text.
+  std::map<std::string, std::string> notes;       // This maps labels to regular expressions.
 
   bool can_fail() const { return !stderr_lacks.empty() || !output_has.empty(); }
 };
@@ -69,16 +70,16 @@ struct Step {
   std::string name;
   std::variant<ParityStep, RunStep, TimingStep> work;
   Expectations expectations;
-  Words make_fixture;  // these two may be empty
+  Words make_fixture;  // These two may be empty.
   Words cleanup;
   host::Environment environment;
   std::string folder;
-  std::string lock;  // "device", "none" or a file's name
+  std::string lock;  // This is "device", "none" or a file's name.
   host::Seconds timeout{};
 
-  /// The twin, the `run` command or the timed command.
+  /// Returns the command of the twin, the `run` command or the timed command.
   const Words& command() const;
-  /// Every command, with the key that gave it.
+  /// Returns every command, with the key that gave it.
   std::vector<std::pair<const char*, Words>> commands() const;
 };
 
@@ -86,7 +87,7 @@ struct Entry {
   std::string row;
   std::string what;
   std::string backend;
-  std::filesystem::path folder;  // inside the result folder
+  std::filesystem::path folder;  // This is relative to the result folder.
   Words needs;
   std::vector<Step> steps;
 };
@@ -95,10 +96,10 @@ struct Backend {
   std::string name;
   std::filesystem::path build;
   std::string match;
-  std::string lock;  // empty for the default
+  std::string lock;  // This is empty for the default lock.
   Words probe;
   host::Environment environment;
-  // For Slurm; all may be empty.
+  // These are passed to Slurm, and all may be empty.
   std::string gres;
   std::string constraint;
   Words sbatch;
@@ -106,11 +107,11 @@ struct Backend {
 
 struct Plan {
   std::string ledger;
-  std::filesystem::path folder;  // the ledger's
+  std::filesystem::path folder;  // This is the ledger's folder.
   std::filesystem::path out;
-  std::map<std::string, Backend> backends;  // all that the ledger declares or uses
+  std::map<std::string, Backend> backends;  // These are all that the ledger declares or uses.
   std::vector<Entry> entries;
-  /// Of a Slurm job, which shares `out` with others: its own folder.
+  /// The private folder of a Slurm job, which shares `out` with other jobs.
   std::filesystem::path job;
   host::Secrets secrets;
 
@@ -118,17 +119,17 @@ struct Plan {
   host::Command command(const Entry& entry, const Step& step, const Words& words,
                         const std::map<Late, std::string>& values) const;
 
-  /// Where this process's reports go.
+  /// Returns the folder for this process's reports.
   const std::filesystem::path& own_folder() const { return job.empty() ? out : job; }
-  /// {scratch}: for files that last as long as the run.
+  /// Returns the folder that {scratch} names, for files that last as long as the run.
   std::filesystem::path scratch() const { return report::ResultFolder::scratch_of(own_folder()); }
 };
 
 struct PlanSettings {
-  Variables variables;  // over the ledger's [vars]
-  Words only_rows;      // ids or globs; none for all
+  Variables variables;  // These override the ledger's [vars].
+  Words only_rows;      // These are ids or globs. An empty list selects all rows.
   Words only_backends;
-  /// By backend; "" for the others.
+  /// The key is a backend's name, or "" for all the other backends.
   std::map<std::string, std::filesystem::path> builds;
   std::filesystem::path out = "{out}";
   std::string threads = "{threads}";
@@ -141,13 +142,13 @@ struct PlanSettings {
 /// Throws for any fault in the ledger, also in what is not selected, and for a selection that names nothing.
 Plan make_plan(const Ledger& ledger, const PlanSettings& settings);
 
-/// A user's name as one harmless component of a path. Different names stay different.
+/// Turns a user's name into one harmless component of a path. Different names stay different.
 std::string file_name(std::string_view name);
 
-/// Whether one of its values holds {build}.
+/// Returns whether one of the environment's values holds {build}.
 bool names_build(const host::Environment& environment);
 
-/// The step's settings in words, beyond its commands: "tolerance exact", "repeat 2".
+/// Describes the step's settings beyond its commands, such as "tolerance exact" and "repeat 2".
 Words describe_settings(const Step& step);
 
 }  // namespace twinproof::retest

@@ -1,4 +1,4 @@
-// From a ledger's rows to the entries of a plan, and the selection among them.
+// This turns a ledger's rows into the entries of a plan, and selects among them.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -58,7 +58,7 @@ class Planner {
     if (const toml::node* match = table["match"].node()) {
       if (!host::is_gpu_backend(name))
         throw LedgerError(*match, "match is for cuda, hip and sycl; use probe");
-      if (settings_.job.empty()) backend.match = fixed_text(*match, scope);  // a job has one device
+      if (settings_.job.empty()) backend.match = fixed_text(*match, scope);  // A job has one device.
     }
     if (const toml::node* lock = table["lock"].node()) backend.lock = lock_name_of(*lock, scope);
     if (backend.lock == "device") backend.lock.clear();

@@ -15,14 +15,14 @@ using ChangeKind = report::Change::Kind;
 // A stored time comes from another day, whose drift no interval shows; an interleaved one shares ours.
 constexpr double kBaselineDeadZone = 0.05;
 constexpr double kInterleavedDeadZone = 0.02;
-/// The samples of a time that is to be stored, and the share of the budget that they may take.
+/// These bound the samples of a time that is to be stored, and their share of the budget.
 constexpr size_t kFewestStored = 12;
 constexpr size_t kMostStored = 140;
 constexpr double kBudgetForStoring = 0.25;
 /// Times of two runs are not worth knowing more closely than this share.
 constexpr double kFinestShare = 0.005;
 
-/// Why a series cannot be compared, if it cannot.
+/// Says why a series cannot be compared, if it cannot.
 std::string flaw_of(const report::Series& series, const std::string& whose) {
   if (!series.estimate || series.samples.empty() || estimate_of(series.samples).value <= 0)
     return fmt::format("{} cannot be used: {}", whose,
@@ -37,7 +37,6 @@ ChangeKind kind_of(double low, double high, double dead_zone) {
                                                                      : ChangeKind::kUnresolved;
 }
 
-/// What keeps an interval wide, and the way out.
 struct Obstacle {
   std::string cause;
   const char* advice = "";
@@ -124,7 +123,7 @@ Question question_of(double max_slowdown, bool has_other_build, std::optional<Ri
     const report::Series& ours = series.front();
     if (has_other_build) return !judge(ours, {series.at(1), true}, max_slowdown).is_settled;
     if (budget_used < kBudgetForStoring && !is_fit_to_store(ours, max_slowdown)) {
-      // A run that is judged waits for no quiet spell on behalf of later ones.
+      // A run with a baseline does not wait for a quiet machine just to serve as a later baseline.
       if (!baseline || ours.samples.size() < kFewestStored) return true;
     }
     return baseline && !judge(ours, *baseline, max_slowdown).is_settled;

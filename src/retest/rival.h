@@ -1,4 +1,4 @@
-// What a time is judged against, and when enough samples have been taken to judge it. It runs nothing itself.
+// These judge a time against another, and say when enough samples have been taken. They run no command.
 #pragma once
 
 #include <optional>
@@ -13,9 +13,9 @@ namespace twinproof::retest {
 struct Rival {
   report::Series series;
   bool is_interleaved = false;
-  /// Why its time may be longer than like for like, which rules out "faster" and a PASS.
+  /// A reason why the rival's time may be unfairly long, which rules out "faster" and a PASS.
   std::string flatters;
-  /// Why our time may be, which rules out "slower" and a FAIL.
+  /// A reason why our time may be unfairly long, which rules out "slower" and a FAIL.
   std::string handicaps;
 };
 
@@ -24,17 +24,17 @@ struct Judgement {
 
   report::Change change;
   Limit limit = Limit::kUndecided;
-  /// What is known about the limit, and what to do if it is undecided. Empty if it is kept.
+  /// Unless the limit is kept, this says what is known about it, and what to do if it is undecided.
   std::string account;
-  /// Whether more samples of ours would be of no use.
+  /// This is true if more samples of ours would be of no use.
   bool is_settled = false;
 };
 
-/// With `max_slowdown`, the interval is that of a sequential test, and holds wherever sampling stops.
+/// With `max_slowdown`, the interval is a sequential one, and holds wherever sampling stops.
 Judgement judge(const report::Series& ours, const Rival& rival, std::optional<double> max_slowdown = {});
 
-/// The rule by which a step with `max_slowdown` samples on. The second series that it is given is the other
-/// build's, if there is one. Without one, the time may be a later run's baseline, and is made fit for that.
+/// Returns the rule by which a step with `max_slowdown` takes more samples. Its second series is the other
+/// build's, if there is one. Without one, the time is made fit to be a later run's baseline.
 Question question_of(double max_slowdown, bool has_other_build, std::optional<Rival> baseline);
 
 }  // namespace twinproof::retest

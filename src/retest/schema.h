@@ -1,4 +1,4 @@
-// Every key that a ledger may have. The validator and the published JSON Schema both read these tables.
+// These tables hold every key of a ledger. The validator and the published JSON Schema both read them.
 #pragma once
 
 #include <span>
@@ -13,23 +13,23 @@ enum class Section : uint8_t { kLedger, kBackend, kFixture, kRow, kStep, kTolera
 
 enum class Type : uint8_t {
   kText,
-  kTexts,   // one text or a list; for a command, one text is split
-  kChoice,  // one of `choices`
+  kTexts,   // The value is one text or a list. For a command, one text is split.
+  kChoice,  // The value is one of `choices`.
   kFlag,
-  kWhole,   // an integer from 0 up
-  kNumber,  // finite, from 0 up
-  kBound,   // a kNumber, or a text with a placeholder
-  kId,      // a text, or one for each backend
-  kCounts,  // [short, long] or [short, "auto"]
+  kWhole,   // The value is an integer from 0 up.
+  kNumber,  // The value is a finite number from 0 up.
+  kBound,   // The value is a kNumber, or a text with a placeholder.
+  kId,      // The value is a text, or one for each backend.
+  kCounts,  // The value is [short, long] or [short, "auto"].
   kVariables,
-  kMatrix,     // lists of values, by variable
-  kTextTable,  // texts by name
+  kMatrix,     // The value has a list of values for each variable.
+  kTextTable,  // The value has a text for each name.
   kAnyTable,
   kTolerance,
-  kTolerances,  // by key pattern
-  kFixtures,    // names, or step keys by name
-  kTables,      // tables of `section`, by name
-  kArray,       // a list of tables of `section`
+  kTolerances,  // The value has a tolerance for each key pattern.
+  kFixtures,    // The value lists names, or has step keys for each name.
+  kTables,      // The value has a table of `section` for each name.
+  kArray,       // The value is a list of tables of `section`.
 };
 
 /// The kinds of step that a key applies to.
@@ -41,13 +41,13 @@ struct Key {
   std::string_view meaning;
   StepKinds kinds = kAnyStep;
   Section section = Section::kLedger;
-  std::string_view choices = {};  // separated by spaces
+  std::string_view choices = {};  // These are separated by spaces.
 };
 
 std::span<const Key> keys_of(Section section);
 std::string_view name_of(Section section);
 
-/// For editors.
+/// Returns the JSON Schema that editors check a ledger with.
 std::string json_schema();
 
 }  // namespace twinproof::retest

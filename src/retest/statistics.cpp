@@ -24,7 +24,7 @@ double tail_at(size_t samples, Looks looks) {
 
 struct Mean {
   double value = 0;
-  double variance = 0;  // of one sample
+  double variance = 0;  // This is the variance of one sample.
   double count = 0;
   double freedom = 0;
 
@@ -66,10 +66,10 @@ std::vector<double> logarithms(std::vector<double> samples) {
 struct Quietest {
   std::vector<double> measured;
   std::vector<double> without_waits;
-  std::vector<double> shares;  // of waiting
+  std::vector<double> shares;  // Each sample waited for this share of its time.
 };
 
-/// The samples that hardly waited, and at least the quarter, or the five, that waited least.
+/// Returns the samples that hardly waited, and at least the quarter, or the five, that waited least.
 Quietest quietest_of(const report::Series& series) {
   const std::vector<double>& samples = series.samples;
   std::vector<double> waits = series.waits;
@@ -92,7 +92,7 @@ report::Estimate ratio_around(double centre, double reach) {
   return {std::exp(centre), std::exp(centre - reach), std::exp(centre + reach)};
 }
 
-/// Banerjee's interval, in which each side has its own t. A stored side is seen once, however often we look.
+/// In Banerjee's interval each side has its own t. A stored side is seen once, however often we look.
 report::Estimate unpaired_ratio(const Mean& ours, const Mean& theirs, double our_tail, double their_tail) {
   double their_reach = theirs.reach(their_tail);
   // Three samples say little about their own noise. Unless they are plainly noisier, ours help to tell it.

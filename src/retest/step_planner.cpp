@@ -241,7 +241,7 @@ class StepReader {
   const Scope& scope_;
 };
 
-/// The layers of the step on each of its fixtures, by that fixture's name; one under "" if it has none.
+/// Returns the step's layers on each of its fixtures, by the fixture's name, or under "" if it has none.
 std::vector<std::pair<std::string, Layers>> layers_of(const Ledger& ledger, const toml::table& step) {
   Layers plain{templates_of(ledger, step)};
   plain.tables.push_back(&step);
@@ -365,7 +365,7 @@ std::vector<PlannedStep> plan_steps(const Ledger& ledger, const toml::table& ste
     for (const Combination& combination : combinations_of(layers.get("matrix"))) {
       const Scope inner = scope.with(own).with(combination.variables);
       PlannedStep& planned = steps.emplace_back(StepReader(ledger, layers, inner).read(step, backend));
-      // A name with a placeholder is whole. Any other gains the fixture and the matrix's values.
+      // A name with a placeholder is used as it is. Any other gains the fixture and the matrix's values.
       const toml::node* name = layers.get("name");
       Words parts;
       if (name != nullptr) parts.push_back(fixed_text(*name, inner));

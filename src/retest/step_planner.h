@@ -1,4 +1,4 @@
-// From a ledger's step, with its templates, fixtures and matrix, to the steps of one entry.
+// These turn a ledger's step, with its templates, fixtures and matrix, into the steps of one entry.
 #pragma once
 
 #include "retest/document.h"
@@ -9,7 +9,7 @@ namespace twinproof::retest {
 struct PlannedStep {
   Step step;
   Words needs;
-  bool is_included;  // false if `when`, `unless` or `backends` leave it out
+  bool is_included;  // This is false if `when`, `unless` or `backends` leave the step out.
 };
 
 /// `number` counts the row's steps from 1. Steps that are left out are returned too, having been checked.
@@ -21,19 +21,19 @@ std::vector<PlannedStep> plan_steps(const Ledger& ledger, const toml::table& ste
 size_t count_combinations(const toml::node* matrix, size_t around = 1);
 size_t count_steps(const Ledger& ledger, const toml::table& step, size_t rows);
 
-/// Every combination of a matrix's values, the first variable changing slowest; one empty one for null.
+/// Among a matrix's combinations, the first variable changes slowest. A null matrix has one empty one.
 struct Combination {
   Variables variables;
   Words values;
 };
 std::vector<Combination> combinations_of(const toml::node* matrix);
 
-/// A text is split, and a list is not. None for null.
+/// A text is split into words, and a list is not. Null gives no words.
 Words command_of(const toml::node* node, const Scope& scope);
 host::Environment environment_of(const toml::node* table, const Scope& scope);
-/// With no late placeholder in it.
+/// Expands a text in which no Late placeholder may stand.
 std::string fixed_text(const toml::node& node, const Scope& scope);
-/// Throws unless it is the name of a file directly in the lock folder.
+/// Throws unless the value is the name of a file directly in the lock folder.
 std::string lock_name_of(const toml::node& node, const Scope& scope);
 Words paths_of(const toml::node* node, const Scope& scope);
 

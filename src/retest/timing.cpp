@@ -12,10 +12,9 @@ namespace {
 
 constexpr int64_t kLargestCount = 1'000'000;
 constexpr int kMostRepetitions = 10'000;
-/// How much longer than its process a reported time may seem, having been printed with few digits.
+/// A reported time may seem this many times as long as its process, having been printed with few digits.
 constexpr double kRoundingOfAReport = 1.5;
 
-/// One contender's measurements.
 class Lane {
  public:
   explicit Lane(const Contender& contender) : contender_(&contender) {}
@@ -27,7 +26,7 @@ class Lane {
       if (!contender_->has_own_clock) series_.counts = {counts->short_run};
       series_.counts.push_back(contender_->shares_counts ? first.series_.counts.back()
                                                          : counts->long_run.value_or(0));
-      run(series_.counts.back());  // the long run, so that all its input is in the page cache
+      run(series_.counts.back());  // The long run warms up, so that all its input is in the page cache.
     } else if (contender_->has_own_clock) {
       calibrate_own_clock(counts->short_run, counts->auto_seconds);
     } else {
@@ -145,8 +144,8 @@ class Lane {
     }
   }
 
-  /// Where the output does not tell how much was done: a run half way that takes as long as the long one,
-  /// three times in a row, shows that the input ran out. A fresh long run tells that from a new load.
+  /// If a run of half the length takes as long as the long one three times running, the input ran out, even
+  /// if the output does not say so. A fresh long run tells that from a new load on the machine.
   bool stops_growing(double slope) {
     const int64_t span = series_.counts[1] - series_.counts[0];
     if (span < 4) return false;
@@ -162,12 +161,12 @@ class Lane {
   const Contender* contender_;
   report::Series series_;
   std::vector<double> short_runs_;
-  std::vector<double> throttled_;  // samples that are set aside
+  std::vector<double> throttled_;  // These samples are set aside.
   std::string throttling_;
   bool throttled_now_ = false;
   bool is_counted_ = false;
   double spent_ = 0;
-  double last_wait_ = 0;  // in seconds, of the latest run
+  double last_wait_ = 0;  // The latest run waited for this many seconds.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A timing step: its commands as contenders, and its time against a baseline or another build.
+// This runs a timing step, and judges its time against a baseline or another build.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,7 +20,7 @@ namespace {
 constexpr double kUninterrupted = 0.005;
 constexpr const char* kCompanyNote = "also on the card: ";
 
-/// Ends a timing early, with the step's result already set.
+/// This is thrown to end a timing early, with the step's result already set.
 struct Abandoned {};
 
 /// Raises `most_cores` to the number of cores that a run of the command kept busy.
@@ -106,7 +106,7 @@ std::string fingerprint_of(const TimingStep& work) {
   return host::hash_text(host::shell_words(words));
 }
 
-/// Why a stored time is no measure for this one, if it is not.
+/// Says why a stored time cannot be compared with this one, if it cannot.
 std::string mismatch_of(const report::EntryResult& entry, const report::Timing& then,
                         const report::Timing& now, const TimingStep& work) {
   using enum report::Verdict;

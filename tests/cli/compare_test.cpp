@@ -1,4 +1,4 @@
-// `twinproof compare` on files as programs and people really leave them.
+// These run `twinproof compare` on files as programs and people really leave them.
 #include <fmt/format.h>
 #include <sched.h>
 
@@ -36,9 +36,9 @@ class CompareCommand : public Sandbox {
     return bytes_of<uint64_t>({header.size()}) + header + data;
   }
 
-  /// Under a limit of `ulimit`, which a sanitizer's reserved memory would exceed.
+  /// Runs under a limit of `ulimit`, except with a sanitizer, whose reserved memory would exceed it.
   Ran limited(const std::string& limit, const std::string& arguments) const {
-    // On one core, since each thread's stack counts too.
+    // The command gets one core, since each thread's stack counts too.
     return shell(fmt::format("ulimit {}; taskset -c {} twinproof compare {}", kIsSanitized ? "-c 0" : limit,
                              sched_getcpu(), arguments));
   }

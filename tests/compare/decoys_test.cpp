@@ -156,7 +156,7 @@ TEST(Decoys, SmallValuesAreStillValues) {
 }
 
 TEST(Decoys, TailsMayUnderflowInACoarserTypeButNotEverything) {
-  Doubles expected(100, 3e-5);  // subnormal in fp16
+  Doubles expected(100, 3e-5);  // This is subnormal in fp16.
   std::vector<uint16_t> halves(100);
   const TensorView flushed(halves.data(), ElementType::kFp16, {100});
   EXPECT_FALSE(compared(expected, flushed, {.absolute = 1e-3}).passed());

@@ -153,7 +153,7 @@ void plant_layout(Plot& p) {
 void plant_shift(Plot& p) {
   p.fill();
   const int64_t count = std::ssize(p.actual);
-  // By one element, or by one whole frame.
+  // The shift is by one element, or by one whole frame.
   const int64_t by = (p.between(0, 1) == 0 ? 1 : count / p.shape[0]) * (2 * p.between(0, 1) - 1);
   for (int64_t i = 0; i < count; ++i) p.actual[i] = i + by >= 0 && i + by < count ? p.expected[i + by] : 0;
 }
@@ -219,7 +219,7 @@ TEST(Patterns, UnstructuredNoiseGetsOneInUnderOneCaseOfAHundred) {
   for (int seed = 0; seed < kCases; ++seed) {
     Plot plot(seed, 1);
     plot.fill();
-    // From one element to all, evenly in the logarithm.
+    // The number of wrong elements ranges from one to all, evenly in the logarithm.
     const int64_t count = std::ssize(plot.actual);
     const auto hits = static_cast<int64_t>(std::pow(3 * count, plot.between(0, 1000) / 1000.0));
     for (int64_t hit = 0; hit < hits; ++hit) {

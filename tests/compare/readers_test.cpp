@@ -50,7 +50,7 @@ class Readers : public Sandbox {
         .load();
   }
 
-  /// In the format that is no zip archive, with one storage, "0", of the bytes 1, 2 and 3.
+  /// Writes the older format that is not a zip archive, with one storage, "0", of the bytes 1, 2 and 3.
   void legacy_pt(const std::string& name, const std::string& opcodes, bool has_storage = false) const {
     write(name, "\x80\2\x8A\n"s + std::string(compare::kLegacyPtSignature) + ".N.}." + opcodes + "." +
                     (has_storage ? "]U\0010a." + little_endian(3, 8) + "\1\2\3" : "]."));

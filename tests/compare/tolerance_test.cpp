@@ -1,4 +1,4 @@
-// The verdict on tensors, on each instruction set.
+// These test the verdict on tensors, on each instruction set.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
@@ -21,22 +21,22 @@ using Doubles = std::vector<double>;
 class Verdicts : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const parity::Backend backend(GetParam());  // selects its instruction set
+    const parity::Backend backend(GetParam());  // This selects its instruction set.
     if (!backend.absent().empty()) GTEST_SKIP() << backend.absent();
   }
   void TearDown() override { parity::Backend("cpu").select(); }
 };
 
-/// A narrow float by the facts that its standard publishes, with no use of its fields.
+/// Describes a narrow float by the facts that its standard publishes, with no use of its fields.
 struct Published {
   ElementType type;
-  double least;       // the smallest value above 0
-  int steps;          // from one power of two to the next
-  double most;        // the largest finite value
-  bool has_infinity;  // right after `most`; all later codes are NaN
+  double least;       // This is the smallest value above 0.
+  int steps;          // This many steps lead from one power of two to the next.
+  double most;        // This is the largest finite value.
+  bool has_infinity;  // Infinity comes right after `most`, and all later codes are NaN.
   bool has_minus_zero;
 
-  /// The value of each code, found by counting upward.
+  /// Returns the value of each code, found by counting upward.
   Doubles values() const {
     const size_t half = type == kFp16 || type == kBf16 ? 32768 : 128;
     Doubles all = {0};
@@ -74,7 +74,7 @@ TEST_P(Verdicts, EveryCodeOfEveryNarrowFloatConvertsExactly) {
     const compare::Comparison comparison = compared(values, stored);
     EXPECT_TRUE(comparison.identical()) << comparison.summary();
     EXPECT_EQ(comparison.compared, std::ranges::count_if(values, [](double x) { return std::isfinite(x); }));
-    // The scalar conversion, which reports use.
+    // Reports use the scalar conversion.
     Doubles scalar(values.size());
     const compare::Tensor tensor = compare::Tensor::of(stored);
     for (int64_t i = 0; i < std::ssize(scalar); ++i) scalar[i] = static_cast<double>(tensor.at(i));
@@ -168,7 +168,7 @@ TEST_P(Verdicts, SixtyFourBitIntegersKeepEveryDigit) {
 TEST_P(Verdicts, RmsIsAShareOfTheLargestExpectedValueAtAnyScale) {
   for (const double scale : {1.0, 1e-300, 1e300}) {
     const Doubles expected = {10 * scale, 0, 0, 0};
-    const Doubles actual = {10 * scale, 0, 2 * scale, 0};  // √(4/4) / 10
+    const Doubles actual = {10 * scale, 0, 2 * scale, 0};  // The relative rms is √(4/4) / 10.
     EXPECT_TRUE(compared(expected, actual, {.rms = 0.1001}).passed()) << scale;
     EXPECT_THAT(compared(expected, actual, {.rms = 0.0999}).summary(),
                 HasSubstr("1 of 4 beyond rms 0.0999, first at [2]"));

@@ -18,7 +18,6 @@ class Compare : public test::Sandbox {
     return compare_files({path("e"), {format}}, {path("a"), {format}}, rules);
   }
 
-  /// A vmaf log with one frame for each of `metrics`.
   static std::string log(const test::Words& metrics, const std::string& rest = R"("pooled_metrics": {})") {
     test::Words frames;
     for (const std::string& frame : metrics)
