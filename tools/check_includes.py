@@ -13,7 +13,7 @@ ARROWS: dict[str, set[str]] = {
     "devices": set(),
     "compare": set(),
     "report": {"compare"},
-    "run": {"report", "cluster"},
+    "run": {"report", "cluster", "devices"},
     "retest": {"devices", "compare", "report", "run"},
     "cluster": {"report"},
     "store": set(),
@@ -24,7 +24,7 @@ ARROWS: dict[str, set[str]] = {
     "api": {"gpu", "compare", "report", "video"},
     "video": {"gpu"},
     "modules": {"gpu", "video", "dnn"},
-    "parity": {"compare", "report", "gpu", "video", "dnn", "graph"},
+    "parity": {"compare", "report", "run", "devices", "gpu", "video", "dnn", "graph"},
     "cli": {
         "devices",
         "compare",

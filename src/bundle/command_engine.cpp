@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/command_text.h"
 #include "host/json.h"
 #include "host/text.h"
 #include "twinproof/error.h"
@@ -15,24 +16,6 @@ namespace {
 constexpr int kUnsupported = 77;
 constexpr size_t kLongestLog = 1 << 20;
 constexpr size_t kLongestLastWords = 300;
-
-/// `value_of` gets each placeholder's name. Doubled braces are text.
-std::string fill_placeholders(std::string_view word,
-                              const std::function<std::string(const std::string&)>& value_of) {
-  std::string filled;
-  for (size_t i = 0; i < word.size(); ++i) {
-    const size_t end = word.find('}', i);
-    if (word.substr(i, 2) == "{{" || word.substr(i, 2) == "}}") {
-      filled += word[i++];
-    } else if (word[i] == '{' && end != std::string_view::npos) {
-      filled += value_of(std::string(word.substr(i + 1, end - i - 1)));
-      i = end;
-    } else {
-      filled += word[i];
-    }
-  }
-  return filled;
-}
 
 void append_bounded(std::string& log, std::string_view text) {
   log += text;
@@ -52,7 +35,7 @@ void EngineCommand::check() const {
   const std::vector<std::string> known = {"graph", "inputs", "outputs"};
   bool has_outputs = false;
   for (const std::string& word : words) {
-    fill_placeholders(word, [&](const std::string& name) {
+    host::fill_placeholders(word, [&](const std::string& name) {
       if (std::ranges::count(known, name) == 0)
         throw Error(fmt::format("the engine command has the unknown placeholder '{}'; {}", name,
                                 host::suggest(name, known)));
@@ -88,7 +71,7 @@ graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const g
 
   host::Command command{command_.words, command_.environment};
   for (std::string& word : command.arguments) {
-    word = fill_placeholders(word, [&](const std::string& name) {
+    word = host::fill_placeholders(word, [&](const std::string& name) {
       return (folder.path() / (name == "graph" ? "graph.json" : name)).string();
     });
   }

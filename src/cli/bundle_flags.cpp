@@ -27,7 +27,7 @@ void EngineDeviceFlags::declare(Parser& parser) {
   parser.text("--device", "NAME", device,
               "Run on it and take its lock: cuda:1, a ledger's backend, NAME.lock or none (the first GPU)");
   devices.declare(parser);
-  parser.number("--lock-wait", "SECONDS", patience, "Give up on a lock that others hold for longer (never)");
+  devices.declare_patience(parser);
 }
 
 devices::Choice EngineDeviceFlags::choose(const std::string& engine, bool wants_gpu_reference) const {
@@ -40,12 +40,6 @@ devices::Choice EngineDeviceFlags::choose(const std::string& engine, bool wants_
 
 bundle::LazyEngine engine_named(const std::string& name, const std::optional<host::Device>& card) {
   return {name, [name, card] { return dnn::open_engine(name, card); }};
-}
-
-std::vector<std::string> bundle_command_line(Arguments arguments) {
-  std::vector<std::string> words = {host::program_path(), "bundle"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  return words;
 }
 
 }  // namespace twinproof::cli

@@ -24,12 +24,8 @@ struct TreeFlags {
 struct EngineDeviceFlags {
   DeviceFlags devices;
   std::string device;
-  std::optional<double> patience;
 
   void declare(Parser& parser);
-  host::LockSettings locks() const {
-    return {devices.folder(), patience ? std::optional(host::Seconds(*patience)) : std::nullopt};
-  }
   /// `engine` is one of ours, or empty for a command, which may be using the first GPU.
   devices::Choice choose(const std::string& engine, bool wants_gpu_reference) const;
   bundle::DeviceAccess access(const devices::Choice& choice, const std::string& engine) const {
@@ -39,8 +35,5 @@ struct EngineDeviceFlags {
 
 /// An engine on a GPU opens `card`, which is the one that is locked.
 bundle::LazyEngine engine_named(const std::string& name, const std::optional<host::Device>& card = {});
-
-/// The whole command line of a bundle command, given its own arguments.
-std::vector<std::string> bundle_command_line(Arguments arguments);
 
 }  // namespace twinproof::cli

@@ -9,7 +9,6 @@
 namespace twinproof::cli {
 namespace {
 
-constexpr size_t kProgramWords = 3;  // twinproof bundle verify
 constexpr size_t kTestsInAJob = 200;
 
 /// False if something could not be fetched, which has then been printed.
@@ -43,7 +42,6 @@ int bundle_verify(Arguments arguments) {
   const bool is_job = !f.suite.job.empty();
   if (is_job) become_job(f);
 
-  const std::vector<std::string> command = bundle_command_line(arguments);
   std::optional<bundle::Verification> verification;
   if (!f.suite.submits()) verification = verification_of(f);
   std::optional<host::TemporaryFolder> builtin;
@@ -52,11 +50,12 @@ int bundle_verify(Arguments arguments) {
     f.tree.paths = {builtin->path()};
   }
   bundle::VerifySuite suite(bundle::find_tests(f.tree.selection()), f.request(), std::move(verification));
-  run::Options options = f.suite.options(command, {"--filter", "--gtest_filter"});
-  options.locks = f.where.locks();
+  run::Options options = f.suite.options({"bundle", "verify"}, arguments, {"--filter", "--gtest_filter"});
+  options.locks = f.where.devices.locks();
   if (f.suite.submits()) {
     const size_t jobs = (suite.tests().size() + kTestsInAJob - 1) / kTestsInAJob;
-    options.slurm = {kProgramWords, {{f.subject(), f.slurm_request()}}, f.suite.jobs_or(jobs)};
+    options.slurm = f.suite.slurm_options({}, {}, jobs);
+    options.slurm->requests[f.subject()] = f.slurm_request();
   }
   const run::Portion portion = portion_of(suite, options);
   if (!options.out.empty() && !is_job) report::ResultFolder::check(options.out);
@@ -68,8 +67,7 @@ int bundle_verify(Arguments arguments) {
                      "*\n");  // Or `bundle push` would find tensors in no pointer.
   }
   const report::RunResult result = run_and_print(suite, portion, options);
-  if (is_job) return kFine;  // To Slurm, a job that leaves its result has worked.
-  return pull_failed ? kCouldNotRun : bundle::exit_code_of(result);
+  return f.suite.exit_code(pull_failed ? kCouldNotRun : bundle::exit_code_of(result));
 }
 
 }  // namespace twinproof::cli

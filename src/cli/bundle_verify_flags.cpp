@@ -11,8 +11,8 @@ namespace twinproof::cli {
 namespace {
 
 bundle::EngineCommand engine_command(const VerifyFlags& f, const devices::Choice& choice) {
-  bundle::EngineCommand command{retest::split_command(f.command), choice.pinned_environment()};
-  command.environment["TWINPROOF_LOCK_DIR"] = f.where.locks().folder;
+  bundle::EngineCommand command{host::split_command(f.command), choice.pinned_environment()};
+  command.environment["TWINPROOF_LOCK_DIR"] = f.where.devices.locks().folder;
   command.environment[host::Turns::kInsideVariable] = "1";
   if (f.timeout) command.timeout = host::Seconds(*f.timeout);
   command.check();
@@ -38,7 +38,7 @@ void VerifyFlags::declare(Parser& parser) {
   parser.flag("--audit", audit, "A tolerance too loose to fail is a FAIL, and not only a note");
   parser.number("--timeout", "SECONDS", timeout, "For one run of the engine command (1800)");
   where.declare(parser);
-  suite.declare(parser, "build/verify", "one for every 200 tests");
+  suite.declare(parser, "build/verify/<UTC time>-<commit>", "one for every 200 tests");
 }
 
 void VerifyFlags::check(Arguments arguments) const {
@@ -67,13 +67,10 @@ bool VerifyFlags::needs_gpu() const {
           (!command.empty() && where.device.empty()));
 }
 
-cluster::Request VerifyFlags::slurm_request() const {
+cluster::Resources VerifyFlags::slurm_request() const {
   const retest::Plan plan = where.devices.plan();
   const std::string name = plan.backends.contains(where.device) ? where.device : subject();
-  Words names = {name};
-  for (const auto& [known, backend] : plan.backends) names.push_back(known);
-  return suite.request_for(plan.backends.contains(name) ? plan.backends.at(name) : retest::Backend{name},
-                           needs_gpu(), names);
+  return suite.request_for(plan, {name}, name, needs_gpu());
 }
 
 bundle::Request VerifyFlags::request() const {

@@ -27,7 +27,7 @@ struct VerifyFlags {
   bundle::Oracle oracle() const;
   /// Whether a Slurm job asks for one.
   bool needs_gpu() const;
-  cluster::Request slurm_request() const;
+  cluster::Resources slurm_request() const;
   /// Throws if the engine command cannot be run.
   bundle::Request request() const;
 };

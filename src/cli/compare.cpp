@@ -5,7 +5,7 @@
 #include <new>
 
 #include "cli/parser.h"
-#include "cli/progress.h"
+#include "cli/status_line.h"
 #include "compare/files.h"
 #include "host/file_tree.h"
 #include "host/files.h"

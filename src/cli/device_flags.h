@@ -3,6 +3,7 @@
 
 #include "cli/parser.h"
 #include "host/gpu_backends.h"
+#include "host/turns.h"
 #include "retest/backends.h"
 
 namespace twinproof::cli {
@@ -10,6 +11,7 @@ namespace twinproof::cli {
 struct DeviceFlags {
   std::string ledger;
   std::string lock_folder;
+  std::optional<double> patience;
   bool ignores_local_ledger = false;
   /// The folder of the Slurm job that this process is, if it is one.
   std::string job;
@@ -18,6 +20,15 @@ struct DeviceFlags {
     parser.text("--ledger", "FILE", ledger,
                 "Whose [backend] tables choose devices and locks (./twinproof.toml, if there)");
     parser.text("--lock-dir", "DIR", lock_folder, "Where the lock files are (/run/lock/twinproof)");
+  }
+
+  void declare_patience(Parser& parser) {
+    parser.number("--lock-wait", "SECONDS", patience,
+                  "Give up on a lock that others hold for longer (never)");
+  }
+
+  host::LockSettings locks() const {
+    return {folder(), patience ? std::optional(host::Seconds(*patience)) : std::nullopt};
   }
 
   std::filesystem::path folder() const {
@@ -31,7 +42,7 @@ struct DeviceFlags {
       plan =
           retest::make_plan(retest::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {.job = job});
     }
-    for (const char* name : host::kGpuBackends) plan.backends.try_emplace(name, retest::Backend{name});
+    for (const char* name : host::kGpuBackends) plan.backends.try_emplace(name, retest::BackendTable{name});
     return plan;
   }
 

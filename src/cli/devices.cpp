@@ -21,7 +21,7 @@ Row row_of(const std::string& device, const std::string& name, const std::string
   return {device, name, use, lock, host::FileLock::holder(folder / lock).value_or("free")};
 }
 
-std::vector<Row> rows_of(const retest::Backend& backend, const retest::Plan& plan,
+std::vector<Row> rows_of(const retest::BackendTable& backend, const retest::Plan& plan,
                          const std::filesystem::path& folder) {
   const devices::Choice found = devices::choose(retest::rules_of(backend, plan.folder));
   std::vector<Row> rows;
@@ -73,7 +73,7 @@ int devices(Arguments arguments) {
   }
 
   retest::Plan plan = flags.plan();
-  plan.backends.try_emplace("cpu", retest::Backend{"cpu"});
+  plan.backends.try_emplace("cpu", retest::BackendTable{"cpu"});
   std::vector<Row> rows = {{"DEVICE", "NAME", "USE", "LOCK", "HELD BY"}};
   for (const auto& [name, backend] : plan.backends) {
     for (Row& row : rows_of(backend, plan, flags.folder())) {

@@ -5,7 +5,7 @@
 
 #include "bundle/verify.h"
 #include "cli/parser.h"
-#include "cli/progress.h"
+#include "cli/status_line.h"
 #include "report/formats.h"
 #include "report/result_folder.h"
 #include "twinproof/error.h"

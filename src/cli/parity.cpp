@@ -1,53 +1,19 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "cli/parser.h"
+#include "cli/device_flags.h"
+#include "cli/suite_flags.h"
 #include "host/text.h"
-#include "parity/coverage.h"
+#include "parity/matrix.h"
+#include "parity/parity_suite.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
-namespace {
-
-using Names = std::vector<std::string>;
-
-/// The positions in `all` of the names that a pattern matches.
-std::vector<size_t> matching(const char* kind, const Names& all, const Names& patterns) {
-  for (const std::string& pattern : patterns) {
-    if (std::ranges::none_of(all, [&](const std::string& name) { return host::matches_glob(pattern, name); }))
-      throw Error(fmt::format("unknown {} '{}'; {}", kind, pattern, host::suggest(pattern, all)));
-  }
-  std::vector<size_t> chosen;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (std::ranges::any_of(patterns,
-                            [&](const std::string& pattern) { return host::matches_glob(pattern, all[i]); }))
-      chosen.push_back(i);
-  }
-  return chosen;
-}
-
-std::vector<parity::Backend> open_backends(Names names, const Names& required) {
-  if (names.empty()) names = parity::Backend::usual_names();
-  names.insert(names.end(), required.begin(), required.end());
-  std::vector<parity::Backend> backends;
-  for (const std::string& name : names) {
-    if (std::ranges::count(backends, name, &parity::Backend::name) > 0) continue;
-    const std::string& absent = backends.emplace_back(name).absent();
-    if (!absent.empty() && std::ranges::count(required, name) > 0)
-      throw Error(fmt::format("{} is required, but cannot run here: {}", name, absent));
-  }
-  return backends;
-}
-
-}  // namespace
 
 int parity_command(Arguments arguments, video::MetricTable metrics) {
   parity::GateSettings settings;
-  Names metric_patterns;
-  Names operation_patterns;
-  Names backends;
-  Names required;
+  parity::Selection selection;
+  DeviceFlags devices;
+  SuiteFlags flags;
   std::string fixture;
   std::string options;
   int seed = 1;
@@ -58,14 +24,14 @@ int parity_command(Arguments arguments, video::MetricTable metrics) {
                 "Prove in process that every twin of every built-in metric and operation gives the bits of "
                 "its reference.",
                 "twinproof parity --metric 'float_*' --backend cpu --require cuda");
-  parser.texts("--metric", "NAME", metric_patterns, "Only this metric, or those that this glob matches");
-  parser.texts("--operation", "NAME", operation_patterns, "Likewise for the DNN operations");
+  parser.texts("--metric", "NAME", selection.metrics, "Only this metric, or those that this glob matches");
+  parser.texts("--operation", "NAME", selection.operations, "Likewise for the DNN operations");
   parser.texts(
-      "--backend", "NAME", backends,
+      "--backend", "NAME", selection.backends,
       fmt::format("Only this one: cpu (its widest instruction set), {}; a test build also has emulated32 "
                   "and emulated64",
-                  fmt::join(parity::Backend::usual_names(), ", ")));
-  parser.texts("--require", "NAME", required, "Run this backend too, and exit 2 if it is absent");
+                  fmt::join(parity::Target::usual_names(), ", ")));
+  parser.texts("--require", "NAME", selection.required, "Run this backend too, and exit 2 if it is absent");
   parser.whole("--cases", settings.cases, 1, 1'000'000, "For each metric and operation");
   parser.whole("--seed", seed, 0, INT32_MAX, "Another seed gives other cases");
   parser.whole("--repeats", settings.repeats, 1, 1'000'000, "Runs of a twin on each case, to catch races");
@@ -73,45 +39,34 @@ int parity_command(Arguments arguments, video::MetricTable metrics) {
   parser.text("--options", "TEXT", options, "That case's options, as NAME=VALUE:NAME=VALUE");
   parser.whole("--graph", graph, 0, 1'000'000, "Replay the case of this number, of an operation and a seed");
   parser.flag("--json", as_json, "Print the result as JSON");
+  devices.declare(parser);
+  devices.declare_patience(parser);
+  flags.declare(parser, "none is kept", "one for each backend");
   if (!parser.parse(arguments)) return kFine;
   settings.seed = seed;
   if (!options.empty() && fixture.empty()) throw Error("--options belongs to a --fixture");
   if (!fixture.empty()) {
-    settings.only = {parity::Fixture::parse(fixture), options.empty() ? Names() : host::split(options, ':')};
+    settings.only = {parity::Fixture::parse(fixture), options.empty() ? Words() : host::split(options, ':')};
   }
-
   if (graph >= 0) settings.only_graph = graph;
-  if (metric_patterns.empty() && operation_patterns.empty()) {
-    if (graph < 0) metric_patterns = {"*"};
-    if (fixture.empty()) operation_patterns = {"*"};
-  }
-  if (!fixture.empty() && metric_patterns.empty()) throw Error("--fixture is a case of a --metric; name one");
-  if (graph >= 0 && operation_patterns.empty()) throw Error("--graph is a case of an --operation; name one");
+  flags.check("");
+  if (flags.out.empty() && (flags.resume || flags.slurm || !flags.shards.empty()))
+    throw Error("--resume, --shard and --slurm need --out");
 
-  Names metric_names;
-  for (const video::MetricInfo& info : metrics) metric_names.emplace_back(info.name);
-  const Names operation_names = parity::operation_names();
-  const auto chosen_metrics = matching("metric", metric_names, metric_patterns);
-  const auto chosen_operations = matching("operation", operation_names, operation_patterns);
-  parity::Coverage coverage{open_backends(backends, required)};
-  const size_t total = chosen_metrics.size() + chosen_operations.size();
-  const auto announce = [&](const std::string& name) {
-    if (total > 1)
-      fmt::print(stderr, "[{}/{}] {}\n", coverage.metrics.size() + coverage.operations.size() + 1, total,
-                 name);
-  };
-  for (const size_t i : chosen_metrics) {
-    announce(metric_names[i]);
-    coverage.metrics.push_back({metric_names[i], parity::run_gate(metrics[i], coverage.backends, settings)});
+  devices.job = flags.job;
+  parity::ParitySuite suite(metrics, selection, settings, devices.rules());
+  run::Options run_options = flags.options({"parity"}, arguments, {"--metric", "--operation", "--backend"});
+  run_options.locks = devices.locks();
+  if (flags.submits()) run_options.slurm = flags.slurm_options(devices.plan(), suite.backends(), 1);
+  std::optional<host::TemporaryFolder> passing;
+  if (run_options.out.empty()) run_options.out = passing.emplace().path();
+  const report::RunResult result =
+      run_with_progress(suite, portion_of(suite, run_options), run_options, !passing);
+  for (const report::EntryResult& entry : result.entries) {
+    if (as_json && entry.verdict == report::Verdict::kError) fmt::print(stderr, "{}\n", entry.reason);
   }
-  for (const size_t i : chosen_operations) {
-    announce(operation_names[i]);
-    coverage.operations.push_back(
-        {operation_names[i], parity::run_gate(operation_names[i], coverage.backends, settings)});
-  }
-  fmt::print("{}", as_json ? coverage.json() : coverage.text());
-  if (coverage.has(parity::Cell::Verdict::kFailed)) return kCheckFailed;
-  return coverage.has(parity::Cell::Verdict::kProven) ? kFine : kCouldNotRun;
+  fmt::print("{}", as_json ? parity::matrix_json(result) : parity::matrix_text(result));
+  return flags.exit_code(result.exit_code());
 }
 
 }  // namespace twinproof::cli

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "cli/progress.h"
+#include "cli/device_flags.h"
+#include "cli/status_line.h"
 #include "cli/suite_flags.h"
 #include "cluster/shard.h"
-#include "host/gpu_backends.h"
 #include "host/machine.h"
 #include "host/text.h"
 #include "report/formats.h"
@@ -22,14 +22,15 @@ struct Flags {
   std::string ledger;
   bool builtin = false;
   Words backends, rows, builds, other_builds, required;
-  std::string baseline, lock_folder, sycl_selector;
+  std::string baseline, sycl_selector;
   bool list = false, dry_run = false, no_timing = false;
   int repetitions = 3;
   int threads = std::min(host::core_count(), 16);
   int cuda_device = -1;
   int hip_device = -1;
-  std::optional<double> lock_wait, precision, budget;
+  std::optional<double> precision, budget;
   std::map<std::string, Words> variables;
+  DeviceFlags locks;
   SuiteFlags suite;
 };
 
@@ -57,10 +58,9 @@ void declare(Parser& parser, Flags& f) {
   parser.whole("--cuda-device", f.cuda_device, 0, 1023, "As nvidia-smi numbers it");
   parser.whole("--hip-device", f.hip_device, 0, 1023, "As `twinproof devices` numbers it");
   parser.text("--sycl-selector", "SEL", f.sycl_selector, "Such as level_zero:0");
-  parser.text("--lock-dir", "DIR", f.lock_folder, "Where the lock files are (/run/lock/twinproof)");
-  parser.number("--lock-wait", "SECONDS", f.lock_wait,
-                "Give up on a lock that others hold for longer (never)");
-  f.suite.declare(parser, "<build>/retest", "one an entry");
+  parser.text("--lock-dir", "DIR", f.locks.lock_folder, "Where the lock files are (/run/lock/twinproof)");
+  f.locks.declare_patience(parser);
+  f.suite.declare(parser, "<build>/retest/<UTC time>-<commit>", "one an entry");
 }
 
 /// The ledger must be read before the flags can be, since it declares some of them; those all take a value.
@@ -151,10 +151,7 @@ retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger)
 }
 
 retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger) {
-  retest::RunSettings settings{
-      .lock_folder =
-          path_from_caller(f.lock_folder.empty() ? host::default_lock_folder().string() : f.lock_folder),
-      .baseline = path_from_caller(f.baseline)};
+  retest::RunSettings settings{.lock_folder = f.locks.folder(), .baseline = path_from_caller(f.baseline)};
   settings.timing = {f.repetitions, f.precision ? std::optional(*f.precision / 100) : std::nullopt,
                      host::Seconds(f.budget.value_or(60))};
   if (f.cuda_device >= 0) settings.device_ids["cuda"] = std::to_string(f.cuda_device);
@@ -162,15 +159,6 @@ retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger) {
   if (!f.sycl_selector.empty()) settings.device_ids["sycl"] = f.sycl_selector;
   settings.other_builds = by_backend(f.other_builds, ledger.backend_names(), "--other-build");
   return settings;
-}
-
-run::SlurmOptions slurm_options(const Flags& f, const retest::Plan& plan, const Words& backends) {
-  run::SlurmOptions slurm{.most_jobs = f.suite.jobs_or(plan.entries.size())};
-  for (const retest::Entry& entry : plan.entries) {
-    const std::string& name = entry.backend;
-    slurm.requests[name] = f.suite.request_for(plan.backends.at(name), host::is_gpu_backend(name), backends);
-  }
-  return slurm;
 }
 
 }  // namespace
@@ -189,23 +177,24 @@ int run(Arguments arguments) {
                 : f.hip_device >= 0       ? "--hip-device"
                 : f.sycl_selector.empty() ? ""
                                           : "--sycl-selector");
-  Words command = {host::program_path()};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  run::Options options = f.suite.options(command, {"--only", "--backend", "--require"});
+  run::Options options = f.suite.options({"run"}, arguments, {"--only", "--backend", "--require"});
   const retest::RunSettings settings = run_settings(f, *ledger);
-  options.locks = {settings.lock_folder,
-                   f.lock_wait ? std::optional(host::Seconds(*f.lock_wait)) : std::nullopt};
+  options.locks = f.locks.locks();
   options.required = f.required;
 
   retest::PlanSettings planning = plan_settings(f, *ledger);
   planning.job = options.job;
   if (!options.out.empty()) planning.out = options.out;
   std::optional<retest::LedgerSuite> suite(std::in_place, *ledger, planning, settings);
+  std::set<std::string> used;
+  for (const retest::Entry& entry : suite->plan().entries) used.insert(entry.backend);
   for (const std::string& backend : f.required) {
-    if (std::ranges::count(suite->plan().entries, backend, &retest::Entry::backend) == 0)
+    if (!used.contains(backend))
       throw Error(fmt::format("--require {0}: no selected entry runs on {0}", backend));
   }
-  if (f.suite.submits()) options.slurm = slurm_options(f, suite->plan(), ledger->backend_names());
+  if (f.suite.submits())
+    options.slurm =
+        f.suite.slurm_options(suite->plan(), {used.begin(), used.end()}, suite->plan().entries.size());
   const run::Portion portion = portion_of(*suite, options);
   const auto share = [&] {
     retest::Plan plan = suite->plan();
@@ -222,11 +211,7 @@ int run(Arguments arguments) {
                                            : f.suite.default_out(parent, ledger->folder());
     suite.emplace(*ledger, planning, settings);
   }
-  if (!f.dry_run) {
-    const report::RunResult result = run_and_print(*suite, portion, options);
-    return options.job.empty() ? result.exit_code()
-                               : kFine;  // To Slurm, a job that leaves its result has worked.
-  }
+  if (!f.dry_run) return f.suite.exit_code(run_and_print(*suite, portion, options).exit_code());
   const report::RunResult result = dry_run(*suite, portion, options);
   if (!f.suite.out.empty()) report::write_reports(result, options.out);
   fmt::print("{}{}", retest::list_commands(share()), report::terminal(result, wants_colour(STDOUT_FILENO)));

@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 
-#include "cli/progress.h"
 #include "cli/signals.h"
+#include "cli/status_line.h"
 #include "cluster/job.h"
+#include "host/gpu_backends.h"
 #include "host/text.h"
 #include "report/formats.h"
 #include "twinproof/error.h"
@@ -51,11 +53,55 @@ Words without_flags(const Words& command, Words flags) {
   return rest;
 }
 
+/// Prints a line for each finished entry and each wait, above a status line with what is running now.
+class Progress final : public run::Observer {
+ public:
+  void started(size_t entries) override { entries_ = entries; }
+
+  void working(const std::string& row, const std::string& backend, const std::string& on) override {
+    update(backend, row + ", " + on, "");
+  }
+
+  void waiting(const std::string& row, const std::string& backend, const std::string& message) override {
+    update(backend, row + ", waiting", fmt::format("{} on {}: {}", row, backend, message));
+  }
+
+  void finished(const report::EntryResult& result) override {
+    const std::string cost = result.reused          ? " (kept)"
+                             : result.steps.empty() ? ""
+                                                    : fmt::format(" ({:.1f} s)", result.seconds);
+    const std::string line =
+        fmt::format("[{}/{}] {:<5} {} on {}{}{}", ++done_, entries_, name_of(result.verdict), result.row,
+                    result.backend, cost, result.ran_in.empty() ? "" : ", " + result.ran_in);
+    const bool is_absent = result.verdict == report::Verdict::kSkip && result.steps.empty();
+    update(result.backend, "", is_absent ? "" : line);
+  }
+
+  void say(const std::string& line) override { update("", "", line); }
+
+ private:
+  void update(const std::string& backend, const std::string& work, const std::string& line) {
+    const std::scoped_lock lock(mutex_);
+    running_[backend] = work;
+    std::erase_if(running_, [](const auto& item) { return item.second.empty(); });
+    std::string status = running_.empty() ? "" : fmt::format("[{}/{}]", done_.load(), entries_);
+    for (const auto& [name, what] : running_) status += fmt::format("  {}: {}", name, what);
+    status_.show(status);
+    if (!line.empty()) status_.say(line);
+  }
+
+  std::mutex mutex_;
+  StatusLine status_;
+  size_t entries_ = 0;
+  std::atomic<size_t> done_ = 0;
+  std::map<std::string, std::string> running_;  // by backend
+};
+
 }  // namespace
 
 void SuiteFlags::declare(Parser& parser, const std::string& out_by_default,
                          const std::string& jobs_by_default) {
-  parser.text("--out", "DIR", out, fmt::format("The result folder ({}/<UTC time>-<commit>)", out_by_default));
+  parser.text("--out", "DIR", out, fmt::format("The result folder ({})", out_by_default));
   parser.flag("--resume", resume, "Keep the results in --out (or the newest folder) that still hold");
   parser.flag("--no-skips", no_skips, "Any SKIP is an ERROR, and so is a skipped timing");
   parser.flag("--allow-unchecked", allow_unchecked, "Exit 0 even if nothing was checked or timed");
@@ -79,12 +125,16 @@ void SuiteFlags::check(const std::string& device_flag) const {
     throw Error(fmt::format("with --slurm, Slurm chooses the device: give --gres, not {}", device_flag));
 }
 
-run::Options SuiteFlags::options(const Words& command, const Words& selecting) const {
+run::Options SuiteFlags::options(const Words& names, Arguments arguments, const Words& selecting) const {
+  Words command = {host::program_path()};
+  command.insert(command.end(), names.begin(), names.end());
+  command.insert(command.end(), arguments.begin() + 1, arguments.end());
   return {.out = job.empty() ? path_from_caller(out) : cluster::JobFolder(job).out(),
           .resume = resume && job.empty(),
           .no_skips = no_skips,
           .allows_unchecked = allow_unchecked,
           .command = command,
+          .program_words = 1 + names.size(),
           .replay = without_flags(command, selecting),
           .shard = shards.empty() ? "" : shards.back(),
           .job = job};
@@ -97,27 +147,50 @@ std::filesystem::path SuiteFlags::default_out(const std::filesystem::path& paren
                 : ResultFolder::make(parent, ResultFolder::name_for(root));
 }
 
-cluster::Request SuiteFlags::request_for(const retest::Backend& backend, bool needs_gpu,
-                                         const Words& names) const {
+cluster::Resources SuiteFlags::request_for(const retest::Plan& plan, const Words& backends,
+                                           const std::string& name, bool needs_gpu) const {
+  const retest::BackendTable backend =
+      plan.backends.contains(name) ? plan.backends.at(name) : retest::BackendTable{name};
+  Words names = backends;
+  names.emplace_back("cpu");
+  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
+  for (const auto& [known, table] : plan.backends) names.push_back(known);
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   const auto choose = [&](const char* flag, const Words& given, const std::string& fallback) {
     const Words values = values_for(backend.name, given, names, flag);
     if (!values.empty() && values.back().empty()) throw Error(fmt::format("{} needs a value, or none", flag));
     const std::string value = values.empty() ? fallback : values.back();
     return value == "none" ? "" : value;
   };
-  cluster::Request request{choose("--gres", gres, backend.gres.empty() && needs_gpu ? "gpu:1" : backend.gres),
-                           choose("--constraint", constraints, backend.constraint), backend.sbatch};
+  cluster::Resources request{
+      choose("--gres", gres, backend.gres.empty() && needs_gpu ? "gpu:1" : backend.gres),
+      choose("--constraint", constraints, backend.constraint), backend.sbatch};
   std::ranges::copy(values_for(backend.name, sbatch, names, "--sbatch"), std::back_inserter(request.options));
   return request;
 }
 
-report::RunResult run_and_print(run::Suite& suite, const run::Portion& portion, const run::Options& options) {
+run::SlurmOptions SuiteFlags::slurm_options(const retest::Plan& plan, const Words& backends,
+                                            size_t jobs_by_default) const {
+  run::SlurmOptions options{.most_jobs = most_jobs > 0 ? static_cast<size_t>(most_jobs) : jobs_by_default};
+  for (const std::string& name : backends)
+    options.requests[name] = request_for(plan, backends, name, host::is_gpu_backend(name));
+  return options;
+}
+
+report::RunResult run_with_progress(run::Suite& suite, const run::Portion& portion,
+                                    const run::Options& options, bool keeps_reports) {
   std::signal(SIGPIPE, SIG_IGN);  // A reader of our progress that goes away must not cost the reports.
   host::Interrupt interrupt;
   const InterruptOnSignals connection(interrupt);
   Progress progress;
   report::RunResult result = run_suite(suite, portion, options, progress, interrupt);
-  fmt::print(stderr, "Reports and logs: {}\n\n", options.out.string());
+  if (keeps_reports) fmt::print(stderr, "Reports and logs: {}\n\n", options.out.string());
+  return result;
+}
+
+report::RunResult run_and_print(run::Suite& suite, const run::Portion& portion, const run::Options& options) {
+  report::RunResult result = run_with_progress(suite, portion, options);
   fmt::print("{}", report::terminal(result, wants_colour(STDOUT_FILENO)));
   return result;
 }

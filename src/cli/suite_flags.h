@@ -24,23 +24,29 @@ struct SuiteFlags {
 
   bool submits() const { return slurm && job.empty(); }
 
-  /// `command` is our own, and `selecting` are those of its flags that a replay replaces. The result folder
-  /// is empty if none was named.
-  run::Options options(const Words& command, const Words& selecting) const;
+  /// `names` are the words before the command's own `arguments`, and `selecting` are those of its flags that
+  /// a replay replaces. The result folder is empty if none was named.
+  run::Options options(const Words& names, Arguments arguments, const Words& selecting) const;
   /// Returns the result folder under `parent` for a run that names none: the newest with --resume, else a new
   /// one.
   std::filesystem::path default_out(const std::filesystem::path& parent,
                                     const std::filesystem::path& root) const;
 
-  /// Takes the flags over the ledger's keys, and those over one GPU if `needs_gpu`. `names` are all the
-  /// backends.
-  cluster::Request request_for(const retest::Backend& backend, bool needs_gpu, const Words& names) const;
-  size_t jobs_or(size_t by_default) const {
-    return most_jobs > 0 ? static_cast<size_t>(most_jobs) : by_default;
-  }
+  /// Takes the flags over the ledger's keys, and those over one GPU if `needs_gpu`.
+  cluster::Resources request_for(const retest::Plan& plan, const Words& backends, const std::string& backend,
+                                 bool needs_gpu) const;
+  /// Asks for a GPU for each GPU backend among `backends`.
+  run::SlurmOptions slurm_options(const retest::Plan& plan, const Words& backends,
+                                  size_t jobs_by_default) const;
+
+  /// To Slurm, a job that leaves its result has worked.
+  int exit_code(int of_the_result) const { return job.empty() ? of_the_result : kFine; }
 };
 
-/// Runs the suite, showing its progress, and prints the table of its results.
+/// Runs the suite and shows its progress, until it ends or a signal asks it to stop.
+report::RunResult run_with_progress(run::Suite& suite, const run::Portion& portion,
+                                    const run::Options& options, bool keeps_reports = true);
+/// Does the same, and prints the table of its results.
 report::RunResult run_and_print(run::Suite& suite, const run::Portion& portion, const run::Options& options);
 
 }  // namespace twinproof::cli

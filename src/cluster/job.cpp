@@ -30,7 +30,7 @@ std::map<size_t, JobFolder> JobFolder::all_in(const fs::path& out) {
 
 void JobFolder::write_order(const Order& order) const {
   const host::Json root = {
-      {"version", kOrderVersion}, {"fingerprint", order.fingerprint}, {"stamps", order.stamps}};
+      {"version", kOrderVersion}, {"fingerprint", order.fingerprint}, {"stamps", order.recipes}};
   host::make_folders(path_);
   host::write_file(path_ / kOrderFile, root.dump(1) + "\n");
 }
@@ -41,7 +41,7 @@ Order JobFolder::order() const {
   try {
     const host::Json root = host::parse_json(text);
     if (root.at("version") != kOrderVersion) throw Error("it is from another version of twinproof");
-    return {root.at("fingerprint").get<std::string>(), root.at("stamps").get<decltype(Order::stamps)>()};
+    return {root.at("fingerprint").get<std::string>(), root.at("stamps").get<decltype(Order::recipes)>()};
   } catch (const std::exception& error) {
     throw Error(fmt::format("{}: {}", file.string(), error.what()));
   }
@@ -53,7 +53,7 @@ std::vector<size_t> JobFolder::places_in(const Work& work) const {
     throw Error("the ledger, the bundles or twinproof changed after the job was submitted");
   std::vector<size_t> places;
   for (size_t place = 0; place < work.entries.size(); ++place) {
-    if (wanted.stamps.contains(work.entries[place].folder)) places.push_back(place);
+    if (wanted.recipes.contains(work.entries[place].folder)) places.push_back(place);
   }
   return places;
 }

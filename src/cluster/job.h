@@ -14,7 +14,7 @@ namespace twinproof::cluster {
 struct Order {
   std::string fingerprint;
   /// This maps each entry's folder to the hash that --resume must find unchanged to keep its result.
-  std::map<std::string, std::string> stamps;
+  std::map<std::string, std::string> recipes;
 };
 
 class JobFolder {

@@ -91,7 +91,7 @@ size_t Queue::largest_array() {
   return most;
 }
 
-Words Queue::sbatch_command(const Request& request) const {
+Words Queue::sbatch_command(const Resources& request) const {
   Words words = {"sbatch",       "--job-name=" + name_, "--output=/dev/null",
                  "--export=ALL", "--no-requeue",        "--parsable"};
   for (const std::string& option : request.options) {
@@ -107,13 +107,13 @@ Words Queue::sbatch_command(const Request& request) const {
   return words;
 }
 
-void Queue::check(const Request& request) const {
+void Queue::check(const Resources& request) const {
   Words words = sbatch_command(request);
   words.insert(words.end(), {"--test-only", "--wrap=true"});
   answer_of(words);
 }
 
-std::string Queue::submit(const Request& request, size_t count, const std::filesystem::path& script,
+std::string Queue::submit(const Resources& request, size_t count, const std::filesystem::path& script,
                           const Words& arguments) const {
   Words words = sbatch_command(request);
   words.insert(words.end(), {fmt::format("--array=0-{}", count - 1), script});

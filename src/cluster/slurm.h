@@ -11,7 +11,8 @@ namespace twinproof::cluster {
 
 using Words = std::vector<std::string>;
 
-struct Request {
+/// What each job of one backend asks for.
+struct Resources {
   std::string gres;  // These two may be empty.
   std::string constraint;
   Words options;  // These are further options for sbatch.
@@ -34,10 +35,10 @@ class Queue {
   static size_t largest_array();
 
   /// Throws, in Slurm's words, if it would refuse a job.
-  void check(const Request& request) const;
+  void check(const Resources& request) const;
 
   /// Submits `count` jobs, each of which runs `script` with `arguments`. Returns the array's id, or throws.
-  std::string submit(const Request& request, size_t count, const std::filesystem::path& script,
+  std::string submit(const Resources& request, size_t count, const std::filesystem::path& script,
                      const Words& arguments) const;
 
   /// Returns the jobs by id, such as "812_3", or nothing if Slurm does not answer. Slurm forgets a job some
@@ -49,7 +50,7 @@ class Queue {
   Words cancel_command() const;
 
  private:
-  Words sbatch_command(const Request& request) const;
+  Words sbatch_command(const Resources& request) const;
 
   std::string name_;
 };

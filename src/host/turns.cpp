@@ -1,5 +1,5 @@
 // Work shares the machine's lock and a timing holds it alone. flock would let a stream of sharers starve a
-// timing, so everybody first passes a gate, which a waiting timing keeps shut.
+// timing, so everybody first passes a barrier, which a waiting timing keeps shut.
 #include "host/turns.h"
 
 #include <fmt/format.h>
@@ -62,7 +62,9 @@ class Turns::Wait {
   FileLock device(const std::string& lock) {
     return acquire(turns_.settings_.folder / lock, Mode::kExclusive, asker_.purpose, lock);
   }
-  FileLock gate(const std::string& purpose) { return acquire(turns_.gate_, Mode::kExclusive, purpose, ""); }
+  FileLock barrier(const std::string& purpose) {
+    return acquire(turns_.barrier_, Mode::kExclusive, purpose, "");
+  }
   FileLock machine(Mode mode) { return acquire(turns_.machine_, mode, "", ""); }
 
  private:
@@ -81,7 +83,7 @@ class Turns::Wait {
 Turns::Turns(LockSettings settings, const fs::path& scratch, const Interrupt& interrupt)
     : settings_(std::move(settings)),
       machine_((environment(kInsideVariable) ? scratch : settings_.folder) / ".machine.lock"),
-      gate_(machine_.parent_path() / ".timing.lock"),
+      barrier_(machine_.parent_path() / ".timing.lock"),
       interrupt_(interrupt) {}
 
 /// Whether a turn of this run holds `lock`; for no name, whether any is out.
@@ -102,7 +104,7 @@ Turn Turns::work(const std::string& lock, const Asker& asker) {
   Wait wait(*this, asker);
   Turn turn;
   if (!lock.empty()) turn.device.emplace(wait.device(lock));
-  const FileLock gate = wait.gate("");
+  const FileLock barrier = wait.barrier("");
   turn.machine.emplace(wait.machine(Mode::kShared));
   book(turn, lock);
   return turn;
@@ -118,15 +120,15 @@ Turn Turns::quiet(const std::string& lock, const Asker& asker) {
       return Clock::now() - started < std::min(kLongestHoldUp, settings_.patience.value_or(kLongestHoldUp)) &&
              !interrupt_.raised();
     };
-    if (auto gate = FileLock::acquire(gate_, Mode::kExclusive, "timing " + asker.purpose, briefly)) {
-      turn.gate.emplace(std::move(*gate));
+    if (auto barrier = FileLock::acquire(barrier_, Mode::kExclusive, "timing " + asker.purpose, briefly)) {
+      turn.barrier.emplace(std::move(*barrier));
       if (auto machine = FileLock::acquire(machine_, Mode::kExclusive, "", briefly))
         turn.machine.emplace(std::move(*machine));
     }
     if (!turn.machine) {
       // The other way round: the machine first, and then the device only if it is free.
       turn.device.reset();
-      if (!turn.gate) turn.gate.emplace(wait.gate("timing " + asker.purpose));
+      if (!turn.barrier) turn.barrier.emplace(wait.barrier("timing " + asker.purpose));
       turn.machine.emplace(wait.machine(Mode::kExclusive));
       if (!lock.empty()) {
         auto device =

@@ -17,7 +17,7 @@ namespace twinproof::host {
 /// The right to run commands, until destroyed.
 struct Turn {
   std::optional<FileLock> device;
-  std::optional<FileLock> gate;
+  std::optional<FileLock> barrier;
   std::optional<FileLock> machine;
   std::shared_ptr<void> bookkeeping;
 };
@@ -58,7 +58,7 @@ class Turns {
 
   LockSettings settings_;
   std::filesystem::path machine_;
-  std::filesystem::path gate_;
+  std::filesystem::path barrier_;
   const Interrupt& interrupt_;
   std::mutex mutex_;
   std::multiset<std::string> out_;  // the lock of each turn that is out

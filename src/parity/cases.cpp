@@ -235,11 +235,11 @@ std::vector<Case> cases_for(const video::MetricInfo& info, int count, uint32_t s
 }
 
 Case shrink(const video::MetricInfo& info, Case failing, const std::function<bool(const Case&)>& fails) {
-  int trials = 300;
+  int batch = 300;
   for (bool shrunk = true; shrunk;) {
     const std::vector<Case> simpler = simpler_than(failing);
     const auto found = std::ranges::find_if(
-        simpler, [&](const Case& one) { return one.is_accepted_by(info) && trials-- > 0 && fails(one); });
+        simpler, [&](const Case& one) { return one.is_accepted_by(info) && batch-- > 0 && fails(one); });
     shrunk = found != simpler.end();
     if (shrunk) failing = *found;
   }

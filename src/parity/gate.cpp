@@ -13,10 +13,11 @@
 namespace twinproof::parity {
 namespace {
 
-/// Trials that are in memory at once.
+/// The number of cases that are in memory at once.
 constexpr size_t kBatch = 64;
 
-std::optional<std::string> difference(const Trial& trial, const Sums& expected, const Sums& actual) {
+std::optional<std::string> difference(const PreparedCase& prepared, const Sums& expected,
+                                      const Sums& actual) {
   if (expected == actual) return std::nullopt;
   const compare::Rules exact;
   compare::Judge judge(exact);
@@ -24,10 +25,10 @@ std::optional<std::string> difference(const Trial& trial, const Sums& expected, 
     return compare::Tensor::of({sums.data(), ElementType::kInt64, {std::ssize(sums)}});
   };
   const auto describe = [&](int64_t at) {
-    const std::vector<std::string> names = trial.metric->sum_names();
-    const size_t sum = at % trial.sums_per_frame;
+    const std::vector<std::string> names = prepared.metric->sum_names();
+    const size_t sum = at % prepared.sums_per_frame;
     return compare::Mismatch{
-        fmt::format("frame {}, {}", at / trial.sums_per_frame + trial.metric->needs().history,
+        fmt::format("frame {}, {}", at / prepared.sums_per_frame + prepared.metric->needs().history,
                     sum < names.size() ? names[sum] : fmt::format("map word {}", sum - names.size())),
         tensor(expected).show(at), tensor(actual).show(at)};
   };
@@ -71,17 +72,17 @@ std::optional<std::string> first_problem(int repeats, Attempt attempt) {
   return std::nullopt;
 }
 
-std::optional<std::string> problem_with(const Trial& trial, const Sums& expected, const Backend& backend,
-                                        int repeats) {
-  return first_problem(repeats,
-                       [&](int repeat) { return difference(trial, expected, backend.sums(trial, repeat)); });
+std::optional<std::string> problem_with(const PreparedCase& prepared, const Sums& expected,
+                                        const Target& backend, int repeats) {
+  return first_problem(
+      repeats, [&](int repeat) { return difference(prepared, expected, backend.sums(prepared, repeat)); });
 }
 
-void record_failure(const video::MetricInfo& info, const Case& first, const Backend& backend,
+void record_failure(const video::MetricInfo& info, const Case& first, const Target& backend,
                     const GateSettings& settings, Cell& cell) {
   const Case shrunk = settings.only ? first : shrink(info, first, [&](const Case& simpler) {
-    const Trial trial(info, simpler);
-    const auto problem = problem_with(trial, reference_sums(trial), backend, settings.repeats);
+    const PreparedCase prepared(info, simpler);
+    const auto problem = problem_with(prepared, reference_sums(prepared), backend, settings.repeats);
     if (problem) cell.problem = *problem;
     return problem.has_value();
   });
@@ -99,7 +100,7 @@ void in_parallel(size_t count, Body body) {
 
 /// Runs a batch of cases on a backend. Returns the one that is the cell's first failure, if it is among them.
 template <class ProblemOf>
-std::optional<size_t> try_batch(const Backend& backend, size_t count, Cell& cell, ProblemOf problem_of) {
+std::optional<size_t> try_batch(const Target& backend, size_t count, Cell& cell, ProblemOf problem_of) {
   backend.select();
   std::vector<std::optional<std::string>> problems(count);
   const auto attempt = [&](size_t i) { problems[i] = problem_of(i); };
@@ -121,28 +122,29 @@ std::optional<size_t> try_batch(const Backend& backend, size_t count, Cell& cell
 
 }  // namespace
 
-std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Backend>& backends,
+std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Target>& backends,
                            const GateSettings& settings) {
   const std::vector<Case> cases =
       settings.only ? std::vector{*settings.only} : cases_for(info, settings.cases, settings.seed);
   std::vector<Cell> cells(backends.size());
-  if (std::ranges::none_of(backends, [](const Backend& backend) { return backend.absent().empty(); }))
+  if (std::ranges::none_of(backends, [](const Target& backend) { return backend.absent().empty(); }))
     return cells;
   bool any_sum = settings.only.has_value();
   for (size_t first = 0; first < cases.size(); first += kBatch) {
     const size_t count = std::min(kBatch, cases.size() - first);
-    std::vector<std::unique_ptr<Trial>> trials(count);
+    std::vector<std::unique_ptr<PreparedCase>> batch(count);
     std::vector<Sums> expected(count);
     in_parallel(count, [&](size_t i) {
-      trials[i] = std::make_unique<Trial>(info, cases[first + i]);
-      expected[i] = reference_sums(*trials[i]);
+      batch[i] = std::make_unique<PreparedCase>(info, cases[first + i]);
+      expected[i] = reference_sums(*batch[i]);
     });
     for (const Sums& sums : expected) any_sum = any_sum || std::ranges::count(sums, 0) < std::ssize(sums);
 
     for (size_t b = 0; b < backends.size(); ++b) {
       if (!backends[b].absent().empty()) continue;
+      const auto turn = settings.take_turn(backends[b]);
       const auto failure = try_batch(backends[b], count, cells[b], [&](size_t i) {
-        return problem_with(*trials[i], expected[i], backends[b], settings.repeats);
+        return problem_with(*batch[i], expected[i], backends[b], settings.repeats);
       });
       if (failure) record_failure(info, cases[first + *failure], backends[b], settings, cells[b]);
     }
@@ -153,12 +155,10 @@ std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Back
   return cells;
 }
 
-std::vector<Cell> run_gate(std::string_view operation, const std::vector<Backend>& backends,
+std::vector<Cell> run_gate(std::string_view operation, const std::vector<Target>& backends,
                            const GateSettings& settings) {
   constexpr std::byte kPoison{0xA7};
-  const auto can_run = [](const Backend& backend) {
-    return backend.absent().empty() && backend.has_double();
-  };
+  const auto can_run = [](const Target& backend) { return backend.absent().empty() && backend.has_double(); };
   std::vector<Cell> cells(backends.size());
   if (std::ranges::none_of(backends, can_run)) return cells;
   const size_t end = settings.only_graph ? *settings.only_graph + size_t{1} : settings.cases;
@@ -173,6 +173,7 @@ std::vector<Cell> run_gate(std::string_view operation, const std::vector<Backend
     });
     for (size_t b = 0; b < backends.size(); ++b) {
       if (!can_run(backends[b])) continue;
+      const auto turn = settings.take_turn(backends[b]);
       const auto failure = try_batch(backends[b], count, cells[b], [&](size_t i) {
         return first_problem(settings.repeats, [&](int repeat) {
           return difference(*cases[i], expected[i], backends[b].outputs(*cases[i], kPoison, repeat));

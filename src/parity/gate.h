@@ -1,11 +1,12 @@
-// The gate: every metric and operation on every backend, against its reference, at zero tolerance.
+// Runs one metric or operation on its cases, on several backends, and requires the bits of its reference.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "parity/backend.h"
+#include "parity/target.h"
 
 namespace twinproof::parity {
 
@@ -17,6 +18,8 @@ struct GateSettings {
   /// In place of the generated cases.
   std::optional<Case> only;
   std::optional<int> only_graph;
+  /// It is called before a target runs a batch of cases, and its result is held meanwhile. It may throw.
+  std::function<std::shared_ptr<void>(const Target&)> take_turn = [](const Target&) { return nullptr; };
 };
 
 /// What one metric or operation did on one backend.
@@ -32,11 +35,11 @@ struct Cell {
 };
 
 /// One cell for each backend. Throws if the metric has no usable gate.
-std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Backend>& backends,
+std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Target>& backends,
                            const GateSettings& settings);
 
 /// `operation` is one of operation_names(). A backend without fp64 is skipped.
-std::vector<Cell> run_gate(std::string_view operation, const std::vector<Backend>& backends,
+std::vector<Cell> run_gate(std::string_view operation, const std::vector<Target>& backends,
                            const GateSettings& settings);
 
 }  // namespace twinproof::parity

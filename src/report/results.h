@@ -70,6 +70,9 @@ struct StepResult {
   std::optional<compare::Comparison> comparison;
   std::map<std::string, compare::Comparison> against_baseline;  // by output
   std::optional<Timing> timing;
+  /// In `twinproof parity`, the cases that ran and those of them that failed.
+  int cases = 0;
+  int failed_cases = 0;
 };
 
 struct DeviceRecord {

@@ -68,13 +68,24 @@ std::string terminal(const RunResult& run, bool colour) {
   std::vector<std::vector<std::string>> rows = {{"ROW", "BACKEND", "RESULT", "NOTES"}};
   std::string replays;
   const Excerpt listed = excerpt(run);
+  std::map<std::string, size_t> absent;  // the skipped entries of each backend that is absent
   for (const EntryResult& entry : listed.entries) {
+    const auto backend = run.host.backends.find(entry.backend);
+    if (entry.verdict == Verdict::kSkip && backend != run.host.backends.end() && !entry.reason.empty() &&
+        entry.reason == backend->second.absent) {
+      ++absent[entry.backend];
+      continue;
+    }
     std::vector<std::string> lines = details(entry);
     if (lines.empty()) lines.emplace_back();
     rows.push_back(
         {host::one_line(entry.row), entry.backend, coloured(entry.verdict, colour), lines.front()});
     for (size_t i = 1; i < lines.size(); ++i) rows.push_back({"", "", "", lines[i]});
     if (!entry.replay.empty()) replays += "  " + host::one_line(entry.replay) + "\n";
+  }
+  for (const auto& [backend, count] : absent) {
+    rows.push_back({"(" + host::counted(count, "row") + ")", backend, coloured(Verdict::kSkip, colour),
+                    host::one_line(run.host.backends.at(backend).absent)});
   }
   std::string text = run.abridged && listed.entries.empty() ? "" : columns(rows);
   for (const std::string& line : listed.rest) text += line + "\n";

@@ -1,5 +1,7 @@
 #include "retest/backends.h"
 
+#include "run/suite.h"
+
 namespace twinproof::retest {
 
 std::map<Late, std::string> FoundBackend::late_values() const {
@@ -7,13 +9,10 @@ std::map<Late, std::string> FoundBackend::late_values() const {
 }
 
 report::BackendRecord FoundBackend::record() const {
-  report::BackendRecord record{.build = build, .absent = absent};
-  if (device)
-    record.device = {device->id, device->name, device->uuid, device->driver, lock.empty() ? "none" : lock};
-  return record;
+  return {.build = build, .device = run::record_of(*this), .absent = absent};
 }
 
-devices::Rules rules_of(const Backend& backend, const std::filesystem::path& folder) {
+devices::Rules rules_of(const BackendTable& backend, const std::filesystem::path& folder) {
   const auto probe = [backend, folder](const std::string& id) {
     const std::map<Late, std::string> values = {{Late::kBuild, backend.build}, {Late::kDevice, id}};
     host::Command command{retest::bind(backend.probe, values), {}, folder};

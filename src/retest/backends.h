@@ -19,13 +19,13 @@ struct FoundBackend : devices::Choice {
 };
 
 /// What the backend's table says about devices. Its probe runs in `folder`.
-devices::Rules rules_of(const Backend& backend, const std::filesystem::path& folder);
+devices::Rules rules_of(const BackendTable& backend, const std::filesystem::path& folder);
 
 /// The same for each of a plan's backends.
 std::vector<devices::Rules> rules_of(const Plan& plan);
 
 /// `device_id` is empty unless the user named a device.
-inline FoundBackend find_backend(const Backend& backend, const std::string& device_id,
+inline FoundBackend find_backend(const BackendTable& backend, const std::string& device_id,
                                  const std::filesystem::path& folder) {
   return {devices::choose(rules_of(backend, folder), device_id), backend.build};
 }

@@ -105,10 +105,7 @@ EntryResult run_entry(RunContext& run, const Entry& entry, const std::optional<E
 
   {
     // Hashing files must not disturb somebody's timing.
-    const auto tell = [&](const std::string& message) {
-      run.observer.waiting(entry.row, entry.backend, message);
-    };
-    const host::Turn turn = run.turns.work("", {entry.row, tell});
+    const host::Turn turn = run.take_turn("", entry.row, entry.backend);
     for (const fs::path& path : needed_paths(run, entry)) {
       const run::Input input = run.provenance.input_at(path, backend.build);
       state.inputs.emplace(input.name, input);

@@ -15,7 +15,7 @@ void add_list(Words& parts, const Words& list) {
 }
 
 Words what_it_asks(const Plan& plan, const Entry& entry, const TimingPolicy& timing) {
-  const Backend& backend = plan.backends.at(entry.backend);
+  const BackendTable& backend = plan.backends.at(entry.backend);
   Words parts = {
       kVersion, entry.row, entry.backend,
       fmt::format("{} {} {}", timing.repetitions, timing.precision.value_or(0), timing.budget.count())};
@@ -37,7 +37,7 @@ Words what_it_asks(const Plan& plan, const Entry& entry, const TimingPolicy& tim
 }  // namespace
 
 std::string recipe_of(const Plan& plan, const Entry& entry, const RunSettings& settings) {
-  const Backend& backend = plan.backends.at(entry.backend);
+  const BackendTable& backend = plan.backends.at(entry.backend);
   Words parts = what_it_asks(plan, entry, settings.timing);
   parts.insert(parts.end(), {plan.folder, backend.build, backend.lock});
   if (!settings.baseline.empty())

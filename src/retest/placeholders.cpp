@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
 #include <set>
 
 #include "host/text.h"
@@ -33,55 +32,7 @@ const char* placeholder_of(Late late) {
   return "{build}";
 }
 
-/// Throws if a shell would take the start of `rest`, which is not quoted, for more than text.
-void refuse_shell_syntax(std::string_view rest, bool follows_a_word) {
-  const size_t length = rest.starts_with("$(") ? 2 : std::min(rest.find_first_not_of("|&;<>`"), rest.size());
-  if (length > 0) {
-    throw Error(
-        fmt::format("no shell runs a command, so its '{}' would only be an argument; write sh -c '…' "
-                    "around the command, or quote what is meant as text",
-                    rest.substr(0, length)));
-  }
-  if (rest.starts_with('\n') && follows_a_word && !host::trim(rest).empty()) {
-    throw Error(
-        "no shell runs a command, so its next line would only be more arguments; end the line with a "
-        "backslash to go on, or write sh -c '…' around several commands");
-  }
-}
-
-Words split(std::string_view text, bool is_command) {
-  Words words;
-  std::optional<std::string> word;
-  char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-    if (is_command && quote == 0) refuse_shell_syntax(text.substr(i), word || !words.empty());
-    if (letter == '\\' && quote != '\'' && (next == '\n' || text.substr(i + 1, 2) == "\r\n")) {
-      i = text.find('\n', i);
-    } else if (quote == 0 && std::string_view(" \t\r\n").find(letter) != std::string_view::npos) {
-      if (word) words.push_back(*word);
-      word.reset();
-    } else {
-      if (!word) word.emplace();
-      if (quote == 0 ? letter == '\'' || letter == '"' : letter == quote) {
-        quote = quote == 0 ? letter : '\0';
-      } else {
-        const bool escapes =
-            letter == '\\' && next != 0 && (quote == 0 || (quote == '"' && (next == '"' || next == '\\')));
-        *word += escapes ? text[++i] : letter;
-      }
-    }
-  }
-  if (quote != 0) throw Error(fmt::format("a {} quote is not closed", quote));
-  if (word) words.push_back(*word);
-  return words;
-}
-
 }  // namespace
-
-Words split_words(std::string_view text) { return split(text, false); }
-Words split_command(std::string_view text) { return split(text, true); }
 
 std::string mark(Late late) { return {'\0', static_cast<char>(late)}; }
 
@@ -169,29 +120,15 @@ Words Scope::expand_variable(const std::string& name, Expansion& expansion) cons
 }
 
 std::string Scope::expand_text(std::string_view text, Expansion& expansion) const {
-  std::string result;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (letter != '{' && letter != '}') {
-      result += letter;
-    } else if (i + 1 < text.size() && text[i + 1] == letter) {
-      result += text[++i];
-    } else {
-      const size_t end = text.find('}', i);
-      if (letter == '}' || end == std::string_view::npos) {
-        throw Error(fmt::format("a lone '{0}' in '{1}'; write {0}{0} for a literal brace", letter,
-                                host::one_line(text)));
-      }
-      const std::string name(text.substr(i + 1, end - i - 1));
-      if (find(name).is_list)
-        throw Error(fmt::format("{{{}}} is a list, so it must be a whole argument", name));
-      result += expand_variable(name, expansion).front();
-      if (result.size() > kLongestText)
-        throw Error(fmt::format("a text grows beyond {} bytes", kLongestText));
-      i = end;
-    }
-  }
-  return result;
+  size_t length = 0;
+  return host::fill_placeholders(text, [&](const std::string& name) {
+    if (find(name).is_list)
+      throw Error(fmt::format("{{{}}} is a list, so it must be a whole argument", name));
+    std::string value = std::move(expand_variable(name, expansion).front());
+    length += value.size();
+    if (length > kLongestText) throw Error(fmt::format("a text grows beyond {} bytes", kLongestText));
+    return value;
+  });
 }
 
 void Scope::expand_word(std::string_view word, Words& to, Expansion& expansion) const {

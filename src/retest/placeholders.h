@@ -1,4 +1,5 @@
-// These split commands and fill in their placeholders. Splitting comes first, so a value is always text.
+// A ledger's variables, and the filling in of their placeholders. A command is split first, so a value is
+// always text.
 #pragma once
 
 #include <map>
@@ -6,17 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "host/command_text.h"
 #include "host/secrets.h"
 
 namespace twinproof::retest {
 
 using Words = std::vector<std::string>;
-
-/// Splits at white space, with a shell's quotes and backslashes but none of its expansions. Throws for an
-/// open quote.
-Words split_words(std::string_view text);
-/// Does the same, and throws too for what only a shell could carry out: an unquoted operator or line break.
-Words split_command(std::string_view text);
 
 struct Variable {
   Words words;

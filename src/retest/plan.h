@@ -92,7 +92,7 @@ struct Entry {
   std::vector<Step> steps;
 };
 
-struct Backend {
+struct BackendTable {
   std::string name;
   std::filesystem::path build;
   std::string match;
@@ -109,7 +109,7 @@ struct Plan {
   std::string ledger;
   std::filesystem::path folder;  // This is the ledger's folder.
   std::filesystem::path out;
-  std::map<std::string, Backend> backends;  // These are all that the ledger declares or uses.
+  std::map<std::string, BackendTable> backends;  // These are all that the ledger declares or uses.
   std::vector<Entry> entries;
   /// The private folder of a Slurm job, which shares `out` with other jobs.
   std::filesystem::path job;

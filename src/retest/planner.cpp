@@ -54,7 +54,7 @@ class Planner {
       throw LedgerError(*table.node(), "'reference' names the reference's outputs; choose another name");
     place->second = variables_of(table["vars"].node());
     place->second["backend"] = Variable::literal(name);
-    Backend& backend = plan_.backends[name] = {name, settings_.build_of(name, ledger_)};
+    BackendTable& backend = plan_.backends[name] = {name, settings_.build_of(name, ledger_)};
     if (const toml::node* match = table["match"].node()) {
       if (!host::is_gpu_backend(name))
         throw LedgerError(*match, "match is for cuda, hip and sycl; use probe");
@@ -68,7 +68,7 @@ class Planner {
     if (const toml::node* nodes = table["constraint"].node()) backend.constraint = fixed_text(*nodes, scope);
     if (const toml::node* options = table["sbatch"].node()) {
       const auto split = [&] {
-        return options->is_string() ? split_words(text_of(*options)) : texts_of(options);
+        return options->is_string() ? host::split_words(text_of(*options)) : texts_of(options);
       };
       backend.sbatch = retest::bind(at(*options, [&] { return scope.words(split()); }), {});
     }

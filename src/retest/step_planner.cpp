@@ -304,8 +304,9 @@ std::vector<Combination> combinations_of(const toml::node* matrix) {
 
 Words command_of(const toml::node* node, const Scope& scope) {
   if (node == nullptr) return {};
-  Words words = at(
-      *node, [&] { return scope.words(node->is_string() ? split_command(text_of(*node)) : texts_of(node)); });
+  Words words = at(*node, [&] {
+    return scope.words(node->is_string() ? host::split_command(text_of(*node)) : texts_of(node));
+  });
   if (words.empty()) throw LedgerError(*node, "the command is empty");
   return words;
 }

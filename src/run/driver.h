@@ -7,10 +7,8 @@
 namespace twinproof::run {
 
 struct SlurmOptions {
-  /// The first so many words of the command name the program and its subcommand.
-  size_t program_words = 2;
   /// What the jobs of each backend ask for, and how many of them there may be.
-  std::map<std::string, cluster::Request> requests;
+  std::map<std::string, cluster::Resources> requests;
   size_t most_jobs = 1;
 };
 
@@ -23,8 +21,10 @@ struct Options {
   /// Any entry or step that is skipped is an ERROR.
   bool no_skips = false;
   bool allows_unchecked = false;
-  /// The command that started the run, and the part of it that replays an entry once that is selected.
+  /// The command that started the run. Its first `program_words` name the program and the subcommand.
   Words command;
+  size_t program_words = 2;
+  /// The part of the command that replays an entry once that is selected.
   Words replay;
 
   /// "I/N" to do only that shard.

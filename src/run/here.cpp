@@ -63,10 +63,7 @@ class LocalRun {
     std::string recipe;
     if (can_run) {
       // Hashing files must not disturb somebody's timing.
-      const auto tell = [&](const std::string& message) {
-        run_.observer.waiting(names.row, names.backend, message);
-      };
-      const host::Turn turn = turns_.work("", {names.row, tell});
+      const host::Turn turn = context_.take_turn("", names.row, names.backend);
       recipe = recipe_of(place, run_.result.host.backends.at(names.backend));
       if (auto kept = earlier_result(names, recipe)) return std::move(*kept);
     }

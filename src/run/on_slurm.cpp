@@ -138,7 +138,7 @@ SlurmRun::~SlurmRun() {
 
 /// Another kind of node is another claim; more time or memory is not.
 std::string SlurmRun::recipe_of(size_t place) const {
-  const cluster::Request& request = slurm_.requests.at(result_.entries[place].backend);
+  const cluster::Resources& request = slurm_.requests.at(result_.entries[place].backend);
   return host::hash_text(host::shell_words({run_.suite.recipe_of(run_.portion.places[place], run_.provenance),
                                             run_.journal->lineage(), request.gres, request.constraint}));
 }
@@ -181,9 +181,9 @@ void SlurmRun::keep_earlier_results() {
   for (const auto& [number, job] : std::views::reverse(folders)) {
     const report::RunResult part = job.result().value_or(report::RunResult{});
     std::map<std::string, EntryResult> entries = entries_of(part);
-    for (const auto& [folder, stamp] : job.order().stamps) {
+    for (const auto& [folder, recipe] : job.order().recipes) {
       const auto asked = open.extract(folder);
-      if (!asked || !entries.contains(folder) || stamp != recipe_of(asked.mapped())) continue;
+      if (!asked || !entries.contains(folder) || recipe != recipe_of(asked.mapped())) continue;
       EntryResult& entry = entries.at(folder);
       if (!run_.still_holds(entry)) continue;
       entry.what = result_.entries[asked.mapped()].what;
@@ -206,9 +206,9 @@ void SlurmRun::submit(const std::string& backend, size_t& next_number) {
     const size_t number = next_number++;
     const JobFolder folder(report::ResultFolder::jobs_of(out_) / std::to_string(number));
     cluster::Order order{run_.portion.fingerprint};
-    for (const size_t place : share) order.stamps[result_.entries[place].folder] = recipe_of(place);
+    for (const size_t place : share) order.recipes[result_.entries[place].folder] = recipe_of(place);
     folder.write_order(order);
-    for (const auto& [name, stamp] : order.stamps) report::clear_entry_folder(out_, name);
+    for (const auto& [name, recipe] : order.recipes) report::clear_entry_folder(out_, name);
     array.push_back({number, folder, share});
     if (array.size() == largest_array_ || &share == &shares.back())
       submit_array(backend, std::exchange(array, {}));
@@ -219,7 +219,7 @@ void SlurmRun::submit_array(const std::string& backend, std::vector<Job> jobs) {
   const fs::path folder = report::ResultFolder::jobs_of(out_);
   Words arguments = {folder, std::to_string(jobs.front().number), fs::current_path()};
   const Words& command = run_.options.command;
-  const auto first_argument = command.begin() + static_cast<ptrdiff_t>(slurm_.program_words);
+  const auto first_argument = command.begin() + static_cast<ptrdiff_t>(run_.options.program_words);
   arguments.insert(arguments.end(), first_argument, command.end());
   std::string id;
   try {

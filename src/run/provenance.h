@@ -31,6 +31,8 @@ class Provenance {
   /// arguments names. Files under `results` are left out.
   std::vector<Input> inputs_of(const host::Command& command, const std::filesystem::path& build,
                                const std::filesystem::path& results);
+  /// Returns this program with its libraries and modules.
+  std::vector<Input> own_code() { return inputs_of({{host::program_path()}, {}, "/"}, {}, {}); }
 
   /// Whether these hashes, by name, still hold. Files in {scratch} are gone by now; they follow from the
   /// commands that make them.

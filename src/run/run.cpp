@@ -39,11 +39,12 @@ void Run::conclude(EntryResult& entry) const {
     entry.verdict = Verdict::kError;
   }
   if (entry.verdict == Verdict::kFail || entry.verdict == Verdict::kError) {
+    const Words selection = suite.selection_of(entry);
     Words replay = options.replay;
-    std::ranges::move(suite.selection_of(entry), std::back_inserter(replay));
+    replay.insert(replay.end(), selection.begin(), selection.end());
     if (std::ranges::count(options.required, entry.backend) > 0)
       replay.push_back("--require=" + entry.backend);
-    entry.replay = secrets.command_line(replay);
+    if (!selection.empty()) entry.replay = secrets.command_line(replay);
     report::withhold_gains(entry);
   }
   report::mask_secrets(entry, secrets);

@@ -1,9 +1,10 @@
-// A suite is a list of entries that each get a verdict: the rows of a ledger, or the tests of a bundle tree.
-// The suite knows how to run one entry. run/driver.h does all else for it: shards, Slurm jobs, --resume, the
-// rules on skips, and the reports. The driver first reads the suite's outline. If the entries are to run on
-// this machine, it then calls `open` once and `run` for each entry.
+// A suite is a list of entries that each get a verdict: the rows of a ledger, the tests of a bundle tree, or
+// the kernels of `parity`. The suite knows how to run one entry. run/driver.h does all else for it: shards,
+// Slurm jobs, --resume, the rules on skips, and the reports. The driver first reads the suite's outline. If
+// the entries are to run on this machine, it then calls `open` once and `run` for each entry.
 #pragma once
 
+#include "devices/choice.h"
 #include "host/secrets.h"
 #include "host/turns.h"
 #include "report/results.h"
@@ -38,7 +39,19 @@ struct Context {
   Provenance& provenance;
   Workspace& workspace;
   CodeWatch& code;
+
+  /// Waits for the right to work beside others, under `lock` unless that is empty, and says for whom.
+  host::Turn take_turn(const std::string& lock, const std::string& row, const std::string& backend) const {
+    return turns.work(lock, {row + " on " + backend,
+                             [&](const std::string& message) { observer.waiting(row, backend, message); }});
+  }
 };
+
+inline std::optional<report::DeviceRecord> record_of(const devices::Choice& choice) {
+  if (!choice.device) return std::nullopt;
+  const host::Device& device = *choice.device;
+  return {{device.id, device.name, device.uuid, device.driver, choice.lock.empty() ? "none" : choice.lock}};
+}
 
 /// What is known of a suite without looking at any device.
 struct Outline {
@@ -76,23 +89,26 @@ class Suite {
   /// Hashes what decides the entry's result, apart from the machine, the workspace and the result's `files`.
   virtual std::string recipe_of(size_t place, Provenance& provenance) = 0;
   /// Returns the user's commands that the entry runs.
-  virtual std::vector<host::Command> commands_of(size_t place) const = 0;
-  /// Returns the arguments that make the program run this entry alone.
-  virtual Words selection_of(const report::EntryResult& entry) const = 0;
+  virtual std::vector<host::Command> commands_of(size_t /*place*/) const { return {}; }
+  /// Returns the arguments that make the program run this entry alone, or none if the entry has its own
+  /// replay.
+  virtual Words selection_of(const report::EntryResult& /*entry*/) const { return {}; }
   /// Whether the files that the entry kept in the result folder `out` are still there.
-  virtual bool has_files(const report::EntryResult& result, const std::filesystem::path& out) const = 0;
+  virtual bool has_files(const report::EntryResult& /*result*/, const std::filesystem::path& /*out*/) const {
+    return true;
+  }
 
   /// Finds the devices of these entries, and returns a record for each backend. `context` outlives the run.
   virtual std::map<std::string, report::BackendRecord> open(const Context& context,
                                                             const std::vector<size_t>& places) = 0;
   /// Entries of one queue run in turn, and the queues run side by side. An entry that is already known not to
   /// run has no queue, and gets its result first.
-  virtual std::optional<std::string> queue_of(size_t place) const = 0;
+  virtual std::optional<std::string> queue_of(size_t /*place*/) const { return ""; }
   /// Runs the entry. If it leaves a log in its folder, the driver adds the verdict and result.json.
   virtual report::EntryResult run(size_t place) = 0;
 
   /// Draws the conclusions that need all the results.
-  virtual void conclude(report::RunResult& result) const = 0;
+  virtual void conclude(report::RunResult& /*result*/) const {}
 };
 
 }  // namespace twinproof::run

@@ -6,7 +6,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "parity/backend.h"
+#include "parity/target.h"
 #include "support/properties.h"
 #include "support/tensors.h"
 #include "twinproof/error.h"
@@ -21,10 +21,10 @@ using Doubles = std::vector<double>;
 class Verdicts : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const parity::Backend backend(GetParam());  // This selects its instruction set.
+    const parity::Target backend(GetParam());  // This selects its instruction set.
     if (!backend.absent().empty()) GTEST_SKIP() << backend.absent();
   }
-  void TearDown() override { parity::Backend("cpu").select(); }
+  void TearDown() override { parity::Target("cpu").select(); }
 };
 
 /// Describes a narrow float by the facts that its standard publishes, with no use of its fields.

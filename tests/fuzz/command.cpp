@@ -10,9 +10,8 @@ void command(std::string_view bytes) {
   if (bytes.find('\0') != std::string_view::npos)
     return;  // a ledger is refused for it, and argv cannot hold it
   const retest::Words parts = host::split(bytes, '\t');
-  const retest::Words words = retest::split_command(parts.front());
-  require(retest::split_command(host::shell_words(words)) == words,
-          "a command as we print it splits the same");
+  const retest::Words words = host::split_command(parts.front());
+  require(host::split_command(host::shell_words(words)) == words, "a command as we print it splits the same");
 
   retest::Variables variables;
   for (size_t i = 1; i < parts.size(); ++i) {
@@ -20,7 +19,7 @@ void command(std::string_view bytes) {
     if (sign == std::string::npos) continue;
     const std::string value = parts[i].substr(sign + 1);
     const bool is_list = parts[i][sign] == ':';
-    variables[parts[i].substr(0, sign)] = {is_list ? retest::split_command(value) : retest::Words{value},
+    variables[parts[i].substr(0, sign)] = {is_list ? host::split_command(value) : retest::Words{value},
                                            is_list};
   }
   const std::string any(bytes);

@@ -32,8 +32,8 @@ class Parity : public testing::TestWithParam<std::tuple<std::string, std::string
 
 TEST_P(Parity, IsProven) {
   const auto& [metric, name] = GetParam();
-  const std::vector<parity::Backend> backends = backends_named(name);
-  if (backends.empty()) GTEST_SKIP() << parity::Backend(name).absent();
+  const std::vector<parity::Target> backends = backends_named(name);
+  if (backends.empty()) GTEST_SKIP() << parity::Target(name).absent();
   const parity::GateSettings settings = gate_settings(backends[0]);
   for (const Cell& cell : parity::run_gate(metric_named(metric), backends, settings)) {
     EXPECT_EQ(cell.verdict, Cell::Verdict::kProven) << cell.problem << "\nTo replay: " << cell.replay;
@@ -134,7 +134,7 @@ class Flaky final : public video::Metric {
 TEST_F(Gate, RepeatsCatchATwinThatIsRightMostOfTheTime) {
   video::MetricInfo info = metric_named("psnr");
   info.configure = video::configure<Flaky>;
-  std::vector<parity::Backend> backends;
+  std::vector<parity::Target> backends;
   backends.emplace_back("cpu");
   EXPECT_EQ(parity::run_gate(info, backends, {.cases = 1, .repeats = 4})[0].verdict, Cell::Verdict::kProven);
   EXPECT_THAT(parity::run_gate(info, backends, {.cases = 1, .repeats = 5})[0].problem,

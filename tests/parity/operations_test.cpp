@@ -10,8 +10,8 @@ namespace {
 class OperationParity : public testing::TestWithParam<std::string> {};
 
 TEST_P(OperationParity, IsProven) {
-  const std::vector<parity::Backend> backends = backends_named(GetParam());
-  if (backends.empty()) GTEST_SKIP() << parity::Backend(GetParam()).absent();
+  const std::vector<parity::Target> backends = backends_named(GetParam());
+  if (backends.empty()) GTEST_SKIP() << parity::Target(GetParam()).absent();
   if (!backends[0].has_double()) GTEST_SKIP() << "no fp64";
   const parity::GateSettings settings = gate_settings(backends[0]);
   for (const std::string& operation : parity::operation_names()) {

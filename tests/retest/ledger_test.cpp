@@ -22,17 +22,18 @@ Words names_of_steps(const Entry& entry) {
 }
 
 TEST(SplitCommand, QuotesAsAShellDoesAndExpandsNothing) {
-  EXPECT_THAT(split_command(R"( a  'b c' "d \"e\" \f" g\ h '' $HOME\;* )"),
+  EXPECT_THAT(host::split_command(R"( a  'b c' "d \"e\" \f" g\ h '' $HOME\;* )"),
               ElementsAre("a", "b c", R"(d "e" \f)", "g h", "", "$HOME;*"));
-  EXPECT_THAT(split_command("\n a \\\n b \\\r\n\tc\n"), ElementsAre("a", "b", "c"));
-  EXPECT_THROW(split_command("a 'b"), Error);
+  EXPECT_THAT(host::split_command("\n a \\\n b \\\r\n\tc\n"), ElementsAre("a", "b", "c"));
+  EXPECT_THROW(host::split_command("a 'b"), Error);
 }
 
 TEST(SplitCommand, RefusesWhatOnlyAShellCouldCarryOut) {
   for (const std::string syntax : {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1", "`", "$(", "\n"}) {
     for (const std::string& text : {"./a " + syntax + " ./b", "./a" + syntax + "./b"})
-      EXPECT_THAT([&] { split_command(text); }, testing::ThrowsMessage<Error>(HasSubstr("sh -c"))) << text;
-    EXPECT_THAT(split_command("./a '" + syntax + "'"), ElementsAre("./a", syntax));
+      EXPECT_THAT([&] { host::split_command(text); }, testing::ThrowsMessage<Error>(HasSubstr("sh -c")))
+          << text;
+    EXPECT_THAT(host::split_command("./a '" + syntax + "'"), ElementsAre("./a", syntax));
   }
 }
 
@@ -48,7 +49,7 @@ TEST(Plan, NestedMatricesHaveOneLimit) {
 TEST(SplitCommand, UndoesShellWords) {
   test::check_property(300, [](Words words) {
     for (std::string& word : words) std::erase(word, '\0');
-    RC_ASSERT(split_command(host::shell_words(words)) == words);
+    RC_ASSERT(host::split_command(host::shell_words(words)) == words);
   });
 }
 
@@ -56,7 +57,7 @@ TEST(Placeholders, AValueIsAlwaysOneWordOfText) {
   test::check_property(300, [](std::string value) {
     std::erase(value, '\0');
     const Variables variables = {{"v", Variable::literal(value)}};
-    RC_ASSERT(Scope().with(variables).words(split_command("a {v} {{{v}}}")) ==
+    RC_ASSERT(Scope().with(variables).words(host::split_command("a {v} {{{v}}}")) ==
               (Words{"a", value, "{" + value + "}"}));
   });
 }

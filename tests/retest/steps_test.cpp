@@ -99,7 +99,8 @@ TEST_F(Steps, AbsentDevicesAreSkippedInEveryReport) {
   ledger(
       "[[row]]\nid = 'R{k}'\nmatrix.k = [1, 2, 3]\nbackends = ['cuda']\nneeds = 'missing'\nstep = [{ run = "
       "'touch ran' }]");
-  EXPECT_THAT(run(), exits(2, {"0 passed, 0 failed, 3 skipped: nothing was proved"}));
+  EXPECT_THAT(run(),
+              exits(2, {"0 passed, 0 failed, 3 skipped: nothing was proved", "(3 rows)  cuda     SKIP"}));
   const std::string reason = results().entries[0].reason;
   ASSERT_FALSE(reason.empty());
   for (const std::string file : {"summary.tsv", "summary.md", "junit.xml", "report.html", "host.txt"}) {

@@ -94,7 +94,7 @@ Ran Sandbox::execute(const Words& arguments) const {
 }
 
 Ran Sandbox::twinproof(const std::string& arguments) const {
-  return execute(retest::split_words("twinproof " + arguments));
+  return execute(host::split_words("twinproof " + arguments));
 }
 
 Ran Sandbox::browse(const fs::path& page) const {

@@ -8,6 +8,12 @@
 #include <vector>
 
 namespace twinproof::video {
+namespace {
+
+/// Like Highway's own mask, it holds for the whole process.
+std::atomic<bool> is_vnni_forbidden = false;
+
+}  // namespace
 
 void sum_tiles(Rect area, Size tile, std::span<Sum> sums,
                const std::function<void(Rect, std::span<Sum>)>& sum_tile) {
@@ -39,6 +45,15 @@ void forbid_instruction_sets(uint32_t cpumask) {
   if ((cpumask & 1) != 0) forbidden = HWY_TARGETS & ~HWY_EMU128;
 #endif
   hwy::DisableTargets(forbidden);
+  is_vnni_forbidden = forbidden != 0;
+}
+
+bool uses_vnni() {
+#if HWY_TARGETS & HWY_AVX3
+  return !is_vnni_forbidden && __builtin_cpu_supports("avx512vnni");
+#else
+  return false;
+#endif
 }
 
 const char* simd_target() {

@@ -19,4 +19,7 @@ void forbid_instruction_sets(uint32_t cpumask);
 /// Returns the instruction set that the SIMD twins use now, such as "AVX2".
 const char* simd_target();
 
+/// Whether they use AVX-512's VNNI as well, for which Highway has no target of its own.
+bool uses_vnni();
+
 }  // namespace twinproof::video

@@ -25,14 +25,8 @@ constexpr int kSpan = kTile.width + std::max(kLanes16, 16);  // with the halo, i
 enum Limb : uint8_t { kX, kY, kHighXX, kHighYY, kHighXY, kLowXX, kLowYY, kLowXY, kLimbs };
 constexpr int kProducts = 3;
 
-/// Whether `add_weighed_pairs<true>` may run. Highway has no target for AVX-512 with only this added.
-inline bool has_pair_accumulator() {
-#if HWY_TARGET == HWY_AVX3
-  return __builtin_cpu_supports("avx512vnni");
-#else
-  return false;
-#endif
-}
+/// Whether `add_weighed_pairs<true>` may run.
+inline bool has_pair_accumulator() { return HWY_TARGET == HWY_AVX3 && uses_vnni(); }
 
 /// sum + weigh_pairs(pairs, weights), wrapping: with `kAtOnce`, one vpdpwssd.
 template <bool kAtOnce>

@@ -1,4 +1,4 @@
-#include "parity/backend.h"
+#include "parity/target.h"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "dnn/engines.h"
+#include "gpu/identity.h"
 #include "gpu/processor.h"
 #include "host/gpu_backends.h"
 #include "host/text.h"
@@ -29,6 +30,7 @@ constexpr InstructionSet kInstructionSets[] = {
 #ifdef __aarch64__
     {"cpu-neon", "NEON", 0},
 #else
+    {"cpu-avx512-vnni", "AVX3", 0},
     {"cpu-avx512", "AVX3", 32},
     {"cpu-avx2", "AVX2", 16},
     {"cpu-sse4", "SSE4", 8},
@@ -40,9 +42,9 @@ constexpr std::array kPoisons = {std::byte{0xFF}, std::byte{0x5A}};
 
 /// The pictures that the kernel sees when it sums frame `now`; `place` gives a plane's data and pitch.
 template <class Place>
-video::Frames frames_at(const Trial& trial, size_t now, Place place) {
+video::Frames frames_at(const PreparedCase& prepared, size_t now, Place place) {
   video::Frames frames;
-  for (int ago = 0; ago <= trial.metric->needs().history; ++ago) {
+  for (int ago = 0; ago <= prepared.metric->needs().history; ++ago) {
     for (int plane = 0; plane < kPlanes; ++plane) {
       frames[ago].reference[plane] = place(now - ago, 0, plane);
       frames[ago].distorted[plane] = place(now - ago, 1, plane);
@@ -51,33 +53,36 @@ video::Frames frames_at(const Trial& trial, size_t now, Place place) {
   return frames;
 }
 
-size_t first_summed(const Trial& trial) { return trial.frames.size() - Trial::kSummedFrames; }
+size_t first_summed(const PreparedCase& prepared) {
+  return prepared.frames.size() - PreparedCase::kSummedFrames;
+}
 
-Sums host_sums(const Trial& trial, video::HostKernel& kernel) {
-  Sums sums(trial.sums_per_frame * Trial::kSummedFrames);
+Sums host_sums(const PreparedCase& prepared, video::HostKernel& kernel) {
+  Sums sums(prepared.sums_per_frame * PreparedCase::kSummedFrames);
   const auto place = [&](size_t frame, int side, int plane) {
-    const std::vector<std::byte>& bytes = trial.frames[frame][side][plane];
+    const std::vector<std::byte>& bytes = prepared.frames[frame][side][plane];
     return video::Plane{bytes.empty() ? nullptr : bytes.data(),
-                        static_cast<ptrdiff_t>(trial.format.row_bytes(plane)),
-                        trial.format.plane_size(plane)};
+                        static_cast<ptrdiff_t>(prepared.format.row_bytes(plane)),
+                        prepared.format.plane_size(plane)};
   };
-  for (size_t i = 0; i < Trial::kSummedFrames; ++i) {
-    kernel.sum(frames_at(trial, first_summed(trial) + i, place),
-               std::span(sums).subspan(i * trial.sums_per_frame, trial.sums_per_frame));
+  for (size_t i = 0; i < PreparedCase::kSummedFrames; ++i) {
+    kernel.sum(frames_at(prepared, first_summed(prepared) + i, place),
+               std::span(sums).subspan(i * prepared.sums_per_frame, prepared.sums_per_frame));
   }
   return sums;
 }
 
-/// A trial's kernel and planes on a device. The stream goes first, since it waits for the work on the rest.
+/// A case's kernel and planes on a device. The stream goes first, since it waits for the work on the rest.
 class DeviceRun {
  public:
-  DeviceRun(const Trial& trial, const gpu::Module& module, gpu::Device& device)
-      : trial_(trial),
+  DeviceRun(const PreparedCase& prepared, const gpu::Module& module, gpu::Device& device)
+      : case_(prepared),
         device_(device),
-        sum_bytes_(trial.sums_per_frame * Trial::kSummedFrames * sizeof(video::Sum)),
-        pinned_(device.allocate_pinned(sum_bytes_ + trial.frames.size() * 2 * trial.format.frame_bytes())),
+        sum_bytes_(prepared.sums_per_frame * PreparedCase::kSummedFrames * sizeof(video::Sum)),
+        pinned_(
+            device.allocate_pinned(sum_bytes_ + prepared.frames.size() * 2 * prepared.format.frame_bytes())),
         sums_(device.allocate(sum_bytes_)),
-        kernel_(video::make_device_kernel(module, trial.name, *trial.metric, device)),
+        kernel_(video::make_device_kernel(module, prepared.name, *prepared.metric, device)),
         stream_(device.make_stream()) {}
 
   Sums run() {
@@ -85,11 +90,11 @@ class DeviceRun {
     stream_->zero(sums_.get(), sum_bytes_);
     const auto place = [&](size_t frame, int side, int plane) {
       return video::Plane{planes_[(frame * 2 + side) * kPlanes + plane].get(),
-                          static_cast<ptrdiff_t>(pitch(plane)), trial_.format.plane_size(plane)};
+                          static_cast<ptrdiff_t>(pitch(plane)), case_.format.plane_size(plane)};
     };
-    for (size_t i = 0; i < Trial::kSummedFrames; ++i) {
-      kernel_->enqueue(*stream_, frames_at(trial_, first_summed(trial_) + i, place),
-                       static_cast<video::Sum*>(sums_.get()) + i * trial_.sums_per_frame);
+    for (size_t i = 0; i < PreparedCase::kSummedFrames; ++i) {
+      kernel_->enqueue(*stream_, frames_at(case_, first_summed(case_) + i, place),
+                       static_cast<video::Sum*>(sums_.get()) + i * case_.sums_per_frame);
     }
     stream_->download(pinned_.get(), sums_.get(), sum_bytes_);
     const auto done = device_.make_event();
@@ -101,24 +106,24 @@ class DeviceRun {
 
  private:
   size_t pitch(int plane) const {
-    return numeric::round_up<size_t>(trial_.format.row_bytes(plane), gpu::kAlignment);
+    return numeric::round_up<size_t>(case_.format.row_bytes(plane), gpu::kAlignment);
   }
 
   void upload() {
     std::byte* staged = static_cast<std::byte*>(pinned_.get()) + sum_bytes_;
-    for (size_t i = 0; i < trial_.frames.size() * 2 * kPlanes; ++i) {
+    for (size_t i = 0; i < case_.frames.size() * 2 * kPlanes; ++i) {
       const int plane = static_cast<int>(i % kPlanes);
-      const std::vector<std::byte>& bytes = trial_.frames[i / kPlanes / 2][i / kPlanes % 2][plane];
-      const size_t rows = trial_.format.plane_size(plane).height;
+      const std::vector<std::byte>& bytes = case_.frames[i / kPlanes / 2][i / kPlanes % 2][plane];
+      const size_t rows = case_.format.plane_size(plane).height;
       planes_.push_back(bytes.empty() ? nullptr : device_.allocate(pitch(plane) * rows));
       if (bytes.empty()) continue;
       std::memcpy(staged, bytes.data(), bytes.size());
-      stream_->upload(planes_.back().get(), pitch(plane), staged, trial_.format.row_bytes(plane), rows);
+      stream_->upload(planes_.back().get(), pitch(plane), staged, case_.format.row_bytes(plane), rows);
       staged += bytes.size();
     }
   }
 
-  const Trial& trial_;
+  const PreparedCase& case_;
   gpu::Device& device_;
   size_t sum_bytes_;
   gpu::Memory pinned_;  // the sums, then the planes
@@ -130,7 +135,7 @@ class DeviceRun {
 
 }  // namespace
 
-Trial::Trial(const video::MetricInfo& info, const Case& from)
+PreparedCase::PreparedCase(const video::MetricInfo& info, const Case& from)
     : name(info.name),
       format(from.fixture.format),
       metric(from.configure(info)),
@@ -145,23 +150,29 @@ Trial::Trial(const video::MetricInfo& info, const Case& from)
   }
 }
 
-Sums reference_sums(const Trial& trial) { return host_sums(trial, *trial.metric->reference()); }
+Sums reference_sums(const PreparedCase& prepared) {
+  return host_sums(prepared, *prepared.metric->reference());
+}
 
-std::vector<std::string> Backend::usual_names() {
+std::vector<std::string> Target::usual_names() {
   std::vector<std::string> names;
   for (const InstructionSet& set : kInstructionSets) names.emplace_back(set.backend);
   names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
   return names;
 }
 
-Backend::Backend(const std::string& name) : name_(name) {
+void Target::check_name(const std::string& name) {
   std::vector<std::string> names = usual_names();
   names.insert(names.begin(), "cpu");
   names.insert(names.end(), gpu::Module::kForTests.begin(), gpu::Module::kForTests.end());
   if (std::ranges::count(names, name) == 0)
     throw Error(fmt::format("unknown backend '{}'; {}", name, host::suggest(name, names)));
+}
+
+Target::Target(const std::string& name, const std::optional<host::Device>& card) : name_(name) {
+  check_name(name);
   if (!name.starts_with("cpu")) {
-    open_module();
+    open_module(card);
     return;
   }
   const auto* set = std::ranges::find(kInstructionSets, name, &InstructionSet::backend);
@@ -169,13 +180,15 @@ Backend::Backend(const std::string& name) : name_(name) {
   select();
   hardware_ = video::simd_target();
   std::ranges::transform(hardware_, hardware_.begin(), [](unsigned char c) { return std::toupper(c); });
-  if (name != "cpu" && hardware_ != set->target) absent_ = "not on this processor";
+  if (name != "cpu" && (hardware_ != set->target || video::uses_vnni() != name.ends_with("vnni")))
+    absent_ = "not on this processor";
+  if (video::uses_vnni()) hardware_ += " with VNNI";
 }
 
-void Backend::open_module() {
+void Target::open_module(const std::optional<host::Device>& card) {
   try {
-    module_ = gpu::Module::find(name_);
-    device_ = module_->open_device();
+    module_ = std::make_shared<gpu::Module>(gpu::Module::find(name_));
+    device_ = module_->open_device(card ? module_->index_of(gpu::identity_of(*card)) : 0);
     hardware_ = device_->name();
   } catch (const gpu::WrongArithmetic& error) {  // must not pass for an absent card
     throw Error(fmt::format("{}: {}", name_, error.what()));
@@ -184,12 +197,12 @@ void Backend::open_module() {
   }
 }
 
-bool Backend::needs_the_workers() const { return device_ && gpu::is_a_processor(*module_); }
+bool Target::needs_the_workers() const { return device_ && gpu::is_a_processor(*module_); }
 
-void Backend::select() const { video::forbid_instruction_sets(cpumask_); }
+void Target::select() const { video::forbid_instruction_sets(cpumask_); }
 
 template <class Work>
-auto Backend::on_device(int repeat, Work work) const {
+auto Target::on_device(int repeat, Work work) const {
   if (repeat % 2 == 1) return work(*device_);
   GuardedDevice guarded(*device_, kPoisons[repeat / 2 % kPoisons.size()]);
   auto result = work(guarded);
@@ -197,12 +210,12 @@ auto Backend::on_device(int repeat, Work work) const {
   return result;
 }
 
-Sums Backend::sums(const Trial& trial, int repeat) const {
-  if (!module_) return host_sums(trial, *trial.metric->simd());
-  return on_device(repeat, [&](gpu::Device& device) { return DeviceRun(trial, *module_, device).run(); });
+Sums Target::sums(const PreparedCase& prepared, int repeat) const {
+  if (!module_) return host_sums(prepared, *prepared.metric->simd());
+  return on_device(repeat, [&](gpu::Device& device) { return DeviceRun(prepared, *module_, device).run(); });
 }
 
-TensorFiles Backend::outputs(const GraphCase& one, std::byte poison, int repeat) const {
+TensorFiles Target::outputs(const GraphCase& one, std::byte poison, int repeat) const {
   if (!module_) return one.run(*dnn::cpu_engine(), poison);
   return on_device(
       repeat, [&](gpu::Device& device) { return one.run(*dnn::device_engine(*module_, device), poison); });

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpu/module.h"
+#include "host/devices.h"
 #include "parity/cases.h"
 #include "parity/graph_cases.h"
 
@@ -14,10 +15,10 @@ namespace twinproof::parity {
 
 /// A case made ready. Its metric's kernel sums two frames in turn, so that what the first leaves behind can
 /// spoil the second.
-struct Trial {
+struct PreparedCase {
   static constexpr int kSummedFrames = 2;
 
-  Trial(const video::MetricInfo& info, const Case& from);
+  PreparedCase(const video::MetricInfo& info, const Case& from);
 
   std::string_view name;
   video::Format format;
@@ -27,15 +28,20 @@ struct Trial {
   std::vector<FramePair> frames;
 };
 
-/// The sums of a trial's frames, one after the other.
+/// The sums of a case's frames, one after the other.
 using Sums = std::vector<video::Sum>;
 
-Sums reference_sums(const Trial& trial);
+Sums reference_sums(const PreparedCase& prepared);
 
-class Backend {
+/// Where twins run: one instruction set of this processor, or one device. Copies share the device.
+class Target {
  public:
-  /// Throws for an unknown name. One that cannot run here is `absent`.
-  explicit Backend(const std::string& name);
+  /// Throws for an unknown name. One that cannot run here is `absent`. A GPU backend opens `card`, or else
+  /// its runtime's first device.
+  explicit Target(const std::string& name, const std::optional<host::Device>& card = {});
+
+  /// Throws unless there is a backend of this name.
+  static void check_name(const std::string& name);
 
   /// Every instruction set that the SIMD twins are built for, as "cpu-avx2" and so on; then the GPU backends.
   /// Beside these there are "cpu", the widest set, and the test modules "emulated32" and "emulated64".
@@ -52,7 +58,7 @@ class Backend {
 
   /// Any thread may call this. On a device, even repeats have poisoned and guarded memory, and odd ones have
   /// it bare, so that a sanitizer can see its ends. Throws for a fault of the device or a damaged guard.
-  Sums sums(const Trial& trial, int repeat) const;
+  Sums sums(const PreparedCase& prepared, int repeat) const;
   TensorFiles outputs(const GraphCase& one, std::byte poison, int repeat) const;
 
   /// If so, only the main thread may call those two; see gpu/processor.h.
@@ -62,7 +68,7 @@ class Backend {
   bool has_double() const { return !device_ || device_->has_double(); }
 
  private:
-  void open_module();
+  void open_module(const std::optional<host::Device>& card);
   template <class Work>
   auto on_device(int repeat, Work work) const;
 
@@ -70,8 +76,8 @@ class Backend {
   std::string absent_;
   std::string hardware_;
   uint32_t cpumask_ = 0;
-  std::optional<gpu::Module> module_;
-  std::unique_ptr<gpu::Device> device_;
+  std::shared_ptr<gpu::Module> module_;
+  std::shared_ptr<gpu::Device> device_;
 };
 
 }  // namespace twinproof::parity
