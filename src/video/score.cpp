@@ -88,7 +88,7 @@ ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
   result.frames_per_second = frames / elapsed.count();
   result.uploads_per_frame = static_cast<double>(session.engine().uploads()) / frames;
-  result.scores = session.finish();
+  result.scores = std::move(session.finish());
   for (const Task& task : job.tasks()) result.metrics.push_back({std::string(task.name), task.suffix});
   if (request.keep_sums) result.sum_names = job.sum_names();
   result.warnings = clips.warnings();

@@ -219,7 +219,7 @@ std::span<const double> Session::values(const std::string& key, int64_t first, i
   throw Error(fmt::format("no score has the key '{}'; {}", key, host::suggest(key, keys)));
 }
 
-const Scores& Session::finish() {
+Scores& Session::finish() {
   check_running();
   if (pushed_ == 0) throw Error("no frames to score: none was pushed");
   retire_until(pushed_);

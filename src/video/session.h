@@ -42,8 +42,8 @@ class Session {
   /// a frame yet to come. It waits only for the frames that it needs. The values last until the next call.
   std::span<const double> values(const std::string& key, int64_t first, int64_t last);
 
-  /// Ends the clip and frees the engine. The keys then stand in the order of a log.
-  const Scores& finish();
+  /// Ends the clip and frees the engine. The caller may move the scores, whose keys are in a log's order.
+  Scores& finish();
 
   /// The job and the engine exist from `start` on, and the engine only until `finish`.
   const Job& job() const;
