@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 # More arguments for CMake and for `twinproof run`, such as ARGS="--require cuda".
 CMAKE_ARGS ?=
 ARGS ?=
-# Compiles a folder's files together, in a third of the time. UNITY=OFF makes small edits rebuild sooner.
+# Compiles a folder's files together, in a third of the time. For small edits there is `make dev`.
 UNITY ?= ON
 CONFIGURE = cmake -DCMAKE_UNITY_BUILD=$(UNITY) $(CMAKE_ARGS) --preset
 
@@ -27,7 +27,7 @@ PACKAGE_CUDAARCHS ?= 75-real;80-real;90
 CTEST = ctest -j $$(($(JOBS) + 1)) --preset
 FUZZ_SECONDS ?= 600
 
-.PHONY: all run test packages test-packages hip hip-nvidia sycl test-backends neon sanitize threads fuzz \
+.PHONY: all run test dev check-all packages test-packages hip hip-nvidia sycl test-backends neon sanitize threads fuzz \
   test-build sanitized-build threads-build lint format clean
 .NOTPARALLEL:
 
@@ -46,6 +46,18 @@ test-build:
 
 test: test-build
 	$(CTEST) default
+
+# `make dev T=Steps` also runs the tests whose names match.
+dev: build-dev/build.ninja
+	cmake --build --preset dev -j $(JOBS)
+	$(if $(T),$(CTEST) dev -R '$(T)')
+
+build-dev/build.ninja:
+	@tools/install_packages.sh build test dev
+	cmake $(CMAKE_ARGS) --preset dev
+
+check-all:
+	.ci/run --all
 
 packages:
 	@tools/install_packages.sh build packages
@@ -121,5 +133,5 @@ format:
 	git ls-files -z '*.cpp' '*.h' '*.cu' | xargs -0 clang-format-19 -i
 
 clean:
-	rm -rf build-sanitize build-threads build-hip-nvidia build-neon
+	rm -rf build-dev build-sanitize build-threads build-hip-nvidia build-neon
 	if [ -f build/build.ninja ]; then cmake --build build --target clean; fi

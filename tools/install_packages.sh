@@ -18,6 +18,7 @@ packages_of() {
       echo iproute2 munge slurm-client slurmctld slurmd
       ;;
     sanitize) echo clang-19 dpkg-dev libclang-rt-19-dev lld-19 llvm-19 ;;
+    dev) echo ccache clang-19 lld-19 ;;
     packages) echo dpkg-dev file ;;
     shells) echo fish man-db zsh ;;
     lint) echo clang-format-19 clang-tidy-22 python3-venv shellcheck ;;
