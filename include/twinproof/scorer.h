@@ -30,7 +30,7 @@ enum class MemoryKind : uint8_t { kHost, kDevice };
 
 /// A FrameView owns nothing. A plane that no metric reads may be left null.
 struct FrameView {
-  /// These are the top rows of Y, Cb and Cr, at any alignment.
+  /// The top rows of Y, Cb and Cr, at any alignment.
   std::array<const void*, 3> planes = {};
   /// A pitch is the bytes from one row to the next. It is negative for a picture that is stored bottom up.
   std::array<std::ptrdiff_t, 3> pitches = {};

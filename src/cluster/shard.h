@@ -12,7 +12,7 @@ namespace twinproof::cluster {
 
 /// Everything that one undivided run would do.
 struct Work {
-  /// This is the same on any machine and in any checkout for the same entries, commands and settings.
+  /// The same on any machine and in any checkout for the same entries, commands and settings.
   std::string fingerprint;
   /// Only the entries' names and folders are set.
   std::vector<report::EntryResult> entries;

@@ -15,7 +15,7 @@ using Words = std::vector<std::string>;
 struct Resources {
   std::string gres;  // These two may be empty.
   std::string constraint;
-  Words options;  // These are further options for sbatch.
+  Words options;  // Further options for sbatch.
 };
 
 struct JobState {

@@ -51,7 +51,7 @@ struct Totals {
   uint64_t not_two_numbers = 0;  // These are among the rejected.
   double largest_error = 0;
   int64_t worst = 0;               // The worst error is in the block that starts at this element.
-  double largest_expected = 0;     // This is the largest finite magnitude.
+  double largest_expected = 0;     // The largest finite magnitude.
   long double squared_errors = 0;  // A long double holds the square of any double.
 
   void add(const Totals& later);

@@ -61,7 +61,7 @@ std::string KeyDifference::headline() const {
   const std::string largest =
       largest_error > 0 ? fmt::format("; largest error {:.3g} at {}", largest_error, worst.where) : "";
   if (rejected == 0) return fmt::format("{}: within {}{}", key, tolerance, largest);
-  return fmt::format("{}: {} of {} {}, first at {}: {} for {}{}", key, rejected, compared,
+  return fmt::format("{}: {} of {} {}, first at {}: {} instead of {}{}", key, rejected, compared,
                      tolerance == "exact" ? "differ" : "beyond " + tolerance, first.where, first.actual,
                      first.expected, compared > 1 ? largest : "");
 }
@@ -70,7 +70,7 @@ std::vector<std::string> KeyDifference::diagnosis() const {
   if (rejected == 0) return {};
   std::vector<std::string> lines;
   if (worst.where != first.where)
-    lines.push_back(fmt::format("worst at {}: {} for {}", worst.where, worst.actual, worst.expected));
+    lines.push_back(fmt::format("worst at {}: {} instead of {}", worst.where, worst.actual, worst.expected));
   for (const Pattern& pattern : patterns) lines.push_back("pattern: " + pattern.text);
   if (!ulp_histogram.empty()) lines.push_back(histogram_line(*this));
   if (const std::string line = remedy(); !line.empty()) lines.push_back(line);

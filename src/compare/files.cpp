@@ -17,7 +17,7 @@ namespace {
 struct Setting {
   const Rules& rules;
   std::array<CodedFloats, 2> codes;  // In a folder, all files bear on these.
-  std::string file = {};             // This is the pair's path, in a folder.
+  std::string file = {};             // The pair's path, in a folder.
 };
 
 void compare_bytes(std::string_view expected, std::string_view actual, Judge& judge) {

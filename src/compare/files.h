@@ -1,4 +1,4 @@
-// These are the entry points for comparing result files and folders. compare_files opens each side as a
+// The entry points for comparing result files and folders. compare_files opens each side as a
 // ResultFile (read/), and hands its tensors, or the leaves of its JSON, to a Judge (judge/). The judge checks
 // them as a Pair (core/), asks explain/ what is wrong with those that differ, and returns a Comparison.
 #pragma once

@@ -110,7 +110,7 @@ class Judge {
   bool selects_all_ = false;
   bool has_floats_ = false;
   std::vector<Integers> integers_;
-  Worth worth_ = Worth::kBookkeeping;  // This is the highest worth so far.
+  Worth worth_ = Worth::kBookkeeping;  // The highest worth so far.
   std::string first_empty_;
   size_t rejected_keys_ = 0;
   std::set<std::string> matched_;

@@ -89,7 +89,7 @@ struct Findings {
   int64_t first = -1;
   int64_t worst = -1;
   double worst_error = 0;
-  double largest_share = 0;  // This is a share of |expected|.
+  double largest_share = 0;  // A share of |expected|.
   double most_ulps = 0;
   std::array<uint64_t, kUlpBins> histogram{};
 

@@ -14,7 +14,7 @@ namespace {
 /// No program's own text starts with this.
 constexpr std::string_view kSpecialMark{"\0\1", 2};
 
-/// These are the spellings of Python and printf, longest first.
+/// The spellings of Python and printf, longest first.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kSpellings = {{{"-Infinity", "-inf"},
                                                                                       {"Infinity", "inf"},
                                                                                       {"-inf", "-inf"},

@@ -16,7 +16,7 @@ struct Place {
   Judge::Name name;   // Its key is the nearest member's name, or the metric's in a vmaf log.
   std::string group;  // A group is judged together. This is the pointer with * for each index, or the metric.
   std::string label;  // In a vmaf log, this is "frame 3" or "the pooled mean".
-  Shape lengths;      // These are the lengths of the enclosing lists.
+  Shape lengths;      // The lengths of the enclosing lists.
   bool is_pooled = false;
 
   Place member(const std::string& key) const {

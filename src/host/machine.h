@@ -38,7 +38,7 @@ std::string utc_time(const char* format);
 
 struct ProcessInfo {
   std::string user;
-  std::string command;  // This is one short line.
+  std::string command;  // One short line.
 };
 
 std::optional<ProcessInfo> process_info(int pid);

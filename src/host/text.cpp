@@ -17,7 +17,7 @@ namespace {
 
 /// Counts the insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  std::array<std::vector<size_t>, 3> rows;  // These are the current row and the two before it.
+  std::array<std::vector<size_t>, 3> rows;  // The current row and the two before it.
   rows.fill(std::vector<size_t>(b.size() + 1));
   std::iota(rows[0].begin(), rows[0].end(), size_t{0});
   for (size_t i = 1; i <= a.size(); ++i) {

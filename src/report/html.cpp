@@ -14,7 +14,7 @@ namespace {
 
 using host::escape_markup;
 
-constexpr size_t kMostCharts = 12;  // This is the limit for one comparison.
+constexpr size_t kMostCharts = 12;  // The limit for one comparison.
 
 constexpr const char* kReportStyle = R"(
 body { max-width: 62rem; } h1 { font-size: 1.5rem; } h2 { margin-top: 2rem; } h3 { font-size: 1rem; margin: 1rem 0 .2rem; }

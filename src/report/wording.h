@@ -1,4 +1,4 @@
-// These are the sentences that all reports share. They hold users' text as it is, and each format escapes it.
+// The sentences that all reports share. They hold users' text as it is, and each format escapes it.
 #pragma once
 
 #include <string>

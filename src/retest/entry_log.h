@@ -34,7 +34,7 @@ class EntryLog {
   host::Descriptor file_;
   std::string tail_;
   uint64_t printed_ = 0;  // The current command has printed this many bytes.
-  std::string withheld_;  // This is the end of what it printed beyond the limit.
+  std::string withheld_;  // The end of what it printed beyond the limit.
 };
 
 /// Looks through a command's output as it passes, in bounded memory.
@@ -60,8 +60,8 @@ class OutputScan {
 
   const Expectations& expected_;
   std::map<std::string, host::Pattern> patterns_;
-  std::array<std::string, 2> lines_;  // These are the unfinished lines of the two channels.
-  std::string recent_;                // This is the end of standard error.
+  std::array<std::string, 2> lines_;  // The unfinished lines of the two channels.
+  std::string recent_;                // The end of standard error.
   std::string recent_masked_;
   std::set<std::string> forbidden_;
   std::map<std::string, std::string> notes_;

@@ -10,7 +10,7 @@ namespace twinproof::retest {
 /// The tables that give a step its keys, from the most general to the most particular.
 struct Layers {
   std::vector<const toml::table*> tables;
-  const toml::table* fixture = nullptr;  // This is one of the tables.
+  const toml::table* fixture = nullptr;  // One of the tables.
 
   const toml::node* get(std::string_view key) const {
     const toml::node* last = nullptr;

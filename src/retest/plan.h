@@ -107,9 +107,9 @@ struct BackendTable {
 
 struct Plan {
   std::string ledger;
-  std::filesystem::path folder;  // This is the ledger's folder.
+  std::filesystem::path folder;  // The ledger's folder.
   std::filesystem::path out;
-  std::map<std::string, BackendTable> backends;  // These are all that the ledger declares or uses.
+  std::map<std::string, BackendTable> backends;  // All that the ledger declares or uses.
   std::vector<Entry> entries;
   /// The private folder of a Slurm job, which shares `out` with other jobs.
   std::filesystem::path job;

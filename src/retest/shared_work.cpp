@@ -43,7 +43,12 @@ std::string key_of(const host::Command& command) {
 
 bool Fixtures::holds(const Made& made) {
   if (made.failure || !made.skipped.empty()) return true;
-  return (!made.unseen || made.unseen == std::pair(disturbances_.load(), makes_)) &&
+  const bool is_disturbed = made.disturbances != disturbances_;
+  if (!made.was_seen_to_write && (is_disturbed || made.makes != makes_)) return false;
+  const auto is_as_it_was = [](const auto& file) {
+    return host::state_of(file.first).value_or(host::FileState{}).identity == file.second;
+  };
+  return (!is_disturbed || std::ranges::all_of(made.around, is_as_it_was)) &&
          provenance_.unchanged(made.files, {});
 }
 
@@ -54,11 +59,14 @@ Fixtures::Made Fixtures::make_anew(const host::Command& command, const fs::path&
     const std::map<std::string, std::string> before = likely_files(command, scratch);
     host::next_file_time();  // A file that is written again within one tick would keep its identity.
     made.skipped = make();
-    for (const auto& [path, identity] : likely_files(command, scratch)) {
+    made.around = likely_files(command, scratch);
+    for (const auto& [path, identity] : made.around) {
       if (!before.contains(path) || before.at(path) != identity)
         made.files[path] = provenance_.input_at(path, {}).hash;
     }
-    if (made.files.empty()) made.unseen = {++disturbances_, makes_};
+    made.was_seen_to_write = !made.files.empty();
+    made.disturbances = made.was_seen_to_write ? disturbances_.load() : ++disturbances_;
+    made.makes = makes_;
     for (const run::Input& input : provenance_.inputs_of(command, {}, {}))
       made.files[input.path] = input.hash;
     made.version = host::hash_text(

@@ -36,8 +36,12 @@ class Fixtures {
   struct Made {
     /// The hashes of what its command names, and of what it was seen to write.
     std::map<std::string, std::string> files;
-    /// If it was seen to write nothing, the count of disturbances after it, and of the fixtures made by then.
-    std::optional<std::pair<uint64_t, uint64_t>> unseen;
+    /// The identities of the files around it, any of which it may have read.
+    std::map<std::string, std::string> around;
+    /// The counts of disturbances and of fixtures that had been made when it ended.
+    uint64_t disturbances = 0;
+    uint64_t makes = 0;
+    bool was_seen_to_write = false;
     std::string version;
     std::string skipped;
     std::exception_ptr failure;

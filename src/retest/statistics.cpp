@@ -24,7 +24,7 @@ double tail_at(size_t samples, Looks looks) {
 
 struct Mean {
   double value = 0;
-  double variance = 0;  // This is the variance of one sample.
+  double variance = 0;  // The variance of one sample.
   double count = 0;
   double freedom = 0;
 

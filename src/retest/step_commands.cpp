@@ -181,11 +181,18 @@ Outcome StepCommands::run_building(const Call& call) {
   RunContext& context = state_.run;
   const std::vector<run::Input> inputs =
       context.provenance.inputs_of(command_of(call), state_.backend.build, state_.folder);
+  for (const run::Input& input : inputs) {
+    if (input.is_executed) note(input);
+  }
   const host::FileTime started = host::earliest_file_time();
   state_.building_since = state_.building_since.value_or(started);
   Outcome outcome = run(call);
-  context.workspace.allow_building(started);
-  for (const run::Input& input : inputs) note(input);
+  // A program of the build is one of its tests, and not what builds it.
+  if (inputs.empty() || !inputs.front().name.starts_with("{build}"))
+    context.workspace.allow_building(started);
+  for (const run::Input& input : inputs) {
+    if (!input.is_executed) note(input);
+  }
   return outcome;
 }
 

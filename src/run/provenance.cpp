@@ -81,11 +81,13 @@ std::vector<Input> Provenance::inputs_of(const host::Command& command, const fs:
     inputs.push_back(input_at(*program, build));
     for (const fs::path& library : libraries_of(command, *program))
       inputs.push_back(input_at(library, build));
-    for (Input& input : inputs) input.is_code = true;
+    for (Input& input : inputs) input.is_code = input.is_executed = true;
   }
   for (const fs::path& path : paths_named_by(command)) {
-    if (std::error_code ignored; fs::is_regular_file(path, ignored) && !is_under(path, results))
-      inputs.push_back(input_at(path, build));
+    if (std::error_code ignored; !fs::is_regular_file(path, ignored) || is_under(path, results)) continue;
+    const bool is_script = path.extension() == ".py" || path.extension() == ".sh";
+    inputs.emplace_back(input_at(path, build)).is_executed =
+        is_script && path == command.folder / command.arguments[1];
   }
   return inputs;
 }

@@ -19,6 +19,8 @@ struct Input {
   std::string name;
   std::string hash;
   bool is_code = false;
+  /// Whether the command executes it, so that it cannot be something that the command writes.
+  bool is_executed = false;
 };
 
 /// Finds and hashes inputs, for all the threads of one run.

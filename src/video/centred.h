@@ -8,7 +8,7 @@
 
 namespace twinproof::video {
 
-/// This is a picture's plane, which converts exactly at every depth, or a plane of such floats.
+/// A picture's plane, which converts exactly at every depth, or a plane of such floats.
 struct CentredPlane {
   static constexpr float kMidGrey = 128;
 

@@ -12,7 +12,7 @@ namespace {
 /// Large frames keep the threads busy with their tiles, and more of them at once only take memory and time;
 /// small ones need more.
 int64_t frames_in_flight(Size size) {
-  constexpr int64_t kPixels = int64_t{1} << 23;  // This is one 4K frame.
+  constexpr int64_t kPixels = int64_t{1} << 23;  // One 4K frame.
   return size.area() > 2 * kPixels ? 2 : std::max<int64_t>(kPixels / size.area(), 4);
 }
 

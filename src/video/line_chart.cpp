@@ -17,7 +17,7 @@ constexpr double kChartRight = 22;
 constexpr double kChartTop = 8;
 constexpr double kChartBottom = 22;
 
-/// These are the indices of the least and the greatest finite value of some frames.
+/// The indices of the least and the greatest finite value of some frames.
 struct Extremes {
   size_t least;
   size_t greatest;

@@ -12,7 +12,7 @@ struct LineChart {
   /// Element i belongs to frame i · stride. One that is not finite leaves a gap.
   std::span<const double> values;
   int64_t stride = 1;
-  /// These are the ends of an interval around each value, or are both empty.
+  /// The ends of an interval around each value, or are both empty.
   std::span<const double> low;
   std::span<const double> high;
   /// The values at these indices get a mark.

@@ -1,4 +1,4 @@
-// This is all that the program knows about a metric. docs/kernels.md shows how to add one.
+// All that the program knows about a metric. docs/kernels.md shows how to add one.
 #pragma once
 
 #include <bitset>

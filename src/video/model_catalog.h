@@ -11,7 +11,7 @@
 
 namespace twinproof::video {
 
-/// This is the root of the upstream repository at the tag whose files the hashes below describe.
+/// The root of the upstream repository at the tag whose files the hashes below describe.
 constexpr const char* kUpstreamModelUrl = "https://raw.githubusercontent.com/Netflix/vmaf/v3.2.0";
 
 struct PublishedModel {

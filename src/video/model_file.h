@@ -64,7 +64,7 @@ struct ModelFile {
 struct Bootstrap {
   double bagging = 0;
   double stddev = 0;
-  double low = 0;  // These are the ends of the 95% interval.
+  double low = 0;  // The ends of the 95% interval.
   double high = 0;
 
   /// Takes their raw scores, of which there is at least one, to the final scale of `model`.

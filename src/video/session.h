@@ -1,4 +1,4 @@
-// This is the main header of video/. The `score` command (score.h) and twinproof::Scorer each make a Session
+// The main header of video/. The `score` command (score.h) and twinproof::Scorer each make a Session
 // and add models and features to it. `start` fixes the format: it turns the requested metrics into a Job, and
 // chooses an Engine to run the job's kernels. Frames then come from files, through run_pipeline, or from the
 // caller, through `push`. The engine returns each frame's integer sums, the metrics turn those into Scores in

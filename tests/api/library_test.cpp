@@ -54,7 +54,7 @@ TEST_F(Library, TheMatcherExplainsAFailure) {
   EXPECT_THAT(actual, testing::Not(AgreesWith(expected, {.absolute = 9}, Audit::kOn)));
   testing::StringMatchResultListener listener;
   EXPECT_FALSE(testing::ExplainMatchResult(AgreesWith(expected), actual, &listener));
-  EXPECT_THAT(listener.str(), HasSubstr("first at [2]: 3.75 for 3.5"));
+  EXPECT_THAT(listener.str(), HasSubstr("first at [2]: 3.75 instead of 3.5"));
 }
 
 TEST_F(Library, NeitherADecoyNorTheExpectedResultItselfPasses) {

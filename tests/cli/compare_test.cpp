@@ -133,7 +133,8 @@ with zipfile.ZipFile('other.npz', 'w') as file: file.writestr('data.pkl', 'x')
 )"),
               exits(0));
   EXPECT_THAT(compare("ok.npy void.npy --dtype bf16"), exits(0, {"2 values identical"}));
-  EXPECT_THAT(compare("right_codes.npy codes.npy --dtype bf16 --rel 0.01"), exits(1, {"3.75 for 2.5"}));
+  EXPECT_THAT(compare("right_codes.npy codes.npy --dtype bf16 --rel 0.01"),
+              exits(1, {"3.75 instead of 2.5"}));
   const std::map<std::string, std::string> causes = {{"void.npy", "--dtype"},
                                                      {"objects.npy", "pickled"},
                                                      {"records.npy", "named fields"},
@@ -232,10 +233,11 @@ TEST_F(CompareCommand, ATableReadsTheSameHoweverItWasSaved) {
   EXPECT_THAT(shell("twinproof compare --format csv clean.csv <(iconv -t UTF-16 clean.csv)"),
               exits(0, {"5 values identical"}));
   write("saved.csv", "name;time;error\nfirst;1,6;-0,002\n\"a, \"\"b\"\"\";3;");
-  EXPECT_THAT(compare("clean.csv saved.csv"), exits(1, {"/time/0: 1.6 for 1.5", "/error/1: null for nan"}));
+  EXPECT_THAT(compare("clean.csv saved.csv"),
+              exits(1, {"/time/0: 1.6 instead of 1.5", "/error/1: null instead of nan"}));
   write("clean.csv", "run,x\n0,1\n# 1,2\n");
   write("saved.csv", "run,x\n0,1\n# 1,3\n");
-  EXPECT_THAT(compare("clean.csv saved.csv"), exits(1, {"3 for 2"}));
+  EXPECT_THAT(compare("clean.csv saved.csv"), exits(1, {"3 instead of 2"}));
 }
 
 TEST_F(CompareCommand, AVmafLogAgreesWithItselfInEveryFormat) {
@@ -267,7 +269,7 @@ TEST_F(CompareCommand, RawFilesTakeTheirLayoutFromFlagsOrFromTheOtherSide) {
   const std::string mixed =
       "wide.bin padded.bin --expected-dtype fp64 --dtype bf16 --shape 2,2 --strides 3,1 --expected-strides "
       "2,1";
-  EXPECT_THAT(compare(mixed), exits(1, {"1 for 1.001", "ulp 0"}));
+  EXPECT_THAT(compare(mixed), exits(1, {"1 instead of 1.001", "ulp 0"}));
   EXPECT_THAT(compare(mixed + " --ulp 0"), exits(0));
   EXPECT_THAT(compare("a.bin wide.bin --dtype fp32"), exits(1, {"shape [8], not [4]"}));
   EXPECT_THAT(compare("a.bin wide.bin --dtype fp32 --shape 2,2"),
@@ -342,7 +344,7 @@ TEST_F(CompareCommand, AKeyThatOnlySelectsLeavesIntegersExact) {
   write("e.json", R"({"ids": [100, 250], "y": 0.5})");
   write("a.json", R"({"ids": [101, 250], "y": 0.5})");
   EXPECT_THAT(compare("e.json a.json --rel 0.1 --key ids --key y"),
-              exits(1, {"101 for 100", "holds integers"}));
+              exits(1, {"101 instead of 100", "holds integers"}));
   EXPECT_THAT(compare("e.json a.json --rel 0.1 --key ids"), exits(0));
   EXPECT_THAT(compare("e.json a.json --key ids=abs:1 --key y"), exits(0));
 }

@@ -300,7 +300,7 @@ TEST_F(Score, OnlyATerminalSeesProgress) {
   EXPECT_THAT(shown, testing::StartsWith("VMAF version "));
   EXPECT_THAT(shown, HasSubstr("\n51x35, 420, 8 bits, 6 frames, on cpu\r\n\r1 frame  "));
   EXPECT_THAT(shown, HasSubstr("\r6 frames "));
-  EXPECT_THAT(shown, testing::EndsWith(" FPS\033[K\r\nm.json: 5.000000\r\n"));
+  EXPECT_THAT(shown, testing::EndsWith(" FPS\r\nm.json: 5.000000\r\n"));
   EXPECT_EQ(on_terminal("-q"), "m.json: 5.000000\r\n");
   EXPECT_EQ(on_terminal("-q -o log.xml"), "");
   EXPECT_EQ(shell(line + "-o log.xml").error, "");

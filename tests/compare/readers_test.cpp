@@ -88,7 +88,8 @@ TEST_F(Readers, BlanksSeparateAndCommentsAreLeftOut) {
     for (const char* extension : {".txt", ".dat", ""})
       EXPECT_THAT(tables(extension, "1 2.5\n3 4\n", text), exits(0, {"4 values identical"})) << text;
   }
-  EXPECT_THAT(tables(".txt", "x y\n1 2\n", "y  x\n2.5 1\n", "--abs 0.1"), exits(1, {"/y/0: 2.5 for 2"}));
+  EXPECT_THAT(tables(".txt", "x y\n1 2\n", "y  x\n2.5 1\n", "--abs 0.1"),
+              exits(1, {"/y/0: 2.5 instead of 2"}));
   EXPECT_THAT(tables(".csv", "1,2\n", "1,2\n#N/A,5\n"), exits(1, {"has 2 elements, not 1"}));
   EXPECT_THAT(tables(".txt", "2 1.0\n", "2 1.#INF\n"), exits(1));
 }
@@ -145,13 +146,13 @@ np.savez('floats', y=np.float32([1, 2]), ids=np.int64([1000, 2500]))
 )"),
               exits(0));
   const std::string flags = " --dtype bf16 --abs 0.01";
-  EXPECT_THAT(compare("e_void.npz a_void.npz" + flags), exits(1, {"2500 for 2000"}));
+  EXPECT_THAT(compare("e_void.npz a_void.npz" + flags), exits(1, {"2500 instead of 2000"}));
   EXPECT_THAT(compare("e_sole.npz a_sole.npz" + flags), exits(0, {"5 values"}));
   EXPECT_THAT(compare("floats.npz a_codes.npz" + flags), exits(0, {"4 values"}));
   EXPECT_THAT(compare("e_codes.npz a_codes.npz" + flags), exits(2, {"integers or the bits of bf16"}));
   EXPECT_THAT(compare("e_codes.npz a_codes.npz --key y" + flags), exits(0, {"2 values"}));
   EXPECT_THAT(compare("e_codes.npz a_codes.npz --key y --key ids=exact" + flags),
-              exits(1, {"2500 for 2000"}));
+              exits(1, {"2500 instead of 2000"}));
 }
 
 TEST_F(Readers, DtypeLeavesAFoldersRealIntegersAlone) {
@@ -159,7 +160,7 @@ TEST_F(Readers, DtypeLeavesAFoldersRealIntegersAlone) {
     npy(side + "/y.npy", "|V1", 2, "8@");
     npy(side + "/mask.npy", "|u1", 2, side == "e" ? "\1\2" : "\2\1");
   }
-  EXPECT_THAT(compare("e a --dtype fp8_e4m3 --abs 0.01"), exits(1, {"mask.npy", "2 for 1"}));
+  EXPECT_THAT(compare("e a --dtype fp8_e4m3 --abs 0.01"), exits(1, {"mask.npy", "2 instead of 1"}));
 }
 
 TEST_F(Readers, EveryCodeOfANarrowFloatHasItsValue) {
@@ -280,7 +281,7 @@ torch.serialization.set_crc32_options(False); torch.save(t, 'unsummed.pt')
     EXPECT_THAT(compare("plain.npz "s + file), exits(0, {"values identical"})) << file;
   for (const char* file : {"x.ckpt", "big.pth"})
     EXPECT_THAT(compare("x.npy "s + file), exits(0, {"24 values identical"})) << file;
-  EXPECT_THAT(compare("e.pt a.pt"), exits(1, {"mode is None, not 'train'", "0.25 for 0.5"}));
+  EXPECT_THAT(compare("e.pt a.pt"), exits(1, {"mode is None, not 'train'", "0.25 instead of 0.5"}));
   EXPECT_THAT(compare("e.pt module.pt"), exits(2, {"torch.nn.modules.linear.Linear", "state_dict()"}));
   EXPECT_THAT(compare("e.pt sparse.pt"), exits(2, {"s: it holds", "to_dense()"}));
   EXPECT_THAT(compare("e.pt quantized.pt"), exits(2, {"dequantize()"}));

@@ -30,9 +30,9 @@ class Verdicts : public testing::TestWithParam<std::string> {
 /// Describes a narrow float by the facts that its standard publishes, with no use of its fields.
 struct Published {
   ElementType type;
-  double least;       // This is the smallest value above 0.
+  double least;       // The smallest value above 0.
   int steps;          // This many steps lead from one power of two to the next.
-  double most;        // This is the largest finite value.
+  double most;        // The largest finite value.
   bool has_infinity;  // Infinity comes right after `most`, and all later codes are NaN.
   bool has_minus_zero;
 
@@ -243,7 +243,7 @@ TEST(Tolerances, ComplexNumbersGoByTheirModulus) {
        std::vector<Tolerance>{{.absolute = 4.9}, {.relative = 0.099}, {.rms = 0.0707}})
     EXPECT_FALSE(of(expected, actual, less).passed());
   EXPECT_THAT(of(expected, actual, {}).summary(),
-              HasSubstr("first at [1]: 33-44j for 30-40j; largest error 5"));
+              HasSubstr("first at [1]: 33-44j instead of 30-40j; largest error 5"));
   EXPECT_THAT(of(expected, actual, {}).differences.at(0).remedy(), HasSubstr("abs 5, or rel 0.101"));
   EXPECT_FALSE(of({1, 1, 5, 0}, {1, 1, 5, NAN}, {.absolute = 9}).passed());
   EXPECT_FALSE(of({1, 0.0}, {1, -0.0}, {}).passed());
@@ -256,9 +256,9 @@ TEST(Tolerances, TheDiagnosisHasFirstWorstAndAHistogram) {
     actual[at] = std::bit_cast<float>(std::bit_cast<int>(1.F) + ulps);
   EXPECT_THAT(compared({expected.data(), {3, 4}}, {actual.data(), {3, 4}}, {.ulps = 1}).lines(),
               testing::ElementsAre(
-                  "the tensor: 5 of 12 beyond 1 ulp, first at [1, 0]: 1.0000002 for 1; largest error "
+                  "the tensor: 5 of 12 beyond 1 ulp, first at [1, 0]: 1.0000002 instead of 1; largest error "
                   "8.34e-05 at [2, 1]",
-                  "  worst at [2, 1]: 1.0000834 for 1",
+                  "  worst at [2, 1]: 1.0000834 instead of 1",
                   "  ulps of fp32: 2 at 1, 1 at 2, 2 at 3..4, 1 at 5..8, 1 at 513..1024",
                   HasSubstr("would pass with: abs 8.35e-05, or rel 8.35e-05, or ulp 700, or rms 2.41e-05")));
 }

@@ -124,7 +124,8 @@ TEST_F(Compare, EqualPooledMeansNeverMakeAPass) {
   const std::string pooled = R"("pooled_metrics": {"a": {"mean": 2}})";
   const Comparison comparison = of(log({R"("a": 2)", R"("a": 1)", R"("a": 3)"}, pooled),
                                    log({R"("a": 2)", R"("a": 3)", R"("a": 1)"}, pooled));
-  EXPECT_EQ(comparison.summary(), "a: 2 of 3 differ, first at frame 1: 3 for 1; largest error 2 at frame 1");
+  EXPECT_EQ(comparison.summary(),
+            "a: 2 of 3 differ, first at frame 1: 3 instead of 1; largest error 2 at frame 1");
   EXPECT_THAT(comparison.differences.at(0).errors, testing::ElementsAre(0, 2, 2));
 }
 
@@ -182,7 +183,7 @@ TEST_F(Compare, BytesNameTheFirstThatDiffers) {
   const std::string bytes(3 << 20, 'a');
   EXPECT_TRUE(of(bytes, bytes, {}, Format::kBytes).identical());
   EXPECT_THAT(of(bytes + "a", bytes + "b", {}, Format::kBytes).summary(),
-              HasSubstr("first at byte 3145728: 0x62 for 0x61"));
+              HasSubstr("first at byte 3145728: 0x62 instead of 0x61"));
   EXPECT_FALSE(of(bytes, bytes + "a", {}, Format::kBytes).passed());
 }
 
@@ -210,7 +211,7 @@ TEST_F(Compare, NestedListsKeepTheirShape) {
       of("[[1.5, 2.5, 3.5], [4.5, 5.5, 6.5]]", "[[1.5, 4.5, 2.5], [5.5, 3.5, 6.5]]");
   EXPECT_THAT(comparison.differences.at(0).shape, testing::ElementsAre(2, 3));
   EXPECT_THAT(comparison.summary(),
-              HasSubstr("first at /0/1: 4.5 for 2.5; largest error 2 at /0/1; transposed"));
+              HasSubstr("first at /0/1: 4.5 instead of 2.5; largest error 2 at /0/1; transposed"));
 }
 
 TEST_F(Compare, TheListOfKeysIsCutButTheVerdictIsNot) {

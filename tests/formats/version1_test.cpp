@@ -31,7 +31,7 @@ class Version1 : public Repository {
   const Words findings = {"largest error 0.25 in /* (abs 0.5)",
                           "250 ns/frame",
                           "speed-up 4.00x",
-                          "at [1, 2]: 104 for 102",
+                          "at [1, 2]: 104 instead of 102",
                           "the reference exited with 1",
                           "its probe exited with 1"};
 };
@@ -53,7 +53,7 @@ TEST_F(Version1, AResultFolderIsABaseline) {
               ElementsAre(2.5e-7, 2.5e-7, 2.5e-7));
 
   write("twinproof.toml", retest::replaced(read("twinproof.toml"), "2.25", "2.125"));
-  EXPECT_THAT(run("--baseline results --only passes"), exits(1, {"baseline", "2.125 for 2.25"}));
+  EXPECT_THAT(run("--baseline results --only passes"), exits(1, {"baseline", "2.125 instead of 2.25"}));
 }
 
 TEST_F(Version1, AResultFolderIsResumed) {

@@ -35,8 +35,8 @@ TEST_F(Baseline, IdenticalFailsOnAnyChangeAndSaysWhatElseChanged) {
   record("baseline = 'identical'\ntolerance.abs = 9", "1.0");
   EXPECT_THAT(run("--baseline base"), exits(0, {"1 output identical to the baseline"}));
   write("value", "2");
-  EXPECT_THAT(run("--baseline base"),
-              exits(1, {"differs from the baseline", "2 for 1", "changed: " + path("value").string()}));
+  EXPECT_THAT(run("--baseline base"), exits(1, {"differs from the baseline", "2 instead of 1",
+                                                "changed: " + path("value").string()}));
 }
 
 TEST_F(Baseline, ReportOnlyNotesAChange) {

@@ -49,6 +49,26 @@ step = [{ reference = 'cat {scratch}/in', twin = './buggy {scratch}/in', fixture
   EXPECT_THAT(run(), exits(1, {"1 passed, 1 failed"}));
 }
 
+TEST_F(SharedWork, AFixtureIsMadeAgainOnceAStepHasChangedAFileThatItMayRead) {
+  script("sized", "./make $1 $(cat size)");
+  ledger(R"(fixture.f.make = './sized {scratch}/in'
+[[row]]
+id = 'size{size}'
+matrix.size = [256, 64]
+step = [{ run = "sh -c 'echo {size} > size'" },
+        { reference = 'cat {scratch}/in', twin = './buggy {scratch}/in', fixtures = ['f'] }])");
+  EXPECT_THAT(run(), exits(1, {"1 passed, 1 failed"}));
+}
+
+TEST_F(SharedWork, ATestThatIsRebuiltWhileItRunsIsAnError) {
+  for (const std::string file : {"test", "plugin.so"}) {
+    script("build/test", "echo '# rebuilt' >> build/" + file);
+    write("build/plugin.so", "");
+    row("run = '{build}/test'");
+    EXPECT_THAT(run(), exits(2, {"build/" + file + " changed during the run"}));
+  }
+}
+
 TEST_F(SharedWork, AReferenceRunsAgainOnceAFileThatItMayReadHasChanged) {
   script("reference", "cat data");
   script("spoil", "echo [5, 2, 3] > data; echo [1, 2, 3]");
@@ -58,7 +78,7 @@ TEST_F(SharedWork, AReferenceRunsAgainOnceAFileThatItMayReadHasChanged) {
         "template.t = { reference = './reference', twin = 'echo [1,2,3]' }\n"
         "row = [{ id = 'A', step = [{ use = 't' }] }, { id = 'B', step = [{ " +
         between + " }] }, { id = 'C', step = [{ use = 't' }] }]");
-    EXPECT_THAT(run(), exits(1, {"2 passed, 1 failed", "1 for 5"})) << between;
+    EXPECT_THAT(run(), exits(1, {"2 passed, 1 failed", "1 instead of 5"})) << between;
   }
 }
 

@@ -24,7 +24,7 @@ TEST_F(Steps, ParityPassesAndKeepsBothOutputs) {
 TEST_F(Steps, AFailGoesOnAndAnErrorEndsTheEntry) {
   row("run = 'false'\n[[row.step]]\nreference = 'echo 1'\ntwin = 'echo 2'\n[[row.step]]\nrun = 'touch "
       "reached'");
-  EXPECT_THAT(run(), exits(1, {"exited with 1", "2 for 1"}));
+  EXPECT_THAT(run(), exits(1, {"exited with 1", "2 instead of 1"}));
   EXPECT_TRUE(exists("reached"));
 
   script("crash", "echo 'its last words' >&2; kill -SEGV $$");
@@ -60,7 +60,7 @@ TEST_F(Steps, OutputsThatAreLinksToOneFileNeverPass) {
     script("emit", "mkdir -p last; echo $1 > last/v.json; " + link + R"( "$PWD/last)" +
                        (format == "json" ? "/v.json" : "") + R"(" "$2")");
     row("reference = './emit 1 {output}'\ntwin = './emit 2 {output}'\nformat = '" + format + "'");
-    EXPECT_THAT(run(), exits(1, {"2 for 1"})) << link << " " << format;
+    EXPECT_THAT(run(), exits(1, {"2 instead of 1"})) << link << " " << format;
   }
 }
 

@@ -1,4 +1,4 @@
-// This is the whole program, except that each SIMD twin reads the reference's last pixel one unit off.
+// The whole program, except that each SIMD twin reads the reference's last pixel one unit off.
 #include <algorithm>
 #include <cstring>
 
