@@ -23,7 +23,8 @@ install(FILES ${PROJECT_BINARY_DIR}/twinproof-config.cmake ${PROJECT_BINARY_DIR}
 install(FILES packaging/twinproof.bash DESTINATION share/bash-completion/completions RENAME twinproof)
 install(FILES packaging/twinproof.zsh DESTINATION share/zsh/site-functions RENAME _twinproof)
 install(FILES packaging/twinproof.fish DESTINATION share/fish/vendor_completions.d)
-install(FILES README.md LICENSE DESTINATION share/doc/twinproof)
+# The manual may link only to what is installed here.
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/twinproof)
 install(DIRECTORY docs examples DESTINATION share/doc/twinproof USE_SOURCE_PERMISSIONS
         PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 

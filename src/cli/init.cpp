@@ -8,32 +8,37 @@ namespace twinproof::cli {
 namespace {
 
 constexpr const char* kStarter =
-    R"toml(# A twinproof ledger. `twinproof run` runs it; `twinproof check` validates it.
-# As written it compares two awk programs, so that it works anywhere. Put your own commands in their place.
+    R"toml(# A twinproof ledger. `twinproof run` runs it, and `twinproof check` validates it.
 version = 1
 
-[vars]  # each is also a flag: twinproof run --size 5000
+[vars]  # Each is also a flag, as in: twinproof run --size 5000
 size = 1000
-forward = 'BEGIN {{ for (i = 1; i <= n; i++) s += 1 / i; printf "{{\"sum\": %.17g}}", s }}'
-backward = 'BEGIN {{ for (i = n; i >= 1; i--) s += 1 / i; printf "{{\"sum\": %.17g}}", s }}'
+# The program takes a backend's name, a size, and the file for its result. Awk stands in for yours, so that this
+# ledger runs anywhere. To name your own, write this, where {build} is ./build or the value of --build-dir:
+#   program = "{build}/my_program"
+program = ["awk", '''BEGIN {{
+  n = ARGV[2] + 0;
+  for (i = 1; i <= n; i++) sum += 1 / (ARGV[1] == "reference" ? i : n + 1 - i);
+  printf "{{\"sum\": %.17g}}", sum > ARGV[3]
+}}''']
 
 [[row]]
 id = "harmonic-sum"
-what = "summing backward gives the forward sum, but for rounding"
-backends = ["cpu"]  # add "cuda", "hip" or "sycl": {backend} tells your program, which then runs under that card's lock
+what = "summing backward on {backend} gives the forward sum, but for rounding"
+backends = ["cpu"]  # Add "cuda", "hip" or "sycl", and the twin also runs on that card, under its lock.
 
 [[row.step]]
 name = "parity"
-# Each command prints its result as JSON. One that writes a file is given {output} instead.
-reference = "awk -v n={size} {forward}"
-twin = "awk -v n={size} {backward}"
-tolerance = { rel = 1e-13 }  # try "exact" to see a failure
+reference = "{program} reference {size} {output}"
+twin = "{program} {backend} {size} {output}"
+format = "json"  # Others are npy, safetensors, pt, csv and raw.
+tolerance = { rel = 1e-13 }  # Try "exact" to see a failure.
 
 [[row.step]]
 name = "time"
-time = "awk -v n={n} {backward}"
-against = "awk -v n={n} {forward}"
-counts = [1000, 1000000]  # the slope between these two leaves out the start-up time
+time = "{program} {backend} {n} {output}"
+against = "{program} reference {n} {output}"
+counts = [1000, 1000000]  # These are the values of {n}. The slope between them leaves out the start-up time.
 unit = "term"
 )toml";
 
