@@ -23,9 +23,9 @@ install(FILES ${PROJECT_BINARY_DIR}/twinproof-config.cmake ${PROJECT_BINARY_DIR}
 install(FILES packaging/twinproof.bash DESTINATION share/bash-completion/completions RENAME twinproof)
 install(FILES packaging/twinproof.zsh DESTINATION share/zsh/site-functions RENAME _twinproof)
 install(FILES packaging/twinproof.fish DESTINATION share/fish/vendor_completions.d)
-# The manual may link only to what is installed here.
-install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/twinproof)
-install(DIRECTORY docs examples DESTINATION share/doc/twinproof USE_SOURCE_PERMISSIONS
+# The manual may link only to these files. They are a component, so that a test can install them alone.
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/twinproof COMPONENT manual)
+install(DIRECTORY docs examples DESTINATION share/doc/twinproof COMPONENT manual USE_SOURCE_PERMISSIONS
         PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 
 # The page comes from the program's help, so only where the program runs.
