@@ -13,7 +13,7 @@ endfunction()
 
 twinproof_add_room(numeric)
 twinproof_add_room(host USES PkgConfig::xxhash fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-target_link_libraries(twinproof_host PRIVATE PkgConfig::crypto PkgConfig::pcre)
+target_link_libraries(twinproof_host PRIVATE PkgConfig::crypto PkgConfig::pcre TBB::tbb)
 target_include_directories(twinproof_host SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 twinproof_add_room(devices USES twinproof_host)
 twinproof_add_room(graph USES twinproof_host twinproof_numeric)

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "bundle/parallel.h"
 #include "bundle/placing.h"
 #include "bundle/provenance.h"
 #include "bundle/stamp.h"
+#include "host/parallel.h"
 
 namespace twinproof::bundle {
 namespace fs = std::filesystem;
@@ -26,7 +26,7 @@ bool write_data(const Case& loaded, const Tensors& tensors) {
   }
   host::make_folders(loaded.pointer.parent_path());
   std::vector<uint8_t> is_new(files.size());
-  for_each_index(files.size(), [&](size_t i) {
+  host::in_parallel(files.size(), [&](size_t i) {
     if (holds(files[i], *contents[i])) return;
     is_new[i] = 1;
     write_marked(files[i], *contents[i]);
@@ -58,7 +58,7 @@ class Generator {
       }
     };
     std::vector<std::optional<Case>> cases(tests.size());
-    std::vector<Case> to_stamp;
+    std::vector<Case> to_record;
     for (size_t i = 0; i < tests.size(); ++i) {
       attempt(i, [&] {
         Case loaded = read_case(tests[i]);
@@ -68,22 +68,22 @@ class Generator {
         }
         check_can_run(loaded);
         claim_folder(loaded);
-        if (recover_record(loaded)) to_stamp.push_back(loaded);
+        if (recover_record(loaded)) to_record.push_back(loaded);
         cases[i] = std::move(loaded);
       });
     }
     // What was recovered could not be told again from a set that is half replaced.
-    if (!to_stamp.empty()) stamp_metadata(std::exchange(to_stamp, {}));
+    if (!to_record.empty()) write_metadata(std::exchange(to_record, {}));
 
     for (size_t i = 0; i < tests.size(); ++i) {
       if (!interrupt_.raised()) listener_.starting(tests[i].name);
       if (!cases[i]) continue;
       attempt(i, [&] {
         results[i] = generate(*cases[i]);
-        to_stamp.push_back(std::move(*cases[i]));
+        to_record.push_back(std::move(*cases[i]));
       });
     }
-    if (!to_stamp.empty()) stamp_metadata(to_stamp);
+    if (!to_record.empty()) write_metadata(to_record);
     return results;
   }
 

@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "bundle/parallel.h"
+#include "host/parallel.h"
 #include "host/text.h"
 #include "twinproof/error.h"
 
@@ -163,7 +163,7 @@ Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>&
   for (const auto& [uid, bytes] : given) kept.insert(uid);
   Tensors inputs = std::move(given);
   for (const graph::Tensor* tensor : loaded.free_inputs()) inputs[tensor->uid];
-  for_each_index(tensors.size(), [&](size_t i) {
+  host::in_parallel(tensors.size(), [&](size_t i) {
     const graph::Tensor& tensor = *tensors[i];
     if (tensor.value || kept.contains(tensor.uid)) return;
     const Fill fill =

@@ -36,7 +36,7 @@ fs::path owner_of_data(const fs::path& path) {
              : path;
 }
 
-std::vector<Case> cases_to_keep(const Selection& given, store::Reporter& reporter) {
+std::vector<Case> cases_to_edit(const Selection& given, store::Reporter& reporter) {
   Selection widened = given;
   std::ranges::transform(given.paths, widened.paths.begin(), owner_of_data);
   const Tree tree = discover(widened);
@@ -62,12 +62,12 @@ std::vector<Case> cases_to_keep(const Selection& given, store::Reporter& reporte
 /// Finds what the pointers of tests are to name, and writes nothing.
 class SetMaker {
  public:
-  SetMaker(const Keeping& keeping, bool is_update, bool force, store::Reporter& reporter)
-      : keeping_(keeping), is_update_(is_update), force_(force), reporter_(reporter) {}
+  SetMaker(const Edit& edit, bool is_update, bool force, store::Reporter& reporter)
+      : edit_(edit), is_update_(is_update), force_(force), reporter_(reporter) {}
 
   /// None for a test that has nothing to keep.
   std::optional<store::DataSet> set_of(const Case& given) {
-    Case loaded = keeping_.to.empty() ? given : place_of(given, keeping_.to);
+    Case loaded = edit_.to.empty() ? given : place_of(given, edit_.to);
     store::DataSet set;
     add_companions(given, loaded, set);
     if (loaded.pointer.empty()) return std::nullopt;
@@ -79,7 +79,7 @@ class SetMaker {
     for (const auto& [uid, source] : sources_of(given)) files[uid] = source;
     if (files.empty()) {
       if (has_pointer) reporter_.note(set.pointer, "skipped: none of its data is here");
-      return keeping_.to.empty() ? std::nullopt : std::optional(set);
+      return edit_.to.empty() ? std::nullopt : std::optional(set);
     }
     if (has_pointer) drop_outputs(loaded, files, set);
     check_tensors(loaded, files);
@@ -102,7 +102,7 @@ class SetMaker {
         throw Error(file.string() + " exists with other contents; --force replaces it");
       set.companions[file] = text;
     }
-    if (loaded.pointer.empty() && !keeping_.from.empty() && !is_update_) {
+    if (loaded.pointer.empty() && !edit_.from.empty() && !is_update_) {
       loaded.pointer = usual_pointer(loaded.test);
       set.companions[loaded.test.file] = sweep_naming_pointer(loaded);
     }
@@ -110,11 +110,11 @@ class SetMaker {
 
   /// The tensors that are to be copied, by either form of name.
   TensorFiles sources_of(const Case& given) {
-    if (keeping_.from.empty() && keeping_.to.empty()) return {};
-    const fs::path folder = keeping_.from.empty() ? given.test.file.parent_path() : keeping_.from;
+    if (edit_.from.empty() && edit_.to.empty()) return {};
+    const fs::path folder = edit_.from.empty() ? given.test.file.parent_path() : edit_.from;
     TensorFiles files = finder_.files_in(folder, given.test.id + ".");
     if (files.empty()) files = finder_.files_in(folder, "");
-    if (files.empty() && !keeping_.from.empty())
+    if (files.empty() && !edit_.from.empty())
       throw Error(
           fmt::format("{} has no tensor<uid>.bin and no {}.tensor<uid>.bin", folder.string(), given.test.id));
     return files;
@@ -160,7 +160,7 @@ class SetMaker {
     }
   }
 
-  const Keeping& keeping_;
+  const Edit& edit_;
   bool is_update_;
   bool force_;
   store::Reporter& reporter_;
@@ -185,21 +185,21 @@ std::set<fs::path> folders_of_other_cases(const std::vector<Case>& chosen) {
 }
 
 /// Having found nothing to work on is an error, unless there is more to say.
-store::Report finish_keeping(store::Reporter& reporter, std::string summary, bool found_any,
-                             const char* otherwise) {
+store::Report finish_edit(store::Reporter& reporter, std::string summary, bool found_any,
+                          const char* otherwise) {
   store::Report report = reporter.finish(std::move(summary));
   if (!found_any && report.is_clean()) throw Error(otherwise);
   return report;
 }
 
-store::Report keep_tensors(const Keeping& keeping, store::Request request, bool is_update) {
-  request.paths = {keeping.to.empty() ? keeping.selection.paths.front() : keeping.to};
-  store::Reporter reporter(request.on_progress);
-  const std::vector<Case> cases = cases_to_keep(keeping.selection, reporter);
-  if (!keeping.from.empty() && cases.size() > 1)
+store::Report track_tensors(const Edit& edit, store::CommandOptions options, bool is_update) {
+  options.paths = {edit.to.empty() ? edit.selection.paths.front() : edit.to};
+  store::Reporter reporter(options.on_progress);
+  const std::vector<Case> cases = cases_to_edit(edit.selection, reporter);
+  if (!edit.from.empty() && cases.size() > 1)
     throw Error(fmt::format("--from has the data of one test, but {} are selected; choose with --filter",
                             cases.size()));
-  SetMaker maker(keeping, is_update, request.force, reporter);
+  SetMaker maker(edit, is_update, options.force, reporter);
   std::vector<store::DataSet> sets;
   std::map<fs::path, const Test*> owners;
   for (const Case& loaded : cases) {
@@ -215,32 +215,39 @@ store::Report keep_tensors(const Keeping& keeping, store::Request request, bool 
       reporter.error({}, with_place(loaded.test, error));
     }
   }
-  const size_t written = store::track(request, sets, is_update, reporter);
-  return finish_keeping(reporter,
-                        fmt::format("{} checked, {} written", host::counted(sets.size(), "bundle"),
-                                    host::counted(written, "pointer")),
-                        !sets.empty(),
-                        is_update ? "no test there has both a pointer and its data; `twinproof bundle add` "
-                                    "writes a pointer, `pull` fetches data"
-                                  : "no test there has tensor files; name their folder with --from, or run "
-                                    "`twinproof bundle generate`");
+  const size_t written = store::track(options, sets, is_update, reporter);
+  return finish_edit(reporter,
+                     fmt::format("{} checked, {} written", host::counted(sets.size(), "bundle"),
+                                 host::counted(written, "pointer")),
+                     !sets.empty(),
+                     is_update ? "no test there has both a pointer and its data; `twinproof bundle add` "
+                                 "writes a pointer, `pull` fetches data"
+                               : "no test there has tensor files; name their folder with --from, or run "
+                                 "`twinproof bundle generate`");
 }
 
 }  // namespace
 
-store::Report add(const Keeping& keeping, store::Request request) {
-  return keep_tensors(keeping, std::move(request), false);
+store::CommandOptions for_bundles(store::CommandOptions options, const std::string& tier) {
+  options.is_data = is_tensor_data;
+  options.data_prefix = tensor_prefix;
+  if (!tier.empty()) options.filter = up_to_tier(tier);
+  return options;
 }
 
-store::Report update(const Keeping& keeping, store::Request request) {
-  return keep_tensors(keeping, std::move(request), true);
+store::Report add(const Edit& edit, store::CommandOptions options) {
+  return track_tensors(edit, std::move(options), false);
 }
 
-store::Report remove(const Keeping& keeping, store::Request request) {
-  request.paths = {keeping.selection.paths.front()};
-  store::Reporter reporter(request.on_progress);
+store::Report update(const Edit& edit, store::CommandOptions options) {
+  return track_tensors(edit, std::move(options), true);
+}
+
+store::Report remove(const Edit& edit, store::CommandOptions options) {
+  options.paths = {edit.selection.paths.front()};
+  store::Reporter reporter(options.on_progress);
   std::map<fs::path, std::vector<Case>> by_file;
-  for (Case& loaded : cases_to_keep(keeping.selection, reporter))
+  for (Case& loaded : cases_to_edit(edit.selection, reporter))
     by_file[loaded.test.file].push_back(std::move(loaded));
   TensorFinder finder;
   std::vector<store::Removal> removals;
@@ -265,21 +272,21 @@ store::Report remove(const Keeping& keeping, store::Request request) {
     }
     if (!removal.pointers.empty() || !removal.companions.empty()) removals.push_back(std::move(removal));
   }
-  const size_t removed = store::remove(request, removals, reporter);
-  return finish_keeping(reporter, host::counted(removed, "bundle") + " removed", !by_file.empty(),
-                        "there is no test there");
+  const size_t removed = store::remove(options, removals, reporter);
+  return finish_edit(reporter, host::counted(removed, "bundle") + " removed", !by_file.empty(),
+                     "there is no test there");
 }
 
-store::Report hand_to_git(const Keeping& keeping, store::Request request) {
-  request.paths = {keeping.selection.paths.front()};
-  store::Reporter reporter(request.on_progress);
+store::Report hand_to_git(const Edit& edit, store::CommandOptions options) {
+  options.paths = {edit.selection.paths.front()};
+  store::Reporter reporter(options.on_progress);
   std::set<fs::path> pointers;
-  for (const Case& loaded : cases_to_keep(keeping.selection, reporter)) {
+  for (const Case& loaded : cases_to_edit(edit.selection, reporter)) {
     if (fs::exists(loaded.pointer)) pointers.insert(loaded.pointer);
   }
-  const size_t handed = store::hand_to_git(request, {pointers.begin(), pointers.end()}, reporter);
-  return finish_keeping(reporter, host::counted(handed, "pointer") + " removed; the data is now git's",
-                        !pointers.empty(), "no test there has a pointer");
+  const size_t handed = store::hand_to_git(options, {pointers.begin(), pointers.end()}, reporter);
+  return finish_edit(reporter, host::counted(handed, "pointer") + " removed; the data is now git's",
+                     !pointers.empty(), "no test there has a pointer");
 }
 
 }  // namespace twinproof::bundle

@@ -10,7 +10,7 @@
 namespace twinproof::bundle {
 
 /// Besides what `discover` takes, a selection's paths may be pointers, or folders of a sweep's data.
-struct Keeping {
+struct Edit {
   Selection selection;
   /// The folder from which one test's tensors are copied. Empty if they lie in their place.
   std::filesystem::path from;
@@ -18,17 +18,21 @@ struct Keeping {
   std::filesystem::path to;
 };
 
+/// Adds what dvc's commands need to know of bundles: which files are tensors and, unless `tier` is empty,
+/// which lie in that tier or one before it.
+store::CommandOptions for_bundles(store::CommandOptions options, const std::string& tier);
+
 /// Gives pointers to the tensors of the tests that have any. What a pointer names already stays.
-store::Report add(const Keeping& keeping, store::Request request);
+store::Report add(const Edit& edit, store::CommandOptions options);
 
 /// Makes the pointers name the tensors that the graphs have now.
-store::Report update(const Keeping& keeping, store::Request request);
+store::Report update(const Edit& edit, store::CommandOptions options);
 
 /// Deletes single graphs and whole sweeps with their data. Of a part of a sweep, only the data goes, unless
 /// another case shares it.
-store::Report remove(const Keeping& keeping, store::Request request);
+store::Report remove(const Edit& edit, store::CommandOptions options);
 
 /// Deletes the pointers, and has git see the data.
-store::Report hand_to_git(const Keeping& keeping, store::Request request);
+store::Report hand_to_git(const Edit& edit, store::CommandOptions options);
 
 }  // namespace twinproof::bundle

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "bundle/parallel.h"
 #include "bundle/sweep.h"
 #include "bundle/tensors.h"
 #include "graph/reader.h"
 #include "host/json.h"
+#include "host/parallel.h"
 #include "host/text.h"
 #include "store/pointer.h"
 #include "twinproof/error.h"
@@ -158,7 +158,8 @@ class Linter {
 
 std::vector<Finding> lint(const Tree& tree, bool requires_data) {
   std::vector<std::vector<Finding>> parts(tree.tests.size());
-  for_each_index(parts.size(), [&](size_t i) { parts[i] = Linter(tree.tests[i], requires_data).findings; });
+  host::in_parallel(parts.size(),
+                    [&](size_t i) { parts[i] = Linter(tree.tests[i], requires_data).findings; });
   std::vector<Finding> findings;
   findings.reserve(tree.faults.size());
   for (const std::string& fault : tree.faults) findings.push_back({Severity::kBroken, fault});

@@ -1,7 +1,7 @@
 #include "bundle/listing.h"
 
 #include "bundle/case.h"
-#include "bundle/parallel.h"
+#include "host/parallel.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -21,7 +21,7 @@ Summary summary_of(const Case& loaded) {
 
 std::vector<Summary> summarise(const std::vector<Test>& tests) {
   std::vector<Summary> summaries(tests.size());
-  for_each_index(tests.size(), [&](size_t i) {
+  host::in_parallel(tests.size(), [&](size_t i) {
     try {
       summaries[i] = summary_of(load_case(tests[i]));
     } catch (const Error& error) {

@@ -84,6 +84,19 @@ std::optional<graph::Uid> uid_in(const fs::path& file, const std::string& start)
   return uid && stem == before + std::to_string(*uid) ? uid : std::nullopt;
 }
 
+bool is_tensor_data(const fs::path& file, bool is_beside_pointer) {
+  if (file.extension() != ".bin") return false;
+  const std::string name = "." + file.stem().string();
+  const std::string last = name.substr(name.rfind('.') + 1);
+  return is_beside_pointer || (last.starts_with("tensor") && last.size() > 6 &&
+                               last.find_first_not_of("-0123456789", 6) == std::string::npos);
+}
+
+std::string tensor_prefix(const fs::path& pointer) {
+  const std::string& path = pointer.native();
+  return path.ends_with("tensors.dvc") ? path.substr(0, path.rfind("s.dvc")) : "";
+}
+
 std::map<graph::Uid, fs::path> TensorFinder::files_in(const fs::path& folder, const std::string& start) {
   if (!names_.contains(folder)) {
     std::set<std::string> listed;

@@ -23,6 +23,13 @@ std::vector<std::filesystem::path> files_for_git(const Test& test);
 /// The uid in a name that is `start`, then "tensor<uid>.bin".
 std::optional<graph::Uid> uid_in(const std::filesystem::path& file, const std::string& start);
 
+/// Returns whether a file should have a pointer: tensor<uid>.bin, Name.tensor<uid>.bin, or any .bin beside a
+/// pointer.
+bool is_tensor_data(const std::filesystem::path& file, bool is_beside_pointer);
+
+/// Returns "Name.tensor" for "Name.tensors.dvc", with its folder, and "" for a pointer that is no bundle's.
+std::string tensor_prefix(const std::filesystem::path& pointer);
+
 /// Finds tensors' files. A folder is listed once, however many bundles it has.
 class TensorFinder {
  public:

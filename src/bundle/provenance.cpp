@@ -10,7 +10,7 @@
 #include "bundle/stamp.h"
 #include "host/hash.h"
 #include "host/mapped_file.h"
-#include "store/staged_file.h"
+#include "host/staged_file.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -62,10 +62,10 @@ bool holds(const fs::path& file, const Bytes& bytes) {
 }
 
 void write_marked(const fs::path& file, const Bytes& bytes) {
-  store::StagedFile staged(file.parent_path(), 0666);
+  host::StagedFile staged(file.parent_path(), 0666);
   staged.write(characters_of(bytes));
   const std::string mark = mark_for(file, characters_of(bytes));
-  ::fsetxattr(staged.descriptor(), kMarkAttribute, mark.data(), mark.size(),
+  ::fsetxattr(staged.descriptor().get(), kMarkAttribute, mark.data(), mark.size(),
               0);  // without it we only refuse more
   staged.land(file);
 }

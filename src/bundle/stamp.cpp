@@ -4,8 +4,8 @@
 
 #include "host/files.h"
 #include "host/json.h"
+#include "host/staged_file.h"
 #include "host/text.h"
-#include "store/staged_file.h"
 
 namespace twinproof::bundle {
 namespace fs = std::filesystem;
@@ -20,7 +20,7 @@ constexpr const char* kEarlierProvenance[] = {
     "generated_at",      "generator_version",  "generator_sha256",     "rocm_version",
     "reference_backend", "reference_strategy", "generation_precision", "input_range"};
 
-void stamp(const Case& generated, OrderedJson& metadata) {
+void record_generator(const Case& generated, OrderedJson& metadata) {
   if (generated.metadata.generator != kGenerator) {
     for (const char* key : kEarlierProvenance) metadata.erase(key);
   }
@@ -33,18 +33,16 @@ void stamp(const Case& generated, OrderedJson& metadata) {
   for (const auto& [uid, md5] : generated.metadata.generated_md5) record[std::to_string(uid)] = md5;
 }
 
-/// With the indent, the escapes and the line ends of `earlier`, so that a diff shows only what changed.
-std::string in_the_style_of(const std::string& earlier, const OrderedJson& root) {
-  const bool has_wide_indent =
-      earlier.find("\n    \"") == earlier.find('\n') && earlier.find('\n') != std::string::npos;
-  const std::string text = root.dump(has_wide_indent ? 4 : 2, ' ', earlier.find("\\u") != std::string::npos);
+/// Keeps the line ends of `earlier`, so that a checkout with CRLF stays one.
+std::string json_file_text(const std::string& earlier, const OrderedJson& root) {
+  const std::string text = root.dump(2);
   const char* line_end = earlier.find("\r\n") == std::string::npos ? "\n" : "\r\n";
   return fmt::format("{}{}", fmt::join(host::split(text, '\n'), line_end), line_end);
 }
 
 }  // namespace
 
-void stamp_metadata(const std::vector<Case>& cases) {
+void write_metadata(const std::vector<Case>& cases) {
   const Test& first = cases.front().test;
   const fs::path file = first.is_in_sweep() ? first.file : cases.front().metadata_file();
   const std::string text = fs::exists(file) ? host::read_file(file) : "{}";
@@ -52,15 +50,15 @@ void stamp_metadata(const std::vector<Case>& cases) {
   OrderedJson root = before;
   for (const Case& generated : cases) {
     if (!first.is_in_sweep()) {
-      stamp(generated, root);
+      record_generator(generated, root);
       continue;
     }
     OrderedJson& entry = root.at("cases").at(generated.test.index);
-    stamp(generated, entry["metadata"]);
+    record_generator(generated, entry["metadata"]);
     if (entry["golden"].is_null())
       entry["golden"]["path"] = generated.pointer.lexically_relative(file.parent_path()).string();
   }
-  if (root != before) store::replace_text(file, in_the_style_of(text, root));
+  if (root != before) host::replace_text(file, json_file_text(text, root));
 }
 
 std::string sweep_naming_pointer(const Case& loaded) {
@@ -68,7 +66,7 @@ std::string sweep_naming_pointer(const Case& loaded) {
   OrderedJson root = OrderedJson::parse(text);
   root.at("cases").at(loaded.test.index)["golden"]["path"] =
       loaded.pointer.lexically_relative(loaded.test.file.parent_path()).string();
-  return in_the_style_of(text, root);
+  return json_file_text(text, root);
 }
 
 }  // namespace twinproof::bundle

@@ -6,10 +6,10 @@
 #include <cfloat>
 #include <cmath>
 
-#include "bundle/parallel.h"
 #include "compare/pair.h"
 #include "host/files.h"
 #include "host/machine.h"
+#include "host/parallel.h"
 #include "store/pointer.h"
 #include "twinproof/error.h"
 
@@ -84,7 +84,7 @@ Tensors read_tensors(const Case& loaded, const TensorList& tensors) {
       loaded.has_pointer ? std::optional(store::Pointer::read(loaded.pointer)) : std::nullopt;
   Tensors read;
   for (const graph::Tensor* tensor : tensors) read[tensor->uid];
-  for_each_index(tensors.size(), [&](size_t i) {
+  host::in_parallel(tensors.size(), [&](size_t i) {
     const graph::Tensor& tensor = *tensors[i];
     const fs::path file = loaded.file_of(tensor.uid);
     const bool has_length = tensor.file_bytes() && !tensor.is_ragged;

@@ -8,11 +8,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "bundle/parallel.h"
 #include "bundle/placing.h"
 #include "graph/fields.h"
 #include "host/files.h"
 #include "host/json.h"
+#include "host/parallel.h"
 #include "host/text.h"
 #include "report/formats.h"
 #include "report/own_files.h"
@@ -27,6 +27,16 @@ constexpr int kSweepVersion = 1;
 
 /// Beyond the last tier for any other name.
 size_t rank_of(std::string_view tier) { return std::ranges::find(kTiers, tier) - kTiers.begin(); }
+
+/// An empty name selects everything. Throws for any other that is no tier's.
+size_t highest_rank(const std::string& tier) {
+  if (!tier.empty() && rank_of(tier) == kTiers.size())
+    throw Error(
+        fmt::format("unknown tier '{}'; {}", tier, host::suggest(tier, {kTiers.begin(), kTiers.end()})));
+  return rank_of(tier);
+}
+
+bool is_root_name(const fs::path& name) { return as_name(name.native()) == "integration_test_bundles"; }
 
 bool is_graph_name(std::string_view name) {
   if (!name.ends_with(".json") || name == kSweepFile || name == kTemplateFile) return false;
@@ -48,7 +58,7 @@ std::string graph_named_by(const fs::path& name) {
 fs::path root_of(const fs::path& folder) {
   fs::path above_tier;
   for (fs::path at = folder; at.has_relative_path(); at = at.parent_path()) {
-    if (as_name(at.filename().native()) == "integration_test_bundles") return at;
+    if (is_root_name(at.filename())) return at;
     if (above_tier.empty() && rank_of(at.filename().native()) < kTiers.size()) above_tier = at.parent_path();
   }
   const auto is_here = [&](std::string_view tier) { return fs::is_directory(folder / tier); };
@@ -283,12 +293,21 @@ host::Json read_object(const fs::path& file) {
   }
 }
 
+std::function<bool(const fs::path&)> up_to_tier(const std::string& tier) {
+  return [highest = highest_rank(tier)](const fs::path& file) {
+    size_t rank = kTiers.size();
+    bool is_below_root = false;
+    for (const fs::path& folder : file.parent_path()) {
+      if (is_below_root) return rank_of(folder.native()) <= highest;
+      if (rank_of(folder.native()) < kTiers.size()) rank = rank_of(folder.native());
+      is_below_root = is_root_name(folder);
+    }
+    return rank <= highest;
+  };
+}
+
 Tree discover(const Selection& selection) {
-  const size_t highest = rank_of(selection.tier);
-  if (!selection.tier.empty() && highest == kTiers.size()) {
-    throw Error(fmt::format("unknown tier '{}'; {}", selection.tier,
-                            host::suggest(selection.tier, {kTiers.begin(), kTiers.end()})));
-  }
+  const size_t highest = highest_rank(selection.tier);
   Walk walk;
   for (const fs::path& path : selection.paths) walk.start(path);
   std::vector<Test> sources;
@@ -297,7 +316,7 @@ Tree discover(const Selection& selection) {
       sources.push_back(std::move(source));
   }
   std::vector<Tree> parts(sources.size());
-  for_each_index(sources.size(), [&](size_t i) { parts[i] = tests_in(std::move(sources[i])); });
+  host::in_parallel(sources.size(), [&](size_t i) { parts[i] = tests_in(std::move(sources[i])); });
 
   Tree tree{.faults = std::move(walk.faults)};
   for (Tree& part : parts) {

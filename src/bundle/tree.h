@@ -3,6 +3,7 @@
 
 #include <array>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -60,6 +61,10 @@ Tree discover(const Selection& selection);
 
 /// The same, but any fault is thrown.
 std::vector<Test> find_tests(const Selection& selection);
+
+/// Returns a test of whether a file lies in `tier` or one before it. A file's tier is the folder below its
+/// tree's root, or else the nearest one above it with a tier's name. Throws for an unknown tier.
+std::function<bool(const std::filesystem::path&)> up_to_tier(const std::string& tier);
 
 /// `text` with an underscore for each character that a test's name cannot hold.
 std::string as_name(std::string_view text);

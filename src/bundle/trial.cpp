@@ -14,8 +14,8 @@ using report::Verdict;
 
 }  // namespace
 
-Trial::Trial(const run::Context& context, Verification& verification, const Test& test,
-             report::EntryResult& result)
+TestRun::TestRun(const run::Context& context, Verification& verification, const Test& test,
+                 report::EntryResult& result)
     : context_(context), verification_(verification), result_(result) {
   try {
     case_ = load_case(test);
@@ -27,17 +27,17 @@ Trial::Trial(const run::Context& context, Verification& verification, const Test
   turn_.reset();
 }
 
-void Trial::skip(std::string reason) {
+void TestRun::skip(std::string reason) {
   result_.verdict = Verdict::kSkip;
   result_.reason = std::move(reason);
 }
 
-void Trial::conclude(StepResult step) {
+void TestRun::conclude(StepResult step) {
   result_.verdict = step.verdict = step.problems.empty() ? Verdict::kPass : Verdict::kFail;
   result_.steps.push_back(std::move(step));
 }
 
-std::optional<std::string> Trial::why_left_out() const {
+std::optional<std::string> TestRun::why_left_out() const {
   const DeviceAccess& access = verification_.access;
   const host::Device* device = access.has_engine && access.device ? &*access.device : nullptr;
   const std::string architecture = device != nullptr ? device->name.substr(0, device->name.find(':')) : "";
@@ -61,7 +61,7 @@ std::optional<std::string> Trial::why_left_out() const {
 }
 
 /// Throws rather than let a reference stand in for golden data that ought to be there.
-bool Trial::uses_golden_data() const {
+bool TestRun::uses_golden_data() const {
   const Oracle oracle = verification_.oracle;
   if (oracle == Oracle::kGpu || oracle == Oracle::kCpu || case_.metadata.expected_rejection ||
       case_.metadata.enforcement_level != "full")
@@ -73,7 +73,7 @@ bool Trial::uses_golden_data() const {
   return false;
 }
 
-std::vector<LazyEngine*> Trial::references() const {
+std::vector<LazyEngine*> TestRun::references() const {
   const Oracle oracle = verification_.oracle;
   std::vector<LazyEngine*> engines;
   if (oracle != Oracle::kCpu && verification_.gpu_reference && !case_.metadata.no_gpu_reference)
@@ -84,7 +84,7 @@ std::vector<LazyEngine*> Trial::references() const {
 }
 
 /// For a case without golden data.
-std::optional<std::string> Trial::why_unverifiable() const {
+std::optional<std::string> TestRun::why_unverifiable() const {
   if (!case_.graph.unsupported.empty()) return "the references do not support " + case_.graph.unsupported;
   if (!references().empty()) return std::nullopt;
   const Metadata& metadata = case_.metadata;
@@ -97,7 +97,7 @@ std::optional<std::string> Trial::why_unverifiable() const {
   return "its metadata says no_cpu_reference, and there is no GPU reference";
 }
 
-void Trial::carry_out() {
+void TestRun::carry_out() {
   if (const auto reason = why_left_out()) return skip(*reason);
   const Metadata& metadata = case_.metadata;
   const bool is_golden = uses_golden_data();
@@ -131,19 +131,20 @@ void Trial::carry_out() {
       {.name = metadata.enforcement_level, .notes = {"the engine took the graph; no value was compared"}});
 }
 
-std::optional<std::string> Trial::attempt(graph::Engine& engine, const std::string& name, Tensors& outputs) {
+std::optional<std::string> TestRun::attempt(graph::Engine& engine, const std::string& name,
+                                            Tensors& outputs) {
   const graph::Engine::Outcome outcome = run_on(engine, case_.graph, inputs_, outputs);
   if (!outcome.refusal.empty()) return outcome.refusal;
   result_.engine_seconds[name] = outcome.seconds;
   return std::nullopt;
 }
 
-std::optional<std::string> Trial::attempt_subject(int round) {
+std::optional<std::string> TestRun::attempt_subject(int round) {
   actual_ = poisoned_outputs(case_.graph, round);
   return attempt(command_ ? *command_ : verification_.engine->get(), verification_.subject(), actual_);
 }
 
-void Trial::try_rejection() {
+void TestRun::try_rejection() {
   inputs_ = blank_tensors(case_.free_inputs());
   const auto reason = attempt_subject();
   // Ours say why they refuse; a command has only the one exit code.
@@ -157,7 +158,7 @@ void Trial::try_rejection() {
   conclude(std::move(step));
 }
 
-StepResult Trial::consult_oracle() {
+StepResult TestRun::consult_oracle() {
   StepResult step{.name = "oracle"};
   if (!expected_.empty()) {
     const std::string& source = case_.metadata.reference_source;
@@ -186,7 +187,7 @@ StepResult Trial::consult_oracle() {
   return step;
 }
 
-void Trial::compare_outputs() {
+void TestRun::compare_outputs() {
   StepResult oracle = consult_oracle();
   if (oracle.verdict == Verdict::kSkip)
     return skip(fmt::format("unverifiable: {}", fmt::join(oracle.notes, "; ")));
@@ -206,7 +207,7 @@ void Trial::compare_outputs() {
   result_.steps.push_back(std::move(oracle));
 }
 
-void Trial::keep_files(const std::filesystem::path& folder) const {
+void TestRun::keep_files(const std::filesystem::path& folder) const {
   if (actual_.empty()) return;
   write_question(folder, case_, {inputs_.begin(), inputs_.end()});
   if (result_.verdict != Verdict::kFail || expected_.empty()) return;

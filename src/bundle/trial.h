@@ -10,11 +10,11 @@
 
 namespace twinproof::bundle {
 
-class Trial {
+class TestRun {
  public:
   /// Fills in `result`'s verdict, reason and steps. All must outlive this.
-  Trial(const run::Context& context, Verification& verification, const Test& test,
-        report::EntryResult& result);
+  TestRun(const run::Context& context, Verification& verification, const Test& test,
+          report::EntryResult& result);
 
   /// What an engine command printed.
   std::string log() const { return command_ ? command_->log() : ""; }

@@ -67,22 +67,24 @@ bool only_skipped(const report::RunResult& run) {
 
 }  // namespace
 
-VerifySuite::VerifySuite(std::vector<Test> tests, Request request, std::optional<Verification> verification)
-    : tests_(std::move(tests)), request_(std::move(request)), verification_(std::move(verification)) {
+VerifySuite::VerifySuite(std::vector<Test> tests, VerifyArguments arguments,
+                         std::optional<Verification> verification)
+    : tests_(std::move(tests)), arguments_(std::move(arguments)), verification_(std::move(verification)) {
   outline_.root = tests_.front().root;
-  outline_.bundles = request_.is_builtin ? kBuiltinTree : outline_.root.string();
+  outline_.bundles = arguments_.is_builtin ? kBuiltinTree : outline_.root.string();
   for (const Test& test : tests_)
     outline_.entries.push_back(
-        {test.name, test.place(), request_.subject, folder_of(test.name, request_.subject)});
+        {test.name, test.place(), arguments_.subject, folder_of(test.name, arguments_.subject)});
   outline_.home = fs::current_path();
-  outline_.secrets.add_from(request_.command);
-  if (!request_.command.empty())
+  outline_.secrets.add_from(arguments_.command);
+  if (!arguments_.command.empty())
     outline_.workspace = {fs::current_path(), run::checkout_around(fs::current_path())};
 }
 
 std::string VerifySuite::fingerprint() const {
-  run::Words parts = request_.settings;
-  parts.insert(parts.end(), {kVersion, request_.subject, outline_.secrets.command_line(request_.command)});
+  run::Words parts = arguments_.settings;
+  parts.insert(parts.end(),
+               {kVersion, arguments_.subject, outline_.secrets.command_line(arguments_.command)});
   std::set<fs::path> folders;
   for (const Test& test : tests_) {
     parts.push_back(test.name);
@@ -97,15 +99,15 @@ std::string VerifySuite::fingerprint() const {
 /// This program counts for a command too, since it holds the references.
 std::vector<run::Input> VerifySuite::engine_files(run::Provenance& provenance) const {
   std::vector<run::Input> files = provenance.inputs_of({{host::program_path()}, {}, "/"}, {}, {});
-  if (!request_.command.empty())
+  if (!arguments_.command.empty())
     std::ranges::move(provenance.inputs_of(commands_of(0).front(), {}, {}), std::back_inserter(files));
   return files;
 }
 
 std::string VerifySuite::recipe_of(size_t place, run::Provenance& provenance) {
   if (engine_hash_.empty()) {
-    run::Words parts = request_.settings;
-    parts.insert(parts.end(), {request_.subject, host::shell_words(request_.command)});
+    run::Words parts = arguments_.settings;
+    parts.insert(parts.end(), {arguments_.subject, host::shell_words(arguments_.command)});
     for (const run::Input& input : engine_files(provenance)) parts.push_back(input.name + input.hash);
     engine_hash_ = host::hash_text(host::shell_words(parts));
   }
@@ -121,8 +123,8 @@ std::string VerifySuite::recipe_of(size_t place, run::Provenance& provenance) {
 }
 
 std::vector<host::Command> VerifySuite::commands_of(size_t /*place*/) const {
-  if (request_.command.empty()) return {};
-  return {{request_.command, {}, fs::current_path()}};
+  if (arguments_.command.empty()) return {};
+  return {{arguments_.command, {}, fs::current_path()}};
 }
 
 run::Words VerifySuite::selection_of(const EntryResult& entry) const { return {"--filter=" + entry.row}; }
@@ -138,20 +140,20 @@ std::map<std::string, report::BackendRecord> VerifySuite::open(const run::Contex
   const DeviceAccess& access = verification.access;
   const bool needs_gpu = verification.oracle == Oracle::kGpu;
   const auto tell = [&](const std::string& message) {
-    context.observer.waiting("the first test", request_.subject, message);
+    context.observer.waiting("the first test", arguments_.subject, message);
   };
   const host::Turn turn =
       context.turns.work(needs_gpu ? access.lock : access.engine_lock(), {"opening an engine", tell});
   for (const run::Input& input : engine_files(context.provenance)) {
-    if (input.is_code) context.code.saw(input, request_.subject, "");
+    if (input.is_code) context.code.saw(input, arguments_.subject, "");
   }
   if (needs_gpu) verification.gpu_reference.value().get();
   report::BackendRecord record{.engine = verification.engine
                                              ? "engine on " + verification.engine->get().hardware()
-                                             : context.secrets.command_line(request_.command)};
+                                             : context.secrets.command_line(arguments_.command)};
   if (const auto& device = access.device)
     record.device = {device->id, device->name, device->uuid, device->driver, access.lock};
-  return {{request_.subject, record}};
+  return {{arguments_.subject, record}};
 }
 
 EntryResult VerifySuite::run(size_t place) {
@@ -159,7 +161,7 @@ EntryResult VerifySuite::run(size_t place) {
   report::clear_entry_folder(context_->out, result.folder);
   context_->observer.working(result.row, result.backend, "running");
   const auto started = std::chrono::steady_clock::now();
-  const Trial trial(*context_, *verification_, tests_[place], result);
+  const TestRun test_run(*context_, *verification_, tests_[place], result);
   result.seconds = host::Seconds(std::chrono::steady_clock::now() - started).count();
 
   const bool is_wrong = result.verdict == Verdict::kFail || result.verdict == Verdict::kError;
@@ -167,7 +169,7 @@ EntryResult VerifySuite::run(size_t place) {
   if (!is_kept) drop_charts(result);
   if (!is_wrong && tests_.size() > kMostListedTests) return result;
   const std::string log =
-      trial.log().empty() || trial.log().ends_with('\n') ? trial.log() : trial.log() + "\n";
+      test_run.log().empty() || test_run.log().ends_with('\n') ? test_run.log() : test_run.log() + "\n";
   if (is_wrong) result.log_tail = log.substr(log.size() - std::min(log.size(), kLogTailBytes));
   const fs::path folder = context_->out / result.folder;
   try {
@@ -175,7 +177,7 @@ EntryResult VerifySuite::run(size_t place) {
     host::write_file(
         folder / report::kLogFile,
         fmt::format("# {} on {}\n# {}\n{}", result.row, result.backend, host::one_line(result.what), log));
-    if (is_kept) trial.keep_files(folder);
+    if (is_kept) test_run.keep_files(folder);
   } catch (const Error& error) {  // A full disk must not cost the verdicts.
     result.reason +=
         fmt::format("{}its files were not kept: {}", result.reason.empty() ? "" : "; ", error.what());

@@ -35,7 +35,7 @@ struct Verification {
 };
 
 /// What `bundle verify` was asked, as far as that can be known without a device.
-struct Request {
+struct VerifyArguments {
   /// The name of one of our engines, or kCommandSubject with the words of the command.
   std::string subject;
   std::vector<std::string> command;
@@ -47,7 +47,7 @@ struct Request {
 class VerifySuite final : public run::Suite {
  public:
   /// `verification` may be absent if the tests are only to be submitted.
-  VerifySuite(std::vector<Test> tests, Request request, std::optional<Verification> verification);
+  VerifySuite(std::vector<Test> tests, VerifyArguments arguments, std::optional<Verification> verification);
 
   const std::vector<Test>& tests() const { return tests_; }
 
@@ -69,7 +69,7 @@ class VerifySuite final : public run::Suite {
   std::vector<run::Input> engine_files(run::Provenance& provenance) const;
 
   std::vector<Test> tests_;
-  Request request_;
+  VerifyArguments arguments_;
   std::optional<Verification> verification_;
   run::Outline outline_;
   const run::Context* context_ = nullptr;

@@ -7,27 +7,27 @@
 namespace twinproof::cli {
 namespace {
 
-struct KeepFlags {
+struct EditFlags {
   TreeFlags tree;
   std::string from;
   std::string to;
-  store::Request request;
+  store::CommandOptions options;
 
-  KeepFlags(Parser& parser, const char* meaning_of_force) {
+  EditFlags(Parser& parser, const char* meaning_of_force) {
     parser.rest("PATH", "PATH", tree.paths, "Graphs, sweeps, pointers or folders");
     parser.text("--filter", "PATTERNS", tree.filter, "Only these tests, such as '*.case_id'");
-    parser.flag("-f,--force", request.force, meaning_of_force);
+    parser.flag("-f,--force", options.force, meaning_of_force);
   }
 
   void declare_source(Parser& parser) {
     parser.text("--from", "FOLDER", from, "Copy one test's tensor<uid>.bin files from there");
-    parser.text("-r,--remote", "NAME", request.remote, "Pin the data to this remote");
+    parser.text("-r,--remote", "NAME", options.remote, "Pin the data to this remote");
   }
 
-  int run(store::Report (*command)(const bundle::Keeping&, store::Request)) const {
+  int run(store::Report (*command)(const bundle::Edit&, store::CommandOptions)) const {
     if (tree.paths.empty()) throw Error("name a bundle: its folder, its graph or its pointer");
-    const bundle::Keeping keeping{tree.selection(), path_from_caller(from), path_from_caller(to)};
-    return run_and_report(request, [&](const store::Request& made) { return command(keeping, made); });
+    const bundle::Edit edit{tree.selection(), path_from_caller(from), path_from_caller(to)};
+    return run_and_report(options, [&](const store::CommandOptions& made) { return command(edit, made); });
   }
 };
 
@@ -37,7 +37,7 @@ int bundle_add(Arguments arguments) {
   Parser parser(
       "bundle add", "Give a bundle's tensors a pointer, save them, and keep them out of git.",
       "twinproof bundle add /tmp/new/Small.json --to integration-test-bundles/quick -r golden-data");
-  KeepFlags flags(parser, "Copy over files that are in the way");
+  EditFlags flags(parser, "Copy over files that are in the way");
   flags.declare_source(parser);
   parser.text("--to", "FOLDER", flags.to,
               "Copy the bundle to FOLDER/Name, or for a tier to FOLDER/Op/Layout/DataType/Name");
@@ -47,7 +47,7 @@ int bundle_add(Arguments arguments) {
 int bundle_update(Arguments arguments) {
   Parser parser("bundle update", "Make a bundle's pointer name the tensors that it has now.",
                 "twinproof bundle update quick/Matmul/nc/fp32/Small --from /tmp/new");
-  KeepFlags flags(parser, "Drop tensors whose files are absent, and copy over unsaved changes");
+  EditFlags flags(parser, "Drop tensors whose files are absent, and copy over unsaved changes");
   flags.declare_source(parser);
   return parser.parse(arguments) ? flags.run(bundle::update) : kFine;
 }
@@ -56,7 +56,7 @@ int bundle_remove(Arguments arguments) {
   Parser parser("bundle remove",
                 "Delete bundles. The cache and the remotes keep their data, for older commits.",
                 "twinproof bundle remove quick/Matmul/nc/fp32/Small --keep-files");
-  KeepFlags flags(parser, "Also delete what neither the cache nor a git commit has");
+  EditFlags flags(parser, "Also delete what neither the cache nor a git commit has");
   bool keeps_files = false;
   parser.flag("--keep-files", keeps_files, "Delete only the pointers, and hand the tensors to git");
   return parser.parse(arguments) ? flags.run(keeps_files ? bundle::hand_to_git : bundle::remove) : kFine;

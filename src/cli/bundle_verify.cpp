@@ -13,7 +13,7 @@ constexpr size_t kTestsInAJob = 200;
 
 /// False if something could not be fetched, which has then been printed.
 bool pull_missing(const std::vector<bundle::Test>& tests, const std::string& remote) {
-  store::Request request{.remote = remote};
+  store::CommandOptions request{.remote = remote};
   for (const bundle::Summary& summary : bundle::summarise(tests)) {
     if (!summary.to_pull.empty()) request.paths.push_back(summary.to_pull);
   }

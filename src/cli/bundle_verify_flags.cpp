@@ -73,7 +73,7 @@ cluster::Resources VerifyFlags::slurm_request() const {
   return suite.request_for(plan, {name}, name, needs_gpu());
 }
 
-bundle::Request VerifyFlags::request() const {
+bundle::VerifyArguments VerifyFlags::request() const {
   if (!config.empty()) bundle::TestConfig::read(config);  // Its faults are told once, not by every job.
   return {subject(),
           command.empty() ? Words() : engine_command(*this, {}).words,

@@ -29,7 +29,7 @@ struct VerifyFlags {
   bool needs_gpu() const;
   cluster::Resources slurm_request() const;
   /// Throws if the engine command cannot be run.
-  bundle::Request request() const;
+  bundle::VerifyArguments request() const;
 };
 
 bundle::Verification verification_of(const VerifyFlags& f);

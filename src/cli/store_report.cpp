@@ -38,15 +38,15 @@ class TransferBar {
   double shown_at_ = 0;
 };
 
-store::Report run_with_bar(store::Request request,
-                           const std::function<store::Report(const store::Request&)>& command) {
+store::Report run_with_bar(store::CommandOptions options,
+                           const std::function<store::Report(const store::CommandOptions&)>& command) {
   TransferBar bar;
   if (::isatty(STDERR_FILENO) != 0 && host::environment("TERM") != "dumb")
-    request.on_progress = [&](const store::Progress& progress) { bar.update(progress); };
-  request.on_waiting = [](const std::string& holder) {
+    options.on_progress = [&](const store::Progress& progress) { bar.update(progress); };
+  options.on_waiting = [](const std::string& holder) {
     fmt::print(stderr, "waiting for the repository's lock, held by {}\n", holder);
   };
-  return command(request);
+  return command(options);
 }
 
 }  // namespace
@@ -59,9 +59,10 @@ std::string transfer_line(const store::Progress& progress, double seconds) {
                      progress.done, progress.total, mebibytes, mebibytes / seconds);
 }
 
-int run_and_report(store::Request request, const std::function<store::Report(const store::Request&)>& command,
+int run_and_report(store::CommandOptions options,
+                   const std::function<store::Report(const store::CommandOptions&)>& command,
                    std::FILE* results) {
-  const store::Report report = run_with_bar(std::move(request), command);
+  const store::Report report = run_with_bar(std::move(options), command);
   const std::filesystem::path here = std::filesystem::current_path();
   for (const store::Remark& remark : report.remarks) {
     const std::string place = remark.path.empty() ? "" : remark.path.lexically_relative(here).string() + ": ";

@@ -13,7 +13,8 @@ std::string transfer_line(const store::Progress& progress, double seconds);
 
 /// Runs `command` with a progress bar on a terminal, prints its report, and returns the exit code. Errors go
 /// to standard error and all else to `results`.
-int run_and_report(store::Request request, const std::function<store::Report(const store::Request&)>& command,
+int run_and_report(store::CommandOptions options,
+                   const std::function<store::Report(const store::CommandOptions&)>& command,
                    std::FILE* results = stdout);
 
 }  // namespace twinproof::cli

@@ -14,8 +14,8 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <random>
 
+#include "host/staged_file.h"
 #include "host/streams.h"
 #include "host/text.h"
 #include "twinproof/error.h"
@@ -91,10 +91,9 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
   const std::optional<NamedDescriptor> named = descriptor_named(path_);
-  in_place_ = named || (fs::exists(status) && !fs::is_regular_file(status));
-  if (in_place_) {
-    file_ = named && named->is_own ? share_descriptor(named->number, path_)
-                                   : Descriptor::open(path_, O_WRONLY | O_APPEND | O_NOCTTY);
+  if (named || (fs::exists(status) && !fs::is_regular_file(status))) {
+    in_place_ = named && named->is_own ? share_descriptor(named->number, path_)
+                                       : Descriptor::open(path_, O_WRONLY | O_APPEND | O_NOCTTY);
     return;
   }
   // The kernel decides whether we may write, and whether we may follow a link (fs.protected_symlinks).
@@ -105,56 +104,39 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
       throw Error("could not open file: " + path_.string(), EACCES);
   }
   path_ = link_target(path_);  // A symbolic link stays one.
-  // Only a trial: a program that is killed before it has anything to write then leaves nothing behind.
-  open_temporary();
-  file_ = {};
-  fs::remove(std::exchange(temporary_, {}), ignored);
+  // This only tries it, so that a program that is killed before it has anything to write leaves nothing
+  // behind.
+  const StagedFile tried(path_);
 }
 
-AtomicFile::~AtomicFile() {
-  if (!temporary_.empty()) ::unlink(temporary_.c_str());
-}
+AtomicFile::~AtomicFile() = default;
 
-void AtomicFile::open_temporary() {
-  std::random_device random;
-  const fs::path name = path_.parent_path() / fmt::format(".twinproof-{:08x}{:08x}", random(), random());
-  struct stat old = {};
-  const bool replaces = ::stat(path_.c_str(), &old) == 0;
-  const int fd = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
-  if (const int code = errno; fd < 0) throw Error("could not open file: " + path_.string(), code);
-  file_ = Descriptor(fd);
-  temporary_ = name;
-  if (!replaces) return;
-  // Only root can keep the owner, but a member can keep the group.
-  for (const uid_t owner : {old.st_uid, ::geteuid()}) {
-    if (::fchown(fd, owner, old.st_gid) == 0) break;
+const Descriptor& AtomicFile::flush() {
+  if (in_place_) {
+    std::fflush(stdout);  // What was printed earlier comes first.
+  } else if (!staged_) {
+    staged_ = std::make_unique<StagedFile>(path_);
   }
-  ::fchmod(fd, old.st_mode & 0777);
-}
-
-void AtomicFile::flush() {
-  if (!file_) open_temporary();
-  if (in_place_) std::fflush(stdout);  // What was printed earlier comes first.
-  write_all(file_, pending_, path_);
+  const Descriptor& file = staged_ ? staged_->descriptor() : in_place_;
+  write_all(file, pending_, path_);
   pending_.clear();
+  return file;
 }
 
 void AtomicFile::write(std::string_view bytes) {
   if (pending_.size() + bytes.size() < kBlock) {
     pending_ += bytes;
-    return;
+  } else {
+    write_all(flush(), bytes, path_);
   }
-  flush();
-  write_all(file_, bytes, path_);
 }
 
 void AtomicFile::commit() {
   flush();
-  if (::close(file_.release()) != 0 || (!in_place_ && ::rename(temporary_.c_str(), path_.c_str()) != 0)) {
-    const int code = errno;
-    throw Error("could not write " + path_.string(), code);
-  }
-  temporary_.clear();
+  if (staged_) return std::exchange(staged_, {})->rename_to(path_);
+  if (::close(in_place_.release()) == 0) return;
+  const int code = errno;
+  throw Error("could not write " + path_.string(), code);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,6 +36,8 @@ void write_all(const Descriptor& file, std::string_view bytes, const std::filesy
 
 std::string read_file(const std::filesystem::path& path);
 
+class StagedFile;
+
 /// Replaces a file all at once: until `commit`, an existing file is untouched and no partial one shows.
 /// What cannot be replaced (a pipe, a terminal, /dev/stdout) is written in place.
 class AtomicFile {
@@ -49,13 +52,12 @@ class AtomicFile {
   void commit();
 
  private:
-  void open_temporary();
-  void flush();
+  /// Returns the descriptor that it wrote the pending bytes to.
+  const Descriptor& flush();
 
   std::filesystem::path path_;
-  std::filesystem::path temporary_;
-  bool in_place_ = false;
-  Descriptor file_;
+  Descriptor in_place_;
+  std::unique_ptr<StagedFile> staged_;
   std::string pending_;
 };
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "host/ascii.h"
+#include "host/parallel.h"
 #include "host/text.h"
 #include "store/ignore.h"
-#include "store/parallel.h"
 #include "store/uncommitted.h"
 #include "twinproof/error.h"
 
@@ -39,7 +39,7 @@ void save_folder(Project& project, Output& output, const fs::path& folder) {
 
 void save_file(Project& project, Output& output, const fs::path& file, bool is_unchanged) {
   if (!is_unchanged) {
-    output.md5 = project.hashes().read_with(file, Hashing::kPlain, [&] {
+    output.md5 = project.hashes().read_with(file, Hashing::kMd5, [&] {
       return output.is_cached ? project.cache().add(file).md5 : md5_of_file(file);
     });
   } else if (output.is_cached) {
@@ -52,10 +52,28 @@ void save_file(Project& project, Output& output, const fs::path& file, bool is_u
 
 }  // namespace
 
+void IgnoreEdits::add(const fs::path& data, std::string line) {
+  by_folder_[data.parent_path()].added.push_back(std::move(line));
+}
+
+void IgnoreEdits::remove(const fs::path& data, std::string line) {
+  by_folder_[data.parent_path()].removed.push_back(std::move(line));
+}
+
+void IgnoreEdits::apply(Reporter& reporter, const std::function<void(const fs::path&)>& changed) {
+  for (const auto& edit : std::exchange(by_folder_, {})) {
+    const bool is_written = reporter.attempt({}, [&] {
+      if (edit_gitignore(edit.first, edit.second.added, edit.second.removed))
+        changed(edit.first / ".gitignore");
+    });
+    if (!is_written) failed_.insert(edit.first);
+  }
+}
+
 Output save_output(Project& project, const Output& output, const fs::path& data) {
   const bool is_unchanged = !output.md5.empty() && project.hash_of(data, output.hashing) == output.md5;
   Output saved = output;
-  if (!is_unchanged) saved.hashing = Hashing::kPlain;
+  if (!is_unchanged) saved.hashing = Hashing::kMd5;
   if (fs::is_directory(data)) {
     save_folder(project, saved, data);
   } else {
@@ -96,11 +114,11 @@ size_t write_outputs(std::vector<Rewrite>& rewrites, const GitFiles& not_ignored
   return changed;
 }
 
-Report commit(const Request& request) {
-  Project project(root_of(request));
-  project.lock(request.on_waiting);
-  Reporter reporter(request.on_progress);
-  const Selection selection = select(project, request, reporter);
+Report commit(const CommandOptions& options) {
+  Project project(root_of(options));
+  project.lock(options.on_waiting);
+  Reporter reporter(options.on_progress);
+  const Selection selection = select(project, options, reporter);
   remove_leftovers(selection);
   const std::vector<Item>& items = selection.items;
   const GitFiles tracked(selection.folder, GitFiles::Kind::kTracked);
@@ -109,7 +127,7 @@ Report commit(const Request& request) {
 
   reporter.advance({.total = items.size()});
   std::vector<std::optional<Output>> saved(items.size());
-  in_parallel(items.size(), request.jobs, [&](size_t i) {
+  host::in_parallel(items.size(), options.jobs, [&](size_t i) {
     const auto& [pointer, output, entry] = items[i];
     if (output->is_cached && tracked.has(entry.path)) {
       reporter.finding(entry.path, kTrackedByGit);
@@ -119,7 +137,7 @@ Report commit(const Request& request) {
                  saved[i] = save_output(project, *item.output, item.entry.path);
                })) {
       if (saved[i]->remote.empty() && saved[i]->md5 != output->md5)
-        saved[i]->remote = host::lower_case(request.remote);
+        saved[i]->remote = host::lower_case(options.remote);
     }
     reporter.advance({.done = 1, .bytes = saved[i] ? *saved[i]->size : 0});
   });

@@ -7,9 +7,9 @@
 #include "host/ascii.h"
 #include "host/encoding.h"
 #include "host/files.h"
+#include "host/staged_file.h"
 #include "host/text.h"
 #include "store/ignore.h"
-#include "store/staged_file.h"
 #include "twinproof/error.h"
 
 namespace twinproof::store {
@@ -182,7 +182,7 @@ void add_remote(const fs::path& root, const std::string& name, const std::string
     text = fmt::to_string(fmt::join(lines, "\n"));
   }
   edit_gitignore(root / ".dvc", {"/config.local", "/tmp", "/cache"}, {});
-  replace_text(file, text);
+  host::replace_text(file, text);
 }
 
 }  // namespace twinproof::store

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "host/files.h"
+#include "host/staged_file.h"
 #include "host/text.h"
-#include "store/staged_file.h"
 #include "twinproof/error.h"
 
 namespace twinproof::store {
@@ -154,27 +154,9 @@ bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& adde
   if (text.empty()) {
     fs::remove(file);
   } else {
-    replace_text(file, text);
+    host::replace_text(file, text);
   }
   return true;
-}
-
-void IgnoreEdits::add(const fs::path& data, std::string line) {
-  by_folder_[data.parent_path()].added.push_back(std::move(line));
-}
-
-void IgnoreEdits::remove(const fs::path& data, std::string line) {
-  by_folder_[data.parent_path()].removed.push_back(std::move(line));
-}
-
-void IgnoreEdits::apply(Reporter& reporter, const std::function<void(const fs::path&)>& changed) {
-  for (const auto& edit : std::exchange(by_folder_, {})) {
-    const bool is_written = reporter.attempt({}, [&] {
-      if (edit_gitignore(edit.first, edit.second.added, edit.second.removed))
-        changed(edit.first / ".gitignore");
-    });
-    if (!is_written) failed_.insert(edit.first);
-  }
 }
 
 }  // namespace twinproof::store

@@ -2,13 +2,10 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "host/files.h"
-#include "store/report.h"
 
 namespace twinproof::store {
 
@@ -28,28 +25,5 @@ std::string ignore_line(const std::filesystem::path& file);
 /// deleted. True if anything changed.
 bool edit_gitignore(const std::filesystem::path& folder, const std::vector<std::string>& added,
                     const std::vector<std::string>& removed);
-
-/// Collects edits, so that each .gitignore is rewritten once however many bundles share its folder.
-class IgnoreEdits {
- public:
-  /// `line` is for the .gitignore beside `data`.
-  void add(const std::filesystem::path& data, std::string line);
-  void remove(const std::filesystem::path& data, std::string line);
-
-  /// Tells `changed` of each .gitignore that changed, and reports each that could not be written.
-  void apply(Reporter& reporter, const std::function<void(const std::filesystem::path&)>& changed);
-  bool has_failed_for(const std::filesystem::path& data) const {
-    return failed_.contains(data.parent_path());
-  }
-
- private:
-  struct Lines {
-    std::vector<std::string> added;
-    std::vector<std::string> removed;
-  };
-
-  std::map<std::filesystem::path, Lines> by_folder_;
-  std::set<std::filesystem::path> failed_;
-};
 
 }  // namespace twinproof::store

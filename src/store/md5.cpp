@@ -55,7 +55,7 @@ void Md5::digest_legacy_block() {
 }
 
 void Md5::add(std::string_view bytes) {
-  if (hashing_ == Hashing::kPlain) return digest(bytes);
+  if (hashing_ == Hashing::kMd5) return digest(bytes);
   while (!bytes.empty()) {
     const std::string_view piece = bytes.substr(0, kLegacyBlock - legacy_block_.size());
     legacy_block_ += piece;
@@ -81,6 +81,14 @@ std::string md5_of_file(const std::filesystem::path& file, Hashing hashing) {
   Md5 md5(hashing);
   stream_file(file, [&](std::string_view bytes) { md5.add(bytes); });
   return md5.finish();
+}
+
+std::optional<std::string> cached_md5(host::FileHashes& hashes, const std::filesystem::path& file,
+                                      Hashing hashing) {
+  const std::optional<host::FileVersion> version = host::FileVersion::of(file);
+  if (!version) return std::nullopt;
+  if (auto md5 = hashes.known(file, *version, hashing)) return md5;
+  return hashes.read_with(file, hashing, [&] { return md5_of_file(file, hashing); });
 }
 
 void stream_file(const std::filesystem::path& file, const Sink& sink) {

@@ -7,17 +7,18 @@
 #include <string>
 #include <string_view>
 
+#include "host/hash.h"
+
 struct evp_md_ctx_st;
 
 namespace twinproof::store {
 
-/// dvc 2 hashed text with CRLF turned into LF, and decided for each block whether it is text.
-enum class Hashing : uint8_t { kPlain, kLegacy };
+using host::Hashing;
 
 /// The hash of bytes that come in pieces of any size.
 class Md5 {
  public:
-  explicit Md5(Hashing hashing = Hashing::kPlain);
+  explicit Md5(Hashing hashing = Hashing::kMd5);
 
   void add(std::string_view bytes);
   /// 32 lower-case hexadecimal digits. Nothing may be added afterwards.
@@ -33,7 +34,10 @@ class Md5 {
 };
 
 std::string md5_of(std::string_view bytes);
-std::string md5_of_file(const std::filesystem::path& file, Hashing hashing = Hashing::kPlain);
+std::string md5_of_file(const std::filesystem::path& file, Hashing hashing = Hashing::kMd5);
+/// Reads the file only if `hashes` lacks its hash. Returns nothing if there is no such file.
+std::optional<std::string> cached_md5(host::FileHashes& hashes, const std::filesystem::path& file,
+                                      Hashing hashing);
 
 using Sink = std::function<void(std::string_view)>;
 

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "store/parallel.h"
+#include "host/parallel.h"
 #include "twinproof/error.h"
 
 namespace twinproof::store {
@@ -31,7 +31,7 @@ void share_folder(const fs::path& folder, mode_t bits, gid_t group) {
 
 }  // namespace
 
-std::string stage(StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source) {
+std::string stage(host::StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source) {
   Md5 md5(hashing);
   source([&](std::string_view bytes) {
     md5.add(bytes);
@@ -48,8 +48,8 @@ void ObjectFolder::require_mounted() {
                             root_.string()));
   }
   // A mount point that has lost its disk is empty, and has another device and inode than the disk's folder.
-  const Stamp identity{.inode = status.st_ino, .size = status.st_dev};
-  const std::optional<Stamp> before = hashes_.last_stamp(root_);
+  const host::FileVersion identity{.inode = status.st_ino, .size = status.st_dev};
+  const std::optional<host::FileVersion> before = hashes_.last_version(root_);
   if (before == identity) return;
   if (before && fs::is_empty(root_)) {
     throw Error(
@@ -57,7 +57,7 @@ void ObjectFolder::require_mounted() {
                     "start it anew, make the folder 'files' in it",
                     root_.string()));
   }
-  hashes_.note(root_, identity, {md5_of("")});
+  hashes_.note(root_, identity, Hashing::kMd5, md5_of(""));
 }
 
 ObjectFolder::Sharing ObjectFolder::open_root() {
@@ -76,9 +76,9 @@ ObjectFolder::Sharing ObjectFolder::open_root() {
   return {status.st_mode & ALLPERMS, status.st_gid};
 }
 
-void ObjectFolder::land(StagedFile& staged, const Object& object, const Sharing& sharing) {
+void ObjectFolder::land(host::StagedFile& staged, const Object& object, const Sharing& sharing) {
   if (sharing.bits != 0) {
-    share_with_group(staged.descriptor(), sharing.bits & kObjectMode, sharing.group);
+    share_with_group(staged.descriptor().get(), sharing.bits & kObjectMode, sharing.group);
     // Folders that exist are looked at too: a run may have been killed just after it made one.
     const std::scoped_lock lock(mutex_);
     fs::path folder = root_;
@@ -95,12 +95,12 @@ void ObjectFolder::land(StagedFile& staged, const Object& object, const Sharing&
     fs::path folder = object.key();
     while (!folder.empty() && unsettled_.insert(folder.parent_path()).second) folder = folder.parent_path();
   }
-  hashes_.note(path_of(object), staged.land(path_of(object)), object);
+  hashes_.note(path_of(object), staged.land(path_of(object)), object.hashing, object.hash());
 }
 
 bool ObjectFolder::put(const Object& object, const Source& source) {
   const Sharing sharing = open_root();
-  StagedFile staged(root_, kObjectMode);
+  host::StagedFile staged(root_, kObjectMode);
   if (!object.has_hash(stage(staged, object.hashing, source))) return false;
   land(staged, object, sharing);
   return true;
@@ -108,8 +108,8 @@ bool ObjectFolder::put(const Object& object, const Source& source) {
 
 Object ObjectFolder::add(const fs::path& file) {
   const Sharing sharing = open_root();
-  StagedFile staged(root_, kObjectMode);
-  Object object{stage(staged, Hashing::kPlain, [&](const Sink& sink) { stream_file(file, sink); })};
+  host::StagedFile staged(root_, kObjectMode);
+  Object object{stage(staged, Hashing::kMd5, [&](const Sink& sink) { stream_file(file, sink); })};
   land(staged, object, sharing);
   return object;
 }
@@ -117,7 +117,7 @@ Object ObjectFolder::add(const fs::path& file) {
 bool ObjectFolder::has_intact(const Object& object) {
   for (bool is_first = true;; is_first = false) {
     try {
-      const std::optional<std::string> md5 = hashes_.of(path_of(object), object.hashing);
+      const std::optional<std::string> md5 = cached_md5(hashes_, path_of(object), object.hashing);
       return md5 && object.has_hash(*md5);
     } catch (const Error&) {
       if (!is_first) throw;  // another client may have landed the same object while it was being read
@@ -149,7 +149,7 @@ bool ObjectFolder::upload(const Object& object, const fs::path& file, const Move
 void ObjectFolder::settle() {
   const std::scoped_lock lock(mutex_);
   const std::vector<fs::path> folders(unsettled_.begin(), unsettled_.end());
-  in_parallel(folders.size(), kFlushesAtOnce, [&](size_t i) { flush_path(root_ / folders[i]); });
+  host::in_parallel(folders.size(), kFlushesAtOnce, [&](size_t i) { host::flush_path(root_ / folders[i]); });
   unsettled_.clear();
 }
 

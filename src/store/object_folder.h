@@ -3,9 +3,8 @@
 #include <mutex>
 #include <set>
 
-#include "store/known_hashes.h"
+#include "host/staged_file.h"
 #include "store/remote.h"
-#include "store/staged_file.h"
 
 namespace twinproof::store {
 
@@ -19,7 +18,7 @@ class ObjectFolder final : public Remote {
   /// Hands the bytes of one object to a sink.
   using Source = std::function<void(const Sink&)>;
 
-  ObjectFolder(std::filesystem::path root, Role role, KnownHashes& hashes)
+  ObjectFolder(std::filesystem::path root, Role role, host::FileHashes& hashes)
       : root_(std::move(root)), role_(role), hashes_(hashes) {}
 
   const std::filesystem::path& root() const { return root_; }
@@ -29,8 +28,8 @@ class ObjectFolder final : public Remote {
   void require_mounted();
 
   /// Whether a file has the object's name, whatever is in it.
-  bool has_name(const Object& object) const { return Stamp::of(path_of(object)).has_value(); }
-  /// Whether that file is the object. It is read unless its stamp is as it was when it was last hashed.
+  bool has_name(const Object& object) const { return host::FileVersion::of(path_of(object)).has_value(); }
+  /// Whether that file is the object. It is read unless its version is as it was when it was last hashed.
   bool has_intact(const Object& object);
 
   /// False, and nothing is stored, if the bytes are not that object.
@@ -53,17 +52,17 @@ class ObjectFolder final : public Remote {
 
   /// Makes a cache's root if need be.
   Sharing open_root();
-  void land(StagedFile& staged, const Object& object, const Sharing& sharing);
+  void land(host::StagedFile& staged, const Object& object, const Sharing& sharing);
 
   std::filesystem::path root_;
   Role role_;
-  KnownHashes& hashes_;
+  host::FileHashes& hashes_;
   std::mutex mutex_;
   std::set<std::filesystem::path> prepared_;
   std::set<std::filesystem::path> unsettled_;
 };
 
 /// Writes what `source` gives, and returns its hash.
-std::string stage(StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source);
+std::string stage(host::StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source);
 
 }  // namespace twinproof::store

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "host/staged_file.h"
 #include "host/text.h"
 #include "store/pointer_edit.h"
-#include "store/staged_file.h"
 #include "store/yaml.h"
 #include "twinproof/error.h"
 
@@ -63,7 +63,7 @@ Output read_output(const Yaml& map) {
   const std::string hash = text_at(map, "hash");
   if (!hash.empty() && hash != "md5")
     refuse_node(*map.find("hash"), fmt::format("the hash '{}' is not md5", hash));
-  if (hash.empty() && !output.md5.empty()) output.hashing = Hashing::kLegacy;
+  if (hash.empty() && !output.md5.empty()) output.hashing = Hashing::kLegacyMd5;
   output.size = count_at(map, "size");
   output.file_count = count_at(map, "nfiles");
   output.is_executable = flag_at(map, "isexec", false);
@@ -129,7 +129,7 @@ Pointer Pointer::with(const std::vector<Output>& outputs) const {
   throw Error(fmt::format("{} cannot be rewritten: write 'outs' with one key on each line", file_.string()));
 }
 
-void Pointer::save() const { replace_text(file_, text_); }
+void Pointer::save() const { host::replace_text(file_, text_); }
 
 std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<fs::path>& data,
                                 const std::string& remote) {
@@ -151,9 +151,9 @@ void write_pointer(const fs::path& file, const std::vector<fs::path>& data) {
   std::vector<Output> outputs = outputs_for(old, data, "");
   for (Output& output : outputs) {
     const fs::path path = old.location(output);
-    if (output.hashing == Hashing::kPlain || md5_of_file(path, output.hashing) != output.md5) {
+    if (output.hashing == Hashing::kMd5 || md5_of_file(path, output.hashing) != output.md5) {
       output.md5 = md5_of_file(path);
-      output.hashing = Hashing::kPlain;
+      output.hashing = Hashing::kMd5;
     }
     output.size = fs::file_size(path);
   }

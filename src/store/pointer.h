@@ -16,7 +16,7 @@ struct Output {
   std::string path;
   /// Ends in ".dir" for a folder. Empty before the first commit.
   std::string md5;
-  Hashing hashing = Hashing::kPlain;
+  Hashing hashing = Hashing::kMd5;
   std::optional<uint64_t> size;
   std::optional<uint64_t> file_count;  // of a folder
   bool is_executable = false;

@@ -22,7 +22,7 @@ Fields fields_of(const Output& output) {
           {"size", count(output.size)},
           {"nfiles", count(output.file_count)},
           {"isexec", output.is_executable ? "true" : ""},
-          {"hash", !output.md5.empty() && output.hashing == Hashing::kPlain ? "md5" : ""}};
+          {"hash", !output.md5.empty() && output.hashing == Hashing::kMd5 ? "md5" : ""}};
 }
 
 /// Replacements in one text, by its original offsets.

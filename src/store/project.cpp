@@ -113,8 +113,8 @@ fs::path Project::confined(const fs::path& path) const {
 Listing Project::listing_of(const fs::path& folder, Hashing hashing) {
   Listing listing;
   for (const fs::path& file : files_below(root_, folder, Walk::kData)) {
-    if (StagedFile::is_leftover(file)) continue;
-    const std::optional<std::string> md5 = hashes_.of(confined(file), hashing);
+    if (host::StagedFile::is_leftover(file)) continue;
+    const std::optional<std::string> md5 = cached_md5(hashes_, confined(file), hashing);
     if (!md5) throw Error(file.string() + " is a link to nothing");
     listing[file.lexically_relative(folder)] = *md5;
   }
@@ -122,16 +122,16 @@ Listing Project::listing_of(const fs::path& folder, Hashing hashing) {
 }
 
 std::optional<std::string> Project::hash_of(const fs::path& path, Hashing hashing) {
-  const std::optional<Stamp> stamp = Stamp::of(path);
-  if (!stamp) return std::nullopt;
-  if (auto known = hashes_.known(path, *stamp, hashing)) return known;
+  const std::optional<host::FileVersion> version = host::FileVersion::of(path);
+  if (!version) return std::nullopt;
+  if (auto known = hashes_.known(path, *version, hashing)) return known;
   if (fs::is_directory(path)) return md5_of(listing_text(listing_of(path, hashing))) + ".dir";
-  return hashes_.of(path, hashing);
+  return cached_md5(hashes_, path, hashing);
 }
 
 bool Project::ensure_cached(const Object& object, const fs::path& file) {
   if (cache_.has_intact(object)) return true;
-  return fs::is_regular_file(file) && hashes_.of(file, object.hashing) == object.md5 &&
+  return fs::is_regular_file(file) && cached_md5(hashes_, file, object.hashing) == object.md5 &&
          cache_.upload(object, file, [](size_t) {});
 }
 
@@ -141,10 +141,10 @@ bool Project::is_saved(const fs::path& file) {
     if (!cache_.has_name(object) || md5_of_file(cache_.path_of(object)) != md5) return false;
     // An object that is only a link to this file would go with it.
     if (fs::is_symlink(cache_.path_of(object)) && fs::equivalent(cache_.path_of(object), file)) return false;
-    flush_path(cache_.path_of(object));
+    host::flush_path(cache_.path_of(object));
     return true;
   };
-  return is_copy({md5}) || is_copy({md5_of_file(file, Hashing::kLegacy), Hashing::kLegacy});
+  return is_copy({md5}) || is_copy({md5_of_file(file, Hashing::kLegacyMd5), Hashing::kLegacyMd5});
 }
 
 }  // namespace twinproof::store

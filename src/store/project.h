@@ -1,7 +1,6 @@
 #pragma once
 
 #include "host/file_lock.h"
-#include "store/known_hashes.h"
 #include "store/listing.h"
 #include "store/object_folder.h"
 #include "store/pointer.h"
@@ -25,7 +24,7 @@ class Project {
   const std::filesystem::path& root() const { return root_; }
   const Config& config() const { return config_; }
   ObjectFolder& cache() { return cache_; }
-  KnownHashes& hashes() { return hashes_; }
+  host::FileHashes& hashes() { return hashes_; }
 
   /// Holds dvc's own lock from now on. If someone else has it, tells `waiting` who, and waits.
   void lock(const std::function<void(const std::string&)>& waiting);
@@ -55,7 +54,7 @@ class Project {
 
   std::filesystem::path root_;
   Config config_;
-  KnownHashes hashes_;
+  host::FileHashes hashes_;
   ObjectFolder cache_;
   std::optional<host::FileLock> lock_;
   std::mutex mutex_;

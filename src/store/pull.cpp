@@ -2,9 +2,9 @@
 
 #include <atomic>
 
+#include "host/parallel.h"
 #include "host/text.h"
 #include "store/ignore.h"
-#include "store/parallel.h"
 #include "store/uncommitted.h"
 #include "twinproof/error.h"
 
@@ -14,19 +14,19 @@ namespace {
 
 class Puller {
  public:
-  explicit Puller(const Request& request)
-      : request_(request), project_(root_of(request)), reporter_(request.on_progress) {}
+  explicit Puller(const CommandOptions& options)
+      : options_(options), project_(root_of(options)), reporter_(options.on_progress) {}
 
   Report run() {
-    project_.lock(request_.on_waiting);
-    const Selection selection = select(project_, request_, reporter_);
+    project_.lock(options_.on_waiting);
+    const Selection selection = select(project_, options_, reporter_);
     remove_leftovers(selection);
-    in_parallel(selection.items.size(), request_.jobs, [&](size_t i) {
+    host::in_parallel(selection.items.size(), options_.jobs, [&](size_t i) {
       reporter_.attempt(selection.items[i].entry.path, [&] { plan(selection.items[i]); });
     });
     reporter_.advance({.total = files_.size()});
     const std::vector<std::vector<Entry>> groups = by_object(std::move(files_));
-    in_parallel(groups.size(), request_.jobs, [&](size_t i) {
+    host::in_parallel(groups.size(), options_.jobs, [&](size_t i) {
       for (const Entry& entry : groups[i]) {
         reporter_.attempt(entry.path, [&] { check_out(entry); });
         reporter_.advance({.done = 1});
@@ -58,17 +58,17 @@ class Puller {
     std::set<fs::path> wanted;
     for (const Entry& entry : entries) wanted.insert(entry.path);
     for (const fs::path& file : files_below(project_.root(), folder, Walk::kData)) {
-      if (wanted.contains(file) || !(StagedFile::is_leftover(file) || may_discard(file))) continue;
+      if (wanted.contains(file) || !(host::StagedFile::is_leftover(file) || may_discard(file))) continue;
       std::error_code not_empty;
       for (fs::path gone = file; gone != folder && fs::remove(gone, not_empty);) gone = gone.parent_path();
       if (fs::exists(file)) throw Error("could not delete " + file.string(), not_empty.value());
-      if (!StagedFile::is_leftover(file))
+      if (!host::StagedFile::is_leftover(file))
         reporter_.note(file, "deleted: its folder's pointer does not name it");
     }
   }
 
   bool may_discard(const fs::path& file) {
-    if (request_.force || project_.is_saved(file)) return true;
+    if (options_.force || project_.is_saved(file)) return true;
     reporter_.finding(file,
                       "unsaved changes, so it was left alone; `twinproof bundle commit` keeps them, `pull "
                       "--force` discards them");
@@ -82,8 +82,8 @@ class Puller {
   }
 
   void check_out(const Entry& entry) {
-    const std::optional<Stamp> before = Stamp::of(entry.path);
-    if (before && project_.hashes().of(entry.path, entry.object.hashing) == entry.object.md5 &&
+    const std::optional<host::FileVersion> before = host::FileVersion::of(entry.path);
+    if (before && cached_md5(project_.hashes(), entry.path, entry.object.hashing) == entry.object.md5 &&
         project_.ensure_cached(entry.object, entry.path) && has_mode(entry)) {
       ++current_;
       return;
@@ -94,15 +94,16 @@ class Puller {
   }
 
   /// False if the cache lacks the object, or has it damaged.
-  bool copy_from_cache(const Entry& entry, const std::optional<Stamp>& before) {
+  bool copy_from_cache(const Entry& entry, const std::optional<host::FileVersion>& before) {
     ObjectFolder& cache = project_.cache();
     if (!cache.has_name(entry.object)) return false;
-    StagedFile staged(entry.path.parent_path(), entry.is_executable ? 0766 : 0666);
+    host::StagedFile staged(entry.path.parent_path(), entry.is_executable ? 0766 : 0666);
     if (stage(staged, entry.object.hashing, [&](const Sink& sink) { cache.download(entry.object, sink); }) !=
         entry.object.md5)
       return false;
-    if (Stamp::of(entry.path) != before) throw Error("it changed during the pull, so it was left alone");
-    project_.hashes().note(entry.path, staged.land(entry.path), entry.object);
+    if (host::FileVersion::of(entry.path) != before)
+      throw Error("it changed during the pull, so it was left alone");
+    project_.hashes().note(entry.path, staged.land(entry.path), entry.object.hashing, entry.object.hash());
     ++written_;
     return true;
   }
@@ -123,7 +124,7 @@ class Puller {
     return is_intact;
   }
 
-  const Request& request_;
+  const CommandOptions& options_;
   Project project_;
   Reporter reporter_;
   std::mutex mutex_;
@@ -135,6 +136,6 @@ class Puller {
 
 }  // namespace
 
-Report pull(const Request& request) { return Puller(request).run(); }
+Report pull(const CommandOptions& options) { return Puller(options).run(); }
 
 }  // namespace twinproof::store

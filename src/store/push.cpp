@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
+#include "host/parallel.h"
 #include "host/text.h"
 #include "store/ignore.h"
-#include "store/parallel.h"
 #include "store/uncommitted.h"
 
 namespace twinproof::store {
@@ -13,12 +13,12 @@ namespace {
 
 class Pusher {
  public:
-  explicit Pusher(const Request& request)
-      : request_(request), project_(root_of(request)), reporter_(request.on_progress) {}
+  explicit Pusher(const CommandOptions& options)
+      : options_(options), project_(root_of(options)), reporter_(options.on_progress) {}
 
   Report run() {
-    const Selection selection = select(project_, request_, reporter_);
-    in_parallel(selection.items.size(), request_.jobs, [&](size_t i) {
+    const Selection selection = select(project_, options_, reporter_);
+    host::in_parallel(selection.items.size(), options_.jobs, [&](size_t i) {
       reporter_.attempt(selection.items[i].entry.path, [&] { plan(selection.items[i]); });
     });
     if (!selection.unnamed.empty())
@@ -70,7 +70,7 @@ class Pusher {
   void send_all(std::vector<Entry> entries) {
     reporter_.advance({.total = entries.size()});
     const std::vector<std::vector<Entry>> groups = by_object(std::move(entries));
-    in_parallel(groups.size(), request_.jobs, [&](size_t i) {
+    host::in_parallel(groups.size(), options_.jobs, [&](size_t i) {
       const std::vector<Entry>& copies = groups[i];
       std::set<std::string> served;
       for (const Entry& entry : copies) {
@@ -96,14 +96,14 @@ class Pusher {
     Holding holding = Holding::kAbsent;
     bool was_sent = false;
     project_.with_remote(entry.remote, [&](Remote& remote) {
-      if (!request_.force) holding = remote.holding(entry.object, entry.size, sources.front());
+      if (!options_.force) holding = remote.holding(entry.object, entry.size, sources.front());
       was_sent =
           holding != Holding::kIntact && std::ranges::any_of(sources, [&](const std::filesystem::path& file) {
             return std::filesystem::is_regular_file(file) &&
                    remote.upload(entry.object, file,
                                  [&](size_t bytes) { reporter_.advance({.bytes = bytes}); });
           });
-      if (request_.force && !was_sent) holding = remote.holding(entry.object, entry.size, sources.front());
+      if (options_.force && !was_sent) holding = remote.holding(entry.object, entry.size, sources.front());
     });
     if (!was_sent && holding != Holding::kIntact) {
       reporter_.finding(entry.path, lost(entry, holding));
@@ -116,7 +116,7 @@ class Pusher {
     return true;
   }
 
-  const Request& request_;
+  const CommandOptions& options_;
   Project project_;
   Reporter reporter_;
   std::mutex mutex_;
@@ -129,6 +129,6 @@ class Pusher {
 
 }  // namespace
 
-Report push(const Request& request) { return Pusher(request).run(); }
+Report push(const CommandOptions& options) { return Pusher(options).run(); }
 
 }  // namespace twinproof::store

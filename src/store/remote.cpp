@@ -14,7 +14,7 @@ namespace {
 /// Any web server that shows a remote's folder.
 class HttpRemote final : public Remote {
  public:
-  HttpRemote(const Section& settings, KnownHashes& hashes) : hashes_(hashes) {
+  HttpRemote(const Section& settings, host::FileHashes& hashes) : hashes_(hashes) {
     request_.url = without_end_slashes(settings.text("url"));
     set_certificate_check(request_, settings);
     const std::string auth = settings.text("auth");
@@ -59,7 +59,7 @@ class HttpRemote final : public Remote {
     return response.succeeded();
   }
 
-  KnownHashes& hashes_;
+  host::FileHashes& hashes_;
   host::HttpRequest request_;
   Web web_;
 };
@@ -67,10 +67,10 @@ class HttpRemote final : public Remote {
 }  // namespace
 
 std::string Object::key() const {
-  return (hashing == Hashing::kPlain ? "files/md5/" : "") + md5.substr(0, 2) + "/" + md5.substr(2);
+  return (hashing == Hashing::kMd5 ? "files/md5/" : "") + md5.substr(0, 2) + "/" + md5.substr(2);
 }
 
-std::unique_ptr<Remote> open_remote(const Section& settings, KnownHashes& hashes) {
+std::unique_ptr<Remote> open_remote(const Section& settings, host::FileHashes& hashes) {
   const std::string url = settings.text("url");
   if (url.empty()) throw Error("it has no 'url'");
   if (settings.flag("version_aware") || settings.flag("worktree"))

@@ -14,18 +14,18 @@ namespace twinproof::store {
 struct Object {
   /// Ends in ".dir" for the listing of a folder.
   std::string md5;
-  Hashing hashing = Hashing::kPlain;
+  Hashing hashing = Hashing::kMd5;
 
   /// Its path below a remote's root.
   std::string key() const;
+  /// Returns the hash of its bytes, which has no ".dir".
+  std::string hash() const { return md5.substr(0, md5.find('.')); }
   /// Whether it is the object whose bytes hash to `found`.
   bool has_hash(std::string_view found) const { return md5.starts_with(found); }
 };
 
 /// Told of each number of bytes that has moved.
 using Moved = std::function<void(size_t)>;
-
-class KnownHashes;
 
 enum class Holding : uint8_t { kAbsent, kDamaged, kIntact };
 
@@ -49,6 +49,6 @@ class Remote {
 };
 
 /// Throws for a kind of remote, or a setting, that is not supported, and for a folder that is not mounted.
-std::unique_ptr<Remote> open_remote(const Section& settings, KnownHashes& hashes);
+std::unique_ptr<Remote> open_remote(const Section& settings, host::FileHashes& hashes);
 
 }  // namespace twinproof::store

@@ -11,8 +11,8 @@
 #include <atomic>
 
 #include "host/files.h"
+#include "host/parallel.h"
 #include "host/text.h"
-#include "store/parallel.h"
 #include "store/s3_settings.h"
 #include "store/web.h"
 #include "twinproof/error.h"
@@ -35,7 +35,7 @@ struct Part {
 std::optional<std::vector<Part>> checked_parts(const Object& object, const fs::path& file) {
   const uint64_t size = fs::file_size(file);
   const uint64_t part_size = std::max(kSmallestPart, size / kMostParts + 1);
-  if (size <= part_size && object.hashing == Hashing::kPlain) {
+  if (size <= part_size && object.hashing == Hashing::kMd5) {
     const std::string md5 = md5_of_file(file);
     return object.has_hash(md5) ? std::optional(std::vector<Part>{{0, size, md5}}) : std::nullopt;
   }
@@ -87,7 +87,7 @@ bool is_tag_of_our_parts(const std::string& tag, const Object& object, const fs:
 
 class S3Remote final : public Remote {
  public:
-  S3Remote(const Section& remote, KnownHashes& hashes)
+  S3Remote(const Section& remote, host::FileHashes& hashes)
       : hashes_(hashes), settings_(S3Settings::of(remote)), region_(settings_.region) {
     blank_.follows_redirects = false;  // a signature is for one host, and a token for no other
     blank_.certificate_file = variable("AWS_CA_BUNDLE");
@@ -226,7 +226,7 @@ class S3Remote final : public Remote {
     const std::string id = "uploadId=" + percent_encoded(xml_text(begun.body, "UploadId"));
     try {
       std::vector<std::string> entries(parts.size());
-      in_parallel(parts.size(), kPartsAtOnce, [&](size_t i) {
+      host::in_parallel(parts.size(), kPartsAtOnce, [&](size_t i) {
         const std::string tag =
             put(request("PUT"), object, fmt::format("?partNumber={}&{}", i + 1, id), file, parts[i], moved);
         entries[i] = fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1,
@@ -258,7 +258,7 @@ class S3Remote final : public Remote {
     }
   }
 
-  KnownHashes& hashes_;
+  host::FileHashes& hashes_;
   S3Settings settings_;
   host::HttpRequest blank_;
   Web web_;
@@ -269,7 +269,7 @@ class S3Remote final : public Remote {
 
 }  // namespace
 
-std::unique_ptr<Remote> open_s3(const Section& settings, KnownHashes& hashes) {
+std::unique_ptr<Remote> open_s3(const Section& settings, host::FileHashes& hashes) {
   return std::make_unique<S3Remote>(settings, hashes);
 }
 

@@ -5,6 +5,6 @@
 namespace twinproof::store {
 
 /// A remote whose url is s3://BUCKET/PREFIX, at Amazon or at any server that speaks its protocol.
-std::unique_ptr<Remote> open_s3(const Section& settings, KnownHashes& hashes);
+std::unique_ptr<Remote> open_s3(const Section& settings, host::FileHashes& hashes);
 
 }  // namespace twinproof::store

@@ -14,18 +14,10 @@ namespace {
 
 bool is_pointer(const fs::path& file) { return file.native().ends_with(".dvc") && file.filename() != ".dvc"; }
 
-/// tensor<uid>.bin, or Name.tensor<uid>.bin.
-bool is_tensor_file(const fs::path& file) {
-  const std::string name = "." + file.stem().string();
-  const std::string last = name.substr(name.rfind('.') + 1);
-  return last.starts_with("tensor") && last.size() > 6 &&
-         last.find_first_not_of("-0123456789", 6) == std::string::npos;
-}
-
 class Selector {
  public:
-  Selector(Project& project, const Request& request, Reporter& reporter)
-      : project_(project), request_(request), reporter_(reporter), asked_(host::lower_case(request.remote)) {
+  Selector(Project& project, const CommandOptions& options, Reporter& reporter)
+      : project_(project), options_(options), reporter_(reporter), asked_(host::lower_case(options.remote)) {
     if (!asked_.empty()) project.config().remote(asked_);
   }
 
@@ -64,7 +56,7 @@ class Selector {
 
  private:
   bool passes_filter(const fs::path& file) const {
-    return !request_.filter || request_.filter(file.lexically_relative(project_.root()));
+    return !options_.filter || options_.filter(file.lexically_relative(project_.root()));
   }
 
   /// Throws if it is broken.
@@ -82,14 +74,14 @@ class Selector {
   struct Contents {
     /// The outputs of its readable pointers, by their locations.
     std::map<std::string, Owner> outputs;
-    std::set<std::string> bins;
+    std::set<std::string> data;
   };
 
   const Contents& contents_of(const fs::path& folder) {
     const auto [place, is_new] = by_folder_.try_emplace(folder);
     std::error_code absent;
     for (const fs::path& file : is_new ? fs::directory_iterator(folder, absent) : fs::directory_iterator()) {
-      if (file.extension() == ".bin") place->second.bins.insert(file.native());
+      if (options_.is_data(file, true)) place->second.data.insert(file.native());
       if (!is_pointer(file)) continue;
       try {
         const Pointer& pointer = pointer_at(file);
@@ -125,22 +117,19 @@ class Selector {
     }
     for (fs::path& file : files) {
       if (taken_.contains(file.native())) continue;
-      if (StagedFile::is_leftover(file)) {
+      if (host::StagedFile::is_leftover(file)) {
         selection_.leftovers.push_back(std::move(file));
-      } else if (file.extension() == ".bin" &&
-                 (is_tensor_file(file) || with_pointer.contains(file.parent_path()))) {
+      } else if (options_.is_data(file, with_pointer.contains(file.parent_path()))) {
         selection_.unnamed.push_back(std::move(file));
       }
     }
   }
 
-  /// Those that start as Name.tensors.dvc does, up to its last "s".
   void add_unnamed_beside(const fs::path& pointer) {
-    if (!pointer.native().ends_with("tensors.dvc")) return;
-    const std::string start =
-        pointer.native().substr(0, pointer.native().size() - std::string_view("s.dvc").size());
-    const std::set<std::string>& bins = contents_of(pointer.parent_path()).bins;
-    for (auto file = bins.lower_bound(start); file != bins.end() && file->starts_with(start); ++file)
+    const std::string start = options_.data_prefix(pointer);
+    if (start.empty()) return;
+    const std::set<std::string>& data = contents_of(pointer.parent_path()).data;
+    for (auto file = data.lower_bound(start); file != data.end() && file->starts_with(start); ++file)
       selection_.unnamed.emplace_back(*file);
   }
 
@@ -195,7 +184,7 @@ class Selector {
   }
 
   Project& project_;
-  const Request& request_;
+  const CommandOptions& options_;
   Reporter& reporter_;
   std::string asked_;
   Selection selection_;
@@ -215,14 +204,14 @@ std::optional<std::string> listing_at(Remote& place, const Object& object) {
 
 }  // namespace
 
-fs::path root_of(const Request& request) {
-  return root_of(request.paths.empty() ? fs::current_path() : request.paths[0]);
+fs::path root_of(const CommandOptions& options) {
+  return root_of(options.paths.empty() ? fs::current_path() : options.paths[0]);
 }
 
-Selection select(Project& project, const Request& request, Reporter& reporter) {
-  Selector selector(project, request, reporter);
-  if (request.paths.empty()) selector.add(project.root());
-  for (const fs::path& path : request.paths) selector.add(path);
+Selection select(Project& project, const CommandOptions& options, Reporter& reporter) {
+  Selector selector(project, options, reporter);
+  if (options.paths.empty()) selector.add(project.root());
+  for (const fs::path& path : options.paths) selector.add(path);
   return selector.finish();
 }
 

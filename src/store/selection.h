@@ -1,4 +1,4 @@
-// From a request to the outputs and the files that it is about.
+// From a options to the outputs and the files that it is about.
 #pragma once
 
 #include <deque>
@@ -37,11 +37,11 @@ struct Selection {
 };
 
 /// The root of the request's repository.
-std::filesystem::path root_of(const Request& request);
+std::filesystem::path root_of(const CommandOptions& options);
 
 /// Reports the pointers that are broken and the outputs that are skipped. Throws for a path that names
 /// nothing.
-Selection select(Project& project, const Request& request, Reporter& reporter);
+Selection select(Project& project, const CommandOptions& options, Reporter& reporter);
 
 /// Only under the project's lock, when nobody else is writing one.
 void remove_leftovers(const Selection& selection);

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "host/parallel.h"
 #include "host/text.h"
-#include "store/parallel.h"
 #include "store/uncommitted.h"
 
 namespace twinproof::store {
@@ -47,12 +47,12 @@ void check_item(Project& project, const Item& item, bool asks_remotes, Reporter&
 
 }  // namespace
 
-Report status(const Request& request, bool asks_remotes) {
-  Project project(root_of(request));
-  Reporter reporter(request.on_progress);
-  const Selection selection = select(project, request, reporter);
+Report status(const CommandOptions& options, bool asks_remotes) {
+  Project project(root_of(options));
+  Reporter reporter(options.on_progress);
+  const Selection selection = select(project, options, reporter);
   reporter.advance({.total = selection.items.size()});
-  in_parallel(selection.items.size(), request.jobs, [&](size_t i) {
+  host::in_parallel(selection.items.size(), options.jobs, [&](size_t i) {
     const Item& item = selection.items[i];
     reporter.attempt(item.entry.path, [&] { check_item(project, item, asks_remotes, reporter); });
     reporter.advance({.done = 1});

@@ -11,11 +11,18 @@
 
 namespace twinproof::store {
 
-struct Request {
+struct CommandOptions {
   /// Pointers, data, or folders to search, all in one repository. None means the whole of the current one.
   std::vector<std::filesystem::path> paths;
-  /// If set, only what it accepts: pointers, and .bin files in none, by their paths from the root.
+  /// If it is set, it chooses among pointers, and data that is in none, by their paths from the root.
   std::function<bool(const std::filesystem::path&)> filter;
+  /// Returns whether a file is data, which is reported if neither a pointer nor git has it.
+  std::function<bool(const std::filesystem::path&, bool is_beside_pointer)> is_data =
+      [](const std::filesystem::path&, bool) { return false; };
+  /// Returns what the paths of the data that belongs with a pointer start with, or "" if there is no rule.
+  std::function<std::string(const std::filesystem::path&)> data_prefix = [](const std::filesystem::path&) {
+    return "";
+  };
   /// Stands in for the default remote. An output that is pinned to another one is skipped, with a note.
   std::string remote;
   /// Pull discards unsaved changes; push sends also what the remote has.
@@ -32,16 +39,16 @@ Report init(const std::filesystem::path& folder, const std::string& name);
 
 /// Saves the data in the cache, has git ignore it, and rewrites the pointers. New data that has no pin is
 /// pinned to the request's remote.
-Report commit(const Request& request);
+Report commit(const CommandOptions& options);
 
 /// Finds where workspace, pointers, cache and git disagree, and the remotes too if they are asked.
-Report status(const Request& request, bool asks_remotes);
+Report status(const CommandOptions& options, bool asks_remotes);
 
 /// Clean only if the remotes now have all that the pointers name, and the workspace has nothing newer.
-Report push(const Request& request);
+Report push(const CommandOptions& options);
 
 /// Clean only if the workspace now has all that the pointers name. A file whose contents are nowhere else is
 /// not replaced.
-Report pull(const Request& request);
+Report pull(const CommandOptions& options);
 
 }  // namespace twinproof::store

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "host/ascii.h"
+#include "host/parallel.h"
 #include "store/commit.h"
 #include "store/ignore.h"
-#include "store/parallel.h"
 #include "store/selection.h"
 #include "store/tracking.h"
 #include "twinproof/error.h"
@@ -16,16 +16,16 @@ namespace {
 
 class Tracker {
  public:
-  Tracker(const Request& request, bool may_replace, Reporter& reporter)
-      : request_(request), may_replace_(may_replace), reporter_(reporter), project_(root_of(request)) {
-    if (!request.remote.empty()) project_.config().remote(request.remote);
-    project_.lock(request.on_waiting);
+  Tracker(const CommandOptions& options, bool may_replace, Reporter& reporter)
+      : options_(options), may_replace_(may_replace), reporter_(reporter), project_(root_of(options)) {
+    if (!options.remote.empty()) project_.config().remote(options.remote);
+    project_.lock(options.on_waiting);
   }
 
   size_t run(const std::vector<DataSet>& sets) {
     reporter_.advance({.total = sets.size()});
     std::vector<std::optional<Saved>> saved(sets.size());
-    in_parallel(sets.size(), request_.jobs, [&](size_t i) {
+    host::in_parallel(sets.size(), options_.jobs, [&](size_t i) {
       reporter_.attempt({}, [&] { saved[i] = save(sets[i]); });
       reporter_.advance({.done = 1});
     });
@@ -68,15 +68,15 @@ class Tracker {
     if (!may_go_on) return std::nullopt;
 
     for (const auto& [companion, text] : set.companions) {
-      if (text) replace_text(project_.confined(companion), *text);
+      if (text) host::replace_text(project_.confined(companion), *text);
     }
     for (const auto& [data, source] : set.data) {
       if (source.empty()) continue;
-      StagedFile staged(data.parent_path(), 0666);
+      host::StagedFile staged(data.parent_path(), 0666);
       stream_file(source, [&](std::string_view bytes) { staged.write(bytes); });
       staged.land(data);
     }
-    for (const Output& output : outputs_for(saved.pointer, files, host::lower_case(request_.remote)))
+    for (const Output& output : outputs_for(saved.pointer, files, host::lower_case(options_.remote)))
       saved.outputs.push_back(save_output(project_, output, saved.pointer.location(output)));
     for (const fs::path& dropped : set.dropped) files.push_back(project_.confined(dropped));
     for (const Output& output : saved.pointer.outputs()) {
@@ -91,7 +91,7 @@ class Tracker {
       reporter_.finding(data, "its pointer names other data; `twinproof bundle update` replaces that");
       return false;
     }
-    if (source.empty() || request_.force || !fs::exists(data) || project_.is_saved(data) ||
+    if (source.empty() || options_.force || !fs::exists(data) || project_.is_saved(data) ||
         md5_of_file(data) == md5_of_file(source))
       return true;
     reporter_.finding(data, "unsaved changes, so it was left alone; --force discards them");
@@ -124,7 +124,7 @@ class Tracker {
     }
   }
 
-  const Request& request_;
+  const CommandOptions& options_;
   bool may_replace_;
   Reporter& reporter_;
   Project project_;
@@ -132,8 +132,9 @@ class Tracker {
 
 }  // namespace
 
-size_t track(const Request& request, const std::vector<DataSet>& sets, bool may_replace, Reporter& reporter) {
-  return Tracker(request, may_replace, reporter).run(sets);
+size_t track(const CommandOptions& options, const std::vector<DataSet>& sets, bool may_replace,
+             Reporter& reporter) {
+  return Tracker(options, may_replace, reporter).run(sets);
 }
 
 }  // namespace twinproof::store

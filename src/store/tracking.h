@@ -22,7 +22,8 @@ struct DataSet {
 /// Places and commits the sets, pinned to the request's remote if it has one, and returns how many pointers
 /// changed. It takes the request's `force` to copy over unsaved data, and without `may_replace` a set's
 /// committed data must stay as it is.
-size_t track(const Request& request, const std::vector<DataSet>& sets, bool may_replace, Reporter& reporter);
+size_t track(const CommandOptions& options, const std::vector<DataSet>& sets, bool may_replace,
+             Reporter& reporter);
 
 /// Pointers, and the files that go with them whether or not they name them. None need exist.
 struct Removal {
@@ -33,10 +34,10 @@ struct Removal {
 
 /// Deletes all of a removal or nothing, and returns how many went. It takes the request's `force` to delete
 /// what neither the cache nor a commit of git's has.
-size_t remove(const Request& request, const std::vector<Removal>& removals, Reporter& reporter);
+size_t remove(const CommandOptions& options, const std::vector<Removal>& removals, Reporter& reporter);
 
 /// Deletes the pointers and has git see their data, which must be there. Returns how many went.
-size_t hand_to_git(const Request& request, const std::vector<std::filesystem::path>& pointers,
+size_t hand_to_git(const CommandOptions& options, const std::vector<std::filesystem::path>& pointers,
                    Reporter& reporter);
 
 }  // namespace twinproof::store

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "store/commit.h"
 #include "store/git.h"
 #include "store/ignore.h"
 #include "store/selection.h"
@@ -12,9 +13,9 @@ namespace {
 
 class Untracker {
  public:
-  Untracker(const Request& request, Reporter& reporter)
-      : request_(request), reporter_(reporter), project_(root_of(request)) {
-    project_.lock(request.on_waiting);
+  Untracker(const CommandOptions& options, Reporter& reporter)
+      : options_(options), reporter_(reporter), project_(root_of(options)) {
+    project_.lock(options.on_waiting);
     tracked_ = GitFiles(project_.root(), GitFiles::Kind::kTracked);
   }
 
@@ -103,7 +104,7 @@ class Untracker {
 
     bool is_safe = true;
     for (const fs::path& file : files) {
-      if (request_.force || !fs::exists(file) || (tracked_.has(file) && !modified.has(file)) ||
+      if (options_.force || !fs::exists(file) || (tracked_.has(file) && !modified.has(file)) ||
           project_.is_saved(file))
         continue;
       reporter_.finding(file,
@@ -139,7 +140,7 @@ class Untracker {
       folder = folder.parent_path();
   }
 
-  const Request& request_;
+  const CommandOptions& options_;
   Reporter& reporter_;
   Project project_;
   GitFiles tracked_;
@@ -149,12 +150,12 @@ class Untracker {
 
 }  // namespace
 
-size_t remove(const Request& request, const std::vector<Removal>& removals, Reporter& reporter) {
-  return Untracker(request, reporter).remove(removals);
+size_t remove(const CommandOptions& options, const std::vector<Removal>& removals, Reporter& reporter) {
+  return Untracker(options, reporter).remove(removals);
 }
 
-size_t hand_to_git(const Request& request, const std::vector<fs::path>& pointers, Reporter& reporter) {
-  return Untracker(request, reporter).hand_to_git(pointers);
+size_t hand_to_git(const CommandOptions& options, const std::vector<fs::path>& pointers, Reporter& reporter) {
+  return Untracker(options, reporter).hand_to_git(pointers);
 }
 
 }  // namespace twinproof::store

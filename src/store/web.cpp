@@ -106,17 +106,18 @@ uint64_t content_length(const host::HttpResponse& response) {
 }
 
 Holding judge_answer(const host::HttpResponse& head, const std::string& url, const Object& object,
-                     std::optional<uint64_t> size, KnownHashes& hashes,
+                     std::optional<uint64_t> size, host::FileHashes& hashes,
                      const std::function<Holding()>& examine) {
-  const Stamp stamp{.size = content_length(head)};
+  const host::FileVersion length{.size = content_length(head)};
   const std::string tag = head.header("etag");
-  if (size.value_or(stamp.size) == stamp.size && tag == fmt::format("\"{:.32}\"", object.md5))
+  if (size.value_or(length.size) == length.size && tag == fmt::format("\"{:.32}\"", object.md5))
     return Holding::kIntact;
   const std::string version = tag + head.header("last-modified");
   const std::string name = "web:" + md5_of(url + "\n" + version);  // a URL may hold a password
-  if (hashes.known(name, stamp, object.hashing)) return Holding::kIntact;
+  if (hashes.known(name, length, object.hashing)) return Holding::kIntact;
   const Holding holding = examine();
-  if (holding == Holding::kIntact && !version.empty()) hashes.note(name, stamp, object);
+  if (holding == Holding::kIntact && !version.empty())
+    hashes.note(name, length, object.hashing, object.hash());
   return holding;
 }
 

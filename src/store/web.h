@@ -5,7 +5,7 @@
 
 #include "host/http.h"
 #include "store/config.h"
-#include "store/known_hashes.h"
+#include "store/remote.h"
 
 namespace twinproof::store {
 
@@ -36,7 +36,7 @@ uint64_t content_length(const host::HttpResponse& response);
 /// proves nothing either way, so `examine` decides, and is asked again only once the ETag or the time
 /// changes.
 Holding judge_answer(const host::HttpResponse& head, const std::string& url, const Object& object,
-                     std::optional<uint64_t> size, KnownHashes& hashes,
+                     std::optional<uint64_t> size, host::FileHashes& hashes,
                      const std::function<Holding()>& examine);
 
 /// Downloads the object, and keeps only its hash.

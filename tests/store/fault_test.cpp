@@ -4,7 +4,7 @@
 #include <csignal>
 #include <random>
 
-#include "store/staged_file.h"
+#include "host/staged_file.h"
 #include "support/repository.h"
 
 namespace twinproof::test {
@@ -48,7 +48,7 @@ class StoreFaults : public Repository {
     const Files now = files_in(folder + "/repository", "");
     for (const auto& [name, bytes] : before) EXPECT_TRUE(now.contains(name)) << name;
     for (const auto& [name, bytes] : now) {
-      if (store::StagedFile::is_leftover(name)) continue;
+      if (host::StagedFile::is_leftover(name)) continue;
       EXPECT_TRUE(!bytes.empty() && (bytes == before[name] || bytes == after[name])) << name;
       if (command == "commit" && name.ends_with(".dvc") && bytes != before[name]) {
         EXPECT_THAT(bundle("status " + name, folder + "/repository"), exits(0));
