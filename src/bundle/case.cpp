@@ -14,7 +14,7 @@ namespace twinproof::bundle {
 namespace fs = std::filesystem;
 namespace {
 
-/// Such a file would otherwise count as absent, and the test go on without it.
+/// A link to nothing would otherwise count as absent, and the test would go on without it.
 void refuse_dangling(const fs::path& file) {
   if (fs::is_symlink(file) && !fs::exists(file)) throw Error(file.string() + " is a link to nothing");
 }
@@ -58,8 +58,7 @@ bool has_file(const Case& loaded, const graph::Tensor& tensor) {
   std::error_code error;
   const uintmax_t length = fs::file_size(file, error);
   if (error == std::errc::no_such_file_or_directory) {
-    if (!loaded.has_pointer)
-      refuse_dangling(file);  // with one, a pull mends a link into a cache that has gone
+    if (!loaded.has_pointer) refuse_dangling(file);  // With a pointer, a pull mends a link into a lost cache.
     return false;
   }
   if (error) throw Error(fmt::format("{}: {}", file.string(), error.message()));

@@ -1,4 +1,4 @@
-// A test, loaded: its graph, its metadata, and which of its files are there.
+// A case is a test that has been loaded. It has the graph and the metadata, and says which files are there.
 #pragma once
 
 #include <filesystem>
@@ -20,17 +20,18 @@ struct Case {
     kNone,
     kInputs,
     kGolden,
-    kNotPulled,   // a pointer names what is missing
-    kIncomplete,  // some files are missing, and no pointer names them
+    kNotPulled,   // A pointer names what is missing.
+    kIncomplete,  // Some files are missing, and no pointer names them.
   };
 
   Test test;
-  /// With a sweep's placeholders filled in.
+  /// A sweep's placeholders are filled in.
   std::shared_ptr<const nlohmann::json> json;
-  /// That of an expected rejection may be empty but for `invalid`.
+  /// The graph of an expected rejection may be empty but for `invalid`.
   graph::Graph graph;
   Metadata metadata;
-  /// Where its pointer belongs; the tensors' files lie beside it. Empty for a sweep's case without `golden`.
+  /// The pointer belongs here, and the tensors' files lie beside it. It is empty for a sweep's case without
+  /// `golden`.
   std::filesystem::path pointer;
 
   Data data = Data::kNone;
@@ -38,24 +39,25 @@ struct Case {
   bool has_every_input = false;
   bool has_an_output = false;
 
-  /// The inputs whose values come from a file or a fill: all but the baked ones.
+  /// Returns the inputs whose values come from a file or a fill, and not from the graph itself.
   TensorList free_inputs() const;
-  /// Those, and the outputs.
+  /// Returns the free inputs and the outputs.
   TensorList stored() const;
   std::filesystem::path file_of(graph::Uid uid) const;
-  /// Of a single graph.
+  /// Only a single graph has one. A sweep holds its cases' metadata itself.
   std::filesystem::path metadata_file() const;
 
-  /// Whether a sweep's case names golden data of which there is neither a pointer nor a file.
+  /// Returns whether a sweep's case names golden data of which there is neither a pointer nor a file.
   bool names_absent_data() const { return test.is_in_sweep() && !pointer.empty() && data == Data::kNone; }
-  /// For data that is not whole: the first missing file, its hash, and how to get it.
+  /// Describes data that is not whole by its first missing file, that file's hash, and how to get it.
   std::string missing_data() const;
 };
 
-/// Where a test's pointer belongs. Empty for a sweep's case whose `golden` names no file inside the tree.
+/// Returns where a test's pointer belongs, or "" for a sweep's case whose `golden` names no file inside the
+/// tree.
 std::filesystem::path pointer_of(const Test& test);
 
-/// Whether `pointer` has a hash for none of the case's outputs.
+/// Returns whether `pointer` has a hash for none of the case's outputs.
 bool holds_inputs_alone(const store::Pointer& pointer, const Case& loaded);
 
 /// Reads no tensor, and does not look at their files. Throws, naming the file and the case.
@@ -64,11 +66,11 @@ Case read_case(const Test& test);
 /// Notes which files are there. Throws for one of the wrong length.
 void find_data(Case& loaded);
 
-/// Both. It also throws for what no engine could be tried on: an invalid graph that is not meant to be, or
-/// golden outputs without metadata.
+/// Calls `read_case` and `find_data`. It also throws for what no engine could be tried on: an invalid graph
+/// that is not meant to be, or golden outputs without metadata.
 Case load_case(const Test& test);
 
-/// What `error` says, with the test's place in front unless it starts with a file of that test.
+/// Returns what `error` says, with the test's place in front unless it starts with a file of that test.
 std::string with_place(const Test& test, const std::exception& error);
 
 }  // namespace twinproof::bundle

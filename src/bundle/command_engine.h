@@ -1,4 +1,4 @@
-// Somebody's program as an Engine.
+// A CommandEngine runs the user's program as an Engine.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@
 namespace twinproof::bundle {
 
 struct EngineCommand {
-  /// With {graph}, {inputs} and {outputs} in them.
+  /// The words hold the placeholders {graph}, {inputs} and {outputs}.
   std::vector<std::string> words;
   host::Environment environment;
   host::Seconds timeout{1800};
@@ -23,17 +23,17 @@ struct EngineCommand {
 /// Writes what a command is given into `folder`: graph.json, and inputs/ with the baked tensors too.
 void write_question(const std::filesystem::path& folder, const Case& loaded, const graph::Inputs& inputs);
 
-/// For one case. The command gets copies, so it can neither see nor harm the golden data.
+/// Each one serves one case. The command gets copies, so it can neither see nor harm the golden data.
 class CommandEngine final : public graph::Engine {
  public:
-  /// All must outlive this. `lock` may be null.
+  /// All arguments must outlive this. `lock` may be null.
   CommandEngine(const EngineCommand& command, const Case& loaded, const run::Context& context,
                 const host::FileLock* lock);
 
   std::string hardware() const override { return host::shell_words(command_.words); }
   Outcome run(const graph::Graph& graph, const graph::Inputs& inputs, const graph::Outputs& outputs) override;
 
-  /// The end of what the command printed.
+  /// Returns the end of what the command printed.
   const std::string& log() const { return log_; }
 
  private:

@@ -1,4 +1,4 @@
-// The engines that a command is handed, and where they run.
+// `verify` and `generate` are handed these engines, and told where they run.
 #pragma once
 
 #include <functional>
@@ -13,7 +13,7 @@
 
 namespace twinproof::bundle {
 
-/// Opened once, when it is first needed, and so under its device's lock.
+/// The engine is opened once, when it is first needed, and so under its device's lock.
 class LazyEngine {
  public:
   using Open = std::function<std::unique_ptr<graph::Engine>()>;
@@ -40,20 +40,20 @@ class LazyEngine {
   std::string failure_;
 };
 
-/// The one device of a run, and the lock that guards it.
+/// A run uses one device.
 struct DeviceAccess {
   host::LockSettings locks;
-  /// A file's name; empty if nothing runs on a device.
+  /// This names the lock's file. It is empty if nothing runs on a device.
   std::string lock;
   std::optional<host::Device> device;
-  /// Whether the engine in question runs there, and not only a reference.
+  /// This says whether the chosen engine runs there, and not only a reference.
   bool has_engine = false;
 
-  /// The lock of whatever runs that engine.
+  /// Returns the lock that the chosen engine needs.
   std::string engine_lock() const { return has_engine ? lock : ""; }
 };
 
-/// Told what is happening.
+/// A listener is told which test starts, and what it waits for.
 struct Listener {
   std::function<void(const std::string& test)> starting;
   std::function<void(const std::string& message)> waiting;

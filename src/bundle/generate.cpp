@@ -46,7 +46,7 @@ class Generator {
     generation.engine.get();
   }
 
-  /// The tests of one file, whose metadata is not written for each.
+  /// Generates the tests of one file together, so that its metadata is not rewritten for each.
   std::vector<Generated> generate(std::span<const Test> tests) {
     std::vector<Generated> results(tests.size());
     const auto attempt = [&](size_t i, const auto& work) {

@@ -1,4 +1,4 @@
-// Writing golden data: the same bytes from every machine and every engine.
+// `generate` writes golden data, with the same bytes from every machine and every engine.
 #pragma once
 
 #include <functional>
@@ -13,7 +13,7 @@ namespace twinproof::bundle {
 struct Generation {
   LazyEngine engine;
   DeviceAccess access;
-  /// Replace golden outputs that another program computed. Input files are kept even so.
+  /// This replaces golden outputs that another program computed. Input files are kept even so.
   bool force = false;
 };
 

@@ -10,10 +10,10 @@
 namespace twinproof::bundle {
 namespace {
 
-/// hipDNN's own figures, each both the absolute and the relative bound.
+/// These are hipDNN's own figures. Each is both the absolute and the relative bound.
 struct NodeTolerance {
   std::string_view type;
-  double wide;  // float and double
+  double wide;  // It applies to float and double.
   double half;
   double bfloat16;
 };
@@ -49,7 +49,7 @@ struct Criterion {
   bool infinities_may_match = false;
 };
 
-/// Of several overrides that match, the last decides.
+/// The last override that matches decides.
 Criterion criterion_of(const TestConfig& config, const Case& loaded, const graph::Tensor& output) {
   Tolerance close = default_tolerance(loaded.graph, *output.type);
   if (!numeric::info_of(*output.type).is_float()) return {close};
@@ -69,7 +69,7 @@ Criterion criterion_of(const TestConfig& config, const Case& loaded, const graph
 Tolerance default_tolerance(const graph::Graph& graph, ElementType output) {
   const numeric::ElementInfo& info = numeric::info_of(output);
   if (!info.is_float()) return {};
-  if (info.bytes == 1) return {numeric::Codec(output).decode(1), info.epsilon()};  // one step
+  if (info.bytes == 1) return {numeric::Codec(output).decode(1), info.epsilon()};  // It may be one step off.
   double bound = 0;
   for (const graph::Node& node : graph.nodes) {
     const NodeTolerance* found = std::ranges::find(kNodeTolerances, node.type, &NodeTolerance::type);

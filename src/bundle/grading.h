@@ -1,4 +1,4 @@
-// How close an engine's outputs must be, and the verdict on them.
+// Grading says how close an engine's outputs must be, and judges them.
 #pragma once
 
 #include <optional>
@@ -10,17 +10,18 @@
 
 namespace twinproof::bundle {
 
-/// The format's: the largest among the graph's nodes for this output's type. Integers must be equal.
+/// Returns the bundle format's tolerance, which is the largest among the graph's nodes for this output's
+/// type. Integers must be equal.
 Tolerance default_tolerance(const graph::Graph& graph, ElementType output);
 
 struct Grading {
   TestConfig config;
-  /// The same bits, in place of any tolerance.
+  /// The bits must be the same, whatever the tolerance.
   bool is_exact = false;
   /// A tolerance too loose to fail is a failure, and not only a note.
   bool is_audited = false;
 
-  /// The configuration's reason to leave a test out.
+  /// Returns the configuration's reason to leave a test out.
   std::optional<std::string> skip_of(const std::string& test, const std::string& architecture) const;
 
   /// Unlike elsewhere, NaN and infinity fail even where both sides agree. Every output needs a `type`.

@@ -19,7 +19,7 @@ using graph::Uid;
 
 constexpr double kEpsilon = 1e-5;
 
-/// The format's fills for particular ports. Both names are globs.
+/// The bundle format fills these ports in their own way. Both names are globs.
 struct PortRange {
   std::string_view node;
   std::string_view port;
@@ -45,7 +45,7 @@ bool is_saved_statistic(const graph::Node& node, const std::string& port) {
          (port == "mean" || port == "inv_variance" || port == "inv_rms");
 }
 
-/// Whether the tensor is a free input that the metadata leaves to the defaults.
+/// Returns whether the tensor is a free input that the metadata leaves to the defaults.
 bool has_default_fill(const Case& loaded, Uid uid) {
   return std::ranges::count(loaded.free_inputs(), uid, &graph::Tensor::uid) > 0 && !is_given(loaded, uid);
 }
@@ -73,11 +73,11 @@ Bytes filled(const graph::Tensor& tensor, const Fill& fill, uint32_t seed) {
   return tensor_of(tensor, [&] {
     const float unit = std::min(static_cast<float>(static_cast<uint32_t>(random())) * 0x1p-32F, 1 - 0x1p-24F);
     const float value = unit * (fill.high - fill.low) + fill.low;
-    return is_bool ? std::rint(value) : value;  // or every element would be true
+    return is_bool ? std::rint(value) : value;  // Unrounded, every element would be true.
   });
 }
 
-/// The nodes that the tensors `wanted` come from, in their order.
+/// Returns the nodes that the tensors `wanted` come from, in their order.
 std::vector<graph::Node> sources_of(const graph::Graph& graph, std::vector<Uid> wanted) {
   std::vector<graph::Node> nodes;
   for (size_t i = graph.nodes.size(); i-- > 0;) {
@@ -91,7 +91,7 @@ std::vector<graph::Node> sources_of(const graph::Graph& graph, std::vector<Uid> 
   return nodes;
 }
 
-/// The forward pass of `backward`, with the ports `saved` as its only outputs.
+/// Returns the forward pass of `backward`, with the ports `saved` as its only outputs.
 graph::Graph forward_graph(const graph::Graph& graph, const graph::Node& backward,
                            const std::map<std::string, Uid>& saved) {
   Normalization norm = std::get<Normalization>(backward.operation);

@@ -21,10 +21,11 @@ namespace {
 
 using TensorFiles = std::map<graph::Uid, fs::path>;
 
-/// What the names of a test's tensors start with.
+/// Returns what the names of a test's tensors start with.
 std::string name_start(const Test& test) { return test.is_in_sweep() ? "" : test.id + "."; }
 
-/// The graph of a single graph's pointer, or the sweep above a pointer or a folder. Otherwise `path` itself.
+/// Returns the graph of a single graph's pointer, the sweep above a pointer or a folder, or else `path`
+/// itself.
 fs::path owner_of_data(const fs::path& path) {
   if (fs::exists(path) && path.extension() != ".json") {
     for (fs::path folder = path.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
@@ -65,7 +66,7 @@ class SetMaker {
   SetMaker(const Edit& edit, bool is_update, bool force, store::Reporter& reporter)
       : edit_(edit), is_update_(is_update), force_(force), reporter_(reporter) {}
 
-  /// None for a test that has nothing to keep.
+  /// Returns nothing for a test that has no data to track.
   std::optional<store::DataSet> set_of(const Case& given) {
     Case loaded = edit_.to.empty() ? given : place_of(given, edit_.to);
     store::DataSet set;
@@ -85,7 +86,7 @@ class SetMaker {
     check_tensors(loaded, files);
     for (const auto& [uid, file] : files)
       set.data[loaded.file_of(uid)] = file == loaded.file_of(uid) ? fs::path() : file;
-    // Golden outputs without one are a failing test.
+    // A test with golden outputs fails unless it has metadata.
     if (!loaded.test.is_in_sweep() && !set.companions.contains(loaded.metadata_file()))
       set.companions[loaded.metadata_file()] = "{\n  \"format_version\": 1\n}\n";
     return set;
@@ -108,7 +109,7 @@ class SetMaker {
     }
   }
 
-  /// The tensors that are to be copied, by either form of name.
+  /// Returns the tensors that are to be copied, which may have either form of name.
   TensorFiles sources_of(const Case& given) {
     if (edit_.from.empty() && edit_.to.empty()) return {};
     const fs::path folder = edit_.from.empty() ? given.test.file.parent_path() : edit_.from;
@@ -167,7 +168,7 @@ class SetMaker {
   TensorFinder finder_;
 };
 
-/// The folder with the data of each case of a sweep that is not among `chosen`; an empty path for one
+/// Returns the data folder of each case of a sweep that is not among `chosen`, and an empty path for one
 /// without.
 std::set<fs::path> folders_of_other_cases(const std::vector<Case>& chosen) {
   const Test& sweep = chosen.front().test;
@@ -208,7 +209,7 @@ store::Report track_tensors(const Edit& edit, store::CommandOptions options, boo
       if (!set) continue;
       if (const auto [owner, is_new] = owners.try_emplace(set->pointer, &loaded.test); is_new) {
         sets.push_back(std::move(*set));
-      } else if (owner->second->file != loaded.test.file) {  // a sweep's cases may share their data
+      } else if (owner->second->file != loaded.test.file) {  // A sweep's cases may share their data.
         throw Error(fmt::format("{} is also the place of {}", set->pointer.string(), owner->second->place()));
       }
     } catch (const std::runtime_error& error) {

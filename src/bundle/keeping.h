@@ -1,5 +1,6 @@
-// Adding, updating and removing bundles: which files a test has, by the format's convention, for the store
-// to act on. A test that fails is reported and left as it was, and the others go on.
+// These commands add, update and remove bundles. They work out which files a test has, by the format's
+// convention, and dvc's commands act on those. A test that fails is reported and left as it was, and the
+// others go on.
 #pragma once
 
 #include <filesystem>
@@ -12,9 +13,9 @@ namespace twinproof::bundle {
 /// Besides what `discover` takes, a selection's paths may be pointers, or folders of a sweep's data.
 struct Edit {
   Selection selection;
-  /// The folder from which one test's tensors are copied. Empty if they lie in their place.
+  /// One test's tensors are copied from this folder. It is empty if they lie in their place.
   std::filesystem::path from;
-  /// Where `add` copies single graphs to; see `place_of`.
+  /// `add` copies single graphs into this folder, as `place_of` says.
   std::filesystem::path to;
 };
 
@@ -28,8 +29,8 @@ store::Report add(const Edit& edit, store::CommandOptions options);
 /// Makes the pointers name the tensors that the graphs have now.
 store::Report update(const Edit& edit, store::CommandOptions options);
 
-/// Deletes single graphs and whole sweeps with their data. Of a part of a sweep, only the data goes, unless
-/// another case shares it.
+/// Deletes single graphs and whole sweeps with their data. Selected cases of a sweep lose only their data,
+/// unless another case shares it.
 store::Report remove(const Edit& edit, store::CommandOptions options);
 
 /// Deletes the pointers, and has git see the data.

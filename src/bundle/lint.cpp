@@ -20,7 +20,7 @@ namespace {
 
 using Severity = Finding::Severity;
 
-/// hipDNN's limits on one bundle's data.
+/// hipDNN sets these limits on one bundle's data.
 constexpr uintmax_t kLargeBundle = 1 << 20;
 constexpr uintmax_t kLargestBundle = 2 << 20;
 
@@ -45,7 +45,7 @@ class Linter {
     findings.push_back({severity, with_place(test_, Error(text))});
   }
 
-  /// What all cases of a sweep share is told of its file, and so only once.
+  /// A finding that all cases of a sweep share names its file, and so appears only once.
   void add_for_file(Severity severity, const fs::path& file, const std::string& text) {
     findings.push_back({severity, file.string() + ": " + text});
   }
@@ -100,7 +100,7 @@ class Linter {
       add(Severity::kWarning, "the template does not use " + place);
   }
 
-  /// Of the files that are absent: whether a pull would bring what the graph needs.
+  /// Checks whether a pull would bring the absent files that the graph needs.
   void check_pointer(const store::Pointer& pointer) {
     const TensorList needed = holds_inputs_alone(pointer, case_) ? case_.free_inputs() : case_.stored();
     for (const graph::Tensor* tensor : needed) {

@@ -1,4 +1,4 @@
-// What is amiss in a tree, found without running anything.
+// `lint` finds what is amiss in a tree, without running anything.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ struct Finding {
   enum class Severity : uint8_t { kWarning, kError, kBroken };
 
   Severity severity;
-  /// It starts with the place.
+  /// The text starts with the place.
   std::string text;
 };
 

@@ -1,4 +1,4 @@
-// What a tree holds, a line for each test.
+// `bundle list` prints a summary of each test.
 #pragma once
 
 #include <filesystem>
@@ -10,13 +10,13 @@
 namespace twinproof::bundle {
 
 struct Summary {
-  /// "golden", "inputs", "graph-only", "not-pulled", "incomplete", "rejection" or "ERROR".
+  /// The state is "golden", "inputs", "graph-only", "not-pulled", "incomplete", "rejection" or "ERROR".
   std::string data;
-  /// Such as "ConvolutionFwd+Pointwise".
+  /// The nodes read like "ConvolutionFwd+Pointwise".
   std::string nodes;
-  /// Why it does not load.
+  /// This says why the test does not load.
   std::string error;
-  /// The pointer that names missing files.
+  /// This pointer names missing files.
   std::filesystem::path to_pull;
 };
 

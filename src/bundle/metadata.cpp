@@ -12,7 +12,7 @@
 namespace twinproof::bundle {
 namespace {
 
-/// The second adds the fill "values".
+/// Version 2 adds the fill "values".
 constexpr int kLatestFormat = 2;
 
 std::string one_of(const graph::Fields& fields, const std::string& key,

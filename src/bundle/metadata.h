@@ -1,4 +1,4 @@
-// What a bundle says about itself, beside its graph.
+// Metadata is what a bundle says about itself, beside its graph.
 #pragma once
 
 #include <map>
@@ -11,14 +11,14 @@
 
 namespace twinproof::bundle {
 
-/// How an input gets its values when it has no file.
+/// A fill gives an input its values when it has no file.
 struct Fill {
   enum class Kind : uint8_t { kDefault, kUniform, kValues };
 
   Kind kind = Kind::kDefault;
   float low = 0;
   float high = 0;
-  /// In row-major order.
+  /// The values are in row-major order.
   std::vector<double> values;
   bool repeats = true;
   std::optional<uint32_t> seed;
@@ -29,9 +29,11 @@ struct Metadata {
   std::string reference_source;
   uint32_t seed = 42;
   std::map<graph::Uid, Fill> inputs;
-  /// Our own key: `generate` found the inputs without a record as files, so no seed would bring them back.
+  /// twinproof adds this key when `generate` finds input files that it has no record of, since no seed would
+  /// bring them back.
   bool keeps_inputs = false;
-  /// Our own key: the MD5 of each tensor that `generate` computed, which it may therefore replace.
+  /// twinproof adds this key. It has the MD5 of each tensor that `generate` computed, and may therefore
+  /// replace.
   std::map<graph::Uid, std::string> generated_md5;
   /// Only "full" compares values.
   std::string enforcement_level = "full";

@@ -9,7 +9,7 @@ namespace twinproof::bundle {
 namespace fs = std::filesystem;
 namespace {
 
-/// Such as "ConvolutionFwdPointwise".
+/// Returns a name such as "ConvolutionFwdPointwise".
 std::string operation_folder(const graph::Graph& graph) {
   std::string name;
   for (const graph::Node& node : graph.nodes) {
@@ -18,7 +18,7 @@ std::string operation_folder(const graph::Graph& graph) {
   return as_name(name);
 }
 
-/// The letters of the axes, from the largest stride down.
+/// Returns the letters of the axes, from the largest stride down.
 std::string layout_folder(const graph::Tensor& tensor, bool is_attention) {
   constexpr std::array<std::string_view, 6> kAxes = {"", "n", "nc", "ncl", "nchw", "ncdhw"};
   const size_t rank = tensor.dims.size();
@@ -37,7 +37,7 @@ std::string type_folder(const std::string& type) {
   return names.contains(type) ? names.at(type) : as_name(type);
 }
 
-/// The first node's x, q, a or in_0; else the largest input.
+/// Returns the first node's x, q, a or in_0, or else the largest input.
 const graph::Tensor& main_input(const graph::Graph& graph) {
   const TensorList inputs = graph.inputs();
   if (inputs.empty())

@@ -1,4 +1,4 @@
-// Where the format's convention puts a bundle's files.
+// These functions say where the format's convention puts a bundle's files, and what it calls them.
 #pragma once
 
 #include <filesystem>
@@ -10,17 +10,17 @@
 
 namespace twinproof::bundle {
 
-/// A single graph as it would be in `folder`/Name/, or in `folder`/Op/Layout/DataType/Name/ if that is a
-/// tier.
+/// Returns a single graph as it would be in `folder`/Name/, or in `folder`/Op/Layout/DataType/Name/ if
+/// `folder` is a tier.
 Case place_of(Case loaded, const std::filesystem::path& folder);
 
-/// For a sweep's case that names no pointer yet.
+/// Returns the pointer for a sweep's case that names none yet.
 std::filesystem::path usual_pointer(const Test& test);
 
-/// The graph or the sweep, last, and its sidecars, whether or not they exist.
+/// Returns a test's sidecar files and, last, its graph or its sweep, whether or not they exist.
 std::vector<std::filesystem::path> files_for_git(const Test& test);
 
-/// The uid in a name that is `start`, then "tensor<uid>.bin".
+/// Returns the uid in a name that is `start`, then "tensor<uid>.bin".
 std::optional<graph::Uid> uid_in(const std::filesystem::path& file, const std::string& start);
 
 /// Returns whether a file should have a pointer: tensor<uid>.bin, Name.tensor<uid>.bin, or any .bin beside a
@@ -33,7 +33,7 @@ std::string tensor_prefix(const std::filesystem::path& pointer);
 /// Finds tensors' files. A folder is listed once, however many bundles it has.
 class TensorFinder {
  public:
-  /// The files of `folder` with such names.
+  /// Returns the files of `folder` in whose names `uid_in` finds a uid.
   std::map<graph::Uid, std::filesystem::path> files_in(const std::filesystem::path& folder,
                                                        const std::string& start);
 

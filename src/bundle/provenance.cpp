@@ -23,7 +23,7 @@ std::string_view characters_of(const Bytes& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// It fits neither a file that was edited, nor one that the user moved here from another test.
+/// The mark fits neither a file that was edited, nor one that the user moved here from another test.
 std::string mark_for(const fs::path& file, std::string_view bytes) {
   return "1 " + host::hash_text(file.native()) + host::hash_text(bytes);
 }
@@ -35,7 +35,7 @@ bool is_marked(const fs::path& file) {
          std::string_view(mark.data(), length) == mark_for(file, host::MappedFile::open(file).bytes());
 }
 
-/// None if the engine refuses the graph.
+/// Returns nothing if the engine refuses the graph.
 Tensors outputs_from(const Tensors& inputs, const graph::Graph& graph, graph::Engine& engine) {
   Tensors outputs = blank_tensors(graph.outputs());
   if (!run_on(engine, graph, inputs, outputs).refusal.empty()) outputs.clear();
@@ -65,8 +65,8 @@ void write_marked(const fs::path& file, const Bytes& bytes) {
   host::StagedFile staged(file.parent_path(), 0666);
   staged.write(characters_of(bytes));
   const std::string mark = mark_for(file, characters_of(bytes));
-  ::fsetxattr(staged.descriptor().get(), kMarkAttribute, mark.data(), mark.size(),
-              0);  // without it we only refuse more
+  // If this fails, we only refuse to replace more files.
+  ::fsetxattr(staged.descriptor().get(), kMarkAttribute, mark.data(), mark.size(), 0);
   staged.land(file);
 }
 

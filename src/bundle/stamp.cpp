@@ -15,7 +15,7 @@ using OrderedJson = nlohmann::ordered_json;
 
 constexpr const char* kReferenceSource = "twinproof's reference engines, fp64";
 
-/// They describe the data that ours replaces.
+/// These keys describe the data that ours replaces.
 constexpr const char* kEarlierProvenance[] = {
     "generated_at",      "generator_version",  "generator_sha256",     "rocm_version",
     "reference_backend", "reference_strategy", "generation_precision", "input_range"};

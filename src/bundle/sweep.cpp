@@ -28,7 +28,7 @@ std::optional<int64_t> uid_of(const Json& object) {
   return uid != object.end() && uid->is_number_integer() ? std::optional(uid->get<int64_t>()) : std::nullopt;
 }
 
-/// Null if the graph has no such tensor.
+/// Returns null if the graph has no such tensor.
 Json* find_tensor(Json& graph, int64_t uid) {
   const auto tensors = graph.find("tensors");
   if (tensors == graph.end() || !tensors->is_array()) return nullptr;

@@ -1,4 +1,4 @@
-// From a sweep's template and one of its cases to a graph's JSON.
+// A sweep's template and one of its cases together give a graph's JSON.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -10,7 +10,7 @@ namespace twinproof::bundle {
 /// Fills in the placeholders, then applies the patches. Throws for a missing value or an unknown uid.
 nlohmann::json expand_case(const nlohmann::json& graph_template, const nlohmann::json& entry);
 
-/// The places of the case's values that no placeholder takes, such as "values.tensors[1].virtual".
+/// Returns the places of the case's values that no placeholder takes, such as "values.tensors[1].virtual".
 std::vector<std::string> unused_values(const nlohmann::json& graph_template, const nlohmann::json& entry);
 
 }  // namespace twinproof::bundle

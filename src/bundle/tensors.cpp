@@ -53,7 +53,7 @@ std::byte poison_of(const graph::Tensor& tensor, int round) {
 }  // namespace
 
 void require_room(const graph::Graph& graph) {
-  constexpr int kCopies = 2;  // ours and the engine's
+  constexpr int kCopies = 2;  // We hold one copy, and the engine another.
   constexpr double kGibibyte = 1 << 30;
   double bytes = 0;
   for (const auto& [uid, tensor] : graph.tensors) {

@@ -1,4 +1,4 @@
-// Tensors in memory, laid out as in their files.
+// Tensors are held in memory with the layout of their files.
 #pragma once
 
 #include <filesystem>
@@ -17,21 +17,21 @@ namespace twinproof::bundle {
 using Bytes = std::vector<std::byte>;
 using Tensors = std::map<graph::Uid, Bytes>;
 
-/// Throws if the graph's tensors would not fit in this machine's memory. To be asked before
-/// anything is allocated.
+/// Throws if the graph's tensors would not fit in this machine's memory. It must be called before anything is
+/// allocated.
 void require_room(const graph::Graph& graph);
 
-/// From the case's files. If it has a pointer, each must have the hash that the pointer gives.
+/// Reads the case's files. If it has a pointer, each must have the hash that the pointer gives.
 Tensors read_tensors(const Case& loaded, const TensorList& tensors);
 
 /// Throws unless the file holds `length` bytes.
 Bytes read_bytes(const std::filesystem::path& file, size_t length);
 void write_bytes(const std::filesystem::path& file, std::span<const std::byte> bytes);
-/// As tensor<uid>.bin, in a folder that is made for them.
+/// Writes each as tensor<uid>.bin, in a folder that is made for them.
 void write_tensors(const std::filesystem::path& folder, const Tensors& tensors);
 std::string tensor_file_name(graph::Uid uid);
 
-/// A tensor whose elements, in row-major order, are what `next` returns, rounded. Its gaps are zero.
+/// Returns a tensor whose elements, in row-major order, are what `next` returns, rounded. Its gaps are zero.
 template <class Next>
 Bytes tensor_of(const graph::Tensor& tensor, Next next) {
   const numeric::Codec codec(*tensor.type);
@@ -50,15 +50,15 @@ Bytes tensor_of(const graph::Tensor& tensor, Next next) {
   return bytes;
 }
 
-/// Zeros, or a baked tensor's value.
+/// Each tensor holds zeros, or the value that the graph gives it.
 Tensors blank_tensors(const TensorList& tensors);
 
-/// Outputs in which an element that an engine leaves alone shows. Floats hold NaN. No value is wrong for
-/// every integer, so those take two rounds, 0 and 1, which differ in every element.
+/// Returns outputs in which an element that an engine leaves alone shows. Floats hold NaN. No value is wrong
+/// for every integer, so those take two rounds, 0 and 1, which differ in every element.
 Tensors poisoned_outputs(const graph::Graph& graph, int round = 0);
 int poison_rounds(const graph::Graph& graph);
 
-/// Such as "inf at [0, 3]", if an element is NaN or, unless `infinity_is_fine`, infinite.
+/// Returns a text such as "inf at [0, 3]" if an element is NaN or, unless `infinity_is_fine`, infinite.
 std::optional<std::string> first_not_finite(const graph::Tensor& tensor, const Bytes& bytes,
                                             bool infinity_is_fine = false);
 

@@ -18,7 +18,7 @@ using Keys = std::vector<std::string>;
 
 constexpr int kConfigVersion = 1;
 
-/// One table, whose errors start with their line.
+/// Reads one table. Its errors start with their line.
 class ConfigTable {
  public:
   ConfigTable(const toml::table& table, const Keys& known) : table_(table) {

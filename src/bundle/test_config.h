@@ -1,4 +1,4 @@
-// An engine's own TOML file, which changes how it is graded.
+// An engine may have a TOML file of its own, which changes how it is graded.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@
 namespace twinproof::bundle {
 
 struct TestConfig {
-  /// Any of them may match.
+  /// A list matches if any of its globs does.
   using Globs = std::vector<std::string>;
 
   struct ToleranceOverride {

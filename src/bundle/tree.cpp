@@ -25,7 +25,7 @@ namespace {
 
 constexpr int kSweepVersion = 1;
 
-/// Beyond the last tier for any other name.
+/// A name that is no tier's ranks beyond the last tier.
 size_t rank_of(std::string_view tier) { return std::ranges::find(kTiers, tier) - kTiers.begin(); }
 
 /// An empty name selects everything. Throws for any other that is no tier's.
@@ -45,7 +45,7 @@ bool is_graph_name(std::string_view name) {
   return last != "meta" && last != "support";
 }
 
-/// The graph that a pointer, a sidecar or a tensor is named after; empty for any other name.
+/// Returns the graph that a pointer, a sidecar or a tensor is named after, or "" for any other name.
 std::string graph_named_by(const fs::path& name) {
   const std::string kind = name.stem().extension().string() + name.extension().string();
   const std::string id = name.stem().stem();
@@ -65,7 +65,7 @@ fs::path root_of(const fs::path& folder) {
   return above_tier.empty() || std::ranges::any_of(kTiers, is_here) ? folder : above_tier;
 }
 
-/// The part of `path` below `root`, which is it or lies above it.
+/// Returns the part of `path` below `root`, which is it or lies above it.
 std::string_view below(const fs::path& root, std::string_view path) {
   path.remove_prefix(root.native().size());
   return path.substr(path.starts_with('/') ? 1 : 0);
@@ -74,16 +74,16 @@ std::string_view below(const fs::path& root, std::string_view path) {
 /// Collects the graphs and the sweeps below a folder.
 class Walk {
  public:
-  /// Each file's root.
+  /// Each file maps to its root.
   std::map<std::string, fs::path> files;
   std::vector<std::string> faults;
-  /// A fault that counts only if the tier of `file` is selected.
+  /// Such a fault counts only if the tier of `file` is selected.
   struct Trace {
     Test source;
     std::string fault;
   };
   std::vector<Trace> traces;
-  /// A file of each folder that holds a case's data. Some case must claim the folder.
+  /// This has a file from each folder that holds a case's data. Some case must claim the folder.
   std::vector<Test> case_data;
 
   void start(const fs::path& path) {
@@ -121,7 +121,7 @@ class Walk {
     if ((names.contains(report::kMarkerFile) || names.contains(".lock") ||
          names.contains(report::kResultsFile)) &&
         report::ResultFolder::is_ours(folder))
-      return;  // one of our result folders
+      return;  // It is one of our result folders.
     if (names.contains(kSweepFile) && names.contains(kTemplateFile)) {
       files.emplace(folder / kSweepFile, root_);
       is_within_sweep = true;
@@ -162,7 +162,8 @@ class Walk {
       case_data.push_back({.root = root_, .file = folder / *data});
   }
 
-  /// It may have been a folder of tests. A test reports its own files, and editors' locks are hidden links.
+  /// A link to nothing may have been a folder of tests. A test reports its own files, and editors' locks are
+  /// hidden links.
   void note_dangling(const fs::path& link) {
     const std::string name = link.filename();
     if (name.starts_with('.') || name.ends_with(".bin") || files.contains(link) ||
@@ -214,7 +215,7 @@ std::vector<Test> cases_of(Test sweep) {
   return tests;
 }
 
-/// Of a graph's or a sweep's file.
+/// Returns the tests in a graph's or a sweep's file.
 Tree tests_in(Test test) {
   if (test.file.filename() != kSweepFile) {
     test.id = test.file.stem();
@@ -325,7 +326,7 @@ Tree discover(const Selection& selection) {
   }
   const auto is_left_out = [&](const Test& source) { return rank_of(source.tier()) > highest; };
   std::erase_if(walk.case_data, is_left_out);
-  if (tree.faults.empty()) check_case_data(walk.case_data, tree);  // a broken sweep claims nothing
+  if (tree.faults.empty()) check_case_data(walk.case_data, tree);  // A broken sweep claims nothing.
   for (const Walk::Trace& trace : walk.traces) {
     if (!is_left_out(trace.source)) tree.faults.push_back(trace.fault);
   }

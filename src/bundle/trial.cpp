@@ -83,7 +83,7 @@ std::vector<LazyEngine*> TestRun::references() const {
   return engines;
 }
 
-/// For a case without golden data.
+/// Returns why a case without golden data cannot be verified.
 std::optional<std::string> TestRun::why_unverifiable() const {
   if (!case_.graph.unsupported.empty()) return "the references do not support " + case_.graph.unsupported;
   if (!references().empty()) return std::nullopt;
@@ -147,7 +147,7 @@ std::optional<std::string> TestRun::attempt_subject(int round) {
 void TestRun::try_rejection() {
   inputs_ = blank_tensors(case_.free_inputs());
   const auto reason = attempt_subject();
-  // Ours say why they refuse; a command has only the one exit code.
+  // Our engines say why they refuse, but a command has only the one exit code.
   if (reason && !command_ && case_.graph.invalid.empty()) return skip("unsupported: " + *reason);
   StepResult step{.name = "expected rejection", .is_check = true};
   if (reason) {

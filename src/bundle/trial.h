@@ -1,4 +1,4 @@
-// One engine on one case.
+// A TestRun runs one engine on one case, and judges its outputs.
 #pragma once
 
 #include <filesystem>
@@ -12,13 +12,13 @@ namespace twinproof::bundle {
 
 class TestRun {
  public:
-  /// Fills in `result`'s verdict, reason and steps. All must outlive this.
+  /// Fills in `result`'s verdict, reason and steps. All arguments must outlive this.
   TestRun(const run::Context& context, Verification& verification, const Test& test,
           report::EntryResult& result);
 
-  /// What an engine command printed.
+  /// Returns what an engine command printed.
   std::string log() const { return command_ ? command_->log() : ""; }
-  /// The graph, and such tensors as the trial got to: inputs/, expected/ and outputs/.
+  /// Writes the graph, and such tensors as the run got to, into inputs/, expected/ and outputs/.
   void keep_files(const std::filesystem::path& folder) const;
 
  private:
@@ -31,12 +31,12 @@ class TestRun {
   std::vector<LazyEngine*> references() const;
   std::optional<std::string> why_unverifiable() const;
 
-  /// Runs `engine`. Returns why it refuses the graph; nothing if it ran.
+  /// Runs `engine`. Returns why it refuses the graph, or nothing if it ran.
   std::optional<std::string> attempt(graph::Engine& engine, const std::string& name, Tensors& outputs);
-  /// The same for the engine under test, on poisoned outputs.
+  /// Does the same for the engine under test, on poisoned outputs.
   std::optional<std::string> attempt_subject(int round = 0);
   void try_rejection();
-  /// The oracle's step, or a SKIP if every reference refuses.
+  /// Returns the step that got the expected values, or a SKIP if every reference refuses.
   report::StepResult consult_oracle();
   void compare_outputs();
 

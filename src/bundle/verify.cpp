@@ -23,7 +23,7 @@ using report::Verdict;
 
 /// A longer run's reports are abridged, and it keeps logs only of what went wrong.
 constexpr size_t kMostListedTests = 200;
-/// Of the tests that go wrong, so many keep their tensors and their charts.
+/// So many of the tests that go wrong keep their tensors and their charts.
 constexpr size_t kMostKeptInFull = 30;
 constexpr size_t kLogTailBytes = 2000;
 constexpr const char* kBuiltinTree = "the built-in tree";
@@ -35,7 +35,7 @@ std::string folder_of(const std::string& test, const std::string& subject) {
   return name + "/" + as_name(subject);
 }
 
-/// They are most of a result's size.
+/// Charts are most of a result's size.
 void drop_charts(EntryResult& result) {
   for (report::StepResult& step : result.steps) {
     if (!step.comparison) continue;
@@ -57,8 +57,8 @@ std::string hash_of_descriptions(const fs::path& folder) {
   return host::hash_text(host::shell_words({files.begin(), files.end()}));
 }
 
-/// Whether tests were skipped and the others compared no value. To refuse everything is to pass every
-/// expected rejection, and that must not look like success.
+/// Returns whether tests were skipped and the others compared no value. An engine that refuses everything
+/// passes every expected rejection, and that must not look like success.
 bool only_skipped(const report::RunResult& run) {
   return run.count(Verdict::kSkip) > 0 && std::ranges::none_of(run.entries, [](const EntryResult& entry) {
            return !entry.steps.empty() && entry.steps.front().comparison;

@@ -1,4 +1,4 @@
-// Trying an engine on every test of a tree.
+// `bundle verify` tries an engine on every test of a tree.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,7 @@
 
 namespace twinproof::bundle {
 
-/// Where the expected values come from. kAuto takes the first of the others that has any.
+/// The oracle gives the expected values. kAuto takes the first of the others that has any.
 enum class Oracle : uint8_t { kAuto, kGolden, kGpu, kCpu };
 
 constexpr const char* kCommandSubject = "command";
@@ -30,16 +30,16 @@ struct Verification {
   Oracle oracle = Oracle::kAuto;
   Grading grading;
 
-  /// In reports, in the place of a backend.
+  /// Returns the name that reports show in the place of a backend.
   std::string subject() const { return engine ? engine->name() : kCommandSubject; }
 };
 
-/// What `bundle verify` was asked, as far as that can be known without a device.
+/// This is what `bundle verify` was asked, as far as that can be known without a device.
 struct VerifyArguments {
-  /// The name of one of our engines, or kCommandSubject with the words of the command.
+  /// The subject is the name of one of our engines, or kCommandSubject with the words of the command.
   std::string subject;
   std::vector<std::string> command;
-  /// Everything else that decides a verdict, in words that are the same on any machine.
+  /// The settings are everything else that decides a verdict, in words that are the same on any machine.
   std::vector<std::string> settings;
   bool is_builtin = false;
 };

@@ -1,4 +1,4 @@
-// `bundle list` and `bundle lint`, which run nothing.
+// These are `bundle list` and `bundle lint`, which run nothing.
 #include <fmt/format.h>
 
 #include <algorithm>

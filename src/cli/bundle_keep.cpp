@@ -1,4 +1,4 @@
-// bundle add, update and remove.
+// These are `bundle add`, `update` and `remove`.
 #include "bundle/keeping.h"
 #include "cli/bundle_flags.h"
 #include "cli/bundle_store.h"

@@ -11,7 +11,7 @@ namespace {
 constexpr int kMostTransfers = 256;
 constexpr const char* kOnlyRemote = "Use it for the default remote, and skip what is pinned to another";
 
-/// What commit, status, push and pull share.
+/// `commit`, `status`, `push` and `pull` share these flags.
 struct StoreFlags {
   std::vector<std::string> paths;
   std::string tier;

@@ -16,7 +16,7 @@ using Kind = store::Remark::Kind;
 
 constexpr size_t kMostFilesNamed = 24;
 
-/// One line on standard error, from the first tenth of a second on, which destruction wipes.
+/// Shows one line on standard error, from the first tenth of a second on, and wipes it when destroyed.
 class TransferBar {
  public:
   TransferBar() = default;

@@ -1,4 +1,4 @@
-// How the store's commands speak.
+// The commands on golden data print their progress and their reports through this.
 #pragma once
 
 #include <cstdio>
@@ -8,7 +8,7 @@
 
 namespace twinproof::cli {
 
-/// Such as "[#####...............] 12/48, 3.0 MiB, 1.5 MiB/s".
+/// Returns a line such as "[#####...............] 12/48, 3.0 MiB, 1.5 MiB/s".
 std::string transfer_line(const store::Progress& progress, double seconds);
 
 /// Runs `command` with a progress bar on a terminal, prints its report, and returns the exit code. Errors go

@@ -92,7 +92,7 @@ size_t write_outputs(std::vector<Rewrite>& rewrites, const GitFiles& not_ignored
       const fs::path data = rewrite.pointer->location(output);
       if (!output.is_cached || !not_ignored.has(data)) continue;
       edits.add(data, ignore_line(data));
-      edits.remove(data, "!" + ignore_line(data));  // from when the file was handed to git
+      edits.remove(data, "!" + ignore_line(data));  // `hand_to_git` wrote that line.
     }
   }
   edits.apply(reporter, [&](const fs::path& file) { reporter.changed(file); });

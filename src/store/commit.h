@@ -1,4 +1,4 @@
-// Committing in steps, for commands that also decide which outputs a pointer has.
+// These are the steps of a commit, for commands that also decide which outputs a pointer has.
 #pragma once
 
 #include "store/git.h"
@@ -10,7 +10,7 @@ namespace twinproof::store {
 /// Collects edits, so that each .gitignore is rewritten once however many bundles share its folder.
 class IgnoreEdits {
  public:
-  /// `line` is for the .gitignore beside `data`.
+  /// `line` goes into the .gitignore beside `data`.
   void add(const std::filesystem::path& data, std::string line);
   void remove(const std::filesystem::path& data, std::string line);
 
@@ -33,7 +33,7 @@ class IgnoreEdits {
 /// Saves an output's data in the cache, and returns the output as it is now. Throws if there is no data.
 Output save_output(Project& project, const Output& output, const std::filesystem::path& data);
 
-/// A pointer, and the outputs that it is to name, whose data has been saved.
+/// A rewrite gives a pointer new outputs, whose data has been saved.
 struct Rewrite {
   const Pointer* pointer;
   std::vector<Output> outputs;

@@ -23,7 +23,7 @@ std::string remote_section(const std::string& name) {
   return fmt::format("{}{}\"", kRemotePrefix, host::lower_case(name));
 }
 
-/// Without its quotes, or else without a comment after it.
+/// Returns a value without its quotes, or else without a comment after it.
 std::optional<std::string> dvc_value(std::string_view text) {
   if (!text.starts_with('"') && !text.starts_with('\''))
     return std::string(host::trim(text.substr(0, text.find('#'))));

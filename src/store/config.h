@@ -1,4 +1,4 @@
-// dvc's settings, and the INI files that they and AWS's are kept in. Values may be secrets: no message
+// This reads dvc's settings, and the INI files that hold them and AWS's. Values may be secrets, so no message
 // repeats one.
 #pragma once
 
@@ -13,10 +13,10 @@ class Section {
  public:
   void set(const std::string& key, std::string value, const std::filesystem::path& file);
 
-  /// Empty if it is absent, as is `path`.
+  /// Returns "" for an absent key, as `path` does.
   std::string text(const std::string& key) const;
   bool flag(const std::string& key, bool otherwise = false) const;
-  /// From the folder of the file that set it.
+  /// A relative path starts at the folder of the file that set it.
   std::filesystem::path path(const std::string& key) const;
 
   /// Throws for any other key.
@@ -40,18 +40,18 @@ enum class Dialect : uint8_t { kDvc, kAws };
 /// Adds a file, if it exists, to `sections`, key by key.
 void read_ini(const std::filesystem::path& file, Dialect dialect, Sections& sections);
 
-/// The system's, the user's, .dvc/config and .dvc/config.local, each over the ones before.
+/// The settings come from the system's file, the user's, .dvc/config and .dvc/config.local. Later ones win.
 class Config {
  public:
   explicit Config(const std::filesystem::path& root);
 
-  /// Empty if there is none.
+  /// Returns "" if there is none.
   std::string default_remote() const;
   std::vector<std::string> remote_names() const;
   /// Throws if there is no such remote.
   const Section& remote(const std::string& name) const;
   const std::filesystem::path& cache_folder() const { return cache_folder_; }
-  /// Whether `cache.shared` is `group`.
+  /// Returns whether `cache.shared` is `group`.
   bool shares_cache() const;
 
  private:
@@ -63,7 +63,7 @@ class Config {
 /// none. The rest of .dvc/config stays as it is.
 void add_remote(const std::filesystem::path& root, const std::string& name, const std::string& url);
 
-/// A variable's value, or `otherwise` if it is unset or empty.
+/// Returns an environment variable's value, or `otherwise` if it is unset or empty.
 std::string variable(const char* name, const std::string& otherwise = "");
 
 }  // namespace twinproof::store

@@ -1,4 +1,4 @@
-// What git knows of a project's files. Nothing here changes git's index.
+// This asks git about a project's files. Nothing here changes git's index.
 #pragma once
 
 #include <filesystem>
@@ -9,22 +9,22 @@
 
 namespace twinproof::store {
 
-/// The nearest folder at or above `start` that has an entry `name`.
+/// Returns the nearest folder at or above `start` that has an entry `name`.
 std::optional<std::filesystem::path> folder_with(const std::filesystem::path& start, const char* name);
 
 class GitFiles {
  public:
   enum class Kind : uint8_t {
     kTracked,
-    kModified,    // since the last commit, staged or not
-    kNotIgnored,  // tracked ones too
+    kModified,    // The file differs from the last commit, staged or not.
+    kNotIgnored,  // This includes the tracked files.
   };
 
   GitFiles() = default;
-  /// Those below `folder`. Outside git there are none.
+  /// Lists the files below `folder`. Outside git there are none.
   GitFiles(const std::filesystem::path& folder, Kind kind);
 
-  /// Whether `path` is one of them, or a folder with one.
+  /// Returns whether `path` is one of them, or a folder that holds one.
   bool has(const std::filesystem::path& path) const;
 
  private:

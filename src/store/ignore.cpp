@@ -26,7 +26,7 @@ bool segments_match(Segments pattern, Segments path) {
 }
 
 struct IgnoreRule {
-  size_t depth;  // of its file's folder below the root
+  size_t depth;  // The rule's file lies this many folders below the root.
   std::vector<std::string> pattern;
   bool is_negated;
   bool needs_folder;
@@ -60,7 +60,7 @@ bool is_ignored(const IgnoreRules& rules, Segments path, bool is_folder) {
 
 struct Walker {
   Walk walk;
-  std::vector<std::string> place;  // from the root
+  std::vector<std::string> place;  // These folders lead here from the root.
   IgnoreRules of_dvc;
   IgnoreRules of_git;
   std::vector<fs::path> found;

@@ -1,4 +1,4 @@
-// The object that stands for a folder: the hash of each file, by its path in the folder.
+// A listing is the object that stands for a folder. It has each file's hash, by its path in the folder.
 #pragma once
 
 #include <map>
@@ -8,10 +8,10 @@ namespace twinproof::store {
 
 using Listing = std::map<std::string, std::string>;
 
-/// Byte for byte as dvc writes it, since its hash is the folder's.
+/// The text is byte for byte as dvc writes it, since its hash is the folder's.
 std::string listing_text(const Listing& listing);
 
-/// Throws for anything else, and for a path that leaves the folder.
+/// Throws for a text that is no listing, and for a path that leaves the folder.
 Listing parse_listing(std::string_view text);
 
 }  // namespace twinproof::store

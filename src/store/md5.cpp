@@ -19,7 +19,7 @@ namespace {
 constexpr size_t kLegacyBlock = 1 << 20;
 constexpr size_t kLegacySample = 512;
 
-/// dvc's rule: the block starts with no NUL, and with at most 30% of other bytes that text lacks.
+/// dvc takes a block for text if its start has no NUL, and at most 30% of other bytes that text lacks.
 bool looks_like_text(std::string_view block) {
   const std::string_view sample = block.substr(0, kLegacySample);
   const size_t odd = std::ranges::count_if(sample, [](unsigned char c) {
@@ -92,7 +92,7 @@ std::optional<std::string> cached_md5(host::FileHashes& hashes, const std::files
 }
 
 void stream_file(const std::filesystem::path& file, const Sink& sink) {
-  const auto opened = host::Descriptor::open(file, O_RDONLY | O_NONBLOCK);  // a pipe must not block us
+  const auto opened = host::Descriptor::open(file, O_RDONLY | O_NONBLOCK);  // A pipe must not block us.
   if (struct stat status = {}; ::fstat(opened.get(), &status) != 0 || !S_ISREG(status.st_mode))
     throw Error(file.string() + " is not a regular file");
   std::array<char, 1 << 17> block;

@@ -1,4 +1,4 @@
-// MD5, by which dvc names its objects. It finds damage; it is no defence against forgery.
+// dvc names its objects by their MD5, which finds damage but is no defence against forgery.
 #pragma once
 
 #include <filesystem>
@@ -15,13 +15,13 @@ namespace twinproof::store {
 
 using host::Hashing;
 
-/// The hash of bytes that come in pieces of any size.
+/// Hashes bytes that come in pieces of any size, in one of the two MD5 ways.
 class Md5 {
  public:
   explicit Md5(Hashing hashing = Hashing::kMd5);
 
   void add(std::string_view bytes);
-  /// 32 lower-case hexadecimal digits. Nothing may be added afterwards.
+  /// Returns 32 lower-case hexadecimal digits. Nothing may be added afterwards.
   std::string finish();
 
  private:

@@ -12,8 +12,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr mode_t kObjectMode = 0444;
-constexpr int kFlushesAtOnce = 16;          // a disk serves those that wait together with one flush
-constexpr mode_t kGroupFolderMode = 02775;  // dvc's, under cache.shared = group
+constexpr int kFlushesAtOnce = 16;          // One flush of the disk serves all that wait together.
+constexpr mode_t kGroupFolderMode = 02775;  // dvc uses it under cache.shared = group.
 
 /// Adds to the mode of a file or a folder of our own, and gives it to the group. A file system may refuse
 /// both.
@@ -120,7 +120,7 @@ bool ObjectFolder::has_intact(const Object& object) {
       const std::optional<std::string> md5 = cached_md5(hashes_, path_of(object), object.hashing);
       return md5 && object.has_hash(*md5);
     } catch (const Error&) {
-      if (!is_first) throw;  // another client may have landed the same object while it was being read
+      if (!is_first) throw;  // Another client may have stored the object while it was being read.
     }
   }
 }

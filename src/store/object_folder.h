@@ -8,8 +8,8 @@
 
 namespace twinproof::store {
 
-/// The cache, or a remote that is a folder. Only bytes that have just been hashed get a name in it.
-/// If its root belongs to a group, so does all that is put in it, whatever the umask.
+/// An object folder is the cache, or a remote that is a folder. Only bytes that have just been hashed get a
+/// name in it. If its root belongs to a group, so does all that is put in it, whatever the umask.
 class ObjectFolder final : public Remote {
  public:
   /// A remote may be the last place that has an object, so it is flushed to the disk, and never made.
@@ -27,12 +27,12 @@ class ObjectFolder final : public Remote {
   /// Throws if the root is absent, or is empty and not the folder that this clone has seen there before.
   void require_mounted();
 
-  /// Whether a file has the object's name, whatever is in it.
+  /// Returns whether a file has the object's name, whatever is in it.
   bool has_name(const Object& object) const { return host::FileVersion::of(path_of(object)).has_value(); }
-  /// Whether that file is the object. It is read unless its version is as it was when it was last hashed.
+  /// Returns whether that file is the object. It is read unless it is unchanged since it was last hashed.
   bool has_intact(const Object& object);
 
-  /// False, and nothing is stored, if the bytes are not that object.
+  /// Returns false, and stores nothing, if the bytes are not that object.
   bool put(const Object& object, const Source& source);
   /// Stores a file under whatever hash it has.
   Object add(const std::filesystem::path& file);
@@ -44,7 +44,7 @@ class ObjectFolder final : public Remote {
   void settle() override;
 
  private:
-  /// What a new folder must allow at least, and to which group. No bits for a root that is one user's.
+  /// A new folder must grant at least these bits to this group. A root that is one user's has no bits.
   struct Sharing {
     mode_t bits = 0;
     gid_t group = 0;

@@ -26,7 +26,7 @@ void require_keys(const Yaml& map, const std::vector<std::string>& known) {
   }
 }
 
-/// Empty if the key is absent or null.
+/// Returns "" if the key is absent or null.
 std::string text_at(const Yaml& map, const char* key) {
   const Yaml* value = map.find(key);
   if (value == nullptr || value->is_null()) return "";

@@ -1,4 +1,4 @@
-// A .dvc file: which data belongs beside it, by hash.
+// A pointer is a .dvc file. It says by hash which data belongs beside it.
 #pragma once
 
 #include <filesystem>
@@ -10,17 +10,17 @@
 
 namespace twinproof::store {
 
-/// One entry of `outs`.
+/// An output is one entry of a pointer's `outs`.
 struct Output {
-  /// As written; see Pointer::location.
+  /// The path is as the pointer has it. Pointer::location resolves it.
   std::string path;
-  /// Ends in ".dir" for a folder. Empty before the first commit.
+  /// The hash of a folder ends in ".dir". It is empty before the first commit.
   std::string md5;
   Hashing hashing = Hashing::kMd5;
   std::optional<uint64_t> size;
-  std::optional<uint64_t> file_count;  // of a folder
+  std::optional<uint64_t> file_count;  // Only a folder has one.
   bool is_executable = false;
-  /// Empty for the default one.
+  /// The output is pinned to this remote. It is empty for the default one.
   std::string remote;
   bool is_pushed = true;
   bool is_cached = true;
@@ -33,21 +33,21 @@ class Pointer {
  public:
   /// Throws, naming the file and the line, for bad YAML, a key that dvc does not know or a bad value.
   static Pointer read(const std::filesystem::path& file);
-  /// The same for a text that is not in `file` yet. By default it has no outputs.
+  /// Parses a text that is not in `file` yet. By default it has no outputs.
   explicit Pointer(std::filesystem::path file, std::string text = "outs: []\n");
 
   const std::filesystem::path& file() const { return file_; }
   const std::string& text() const { return text_; }
   const std::vector<Output>& outputs() const { return outputs_; }
 
-  /// Where an output's data belongs. Nothing here checks that this is inside the repository.
+  /// Returns where an output's data belongs. Nothing here checks that this is inside the repository.
   std::filesystem::path location(const Output& output) const;
-  /// The output at `data`: ours, or else a new one that was never committed.
+  /// Returns the output at `data`, or a new one that was never committed if there is none.
   Output output_at(const std::filesystem::path& data) const;
 
-  /// This pointer with just these outputs, matched to ours by `path`. Ours keep their order, and new ones
-  /// follow. Comments, the order of keys and all other keys stay; `is_pushed` and `is_cached` are not
-  /// written.
+  /// Returns this pointer with just these outputs, which are matched to the present ones by `path`. Those
+  /// keep their order, and new ones follow. Comments, the order of keys and all other keys stay; `is_pushed`
+  /// and `is_cached` are not written.
   Pointer with(const std::vector<Output>& outputs) const;
 
   /// Replaces the file all at once.
@@ -55,7 +55,7 @@ class Pointer {
 
  private:
   std::filesystem::path file_;
-  std::filesystem::path folder_;  // that paths are relative to
+  std::filesystem::path folder_;  // The outputs' paths are relative to it.
   std::string text_;
   std::vector<Output> outputs_;
 };
@@ -64,12 +64,12 @@ class Pointer {
 /// repository and fills no cache: a later commit or push does.
 void write_pointer(const std::filesystem::path& file, const std::vector<std::filesystem::path>& data);
 
-/// The pointer's outputs for `data`, still with their old hashes. A `remote` pins them all; without one, old
-/// outputs keep their pins and new ones follow the first.
+/// Returns the pointer's outputs for `data`, still with their old hashes. A `remote` pins them all; without
+/// one, old outputs keep their pins and new ones follow the first.
 std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<std::filesystem::path>& data,
                                 const std::string& remote);
 
-/// Whether `text` is 32 lower-case hexadecimal digits.
+/// Returns whether `text` is 32 lower-case hexadecimal digits.
 bool is_md5(std::string_view text);
 
 }  // namespace twinproof::store

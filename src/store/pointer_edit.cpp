@@ -10,7 +10,8 @@
 namespace twinproof::store {
 namespace {
 
-/// Key and value as YAML, in the order in which dvc appends them. An empty value means no such key.
+/// The fields are keys and values as YAML, in the order in which dvc appends them. An empty value means no
+/// such key.
 using Fields = std::vector<std::pair<std::string, std::string>>;
 
 Fields fields_of(const Output& output) {
@@ -25,7 +26,7 @@ Fields fields_of(const Output& output) {
           {"hash", !output.md5.empty() && output.hashing == Hashing::kMd5 ? "md5" : ""}};
 }
 
-/// Replacements in one text, by its original offsets.
+/// Collects replacements in one text, by its original offsets.
 class Splices {
  public:
   explicit Splices(const std::string& text)
@@ -36,9 +37,9 @@ class Splices {
   const std::string& text() const { return text_; }
   const std::string& newline() const { return newline_; }
   size_t line_start(size_t at) const { return at == 0 ? 0 : text_.rfind('\n', at - 1) + 1; }
-  /// The start of the line after the one on which a value ends.
+  /// Returns the start of the line after the one on which a value ends.
   size_t line_after(size_t end) const { return text_.find('\n', end - 1) + 1; }
-  /// The first line from `at` on that is neither blank nor a comment.
+  /// Returns the first line from `at` on that is neither blank nor a comment.
   size_t past_comments(size_t at) const {
     for (;;) {
       const size_t word = text_.find_first_not_of(" \t\r\n", at);
@@ -48,7 +49,7 @@ class Splices {
     }
   }
 
-  /// How many spaces lead from `at` to a comment; 0 if none follows.
+  /// Returns how many spaces lead from `at` to a comment, or 0 if none follows.
   size_t gap_to_comment(size_t at) const {
     const size_t next = text_.find_first_not_of(' ', at);
     return next != std::string::npos && text_[next] == '#' ? next - at : 0;
@@ -108,11 +109,11 @@ std::string without_list_indent(const std::string& original) {
   return splices.result();
 }
 
-/// A comment after it stays in its column, if there is room.
+/// A comment after the value stays in its column, if it can.
 void replace_value(Splices& splices, const Yaml& old, const std::string& value) {
   std::string text = (old.begin == old.end ? " " : "") + value;
   size_t end = old.end;
-  if (splices.text()[end - 1] == '\n') {  // as a scalar after | or > does
+  if (splices.text()[end - 1] == '\n') {  // A block scalar includes its line end.
     text += splices.newline();
   } else if (const size_t gap = splices.gap_to_comment(end); gap > 0) {
     end += gap;

@@ -7,13 +7,15 @@
 
 namespace twinproof::store {
 
-/// Absolute, with the links among its folders resolved: the form of every path in a Project.
+/// Returns the absolute path with the links among its folders resolved. Every path in a Project has this
+/// form.
 std::filesystem::path real_path(const std::filesystem::path& path);
 
-/// The nearest folder at or above `path` that has .dvc/. Throws if there is none.
+/// Returns the nearest folder at or above `path` that has .dvc/. Throws if there is none.
 std::filesystem::path root_of(const std::filesystem::path& path);
 
-/// A repository that dvc can work in: its settings, its cache, its remotes and its workspace. For any thread.
+/// A project is a repository that dvc can work in, with its settings, cache, remotes and workspace. Any
+/// thread may call it.
 class Project {
  public:
   explicit Project(std::filesystem::path root);
@@ -33,22 +35,23 @@ class Project {
   void with_remote(const std::string& name, const std::function<void(Remote&)>& work);
   void settle_remotes();
 
-  /// `real_path(path)`. Throws if that, or what it links to, is outside the workspace or is git's or dvc's.
+  /// Returns `real_path(path)`. Throws if that, or what it links to, is outside the workspace or is git's or
+  /// dvc's.
   std::filesystem::path confined(const std::filesystem::path& path) const;
 
-  /// The files of a folder as they are now.
+  /// Lists the files of a folder as they are now.
   Listing listing_of(const std::filesystem::path& folder, Hashing hashing);
-  /// What `md5` would be for a file or a folder; none if there is neither.
+  /// Returns what a pointer's `md5` would be for a file or a folder, or nothing if there is neither.
   std::optional<std::string> hash_of(const std::filesystem::path& path, Hashing hashing);
 
-  /// Makes sure that the cache has `object`, from `file` if need be. False if neither has it.
+  /// Makes sure that the cache has `object`, from `file` if need be. Returns false if neither has it.
   bool ensure_cached(const Object& object, const std::filesystem::path& file);
-  /// Whether the cache has these very bytes, on the disk. Both copies are read to find out.
+  /// Returns whether the cache has these very bytes, on the disk. Both copies are read to find out.
   bool is_saved(const std::filesystem::path& file);
 
  private:
   Remote& remote(const std::string& name);
-  /// Of an absolute, normal path; the top folder is "". Each folder is looked at once, under
+  /// Resolves an absolute, normal path, in which the top folder is "". Each folder is looked at once, under
   /// `folders_mutex_`.
   std::string real_folder(const std::string& folder) const;
 

@@ -93,7 +93,7 @@ class Puller {
       throw Error(fmt::format("{} changed in the cache just after it was fetched", entry.object.md5));
   }
 
-  /// False if the cache lacks the object, or has it damaged.
+  /// Returns false if the cache lacks the object, or has it damaged.
   bool copy_from_cache(const Entry& entry, const std::optional<host::FileVersion>& before) {
     ObjectFolder& cache = project_.cache();
     if (!cache.has_name(entry.object)) return false;
@@ -120,7 +120,7 @@ class Puller {
     });
     if (!is_intact)
       reporter_.finding(entry.path, lost(entry, is_there ? Holding::kDamaged : Holding::kAbsent));
-    fetched_ += is_intact && is_there ? 1 : 0;  // an empty file needs no remote
+    fetched_ += is_intact && is_there ? 1 : 0;  // An empty file needs no remote.
     return is_intact;
   }
 

@@ -88,7 +88,7 @@ class Pusher {
     });
   }
 
-  /// From the cache, or else from any file of the workspace that still is the object.
+  /// The bytes come from the cache, or else from any file of the workspace that still is the object.
   bool send(const Entry& entry, const std::vector<Entry>& copies) {
     std::vector<std::filesystem::path> sources;
     if (project_.cache().has_name(entry.object)) sources.push_back(project_.cache().path_of(entry.object));

@@ -11,7 +11,7 @@
 namespace twinproof::store {
 namespace {
 
-/// Any web server that shows a remote's folder.
+/// Reads from any web server that shows a remote's folder.
 class HttpRemote final : public Remote {
  public:
   HttpRemote(const Section& settings, host::FileHashes& hashes) : hashes_(hashes) {
@@ -23,7 +23,7 @@ class HttpRemote final : public Remote {
       request_.password = settings.text("password");
     } else if (auth == "custom") {
       request_.headers = {settings.text("custom_auth_header") + ": " + settings.text("password")};
-      request_.follows_redirects = false;  // the header would go to any host
+      request_.follows_redirects = false;  // The header would go to any host.
     } else if (!auth.empty()) {
       throw Error("'auth' must be basic or custom");
     }
@@ -78,7 +78,7 @@ std::unique_ptr<Remote> open_remote(const Section& settings, host::FileHashes& h
   if (url.starts_with("s3://")) return open_s3(settings, hashes);
   if (url.starts_with("http://") || url.starts_with("https://"))
     return std::make_unique<HttpRemote>(settings, hashes);
-  // Such as "ana:secret@host:/data", which the messages below would repeat.
+  // The messages below would repeat a password in a URL such as "ana:secret@host:/data".
   if (std::error_code absent; url.find(':') < url.find('@') && url.find('@') < url.find("://") &&
                               !std::filesystem::is_directory(settings.path("url"), absent))
     throw Error("its url is no folder, and does not start with s3://, http:// or https://");

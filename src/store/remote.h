@@ -1,4 +1,4 @@
-// Places that keep objects by their hash. The cache, a folder and an S3 prefix all have one layout.
+// A remote keeps objects by their hash. The cache, a folder and an S3 prefix all have one layout.
 #pragma once
 
 #include <filesystem>
@@ -12,24 +12,24 @@
 namespace twinproof::store {
 
 struct Object {
-  /// Ends in ".dir" for the listing of a folder.
+  /// The name of a folder's listing ends in ".dir".
   std::string md5;
   Hashing hashing = Hashing::kMd5;
 
-  /// Its path below a remote's root.
+  /// Returns its path below a remote's root.
   std::string key() const;
   /// Returns the hash of its bytes, which has no ".dir".
   std::string hash() const { return md5.substr(0, md5.find('.')); }
-  /// Whether it is the object whose bytes hash to `found`.
+  /// Returns whether it is the object whose bytes hash to `found`.
   bool has_hash(std::string_view found) const { return md5.starts_with(found); }
 };
 
-/// Told of each number of bytes that has moved.
+/// A transfer calls this with each number of bytes that has moved.
 using Moved = std::function<void(size_t)>;
 
 enum class Holding : uint8_t { kAbsent, kDamaged, kIntact };
 
-/// For any thread. A failure throws; only a clear answer counts as absence.
+/// Any thread may call a remote. A failure throws, and only a clear answer counts as absence.
 class Remote {
  public:
   static constexpr uint64_t kUnknownSize = UINT64_MAX;
@@ -40,9 +40,9 @@ class Remote {
   /// here that may be the object, and may save a download.
   virtual Holding holding(const Object& object, std::optional<uint64_t> size,
                           const std::filesystem::path& copy) = 0;
-  /// False if it is absent. The bytes are not checked.
+  /// Returns false if the object is absent. The bytes are not checked.
   virtual bool download(const Object& object, const Sink& sink) = 0;
-  /// Stores all of `file` or nothing. False, and nothing, if the file is not that object.
+  /// Stores all of `file` or nothing. Returns false, and stores nothing, if the file is not that object.
   virtual bool upload(const Object& object, const std::filesystem::path& file, const Moved& moved) = 0;
   /// Waits until all uploads would survive a loss of power.
   virtual void settle() {}

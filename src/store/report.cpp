@@ -28,7 +28,7 @@ bool Reporter::attempt(const fs::path& path, const std::function<void()>& work) 
   try {
     work();
     return true;
-  } catch (const std::runtime_error& failure) {  // ours, and std::filesystem's
+  } catch (const std::runtime_error& failure) {  // This covers Error and std::filesystem's.
     error(path, failure.what());
     return false;
   }

@@ -1,4 +1,4 @@
-// What a command did and found, and how far it has got.
+// A report says what a command did and found. A Reporter also says how far it has got.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ struct Remark {
   enum class Kind : uint8_t { kNote, kFinding, kError };
 
   Kind kind;
-  /// Empty if `text` names the place.
+  /// The path is empty if `text` names the place.
   std::filesystem::path path;
   std::string text;
 
@@ -22,17 +22,17 @@ struct Remark {
 };
 
 struct Report {
-  /// In the order of their paths.
+  /// The remarks are in the order of their paths.
   std::vector<Remark> remarks;
-  /// Such as "4 objects pushed".
+  /// The summary reads like "4 objects pushed".
   std::string summary;
-  /// Files that git should see, which were written or deleted.
+  /// These files were written or deleted, and git should see that.
   std::vector<std::filesystem::path> to_commit;
-  /// Data that git tracks, and should leave to its pointer.
+  /// Git tracks this data, and should leave it to its pointer.
   std::vector<std::filesystem::path> to_untrack;
 
   size_t count(Remark::Kind kind) const;
-  /// With no finding and no error.
+  /// Returns whether there is no finding and no error.
   bool is_clean() const;
 };
 
@@ -42,7 +42,7 @@ struct Progress {
   uint64_t bytes = 0;
 };
 
-/// Called often, by one thread at a time.
+/// It is called often, by one thread at a time.
 using OnProgress = std::function<void(const Progress&)>;
 
 /// Collects a Report from many threads.
@@ -62,8 +62,8 @@ class Reporter {
   void changed(const std::filesystem::path& file);
   void untrack(const std::filesystem::path& file);
 
-  /// What `work` throws becomes an error about `path`, so that work on other paths goes on. True if it threw
-  /// nothing.
+  /// What `work` throws becomes an error about `path`, so that work on other paths goes on. Returns whether
+  /// it threw nothing.
   bool attempt(const std::filesystem::path& path, const std::function<void()>& work);
 
   void advance(const Progress& by);

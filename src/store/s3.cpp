@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr uint64_t kSmallestPart = 16 << 20;
-constexpr uint64_t kMostParts = 10'000;  // S3's limit
+constexpr uint64_t kMostParts = 10'000;  // S3 sets this limit.
 constexpr int kPartsAtOnce = 4;
 
 struct Part {
@@ -31,7 +31,7 @@ struct Part {
   std::string md5;
 };
 
-/// None if the file is not the object.
+/// Returns nothing if the file is not the object.
 std::optional<std::vector<Part>> checked_parts(const Object& object, const fs::path& file) {
   const uint64_t size = fs::file_size(file);
   const uint64_t part_size = std::max(kSmallestPart, size / kMostParts + 1);
@@ -74,8 +74,8 @@ std::string content_md5_header(const std::string& md5) {
   return fmt::format("Content-MD5: {}", reinterpret_cast<const char*>(base64.data()));
 }
 
-/// Whether `tag` is the ETag that S3 gives the object when it goes up from `file` in our parts: the MD5 of
-/// the parts' MD5s, and their number.
+/// Returns whether `tag` is the ETag that S3 gives the object when it goes up from `file` in our parts. That
+/// is the MD5 of the parts' MD5s, and their number.
 bool is_tag_of_our_parts(const std::string& tag, const Object& object, const fs::path& file) {
   if (tag.find('-') == std::string::npos || !fs::is_regular_file(file)) return false;
   const std::optional<std::vector<Part>> parts = checked_parts(object, file);
@@ -89,7 +89,7 @@ class S3Remote final : public Remote {
  public:
   S3Remote(const Section& remote, host::FileHashes& hashes)
       : hashes_(hashes), settings_(S3Settings::of(remote)), region_(settings_.region) {
-    blank_.follows_redirects = false;  // a signature is for one host, and a token for no other
+    blank_.follows_redirects = false;  // A signature and a token are for one host only.
     blank_.certificate_file = variable("AWS_CA_BUNDLE");
     set_certificate_check(blank_, remote);
   }
@@ -180,13 +180,14 @@ class S3Remote final : public Remote {
     const std::string code = xml_text(response.body, "Code");
     if (head.status == 404 && code != "NoSuchBucket") {
       has_bucket_ = true;
-    } else if (code != "AccessDenied" || !signs(false)) {  // who may not list gets a 403 for what is absent
+    } else if (code != "AccessDenied" || !signs(false)) {
+      // A client that may not list gets a 403 for an absent object.
       require_success(response, true);
       require_success(head, true);
     }
   }
 
-  /// Of an error only the code is shown: the rest may repeat the key's id or the token.
+  /// Only an error's code is shown, since the rest may repeat the key's id or the token.
   void require_success(const host::HttpResponse& response, bool is_read) const {
     const std::string code = xml_text(response.body, "Code");
     if (response.succeeded() && code.empty()) return;
@@ -249,7 +250,7 @@ class S3Remote final : public Remote {
     }
   }
 
-  /// So that the parts are not kept, and paid for. False if the server cannot be told.
+  /// Ends an upload, so that its parts are not kept and paid for. Returns false if the server cannot be told.
   bool abandon(const Object& object, const std::string& id) {
     try {
       return send(request("DELETE"), object, "?" + id).succeeded();
@@ -264,7 +265,7 @@ class S3Remote final : public Remote {
   Web web_;
   std::atomic<bool> has_bucket_ = false;
   std::mutex mutex_;
-  std::string region_;  // as the server has corrected it
+  std::string region_;  // The server may have corrected it.
 };
 
 }  // namespace

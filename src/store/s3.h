@@ -4,7 +4,7 @@
 
 namespace twinproof::store {
 
-/// A remote whose url is s3://BUCKET/PREFIX, at Amazon or at any server that speaks its protocol.
+/// Opens a remote whose url is s3://BUCKET/PREFIX, at Amazon or at any server that speaks its protocol.
 std::unique_ptr<Remote> open_s3(const Section& settings, host::FileHashes& hashes);
 
 }  // namespace twinproof::store

@@ -70,9 +70,9 @@ class Selector {
 
   using Owner = std::pair<const Pointer*, const Output*>;
 
-  /// What a folder holds, which is listed once however many of its files are asked about.
+  /// A folder is listed once, however many of its files are asked about.
   struct Contents {
-    /// The outputs of its readable pointers, by their locations.
+    /// These are the outputs of its readable pointers, by their locations.
     std::map<std::string, Owner> outputs;
     std::set<std::string> data;
   };
@@ -94,7 +94,7 @@ class Selector {
     return place->second;
   }
 
-  /// The output that is or holds `path`, among the pointers beside and above it.
+  /// Returns the output that is or holds `path`, among the pointers beside and above it.
   Owner owner_of(const fs::path& path) {
     for (fs::path folder = path; folder != project_.root();) {
       folder = folder.parent_path();

@@ -7,13 +7,13 @@
 namespace twinproof::store {
 namespace {
 
-/// The objects of an item: a folder's files and its listing, or the one file.
+/// Returns an item's objects, which are a folder's files and its listing, or the one file.
 std::vector<Entry> objects_of(Project& project, const Item& item, bool asks_remote) {
   if (!item.output->is_folder()) return {item.entry};
   auto entries = entries_in(project, item.entry, {.asks_remote = asks_remote, .keeps = false})
                      .value_or(std::vector<Entry>());
   entries.push_back(item.entry);
-  entries.back().size.reset();  // that is the size of the files
+  entries.back().size.reset();  // A folder's size is that of its files.
   return entries;
 }
 

@@ -1,5 +1,9 @@
-// The commands on a repository's data. Each goes on past a pointer or a file that fails, and reports it; each
-// throws only when it cannot start.
+// These commands keep a repository's data as dvc 3 does, in the same pointers, cache and remotes. Each opens
+// a Project (project.h), turns its paths into the outputs of pointers (selection.h, pointer.h), and moves
+// their objects between the workspace, the cache (object_folder.h) and a Remote (remote.h). The commands of
+// tracking.h also change which files a pointer names. A command goes on past a pointer or a file that fails,
+// and puts it in its Report; it throws only when it cannot start. Nothing here knows the bundle format:
+// `bundle::for_bundles` supplies those rules.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +16,8 @@
 namespace twinproof::store {
 
 struct CommandOptions {
-  /// Pointers, data, or folders to search, all in one repository. None means the whole of the current one.
+  /// The paths are pointers, data, or folders to search, all in one repository. None means the whole of the
+  /// current one.
   std::vector<std::filesystem::path> paths;
   /// If it is set, it chooses among pointers, and data that is in none, by their paths from the root.
   std::function<bool(const std::filesystem::path&)> filter;
@@ -23,13 +28,13 @@ struct CommandOptions {
   std::function<std::string(const std::filesystem::path&)> data_prefix = [](const std::filesystem::path&) {
     return "";
   };
-  /// Stands in for the default remote. An output that is pinned to another one is skipped, with a note.
+  /// This remote stands in for the default one. An output that is pinned to another is skipped, with a note.
   std::string remote;
-  /// Pull discards unsaved changes; push sends also what the remote has.
+  /// With this, `pull` discards unsaved changes, and `push` also sends what the remote has.
   bool force = false;
   int jobs = 16;
   OnProgress on_progress;
-  /// Told who has the repository's lock, before the wait for it.
+  /// It is told who has the repository's lock, before the wait for it.
   std::function<void(const std::string&)> on_waiting;
 };
 
@@ -38,17 +43,18 @@ struct CommandOptions {
 Report init(const std::filesystem::path& folder, const std::string& name);
 
 /// Saves the data in the cache, has git ignore it, and rewrites the pointers. New data that has no pin is
-/// pinned to the request's remote.
+/// pinned to `options.remote`.
 Report commit(const CommandOptions& options);
 
 /// Finds where workspace, pointers, cache and git disagree, and the remotes too if they are asked.
 Report status(const CommandOptions& options, bool asks_remotes);
 
-/// Clean only if the remotes now have all that the pointers name, and the workspace has nothing newer.
+/// The report is clean only if the remotes now have all that the pointers name, and the workspace has nothing
+/// newer.
 Report push(const CommandOptions& options);
 
-/// Clean only if the workspace now has all that the pointers name. A file whose contents are nowhere else is
-/// not replaced.
+/// The report is clean only if the workspace now has all that the pointers name. A file whose contents are
+/// nowhere else is not replaced.
 Report pull(const CommandOptions& options);
 
 }  // namespace twinproof::store

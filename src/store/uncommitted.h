@@ -1,4 +1,4 @@
-// What the workspace has that the pointers lack: the findings that status and push share.
+// `status` and `push` share these findings about what the workspace has and the pointers lack.
 #pragma once
 
 #include "store/git.h"
@@ -16,7 +16,7 @@ enum class Workspace : uint8_t { kAsCommitted, kAbsent, kUncommitted };
 /// Reports an output that is kUncommitted.
 Workspace compare_workspace(Project& project, const Item& item, Reporter& reporter);
 
-/// Reports the selection's .bin files that neither a pointer nor git has, and returns those that git has.
+/// Reports the selection's data that neither a pointer nor git has, and returns the files that git has.
 std::vector<std::filesystem::path> report_unnamed(const Selection& selection, const GitFiles& tracked,
                                                   Reporter& reporter);
 

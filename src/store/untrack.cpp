@@ -86,7 +86,7 @@ class Untracker {
     return data;
   }
 
-  /// The files to delete, in order; none if one of them would be lost.
+  /// Returns the files to delete, in order, or nothing if one of them would be lost.
   std::optional<std::vector<fs::path>> plan(const Removal& removal, const GitFiles& modified) {
     std::set<fs::path> data;
     for (const fs::path& pointer : removal.pointers) data.merge(data_of(pointer));
@@ -130,7 +130,7 @@ class Untracker {
     return std::ranges::any_of(files, [&](const fs::path& file) { return edits_.has_failed_for(file); });
   }
 
-  /// With the folders that it leaves empty, as git does.
+  /// The folders that become empty go too, as they do with git.
   void erase(const fs::path& file) {
     fs::remove(file);
     if (tracked_.has(file)) reporter_.changed(file);

@@ -16,11 +16,11 @@ namespace twinproof::store {
 namespace {
 
 constexpr int kAttempts = 6;
-constexpr double kFirstPauseSeconds = 0.1;  // doubled each time: up to 3.1 s in all
+constexpr double kFirstPauseSeconds = 0.1;  // It doubles each time, up to 3.1 s in all.
 constexpr double kLongestPauseSeconds = 10;
 constexpr int kFailuresToGiveUp = 3;
 
-/// S3 also says so with a 400, and with a 200 whose body is an error.
+/// S3 also asks for a retry with a 400, and with a 200 whose body is an error.
 bool means_later(const host::HttpResponse& response) {
   if (response.status == 0) return !response.is_lasting;
   if (response.status == 408 || response.status == 429 || response.status >= 500)
@@ -31,7 +31,7 @@ bool means_later(const host::HttpResponse& response) {
 }
 
 void pause_after(int attempt, const host::HttpResponse& response) {
-  std::random_device random;  // so that many clients do not all return at once
+  std::random_device random;  // Many clients must not all return at once.
   const double ours =
       kFirstPauseSeconds * (1 << (attempt - 1)) * std::uniform_real_distribution(0.5, 1.0)(random);
   const double asked = host::parse_number<unsigned>(response.header("retry-after")).value_or(0);
@@ -41,7 +41,7 @@ void pause_after(int attempt, const host::HttpResponse& response) {
 }  // namespace
 
 host::HttpResponse Web::send_once(const host::HttpRequest& request) {
-  // Also around making a client: libcurl's first start is not for several threads.
+  // The lock also covers making a client, since libcurl's first start is not thread-safe.
   std::unique_lock lock(mutex_);
   if (failures_in_a_row_ >= kFailuresToGiveUp) throw Error(last_failure_);
   if (idle_.empty()) idle_.push_back(std::make_unique<host::HttpClient>());
@@ -93,7 +93,7 @@ host::HttpResponse Web::download(host::HttpRequest request, const Sink& sink) {
   const size_t header_count = request.headers.size();
   return persist(request, [&] {
     in_answer = 0;
-    // From the last byte that we have, since a range that starts at the end would be refused.
+    // The range starts at the last byte that we have, since one that starts at the end would be refused.
     const uint64_t from = delivered == 0 ? 0 : delivered - 1;
     request.headers.resize(header_count);
     if (from > 0) request.headers.push_back(fmt::format("Range: bytes={}-", from));
@@ -113,7 +113,7 @@ Holding judge_answer(const host::HttpResponse& head, const std::string& url, con
   if (size.value_or(length.size) == length.size && tag == fmt::format("\"{:.32}\"", object.md5))
     return Holding::kIntact;
   const std::string version = tag + head.header("last-modified");
-  const std::string name = "web:" + md5_of(url + "\n" + version);  // a URL may hold a password
+  const std::string name = "web:" + md5_of(url + "\n" + version);  // A URL may hold a password.
   if (hashes.known(name, length, object.hashing)) return Holding::kIntact;
   const Holding holding = examine();
   if (holding == Holding::kIntact && !version.empty())

@@ -1,4 +1,4 @@
-// HTTP for remotes: from many threads, and with patience.
+// Remotes send their HTTP requests through this, from many threads and with retries.
 #pragma once
 
 #include <mutex>
@@ -29,7 +29,7 @@ class Web {
   std::string last_failure_;
 };
 
-/// Remote::kUnknownSize if the server does not say.
+/// Returns Remote::kUnknownSize if the server does not say.
 uint64_t content_length(const host::HttpResponse& response);
 
 /// Judges an object by the server's answer to a HEAD. An ETag that is the object's MD5 settles it. Any other
@@ -42,12 +42,12 @@ Holding judge_answer(const host::HttpResponse& head, const std::string& url, con
 /// Downloads the object, and keeps only its hash.
 Holding read_back(Remote& remote, const Object& object);
 
-/// The text of <name>, just below the root of one of S3's small answers; empty if there is none.
+/// Returns the text of <name>, just below the root of one of S3's small answers, or "" if there is none.
 std::string xml_text(const std::string& body, const std::string& name);
 
 std::string without_end_slashes(std::string url);
 
-/// From `ssl_verify`, which is true, false or a file of certificates.
+/// Applies `ssl_verify`, which is true, false or a file of certificates.
 void set_certificate_check(host::HttpRequest& request, const Section& settings);
 
 }  // namespace twinproof::store

@@ -17,7 +17,7 @@ constexpr int kDeepestYaml = 100;
 class YamlReader {
  public:
   explicit YamlReader(std::string_view whole) : text_(host::without_bom(whole)) {
-    // libyaml counts characters.
+    // libyaml counts characters, and we count bytes.
     for (size_t at = whole.size() - text_.size(); at < whole.size(); ++at) {
       if ((whole[at] & 0xC0) != 0x80) offsets_.push_back(at);
     }
@@ -57,7 +57,7 @@ class YamlReader {
 
   size_t offset(const yaml_mark_t& mark) const { return offsets_[std::min(mark.index, offsets_.size() - 1)]; }
 
-  /// The node that the current event starts.
+  /// Reads the node that the current event starts.
   Yaml node(int depth) {
     Yaml made{.begin = offset(event_.start_mark),
               .end = offset(event_.end_mark),
