@@ -48,7 +48,7 @@ video::ScoreRequest::Progress show_progress(const video::ScoreResult& so_far, st
   return [line = std::make_shared<Line>(), most](int64_t done) {
     line->done = done;
     line->seconds = line->status.seconds();
-    if (line->status.is_due()) line->status.show(progress_line(done, most, line->seconds));
+    if (done == 1 || line->status.is_due()) line->status.show(progress_line(done, most, line->seconds));
   };
 }
 

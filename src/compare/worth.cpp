@@ -13,6 +13,10 @@ Worth worth_of(std::string_view name, bool is_lone_integer_or_text) {
                                        "elapsed",      "timestamp", "backend", "device",
                                        "backend_used", "dtype",     "shape",   "seed"};
   if (std::ranges::count(kBookkeeping, host::lower_case(name)) > 0) return Worth::kBookkeeping;
+  // Two programs that report the same error have not agreed on a result.
+  constexpr std::array kExcuses = {"error", "message", "status"};
+  if (is_lone_integer_or_text && std::ranges::count(kExcuses, host::lower_case(name)) > 0)
+    return Worth::kBookkeeping;
   return is_lone_integer_or_text ? Worth::kLabel : Worth::kResult;
 }
 

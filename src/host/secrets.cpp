@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "host/pattern.h"
 #include "host/process.h"
 #include "host/text.h"
 
@@ -58,6 +59,11 @@ size_t find_secret(std::string_view text, const std::string& secret, size_t from
 }  // namespace
 
 void Secrets::add(std::string_view name, std::string_view value) {
+  // A URL's password and an HTTP header's token are secrets under any name.
+  if (value.find('@') != std::string_view::npos || value.find("Bearer ") != std::string_view::npos) {
+    static const Pattern kWithin(R"((?:://[^/:@\s]*:(?=[^/@\s]+@)|Bearer )([^@\s]+))");
+    if (const auto found = kWithin.search(value)) names_.emplace(found->at(1), "PASSWORD");
+  }
   const std::string variable = as_variable(name);
   const bool is_secret = has_noun(variable, {"PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "CREDENTIAL"}) ||
                          (has_noun(variable, {"TOKEN", "KEY"}) && !is_count_or_switch(value));
@@ -73,6 +79,7 @@ void Secrets::add(std::string_view name, std::string_view value) {
 
 void Secrets::add_from(const std::vector<std::string>& words) {
   for (size_t i = 0; i < words.size(); ++i) {
+    add("", words[i]);
     const size_t equals = words[i].find('=');
     const std::string name = words[i].substr(0, equals);
     const bool is_name =

@@ -23,8 +23,10 @@ constexpr int kJournalVersion = 1;
 constexpr char kRecordStart = '\x1e';
 constexpr std::chrono::nanoseconds kHeartbeat = std::chrono::milliseconds(500);
 
-/// Hashes the environment, without what differs from one terminal, login or batch job to the next.
-std::string hash_of_environment() {
+/// Hashes the environment, without what differs from one terminal, login or batch job to the next. The whole
+/// is under "=". Each variable has only a few bits, which are enough to name it and too few to give a secret
+/// away.
+std::map<std::string, std::string> hashes_of_environment() {
   constexpr std::array kPassing = {"_",
                                    "SHLVL",
                                    "PWD",
@@ -68,7 +70,11 @@ std::string hash_of_environment() {
                              [&](const char* pattern) { return host::matches_glob(pattern, name); }))
       variables.emplace(text);
   }
-  return host::hash_text(host::shell_words({variables.begin(), variables.end()}));
+  std::map<std::string, std::string> hashes = {
+      {"=", host::hash_text(host::shell_words({variables.begin(), variables.end()}))}};
+  for (const std::string& text : variables)
+    hashes[text.substr(0, text.find('='))] = host::hash_text(text).substr(0, 2);
+  return hashes;
 }
 
 std::string hash_of_others(const Workspace::Files& files, const std::set<std::string>& made) {
@@ -84,7 +90,7 @@ std::string hash_of_others(const Workspace::Files& files, const std::set<std::st
 Journal::Journal(const fs::path& out, const Workspace& workspace, std::string commit)
     : path_(out / ".twinproof-journal"),
       workspace_(workspace),
-      state_{std::move(commit), hash_of_environment(), {{workspace.began(), 0}}} {
+      state_{std::move(commit), hashes_of_environment(), {{workspace.began(), 0}}} {
   read();
   if (!stored_) return;
   // What earlier runs made, and nobody has touched since, is this run's to write again.
@@ -131,7 +137,12 @@ std::optional<std::string> Journal::resume(const std::vector<host::Command>& com
   if (!stored_) return "the folder has no record of what its results depend on";
   if (!stored_->outdated.empty()) return stored_->outdated;
   if (stored_->commit != state_.commit) return "the results are from another commit";
-  if (stored_->environment != state_.environment) return "an environment variable has changed";
+  std::vector<std::pair<std::string, std::string>> changed;
+  std::ranges::set_symmetric_difference(stored_->environment, state_.environment,
+                                        std::back_inserter(changed));
+  std::erase_if(changed, [](const auto& variable) { return variable.first == "="; });
+  if (stored_->environment != state_.environment)
+    return "an environment variable has changed" + (changed.empty() ? "" : ": " + changed.front().first);
   if (!workspace_.is_whole())
     return fmt::format("the checkout and the builds have over {} files", Workspace::kMostFiles);
   if (auto difference = why_workspace_differs()) return difference;

@@ -37,7 +37,7 @@ class Journal {
  private:
   struct State {
     std::string commit;
-    std::string environment;
+    std::map<std::string, std::string> environment;
     /// When each run began and ended. The end of one that was killed is 0.
     std::vector<std::pair<host::FileTime, host::FileTime>> runs;
     /// The files that these runs made, and a hash of the states of all others.

@@ -294,12 +294,12 @@ TEST_F(Score, OnlyATerminalSeesProgress) {
                       "model": "svm_type nu_svr\nkernel_type rbf\ngamma 1\ntotal_sv 0\nrho -5.0000001\nSV"}})");
   const std::string line = "twinproof score -r r.y4m -d d.y4m -m path=m.json ";
   const auto on_terminal = [&](const char* flags) {
-    return execute({"script", "-qec", line + flags, "/dev/null"}).out;
+    return execute({"env", "TERM=xterm", "script", "-qec", line + flags, "/dev/null"}).out;
   };
   const std::string shown = on_terminal("-o log.xml");
   EXPECT_THAT(shown, testing::StartsWith("VMAF version "));
-  EXPECT_THAT(shown, HasSubstr("\n51x35, 420, 8 bits, 6 frames, on cpu\r\n\r1 frame  "));
-  EXPECT_THAT(shown, HasSubstr("\r6 frames "));
+  EXPECT_THAT(shown, HasSubstr("\n51x35, 420, 8 bits, 6 frames, on cpu\r\n\r\033[K\033[?7l1 frame  "));
+  EXPECT_THAT(shown, HasSubstr("\033[?7h6 frames "));
   EXPECT_THAT(shown, testing::EndsWith(" FPS\r\nm.json: 5.000000\r\n"));
   EXPECT_EQ(on_terminal("-q"), "m.json: 5.000000\r\n");
   EXPECT_EQ(on_terminal("-q -o log.xml"), "");

@@ -158,7 +158,7 @@ TEST_F(ResumeProject, NoticesACommitAVariableAndAnEditDuringTheRun) {
   EXPECT_THAT(resume(), exits(0, {"kept from"}));
   environment["TRITON_INTERPRET"] = "1";
   write("edit", "");
-  EXPECT_THAT(resume(), exits(0, {"an environment variable has changed"}));
+  EXPECT_THAT(resume(), exits(0, {"an environment variable has changed: TRITON_INTERPRET"}));
   EXPECT_THAT(resume(), exits(0, {"kernel.inc changed while the earlier run was going"}));
   EXPECT_FALSE(results().entries.at(0).reused);
 }

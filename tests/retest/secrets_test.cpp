@@ -23,6 +23,13 @@ TEST(SecretNames, TellSecretsFromSizesAndLookAlikes) {
   EXPECT_FALSE(is_masked("tokenizer", "gpt2"));
 }
 
+TEST(SecretNames, DoNotMatterForAPasswordInAUrlOrABearerToken) {
+  host::Secrets secrets;
+  secrets.add_from(
+      {"curl", "https://me:hunter2@example.org:8080/a@b", "-H", "Authorization: Bearer abcdefgh123"});
+  EXPECT_EQ(secrets.mask("me hunter2 8080 abcdefgh123"), "me *** 8080 ***");
+}
+
 TEST(MaskedStream, FindsASecretWhereverItIsCut) {
   host::Secrets secrets;
   secrets.add("token", "abcdefabc");
