@@ -22,7 +22,7 @@ void append_bounded(std::string& log, std::string_view text) {
   if (log.size() > 2 * kLongestLog) log.erase(0, log.size() - kLongestLog);
 }
 
-/// ": " and its last line, which is where programs say why they stopped.
+/// Returns ": " and the last line, which is where programs say why they stopped.
 std::string last_words(std::string_view printed) {
   printed = host::trim(printed);
   return printed.empty() ? ""

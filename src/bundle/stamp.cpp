@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "host/encoding.h"
 #include "host/files.h"
 #include "host/json.h"
 #include "host/staged_file.h"
@@ -45,7 +46,7 @@ std::string json_file_text(const std::string& earlier, const OrderedJson& root) 
 void write_metadata(const std::vector<Case>& cases) {
   const Test& first = cases.front().test;
   const fs::path file = first.is_in_sweep() ? first.file : cases.front().metadata_file();
-  const std::string text = fs::exists(file) ? host::read_file(file) : "{}";
+  const std::string text = fs::exists(file) ? host::decode_text(host::read_file(file)) : "{}";
   const OrderedJson before = OrderedJson::parse(text);
   OrderedJson root = before;
   for (const Case& generated : cases) {
@@ -62,7 +63,7 @@ void write_metadata(const std::vector<Case>& cases) {
 }
 
 std::string sweep_naming_pointer(const Case& loaded) {
-  const std::string text = host::read_file(loaded.test.file);
+  const std::string text = host::decode_text(host::read_file(loaded.test.file));
   OrderedJson root = OrderedJson::parse(text);
   root.at("cases").at(loaded.test.index)["golden"]["path"] =
       loaded.pointer.lexically_relative(loaded.test.file.parent_path()).string();

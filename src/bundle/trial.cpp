@@ -112,10 +112,8 @@ void TestRun::carry_out() {
 
   const DeviceAccess& access = verification_.access;
   const bool needs_gpu = needs_reference && references().front() != &verification_.cpu_reference;
-  const auto tell = [&](const std::string& message) {
-    context_.observer.waiting(result_.row, result_.backend, message);
-  };
-  turn_.emplace(context_.turns.work(needs_gpu ? access.lock : access.engine_lock(), {case_.test.name, tell}));
+  turn_.emplace(
+      context_.take_turn(needs_gpu ? access.lock : access.engine_lock(), result_.row, result_.backend));
   if (verification_.command)
     command_ = std::make_unique<CommandEngine>(*verification_.command, case_, context_,
                                                turn_->device ? &*turn_->device : nullptr);

@@ -98,7 +98,7 @@ std::string VerifySuite::fingerprint() const {
 
 /// This program counts for a command too, since it holds the references.
 std::vector<run::Input> VerifySuite::engine_files(run::Provenance& provenance) const {
-  std::vector<run::Input> files = provenance.inputs_of({{host::program_path()}, {}, "/"}, {}, {});
+  std::vector<run::Input> files = provenance.own_code();
   if (!arguments_.command.empty())
     std::ranges::move(provenance.inputs_of(commands_of(0).front(), {}, {}), std::back_inserter(files));
   return files;
@@ -139,11 +139,8 @@ std::map<std::string, report::BackendRecord> VerifySuite::open(const run::Contex
   Verification& verification = verification_.value();
   const DeviceAccess& access = verification.access;
   const bool needs_gpu = verification.oracle == Oracle::kGpu;
-  const auto tell = [&](const std::string& message) {
-    context.observer.waiting("the first test", arguments_.subject, message);
-  };
   const host::Turn turn =
-      context.turns.work(needs_gpu ? access.lock : access.engine_lock(), {"opening an engine", tell});
+      context.take_turn(needs_gpu ? access.lock : access.engine_lock(), "the first test", arguments_.subject);
   for (const run::Input& input : engine_files(context.provenance)) {
     if (input.is_code) context.code.saw(input, arguments_.subject, "");
   }

@@ -61,7 +61,6 @@ class VerifySuite final : public run::Suite {
   /// Throws if an engine that all tests need does not open.
   std::map<std::string, report::BackendRecord> open(const run::Context& context,
                                                     const std::vector<size_t>& places) override;
-  std::optional<std::string> queue_of(size_t /*place*/) const override { return ""; }
   report::EntryResult run(size_t place) override;
   void conclude(report::RunResult& result) const override;
 

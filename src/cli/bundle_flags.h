@@ -29,7 +29,7 @@ struct EngineDeviceFlags {
   /// `engine` is one of ours, or empty for a command, which may be using the first GPU.
   devices::Choice choose(const std::string& engine, bool wants_gpu_reference) const;
   bundle::DeviceAccess access(const devices::Choice& choice, const std::string& engine) const {
-    return {locks(), choice.lock, choice.device, devices::uses_a_device(engine)};
+    return {devices.locks(), choice.lock, choice.device, devices::uses_a_device(engine)};
   }
 };
 

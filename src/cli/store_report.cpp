@@ -1,11 +1,9 @@
 #include "cli/store_report.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <chrono>
 
 #include "cli/commands.h"
+#include "cli/status_line.h"
 #include "host/process.h"
 #include "host/text.h"
 
@@ -16,33 +14,12 @@ using Kind = store::Remark::Kind;
 
 constexpr size_t kMostFilesNamed = 24;
 
-/// Shows one line on standard error, from the first tenth of a second on, and wipes it when destroyed.
-class TransferBar {
- public:
-  TransferBar() = default;
-  TransferBar(const TransferBar&) = delete;
-  TransferBar& operator=(const TransferBar&) = delete;
-  ~TransferBar() {
-    if (shown_at_ > 0) std::fputs("\r\033[K", stderr);
-  }
-
-  void update(const store::Progress& progress) {
-    const double seconds = host::Seconds(std::chrono::steady_clock::now() - started_).count();
-    if (seconds < shown_at_ + 0.1) return;
-    shown_at_ = seconds;
-    std::fputs(("\r" + transfer_line(progress, seconds) + "\033[K").c_str(), stderr);
-  }
-
- private:
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-  double shown_at_ = 0;
-};
-
 store::Report run_with_bar(store::CommandOptions options,
                            const std::function<store::Report(const store::CommandOptions&)>& command) {
-  TransferBar bar;
-  if (::isatty(STDERR_FILENO) != 0 && host::environment("TERM") != "dumb")
-    options.on_progress = [&](const store::Progress& progress) { bar.update(progress); };
+  StatusLine status;
+  options.on_progress = [&](const store::Progress& progress) {
+    if (status.is_due()) status.show(transfer_line(progress, status.seconds()));
+  };
   options.on_waiting = [](const std::string& holder) {
     fmt::print(stderr, "waiting for the repository's lock, held by {}\n", holder);
   };

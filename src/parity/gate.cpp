@@ -1,13 +1,12 @@
 #include "parity/gate.h"
 
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <algorithm>
 
 #include "compare/judge.h"
 #include "dnn/engines.h"
+#include "host/parallel.h"
 #include "twinproof/error.h"
 
 namespace twinproof::parity {
@@ -91,13 +90,6 @@ void record_failure(const video::MetricInfo& info, const Case& first, const Targ
   if (!shrunk.options.empty()) cell.replay += fmt::format(" --options {}", fmt::join(shrunk.options, ":"));
 }
 
-template <class Body>
-void in_parallel(size_t count, Body body) {
-  tbb::parallel_for(
-      size_t{0}, count, [&](size_t i) { tbb::this_task_arena::isolate([&] { body(i); }); },
-      tbb::simple_partitioner());
-}
-
 /// Runs a batch of cases on a backend. Returns the one that is the cell's first failure, if it is among them.
 template <class ProblemOf>
 std::optional<size_t> try_batch(const Target& backend, size_t count, Cell& cell, ProblemOf problem_of) {
@@ -107,7 +99,7 @@ std::optional<size_t> try_batch(const Target& backend, size_t count, Cell& cell,
   if (backend.needs_the_workers()) {
     for (size_t i = 0; i < count; ++i) attempt(i);
   } else {
-    in_parallel(count, attempt);
+    host::in_parallel(count, attempt);
   }
   std::optional<size_t> first_failure;
   for (size_t i = 0; i < count; ++i) {
@@ -134,7 +126,7 @@ std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Targ
     const size_t count = std::min(kBatch, cases.size() - first);
     std::vector<std::unique_ptr<PreparedCase>> batch(count);
     std::vector<Sums> expected(count);
-    in_parallel(count, [&](size_t i) {
+    host::in_parallel(count, [&](size_t i) {
       batch[i] = std::make_unique<PreparedCase>(info, cases[first + i]);
       expected[i] = reference_sums(*batch[i]);
     });
@@ -166,7 +158,7 @@ std::vector<Cell> run_gate(std::string_view operation, const std::vector<Target>
     const size_t count = std::min(kBatch, end - first);
     std::vector<std::optional<GraphCase>> cases(count);
     std::vector<TensorFiles> expected(count);
-    in_parallel(count, [&](size_t i) {
+    host::in_parallel(count, [&](size_t i) {
       expected[i] = cases[i]
                         .emplace(operation, settings.seed, static_cast<int>(first + i))
                         .run(*dnn::reference_engine(), kPoison);

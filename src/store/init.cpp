@@ -20,10 +20,10 @@ Report init(const fs::path& folder, const std::string& name) {
     root = repository;
   if (!root) throw Error("this is not inside a git repository; run `git init` first");
   const fs::path place = real_path(folder);
-  host::make_folders(place);
   // A relative path stays one, so that it can hold for a clone beside this one.
   add_remote(*root, host::lower_case(name),
              folder.is_absolute() ? place : place.lexically_relative(*root / ".dvc"));
+  host::make_folders(place);  // It comes last, so that a refusal makes no folder.
   return {.summary = fmt::format("the remote '{}' is {}; the default is '{}'", host::lower_case(name),
                                  place.string(), Config(*root).default_remote()),
           .to_commit = {*root / ".dvc/.gitignore", *root / ".dvc/config"}};

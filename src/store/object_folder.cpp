@@ -44,8 +44,9 @@ void ObjectFolder::require_mounted() {
   struct stat status = {};
   if (::stat(root_.c_str(), &status) != 0) {
     if (const int code = errno; code != ENOENT) throw Error("could not look at " + root_.string(), code);
-    throw Error(fmt::format("its folder {} is not there; is it mounted? For a new remote, make the folder",
-                            root_.string()));
+    throw Error(fmt::format(
+        "its folder {} is not there; is it mounted? For a new remote, make it with a folder 'files' in it",
+        root_.string()));
   }
   // A mount point that has lost its disk is empty, and has another device and inode than the disk's folder.
   const host::FileVersion identity{.inode = status.st_ino, .size = status.st_dev};
