@@ -13,11 +13,11 @@
 #include <cmath>
 #include <functional>
 
-#include "host/text.h"
+#include "base/text.h"
 #include "twinproof/scorer.h"
-#include "video/metrics/table.h"
-#include "video/pair_layout.h"
-#include "video/session.h"
+#include "kernels/video/metrics/table.h"
+#include "kernels/video/engine/pair_layout.h"
+#include "kernels/video/engine/session.h"
 
 namespace twinproof::video {
 namespace {

@@ -23,7 +23,7 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
-# A module checks the effect of the first four when it loads (gpu/arithmetic_check.cpp).
+# A module checks the effect of the first four when it loads (kernels/gpu/dialect/arithmetic_check.cpp).
 set(TWINPROOF_NVCC_FLAGS --fmad=false -prec-div=true -prec-sqrt=true -ftz=false --expt-relaxed-constexpr -lineinfo
     -Xcompiler=-ffp-contract=off)
 if(TWINPROOF_WERROR)

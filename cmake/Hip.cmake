@@ -47,7 +47,7 @@ endif()
 
 twinproof_compile(kernels hip/kernels UNITS 2 COMMAND ${hipcc} -O3 -DTWINPROOF_HIP -D${platform}
                   SOURCES ${TWINPROOF_KERNEL_SOURCES})
-twinproof_add_module(hip ${TWINPROOF_MODULE_FOLDER} ${PROJECT_SOURCE_DIR}/src/gpu/cuda_hip/device.cpp ${kernels})
+twinproof_add_module(hip ${TWINPROOF_MODULE_FOLDER} ${PROJECT_SOURCE_DIR}/src/kernels/gpu/cuda_hip/device.cpp ${kernels})
 target_compile_definitions(twinproof-hip PRIVATE TWINPROOF_HIP ${platform})
 target_include_directories(twinproof-hip SYSTEM PRIVATE ${TWINPROOF_HIP_HEADERS})
 target_link_libraries(twinproof-hip PRIVATE ${runtime})

@@ -60,7 +60,7 @@ endfunction()
 
 # A GPU module: one backend, every kernel and the entry points, as `folder`/twinproof-`backend`.so.
 function(twinproof_add_module backend folder)
-  add_library(twinproof-${backend} MODULE ${PROJECT_SOURCE_DIR}/src/modules/entry.cpp ${ARGN})
+  add_library(twinproof-${backend} MODULE ${PROJECT_SOURCE_DIR}/src/kernels/modules/entry.cpp ${ARGN})
   set_target_properties(twinproof-${backend} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${folder})
   target_link_libraries(twinproof-${backend} PRIVATE twinproof_options)
 endfunction()

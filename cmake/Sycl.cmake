@@ -29,11 +29,11 @@ endfunction()
 
 set(source ${PROJECT_SOURCE_DIR}/src)
 twinproof_compile(objects sycl/module UNITS 2 COMMAND ${icpx}
-                  SOURCES ${TWINPROOF_KERNEL_SOURCES} ${source}/gpu/sycl/device.cpp ${source}/modules/entry.cpp)
+                  SOURCES ${TWINPROOF_KERNEL_SOURCES} ${source}/kernels/gpu/sycl/device.cpp ${source}/kernels/modules/entry.cpp)
 twinproof_link_sycl(twinproof-sycl ${TWINPROOF_MODULE_FOLDER}/twinproof-sycl.so -shared ${objects})
 twinproof_ship_module(twinproof-sycl)
 
 # For tests/backends.toml; built only when it is asked for.
 twinproof_compile(check sycl/check UNITS 1 COMMAND ${icpx} -I${PROJECT_SOURCE_DIR}/tests
-                  SOURCES ${PROJECT_SOURCE_DIR}/tests/gpu/soft_double_on_device.cpp ${source}/gpu/sycl/device.cpp)
+                  SOURCES ${PROJECT_SOURCE_DIR}/tests/gpu/soft_double_on_device.cpp ${source}/kernels/gpu/sycl/device.cpp)
 twinproof_link_sycl(twinproof-soft-double ${PROJECT_BINARY_DIR}/bin/twinproof-soft-double ${check})

@@ -4,7 +4,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # Every kernel, compiled for the host, in one module for each subgroup width.
-set(emulated ${PROJECT_SOURCE_DIR}/src/gpu/emulated)
+set(emulated ${PROJECT_SOURCE_DIR}/src/kernels/gpu/emulated)
 add_library(twinproof_emulator OBJECT ${emulated}/device.cpp ${emulated}/group.cpp)
 target_link_libraries(twinproof_emulator PUBLIC twinproof_options Boost::context)
 add_library(twinproof_emulated_kernels OBJECT ${TWINPROOF_KERNEL_SOURCES})

@@ -1,72 +1,88 @@
 #!/usr/bin/env python3
-"""Check that each room of src/ includes only the rooms that docs/architecture.md allows it."""
+"""Check that src/ has the layers of docs/architecture.md, and no cycle among its folders at any depth."""
 
+import graphlib
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-EVERYONE_MAY_USE = {"numeric", "host", "twinproof"}
+FOUNDATION = {"numeric", "base", "devices"}
+KIT = {"kit/compare", "kit/report", "kit/run", "kit/ledger", "kit/bundle", "kit/dvc"}
+KERNELS = {"kernels/gpu", "kernels/video", "kernels/dnn", "kernels/parity"}
+# What each component may include, beside itself and the public headers.
 ARROWS: dict[str, set[str]] = {
     "numeric": set(),
-    "host": set(),
-    "devices": set(),
-    "compare": set(),
-    "report": {"compare"},
-    "run": {"report", "cluster", "devices"},
-    "retest": {"devices", "compare", "report", "run"},
-    "cluster": {"report"},
-    "store": set(),
-    "graph": set(),
-    "bundle": {"compare", "report", "run", "store", "graph"},
-    "gpu": set(),
-    "dnn": {"gpu", "graph"},
-    "api": {"gpu", "compare", "report", "video"},
-    "video": {"gpu"},
-    "modules": {"gpu", "video", "dnn"},
-    "parity": {"compare", "report", "run", "devices", "gpu", "video", "dnn", "graph"},
-    "cli": {
-        "devices",
-        "compare",
-        "report",
-        "retest",
-        "run",
-        "cluster",
-        "bundle",
-        "store",
-        "gpu",
-        "video",
-        "dnn",
-        "parity",
-    },
+    "base": {"numeric"},
+    "devices": {"numeric", "base"},
+    "graph": FOUNDATION,
+    "kit/compare": FOUNDATION,
+    "kit/report": FOUNDATION | {"kit/compare"},
+    "kit/run": FOUNDATION | {"kit/report"},
+    "kit/ledger": FOUNDATION | {"kit/compare", "kit/report", "kit/run"},
+    "kit/dvc": FOUNDATION,
+    "kit/bundle": FOUNDATION | {"graph", "kit/compare", "kit/report", "kit/run", "kit/dvc"},
+    "kernels/gpu": FOUNDATION,
+    "kernels/video": FOUNDATION | {"kernels/gpu"},
+    "kernels/dnn": FOUNDATION | {"graph", "kernels/gpu"},
+    "kernels/parity": FOUNDATION | KERNELS | {"graph", "kit/compare", "kit/report", "kit/run"},
+    "kernels/modules": FOUNDATION | KERNELS,
+    "api": FOUNDATION | KIT | KERNELS | {"graph"},
+    "cli": FOUNDATION | KIT | KERNELS | {"graph"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
-VENDOR = re.compile(r"cuda|nvidia|nvcc|__device__|rocm|sycl|oneapi|(?<![a-z])(hip|amd|intel(?!l))", re.IGNORECASE)
+VENDOR = re.compile(r"cuda|nvidia|nvcc|__device__|rocm|sycl|oneapi|(?<![a-z])(hip(?!dnn)|amd|intel(?!l))", re.IGNORECASE)
+PORTABLE = ("kernels/video/metrics/", "kernels/dnn/ops/", "kernels/dnn/steps/")
+
+# For each folder, which of its parts include which. Its own files are the part ".".
+Graphs = dict[str, dict[str, set[str]]]
 
 
-def faults_in_line(room: str, in_metric: bool, line: str) -> Iterator[str]:
-    if in_metric and VENDOR.search(line):
-        yield "a metric or an operation may not name a vendor; add a primitive to gpu/"
-    match = INCLUDE.match(line)
-    if not match:
+def component_of(path: str) -> str:
+    parts = path.split("/")
+    return "/".join(parts[: 2 if parts[0] in {"kit", "kernels"} else 1])
+
+
+def add_edge(graphs: Graphs, source: str, target: str) -> None:
+    ours, theirs = source.split("/")[:-1], target.split("/")[:-1]
+    if ours == theirs:
         return
-    target = match[2].split("/")[0]
-    allowed = ARROWS[room] | {room} | ({"twinproof"} if room == "numeric" else EVERYONE_MAY_USE)
-    if (match[1] == '"' or target in ARROWS) and (target not in allowed or ".." in match[2]):
-        yield f"{room} may not include {match[2]}"
+    depth = next((i for i, (a, b) in enumerate(zip(ours, theirs)) if a != b), min(len(ours), len(theirs)))
+    graphs["/".join(ours[:depth])][[*ours, "."][depth]].add([*theirs, "."][depth])
+
+
+def faults_in_line(path: str, line: str, graphs: Graphs) -> Iterator[str]:
+    if path.startswith(PORTABLE) and VENDOR.search(line):
+        yield "a metric or an operation may not name a vendor; add a primitive to kernels/gpu/"
+    match = INCLUDE.match(line)
+    if not match or match[2].startswith("twinproof/"):
+        return
+    own, target = component_of(path), component_of(match[2])
+    if match[1] == "<" and target not in ARROWS:
+        return
+    if ".." in match[2] or target not in ARROWS[own] | {own}:
+        yield f"{own} may not include {match[2]}"
+    else:
+        add_edge(graphs, path, match[2])
 
 
 def faults(source: Path) -> Iterator[str]:
+    graphs: Graphs = defaultdict(lambda: defaultdict(set))
     for file in sorted(source.rglob("*")):
+        path = file.relative_to(source).as_posix()
         if file.suffix not in {".h", ".cpp", ".inc"}:
             continue
-        parts = file.relative_to(source).parts
-        if parts[0] not in ARROWS:
-            yield f"{file}: the room {parts[0]} has no arrows in {Path(__file__).name}"
+        if component_of(path) not in ARROWS:
+            yield f"{file}: {component_of(path)} has no arrows in {Path(__file__).name}"
             continue
         for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
-            for fault in faults_in_line(parts[0], "metrics" in parts or "ops" in parts, line):
-                yield f"{file}:{number}: {fault}"
+            yield from (f"{file}:{number}: {fault}" for fault in faults_in_line(path, line, graphs))
+    for folder, graph in graphs.items():
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+        except graphlib.CycleError as cycle:
+            yield f"{source / folder}: these parts include each other: {' <- '.join(cycle.args[1])}"
 
 
 def main() -> int:

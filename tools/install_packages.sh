@@ -9,7 +9,7 @@ packages_of() {
     build)
       echo g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libhwy-dev libtbb-dev \
         libboost-dev libcurl4-openssl-dev libpcre2-dev libssl-dev libyaml-dev libbz2-dev liblzma-dev zlib1g-dev \
-        libpugixml-dev libtomlplusplus-dev libxxhash-dev libzip-dev nlohmann-json3-dev
+        libpugixml-dev libtomlplusplus-dev libutfcpp-dev libxxhash-dev libzip-dev nlohmann-json3-dev
       echo libavcodec-dev libavformat-dev libswscale-dev
       ;;
     test) echo curl git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema time ;;

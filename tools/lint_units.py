@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write build/lint/compile_commands.json: all our C++, in as few units as clang-tidy can take.
 
-Much of clang-tidy's time goes on parsing the libraries' headers, once for each unit, so the rooms are read as one.
+Much of clang-tidy's time goes on parsing the libraries' headers, once for each unit, so the components are read as one.
 clang cannot read what nvcc is given; the kernels are linted as the tests compile them, for the host.
 """
 
@@ -12,8 +12,8 @@ from pathlib import Path
 
 LINT = Path("build/lint").resolve()
 # Each has a main function or a module's entry points, or includes itself for each instruction set.
-ALONE = re.compile(r"/(simd[^/]*|compare/block)\.cpp$|/twinproof(-[^/]*)?\.dir/")
-KERNEL_ROOMS = re.compile(r"/twinproof_(video|metrics|dnn|parity|gpu|numeric|api)\.dir/")
+ALONE = re.compile(r"/(simd[^/]*|block)\.cpp$|/twinproof(-[^/]*)?\.dir/")
+KERNEL_COMPONENTS = re.compile(r"/twinproof_(video|metrics|dnn|parity|gpu|numeric|api)\.dir/")
 TEST_UNITS = re.compile(r"/twinproof-tests\.dir/")
 
 Entry = dict[str, str]
@@ -37,7 +37,7 @@ def group_of(file: str) -> str | None:
         return "tests"
     if ALONE.search(file) or "/build/src/" not in file:
         return None
-    return "kernels" if KERNEL_ROOMS.search(file) else "kit"
+    return "kernels" if KERNEL_COMPONENTS.search(file) else "kit"
 
 
 def main() -> None:

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "gpu/identity.h"
-#include "gpu/module.h"
-#include "host/devices.h"
-#include "host/gpu_backends.h"
-#include "host/text.h"
+#include "kernels/gpu/identity.h"
+#include "kernels/gpu/module.h"
+#include "devices/discovery.h"
+#include "devices/gpu_backends.h"
+#include "base/text.h"
 
 namespace twinproof {
 namespace {

@@ -4,8 +4,8 @@
 #include <tbb/info.h>
 
 #include "numeric/ieee_arithmetic.h"
-#include "video/metrics/table.h"
-#include "video/session.h"
+#include "kernels/video/metrics/table.h"
+#include "kernels/video/engine/session.h"
 
 namespace twinproof {
 namespace {

@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <new>
 
-#include "cli/parser.h"
-#include "cli/status_line.h"
-#include "compare/files.h"
-#include "host/file_tree.h"
-#include "host/files.h"
-#include "host/text.h"
-#include "report/comparison_report.h"
+#include "cli/common/parser.h"
+#include "cli/common/status_line.h"
+#include "kit/compare/files.h"
+#include "base/file_tree.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "kit/report/comparison_report.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <system_error>
 
-#include "cli/menu.h"
-#include "cli/signals.h"
-#include "host/streams.h"
+#include "cli/common/menu.h"
+#include "cli/common/signals.h"
+#include "base/streams.h"
 #include "twinproof/version.h"
 
 namespace twinproof::cli {

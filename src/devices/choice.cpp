@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "host/gpu_backends.h"
-#include "host/text.h"
+#include "devices/gpu_backends.h"
+#include "base/text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::devices {

@@ -1,4 +1,4 @@
-// Which device a command uses, and which lock it takes. host/devices.h finds the machine's devices; the
+// Which device a command uses, and which lock it takes. devices/discovery.h finds the machine's devices; the
 // callers here say what their ledger and their flags ask for, and get back a Choice.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "host/devices.h"
+#include "devices/discovery.h"
 
 namespace twinproof::devices {
 

@@ -1,6 +1,6 @@
 #include "graph/fields.h"
 
-#include "host/json.h"
+#include "base/json.h"
 #include "twinproof/error.h"
 
 namespace twinproof::graph {

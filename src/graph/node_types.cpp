@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/text.h"
+#include "base/text.h"
 #include "numeric/codec.h"
 
 namespace twinproof::graph {

@@ -7,7 +7,7 @@
 
 #include "graph/data_types.h"
 #include "graph/node_types.h"
-#include "host/text.h"
+#include "base/text.h"
 #include "numeric/codec.h"
 #include "twinproof/error.h"
 

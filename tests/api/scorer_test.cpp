@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "gpu/module.h"
-#include "host/json.h"
+#include "kernels/gpu/module.h"
+#include "base/json.h"
 #include "support/sandbox.h"
-#include "video/synthetic.h"
+#include "kernels/video/io/synthetic.h"
 
 namespace twinproof::test {
 namespace {

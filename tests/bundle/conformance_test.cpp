@@ -3,10 +3,10 @@
 
 #include <random>
 
-#include "bundle/grading.h"
-#include "compare/tensor.h"
-#include "host/text.h"
-#include "report/wording.h"
+#include "kit/bundle/verify/grading.h"
+#include "kit/compare/core/tensor.h"
+#include "base/text.h"
+#include "kit/report/wording.h"
 #include "support/bundles.h"
 
 namespace twinproof::test::bundle_conformance {

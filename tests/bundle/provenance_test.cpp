@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <sys/xattr.h>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/graphs.h"
 #include "support/repository.h"
 

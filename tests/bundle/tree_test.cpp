@@ -1,9 +1,9 @@
 // Finding, naming and loading tests: `bundle list` and `bundle lint`.
-#include "bundle/tree.h"
+#include "kit/bundle/tree/tree.h"
 
 #include <fmt/format.h>
 
-#include "bundle/sweep.h"
+#include "kit/bundle/tree/sweep.h"
 #include "support/bundles.h"
 
 namespace twinproof::test::bundle_tree {

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "store/md5.h"
+#include "kit/dvc/format/md5.h"
 #include "support/bundles.h"
 
 namespace twinproof::test::bundle_verify {

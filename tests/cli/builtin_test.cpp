@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "support/sandbox.h"
-#include "video/metrics/table.h"
+#include "kernels/video/metrics/table.h"
 
 namespace twinproof::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test::compare_command {

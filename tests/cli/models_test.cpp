@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "host/text.h"
+#include "base/text.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test::models_test {

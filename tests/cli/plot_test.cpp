@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "support/sandbox.h"
-#include "video/log.h"
+#include "kernels/video/output/log.h"
 
 namespace twinproof::test::plot_test {
 namespace {

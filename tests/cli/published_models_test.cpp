@@ -3,8 +3,8 @@
 
 #include <regex>
 
-#include "host/json.h"
-#include "host/text.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test::published_models_test {

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "cli/score_progress.h"
-#include "host/json.h"
+#include "cli/video/score_progress.h"
+#include "base/json.h"
 #include "support/sandbox.h"
 #include "twinproof/version.h"
-#include "video/engine.h"
+#include "kernels/video/engine/engine.h"
 
 namespace twinproof::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "compare/tensor_files.h"
+#include "kit/compare/read/tensor_files.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test::readers_test {

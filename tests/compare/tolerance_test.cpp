@@ -6,7 +6,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "parity/target.h"
+#include "kernels/parity/target.h"
 #include "support/properties.h"
 #include "support/tensors.h"
 #include "twinproof/error.h"

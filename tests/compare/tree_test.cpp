@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "compare/files.h"
+#include "kit/compare/files.h"
 #include "support/sandbox.h"
 #include "twinproof/error.h"
 

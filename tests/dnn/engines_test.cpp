@@ -1,11 +1,11 @@
 // That the reference operations are right. Parity shows only that the engines agree.
-#include "dnn/engines.h"
+#include "kernels/dnn/engines/engines.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "parity/graph_cases.h"
+#include "kernels/parity/graph_cases.h"
 #include "support/graphs.h"
 #include "support/sandbox.h"
 #include "twinproof/error.h"

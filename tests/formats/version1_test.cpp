@@ -1,5 +1,5 @@
 // What release 0.1.0 stored, in tests/data/version1, opened by today's program.
-#include "retest/placeholders.h"
+#include "kit/ledger/parse/placeholders.h"
 #include "support/repository.h"
 
 namespace twinproof::test::version1_test {

@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(twinproof-fuzz EXCLUDE_FROM_ALL ${sources})
 target_include_directories(twinproof-fuzz PRIVATE ..)
-target_link_libraries(twinproof-fuzz PRIVATE twinproof_bundle twinproof_dnn twinproof_retest twinproof_video)
+target_link_libraries(twinproof-fuzz PRIVATE twinproof_bundle twinproof_dnn twinproof_ledger twinproof_video)
 if(NOT TWINPROOF_FUZZER_COVERAGE)
   return()
 endif()

@@ -1,7 +1,7 @@
 #include "fuzz/targets.h"
-#include "host/process.h"
-#include "host/text.h"
-#include "retest/placeholders.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "kit/ledger/parse/placeholders.h"
 
 namespace twinproof::fuzz {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "fuzz/targets.h"
-#include "store/config.h"
-#include "store/listing.h"
-#include "store/pointer.h"
+#include "kit/dvc/format/config.h"
+#include "kit/dvc/format/listing.h"
+#include "kit/dvc/format/pointer.h"
 
 namespace twinproof::fuzz {
 namespace {

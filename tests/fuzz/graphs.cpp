@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "bundle/sweep.h"
-#include "dnn/engines.h"
+#include "kit/bundle/tree/sweep.h"
+#include "kernels/dnn/engines/engines.h"
 #include "fuzz/targets.h"
 #include "graph/reader.h"
-#include "host/json.h"
+#include "base/json.h"
 
 namespace twinproof::fuzz {
 namespace {

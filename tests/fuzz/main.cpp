@@ -7,7 +7,7 @@
 #include <span>
 
 #include "fuzz/targets.h"
-#include "host/files.h"
+#include "base/files.h"
 
 namespace twinproof::fuzz {
 namespace {

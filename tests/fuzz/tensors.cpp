@@ -1,4 +1,4 @@
-#include "compare/tensor_files.h"
+#include "kit/compare/read/tensor_files.h"
 #include "fuzz/targets.h"
 
 namespace twinproof::fuzz {

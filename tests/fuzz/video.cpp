@@ -1,8 +1,8 @@
 #include <vector>
 
 #include "fuzz/targets.h"
-#include "video/input.h"
-#include "video/svm.h"
+#include "kernels/video/io/input.h"
+#include "kernels/video/models/svm.h"
 
 namespace twinproof::fuzz {
 

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "gpu/awkward_double.h"
-#include "gpu/reduce.h"
+#include "kernels/gpu/dialect/reduce.h"
 #include "numeric/elementary.h"
 
 namespace twinproof::gpu {

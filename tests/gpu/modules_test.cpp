@@ -26,8 +26,8 @@ TEST_F(Modules, DevicesTellsNotBuiltFromALibraryMissingAndFromNoDevice) {
 TEST_F(Modules, NoMetricOrOperationNamesAVendor) {
   const std::string check = source_folder() / "tools/check_includes.py";
   EXPECT_THAT(execute({"python3", check}), exits(0));
-  write("src/video/metrics/blur/kernel.cpp", "// a chip\n#ifdef __HIP__\n// for Intel's\n");
-  write("src/dnn/ops/sum/kernel.h", "sycl::queue queue;\n");
+  write("src/kernels/video/metrics/blur/kernel.cpp", "// a chip\n#ifdef __HIP__\n// for Intel's\n");
+  write("src/kernels/dnn/ops/sum/kernel.h", "sycl::queue queue;\n");
   const Ran ran = execute({"python3", check, "src"});
   EXPECT_THAT(ran, exits(1, {"blur/kernel.cpp:2:", "blur/kernel.cpp:3:", "sum/kernel.h:1:"}));
   EXPECT_THAT(ran.out, Not(testing::HasSubstr("kernel.cpp:1:")));

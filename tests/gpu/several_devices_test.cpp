@@ -2,9 +2,9 @@
 #include <future>
 #include <thread>
 
-#include "dnn/engines.h"
-#include "gpu/dialect.h"
-#include "gpu/transfer.h"
+#include "kernels/dnn/engines/engines.h"
+#include "kernels/gpu/dialect/dialect.h"
+#include "kernels/gpu/transfer.h"
 #include "support/graphs.h"
 #include "support/sandbox.h"
 #include "twinproof/gtest.h"

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "gpu/awkward_double.h"
-#include "gpu/dialect.h"
+#include "kernels/gpu/dialect/dialect.h"
 #include "numeric/elementary.h"
 
 namespace twinproof::gpu {

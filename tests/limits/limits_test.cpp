@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "host/text.h"
+#include "base/text.h"
 #include "support/repository.h"
 
 namespace twinproof::test::limits_test {

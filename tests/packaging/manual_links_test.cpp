@@ -2,8 +2,8 @@
 #include <cctype>
 #include <set>
 
-#include "host/files.h"
-#include "host/text.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test::manual {

@@ -2,10 +2,10 @@
 // these.
 #include <fmt/format.h>
 
-#include "host/text.h"
+#include "base/text.h"
 #include "support/sandbox.h"
 #include "twinproof/device.h"
-#include "video/metrics/table.h"
+#include "kernels/video/metrics/table.h"
 
 namespace twinproof::test::packages {
 namespace {

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <set>
 
-#include "host/json.h"
-#include "host/text.h"
-#include "parity/gate.h"
-#include "parity/guarded_device.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "kernels/parity/gate.h"
+#include "kernels/parity/guarded_device.h"
 #include "support/gate.h"
 #include "twinproof/error.h"
-#include "video/metrics/table.h"
+#include "kernels/video/metrics/table.h"
 
 namespace twinproof::test::gate {
 namespace {

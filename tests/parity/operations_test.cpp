@@ -1,7 +1,7 @@
 // The gate on every DNN operation and backend.
-#include "host/json.h"
-#include "host/text.h"
-#include "parity/gate.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "kernels/parity/gate.h"
 #include "support/gate.h"
 
 namespace twinproof::test::operation_gate {

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "parity/cases.h"
+#include "kernels/parity/cases.h"
 #include "support/sandbox.h"
-#include "video/metrics/ssimulacra2/ssimulacra2.h"
-#include "video/metrics/table.h"
+#include "kernels/video/metrics/ssimulacra2/ssimulacra2.h"
+#include "kernels/video/metrics/table.h"
 
 namespace twinproof::test::overflow {
 namespace {

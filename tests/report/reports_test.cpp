@@ -1,5 +1,5 @@
 // The reports of one real run whose names and notes are hostile, read by real parsers and a browser.
-#include "report/formats.h"
+#include "kit/report/formats.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test {

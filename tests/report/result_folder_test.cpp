@@ -1,9 +1,9 @@
 // Whose folder --out is, and what may be removed from it.
-#include "report/result_folder.h"
+#include "kit/report/result_folder.h"
 
 #include <fmt/format.h>
 
-#include "report/entry_folder.h"
+#include "kit/report/entry_folder.h"
 #include "support/sandbox.h"
 #include "twinproof/error.h"
 

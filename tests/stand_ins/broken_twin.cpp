@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cli/commands.h"
-#include "video/metrics/table.h"
+#include "cli/common/commands.h"
+#include "kernels/video/metrics/table.h"
 
 namespace twinproof::video {
 namespace {

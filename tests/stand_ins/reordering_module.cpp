@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "dnn/kernel.h"
-#include "gpu/module.h"
+#include "kernels/dnn/engines/kernel.h"
+#include "kernels/gpu/module.h"
 
 namespace twinproof {
 namespace {

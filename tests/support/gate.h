@@ -1,8 +1,8 @@
 // How much of the parity gate the tests run.
 #pragma once
 
-#include "host/gpu_backends.h"
-#include "parity/gate.h"
+#include "devices/gpu_backends.h"
+#include "kernels/parity/gate.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test {

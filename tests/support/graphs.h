@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/reader.h"
-#include "host/json.h"
+#include "base/json.h"
 
 namespace twinproof::test {
 

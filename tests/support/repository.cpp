@@ -5,8 +5,8 @@
 #include <csignal>
 #include <random>
 
-#include "host/text.h"
-#include "store/md5.h"
+#include "base/text.h"
+#include "kit/dvc/format/md5.h"
 
 namespace twinproof::test {
 

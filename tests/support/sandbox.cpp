@@ -5,9 +5,9 @@
 #include <fstream>
 #include <thread>
 
-#include "host/text.h"
-#include "report/formats.h"
-#include "retest/placeholders.h"
+#include "base/text.h"
+#include "kit/report/formats.h"
+#include "kit/ledger/parse/placeholders.h"
 
 namespace twinproof::test {
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "host/process.h"
-#include "report/results.h"
+#include "base/process.h"
+#include "kit/report/results.h"
 
 namespace twinproof::test {
 

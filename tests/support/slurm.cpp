@@ -10,7 +10,7 @@
 #include <array>
 #include <csignal>
 
-#include "host/text.h"
+#include "base/text.h"
 
 namespace twinproof::test {
 namespace {

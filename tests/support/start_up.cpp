@@ -1,5 +1,5 @@
 // The tests start children as the program does, so they need its process-wide settings too.
-#include "cli/signals.h"
+#include "cli/common/signals.h"
 
 namespace twinproof::test {
 namespace {

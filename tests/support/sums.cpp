@@ -5,12 +5,12 @@
 
 #include <map>
 
-#include "gpu/processor.h"
+#include "kernels/gpu/processor.h"
 #include "twinproof/error.h"
-#include "video/engine.h"
-#include "video/metrics/table.h"
-#include "video/simd/tiles.h"
-#include "video/synthetic.h"
+#include "kernels/video/engine/engine.h"
+#include "kernels/video/metrics/table.h"
+#include "kernels/video/simd/tiles.h"
+#include "kernels/video/io/synthetic.h"
 
 namespace twinproof::test {
 namespace {

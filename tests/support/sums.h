@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "host/files.h"
-#include "video/kernel.h"
+#include "base/files.h"
+#include "kernels/video/core/kernel.h"
 
 namespace twinproof::test {
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <vector>
 
-#include "compare/judge.h"
+#include "kit/compare/judge/judge.h"
 
 namespace twinproof::test {
 

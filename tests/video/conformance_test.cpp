@@ -1,7 +1,7 @@
 // Agreement with the outside world, which parity between our own backends cannot show.
 #include <fmt/format.h>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test {

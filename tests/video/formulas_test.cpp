@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "support/sums.h"
-#include "video/metrics/motion/formulas.h"
-#include "video/metrics/vif/formulas.h"
+#include "kernels/video/metrics/motion/formulas.h"
+#include "kernels/video/metrics/vif/formulas.h"
 
 namespace twinproof::video {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "twinproof/error.h"
-#include "video/model_file.h"
+#include "kernels/video/models/model_file.h"
 
 namespace twinproof::video {
 namespace {

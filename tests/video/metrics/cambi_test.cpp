@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
-#include "video/metrics/cambi/tables.h"
-#include "video/metrics/cambi/visibility.h"
+#include "kernels/video/metrics/cambi/tables.h"
+#include "kernels/video/metrics/cambi/visibility.h"
 
 namespace twinproof::test::cambi_test {
 namespace {

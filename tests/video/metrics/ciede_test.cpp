@@ -3,7 +3,7 @@
 #include <numbers>
 #include <random>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test::ciede_test {

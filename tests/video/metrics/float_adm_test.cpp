@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "video/metrics/float_adm/formulas.h"
+#include "kernels/video/metrics/float_adm/formulas.h"
 #include "video/metrics/one_metric.h"
 
 namespace twinproof::test::float_adm_test {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <random>
 
-#include "video/metrics/float_vif/formulas.h"
-#include "video/metrics/float_vif/resampling.h"
+#include "kernels/video/metrics/float_vif/formulas.h"
+#include "kernels/video/metrics/float_vif/resampling.h"
 #include "video/metrics/one_metric.h"
 
 namespace twinproof::test::float_vif_test {

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test {

@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
-#include "video/metrics/psnr_hvs/formulas.h"
+#include "kernels/video/metrics/psnr_hvs/formulas.h"
 
 namespace twinproof::test::psnr_hvs_test {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test::speed_test {

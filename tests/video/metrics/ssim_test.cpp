@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "video/metrics/one_metric.h"
 
 namespace twinproof::test::ssim_test {

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <limits>
 
-#include "host/json.h"
+#include "base/json.h"
 #include "support/sandbox.h"
-#include "video/metrics/ssimulacra2/formulas.h"
+#include "kernels/video/metrics/ssimulacra2/formulas.h"
 
 namespace twinproof::test::ssimulacra2_test {
 namespace {

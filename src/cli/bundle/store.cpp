@@ -1,0 +1,87 @@
+#include "cli/bundle/store.h"
+
+#include "kit/bundle/data/edit.h"
+#include "cli/common/parser.h"
+#include "cli/bundle/store_report.h"
+#include "twinproof/error.h"
+
+namespace twinproof::cli {
+namespace {
+
+constexpr int kMostTransfers = 256;
+constexpr const char* kOnlyRemote = "Use it for the default remote, and skip what is pinned to another";
+
+/// `commit`, `status`, `push` and `pull` share these flags.
+struct StoreFlags {
+  std::vector<std::string> paths;
+  std::string tier;
+  store::CommandOptions options;
+
+  StoreFlags(Parser& parser, const char* meaning_of_remote) {
+    parser.rest("PATH", "PATH", paths, "Folders, pointers or data files (the whole repository)");
+    parser.text("--tier", "TIER", tier,
+                "Only quick, standard, comprehensive or full, and the tiers before it");
+    parser.text("-r,--remote", "NAME", options.remote, meaning_of_remote);
+    parser.whole("--jobs", options.jobs, 1, kMostTransfers, "Files to work on at once");
+  }
+
+  int run(const std::function<store::Report(const store::CommandOptions&)>& command) {
+    for (const std::string& path : paths) {
+      if (path.empty()) throw Error("a PATH is empty");
+      options.paths.push_back(path_from_caller(path));
+    }
+    return run_and_report(bundle::for_bundles(options, tier), command);
+  }
+};
+
+}  // namespace
+
+int bundle_init(Arguments arguments) {
+  std::string folder;
+  std::string name = "storage";
+  Parser parser("bundle init", "Make a folder the remote for this git repository's golden data.",
+                "twinproof bundle init /mnt/team/golden");
+  parser.text("FOLDER", "FOLDER", folder, "It is made if need be");
+  parser.text("-r,--remote", "NAME", name, "The remote's name (storage)");
+  if (!parser.parse(arguments)) return kFine;
+  if (folder.empty()) throw Error("name the FOLDER that will hold the data");
+  return run_and_report({}, [&](const store::CommandOptions&) { return store::init(folder, name); });
+}
+
+int bundle_commit(Arguments arguments) {
+  Parser parser("bundle commit",
+                "Save the data that pointers name in the cache, and write its hashes into them.",
+                "twinproof bundle commit integration-test-bundles/quick");
+  StoreFlags flags(parser, "Pin new data to it, and skip what is pinned to another");
+  return parser.parse(arguments) ? flags.run(store::commit) : kFine;
+}
+
+int bundle_status(Arguments arguments) {
+  Parser parser("bundle status", "List where the data, its pointers, the cache and git disagree.",
+                "twinproof bundle status --cloud");
+  StoreFlags flags(parser, kOnlyRemote);
+  bool asks_remotes = false;
+  parser.flag("-c,--cloud", asks_remotes, "Also ask the remotes what they have; -r does too");
+  if (!parser.parse(arguments)) return kFine;
+  return flags.run([&](const store::CommandOptions& options) {
+    return store::status(options, asks_remotes || !options.remote.empty());
+  });
+}
+
+int bundle_push(Arguments arguments) {
+  Parser parser("bundle push", "Send the remotes what they lack. Fails unless they then have all the data.",
+                "twinproof bundle push");
+  StoreFlags flags(parser, kOnlyRemote);
+  parser.flag("-f,--force", flags.options.force, "Also send what a remote seems to have intact");
+  return parser.parse(arguments) ? flags.run(store::push) : kFine;
+}
+
+int bundle_pull(Arguments arguments) {
+  Parser parser("bundle pull", "Make the data what its pointers say, from the cache or the remotes.",
+                "twinproof bundle pull integration-test-bundles/quick");
+  StoreFlags flags(parser, kOnlyRemote);
+  parser.flag("-f,--force", flags.options.force, "Discard changes that were never committed");
+  return parser.parse(arguments) ? flags.run(store::pull) : kFine;
+}
+
+}  // namespace twinproof::cli

@@ -1,0 +1,67 @@
+// The GPUs of this machine, as each API sees them.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/process.h"
+
+namespace twinproof::host {
+
+/// What a card is doing now, as far as its driver tells.
+struct DeviceUse {
+  std::optional<int64_t> memory_mib;
+  std::optional<int> busy_percent;
+  std::vector<std::string> processes;
+  std::string throttling;  // why its clocks are held down; empty if they are not
+
+  std::string describe() const;
+};
+
+struct Device {
+  /// The number among the machine's cards (CUDA's in bus order, as nvidia-smi counts), or SYCL's selector.
+  std::string id;
+  std::string name;
+  /// Names the physical card, whichever API reaches it: its PCI address where that is known.
+  std::string card;
+  std::string uuid;
+  std::string driver;
+  bool is_gpu = true;
+  /// False if our own environment, as set by a scheduler, hides it.
+  bool visible = true;
+  /// Makes this the only device that a child sees.
+  Environment pin;
+  std::function<DeviceUse()> use = [] { return DeviceUse{}; };
+  std::optional<int64_t> capacity_mib;
+
+  std::string lock_name() const { return card + ".lock"; }
+};
+
+struct Discovery {
+  std::vector<Device> devices;
+  std::string why_none;
+  /// What the API's programs need in order to start at all.
+  Environment environment;
+};
+
+Discovery discover_cuda();
+Discovery discover_hip(const std::filesystem::path& sysfs = "/sys");
+Discovery discover_sycl();
+
+/// For each of kGpuBackends; nothing for another backend.
+std::optional<Discovery> discover(const std::string& backend);
+
+/// The visible device with this `id`; without one, the first whose name or UUID contains `match`. Throws with
+/// the reason if there is none.
+Device choose_device(const Discovery& discovery, const std::string& id, const std::string& match);
+
+/// "pci-0000:01:00.0"
+std::string pci_card(unsigned domain, unsigned bus, unsigned device, unsigned function);
+
+/// The indices that a *_VISIBLE_DEVICES list selects among devices with these UUIDs, in its order. As in the
+/// drivers, the list ends at its first item that names no device.
+std::vector<size_t> listed_devices(const std::string& list, const std::vector<std::string>& uuids);
+
+}  // namespace twinproof::host

@@ -1,0 +1,57 @@
+// Each operation, in terms of arrays. Its folder under ops/ defines it.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "kernels/dnn/ops/program.h"
+#include "graph/engine.h"
+
+namespace twinproof::dnn {
+
+/// One node of a valid graph.
+struct Ports {
+  Program& program;
+  /// Packed.
+  std::map<std::string, Array> inputs;
+  std::map<std::string, Dims> output_dims;
+
+  bool has(const std::string& port) const { return inputs.contains(port) || output_dims.contains(port); }
+  const Array& operator[](const std::string& port) const { return inputs.at(port); }
+};
+
+/// By port. Those that the node does not have are dropped. A packed one may differ from its tensor in 1s.
+using Results = std::map<std::string, Array>;
+
+Results lower(const graph::Pointwise& pointwise, const Ports& ports);
+Results lower(const graph::Convolution& convolution, const Ports& ports);
+Results lower(const graph::Matmul& matmul, const Ports& ports);
+Results lower(const graph::Attention& attention, const Ports& ports);
+Results lower(const graph::Normalization& norm, const Ports& ports);
+Results lower(const graph::Reduction& reduction, const Ports& ports);
+Results lower(const graph::Pooling& pooling, const Ports& ports);
+
+/// Combines a packed array along the axes that are 1 in `shape`, the innermost first. With nothing to
+/// combine, the result is a view of `terms`.
+Array reduce(Array terms, const Dims& shape, Combine how);
+Array mean_of(const Array& terms, const Dims& shape);
+
+/// Adds the steps of products that between them write each element of the packed array `c`.
+void multiply_into(const Array& c, std::vector<Product> products);
+/// A matrix product in the last two axes. In the others, a smaller operand repeats each of its matrices.
+void matmul_into(const Array& c, const Array& a, const Array& b);
+
+/// The .bin images of a graph's inputs and outputs, in an engine's memory.
+struct Files {
+  std::map<graph::Uid, const std::byte*> inputs;
+  std::map<graph::Uid, std::byte*> outputs;
+};
+
+/// Adds the steps of a graph that is valid and supported.
+void lower_graph(const graph::Graph& graph, const Files& files, Program& program);
+
+/// Why no reference engine runs the graph; empty if they do. Throws if a tensor's file is missing or has the
+/// wrong length.
+std::string refusal_of(const graph::Graph& graph, const graph::Inputs& inputs, const graph::Outputs& outputs);
+
+}  // namespace twinproof::dnn

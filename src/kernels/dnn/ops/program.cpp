@@ -1,0 +1,44 @@
+#include "kernels/dnn/ops/program.h"
+
+#include <fmt/format.h>
+
+namespace twinproof::dnn {
+namespace {
+
+/// A gigabyte of them. Only a stride of a thousand in several axes comes near.
+constexpr size_t kMostSteps = size_t{1} << 20;
+
+}  // namespace
+
+Array Program::array(const Dims& dims) {
+  int64_t elements = 1;
+  for (const int64_t size : dims) {
+    if (size > graph::kMostElements / elements)
+      throw Error(
+          fmt::format("the graph needs a working array of [{}], which is too large", fmt::join(dims, ",")));
+    elements *= size;
+  }
+  const auto spare = unused_.extract(elements);
+  void* const memory =
+      spare ? spare.mapped() : owned_.emplace_back(allocator_(elements * sizeof(double))).get();
+  const std::shared_ptr<void> buffer(memory,
+                                     [this, elements](void* freed) { unused_.emplace(elements, freed); });
+  return {this, buffer, static_cast<double*>(memory), dims, graph::packed_strides(dims)};
+}
+
+Array Program::filled(const Dims& dims, double value) {
+  Array out = array(dims);
+  add(Fill{walk_over(out), out.data, value});
+  return out;
+}
+
+void Program::expect_steps(size_t count) {
+  if (count > kMostSteps) throw Error(fmt::format("the graph needs more than {} steps", kMostSteps));
+}
+
+void Program::add(const Step& step) {
+  expect_steps(steps_.size() + 1);
+  steps_.push_back(step);
+}
+
+}  // namespace twinproof::dnn

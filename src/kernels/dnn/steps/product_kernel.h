@@ -1,0 +1,129 @@
+// A Product on a GPU. A group sums a 128 × 128 tile of one layer, 8 × 8 in each thread's registers. Eight
+// terms at a time pass through shared memory while the next eight are on their way, so each loaded number
+// serves 128 multiply-adds, and the bound is the fp64 or matrix units.
+#pragma once
+
+#include "kernels/dnn/steps/product.h"
+#include "kernels/gpu/dialect/matrix.h"
+
+namespace twinproof::dnn {
+
+struct TiledProduct {
+  static constexpr int kThreads = 256;
+  static constexpr bool kUsesDouble = true;
+  static constexpr int kSide = 128;
+  static constexpr int kTerms = 8;
+  static constexpr int kFetched = 4;  // by a thread, from each operand, for each panel
+
+  static constexpr int kPitch = kSide + 4;
+
+  using Block = gpu::MatrixBlock;
+  using Panel = double[kTerms][kPitch];
+
+  struct Shared {
+    Panel panels[2][2];           // in turn, for a and for b
+    Offsets<2> lines[2 * kSide];  // of the rows, then of the columns
+    Offsets<2> terms[kThreads];
+  };
+
+  /// One thread's share of moving an operand into its panels.
+  struct Fetcher {
+    int term;
+    int first_line;
+    const double* lines[kFetched];
+    double held[kFetched];
+
+    /// Neighbouring threads take whichever lie closer in memory, terms or lines.
+    TP_DEVICE Fetcher(int thread, bool along_terms, const double* matrix, const Offsets<2>* offsets)
+        : term(along_terms ? thread % kTerms : thread / 32),
+          first_line(along_terms ? thread / kTerms : thread % 32) {
+      TP_UNROLL
+      for (int i = 0; i < kFetched; ++i) lines[i] = matrix + offsets[first_line + 32 * i][0];
+    }
+
+    /// Past the last term a is −0 and b is +0: adding −0 changes no sum, not even a zero's sign.
+    TP_DEVICE void fetch(const Offsets<2>* terms, int count, int operand) {
+      const int64_t offset = terms[term][operand];
+      TP_UNROLL
+      for (int i = 0; i < kFetched; ++i)
+        held[i] = term < count ? lines[i][offset] : operand == 0 ? -0.0 : 0.0;
+    }
+
+    TP_DEVICE void put(Panel& panel) const {
+      TP_UNROLL
+      for (int i = 0; i < kFetched; ++i) panel[term][first_line + 32 * i] = held[i];
+    }
+  };
+
+  Product product;
+
+  TP_HOST_DEVICE int64_t tiles_down() const {
+    return numeric::ceil_div(product.rows.count(), int64_t{kSide});
+  }
+  TP_HOST_DEVICE int64_t tiles_across() const {
+    return numeric::ceil_div(product.columns.count(), int64_t{kSide});
+  }
+
+  TP_DEVICE void operator()(gpu::Group& group, Shared& shared) const {
+    const int thread = group.thread();
+    const int64_t top = group.index() % tiles_down() * kSide;
+    const int64_t left = group.index() / tiles_down() % tiles_across() * kSide;
+    const Product::Layer layer = product.layer(group.index() / tiles_down() / tiles_across());
+    shared.lines[thread] = thread < kSide ? clamped(product.rows, top + thread)
+                                          : clamped(product.columns, left + thread - kSide);
+    group.barrier();
+
+    Fetcher a(thread, is_closer(product.depth.inner_stride(0), product.rows), layer.a, shared.lines);
+    Fetcher b(thread, is_closer(product.depth.inner_stride(1), product.columns), layer.b,
+              shared.lines + kSide);
+    Block block{thread % Block::kThreads};
+    const int block_top = thread / Block::kThreads % 2 * Block::kRows;
+    const int block_left = thread / Block::kThreads / 2 * Block::kColumns;
+    int turn = 0;
+    for (int64_t first = layer.first_term; first < layer.end_term; first += kThreads) {
+      const int count =
+          static_cast<int>(layer.end_term - first < kThreads ? layer.end_term - first : kThreads);
+      shared.terms[thread] = clamped(product.depth, first + thread);
+      group.barrier();
+      a.fetch(shared.terms, count, 0);
+      b.fetch(shared.terms, count, 1);
+      for (int next = kTerms; next - kTerms < count; next += kTerms, turn ^= 1) {
+        a.put(shared.panels[turn][0]);
+        b.put(shared.panels[turn][1]);
+        group.barrier();
+        if (next < count) {
+          a.fetch(shared.terms + next, count - next, 0);
+          b.fetch(shared.terms + next, count - next, 1);
+        }
+        TP_UNROLL
+        for (int k = 0; k < kTerms; k += Block::kTerms)
+          block.add_products(&shared.panels[turn][0][k][block_top], &shared.panels[turn][1][k][block_left],
+                             kPitch);
+      }
+    }
+    write(block, layer.c, shared.lines + block_top, product.rows.count() - top - block_top,
+          shared.lines + kSide + block_left, product.columns.count() - left - block_left);
+  }
+
+  TP_DEVICE static Offsets<2> clamped(const Walk<2>& walk, int64_t point) {
+    return walk.at(point < walk.count() ? point : walk.count() - 1);
+  }
+
+  TP_DEVICE static bool is_closer(int64_t term_stride, const Walk<2>& lines) {
+    return numeric::magnitude(term_stride) < numeric::magnitude(lines.inner_stride(0));
+  }
+
+  TP_DEVICE static void write(const Block& block, double* c, const Offsets<2>* rows, int64_t row_count,
+                              const Offsets<2>* columns, int64_t column_count) {
+    TP_UNROLL
+    for (int i = 0; i < Block::kOwn; ++i) {
+      TP_UNROLL
+      for (int j = 0; j < Block::kOwn; ++j) {
+        if (block.row(i) < row_count && block.column(j) < column_count)
+          c[rows[block.row(i)][1] + columns[block.column(j)][1]] = block.sums[i][j];
+      }
+    }
+  }
+};
+
+}  // namespace twinproof::dnn

@@ -1,0 +1,51 @@
+// Every operation is lowered to these steps, and an engine is a way to run them. All but Product have a
+// `walk` and a call operator for one of its points; the points are independent, so an engine takes them in
+// any order.
+#pragma once
+
+#include <variant>
+
+#include "kernels/dnn/steps/attention.h"
+#include "kernels/dnn/steps/product.h"
+#include "kernels/dnn/steps/pointwise.h"
+#include "kernels/dnn/steps/pooling.h"
+#include "kernels/dnn/steps/reduction.h"
+#include "numeric/codec.h"
+
+namespace twinproof::dnn {
+
+struct Fill {
+  Walk<1> walk;
+  double* values;
+  double value;
+
+  TP_HOST_DEVICE void operator()(const Offsets<1>& at) const { values[at[0]] = value; }
+};
+
+/// From a tensor's own type and layout.
+struct Widen {
+  Walk<2> walk;
+  double* values;
+  const std::byte* file;
+  numeric::Codec codec;
+
+  TP_HOST_DEVICE void operator()(const Offsets<2>& at) const {
+    values[at[0]] = codec.load(file + at[1] * codec.bytes());
+  }
+};
+
+/// To a tensor's own type and layout: the only rounding below fp64.
+struct Narrow {
+  Walk<2> walk;
+  const double* values;
+  std::byte* file;
+  numeric::Codec codec;
+
+  TP_HOST_DEVICE void operator()(const Offsets<2>& at) const {
+    codec.store(values[at[0]], file + at[1] * codec.bytes());
+  }
+};
+
+using Step = std::variant<Fill, Widen, Narrow, Map, Fold, Pool, Scores, Weights, Product>;
+
+}  // namespace twinproof::dnn

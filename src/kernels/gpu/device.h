@@ -1,0 +1,92 @@
+// What host code may ask of a GPU. Each backend implements this inside its module, and gpu::Module opens it.
+// Several devices may be open at once. Any thread may make any call, and its current CUDA or HIP device is
+// afterwards what it was before.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace twinproof::gpu {
+
+/// A kernel may assume at least so many threads in a subgroup.
+constexpr int kNarrowestSubgroup = 8;
+
+/// Memory that is freed with its last owner, which must go before the Device does and after the Streams
+/// that use it. It starts uninitialised, aligned to kAlignment.
+using Memory = std::shared_ptr<void>;
+
+/// The widest load a kernel makes, in bytes.
+constexpr int kAlignment = 16;
+
+/// A point in a Stream. One that was never recorded has already been reached.
+class Event {
+ public:
+  virtual ~Event() = default;
+
+  /// Blocks until the point is reached. Throws if work before it failed.
+  virtual void wait() = 0;
+};
+
+/// A queue of work that runs in order, beside the host and other Streams. Destroying it waits for its work,
+/// unless it is borrowed. Kernels are queued with `launch` (kernels/gpu/dialect/dialect.h).
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  /// Copies `rows` packed rows from pinned memory to device rows `pitch` bytes apart.
+  virtual void upload(void* to, size_t pitch, const void* from, size_t row_bytes, size_t rows) = 0;
+  virtual void download(void* to, const void* from, size_t bytes) = 0;
+  virtual void zero(void* memory, size_t bytes) = 0;
+
+  virtual void record(Event& event) = 0;
+  /// Later work waits for the point where `event` was last recorded.
+  virtual void wait_for(const Event& event) = 0;
+
+  /// Whether this stream's kernels may use an address. One that tried in vain would spoil the device for the
+  /// whole process.
+  virtual bool reaches(const void* address) const = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// As in DeviceRef.
+  virtual int index() const = 0;
+  virtual std::string name() const = 0;
+  /// Whether kernels may use `double`. Those that use only Float64 (kernels/gpu/dialect/dialect.h) run on any device.
+  virtual bool has_double() const { return true; }
+  virtual Memory allocate(size_t bytes) = 0;
+  /// A copy of a table in any host memory, complete on return.
+  virtual Memory copy_of(const void* table, size_t bytes) = 0;
+  /// Host memory that uploads and downloads reach without a further copy.
+  virtual Memory allocate_pinned(size_t bytes) = 0;
+  virtual std::unique_ptr<Stream> make_stream() = 0;
+  /// The caller's own stream, given as in DeviceRef, which must outlive the result. Work can be queued on it,
+  /// or ordered before or after it with events. An emulator takes a pointer to one of its Streams.
+  virtual std::unique_ptr<Stream> borrow_stream(void* native) = 0;
+  virtual std::unique_ptr<Event> make_event() = 0;
+  /// Waits for the work of every stream on the device, whoever made it. SYCL cannot, and returns at once.
+  virtual void synchronize() = 0;
+};
+
+/// What tells a device from the others, however they are numbered. A member that is not known is empty.
+struct Identity {
+  std::string uuid;      // as nvidia-smi prints it
+  std::string pci;       // "0000:01:00.0"
+  std::string selector;  // a value of ONEAPI_DEVICE_SELECTOR
+};
+
+/// The devices that this module's runtime offers, by index. It opens none, and throws with the reason if
+/// there is none. This and open_device are defined in gpu/<backend>/.
+std::vector<Identity> list_devices();
+
+/// Throws with the reason if there is no such device.
+std::unique_ptr<Device> open_device(int index = 0);
+
+/// Throws unless the device's float arithmetic is the IEEE arithmetic that identical bits depend on.
+void check_arithmetic(Device& device);
+
+}  // namespace twinproof::gpu

@@ -1,0 +1,62 @@
+#include "kernels/parity/graph_maker.h"
+
+#include <numeric>
+
+namespace twinproof::parity {
+
+graph::Dims GraphMaker::sizes(int64_t rank, int64_t most) {
+  graph::Dims dims(rank);
+  for (int64_t& each : dims) each = size(most);
+  return dims;
+}
+
+graph::Dims GraphMaker::with_ones(graph::Dims dims) {
+  for (int64_t& each : dims) each = one_in(2) ? 1 : each;
+  return dims;
+}
+
+graph::Dims GraphMaker::layout_for(const graph::Dims& dims) {
+  if (one_in(2)) return graph::packed_strides(dims);
+  std::vector<size_t> axes(dims.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  for (int64_t i = std::ssize(axes) - 1; i > 0; --i) std::swap(axes[i], axes[between(0, i)]);
+  graph::Dims strides(dims.size());
+  int64_t span = 1;
+  for (const size_t axis : axes) {
+    strides[axis] = span + (one_in(6) ? 1 : 0);
+    span = strides[axis] * dims[axis];
+  }
+  return strides;
+}
+
+graph::Uid GraphMaker::tensor(const std::string& name, const graph::Dims& dims) {
+  const char* type = is_all_double_ ? "double"
+                     : one_in(4) ? one_of({"fp8_e4m3", "fp8_e5m2", "fp8_e4m3_fnuz", "fp8_e5m2_fnuz", "int8",
+                                           "uint8", "int32", "boolean"})
+                                 : one_of({"float", "half", "bfloat16"});
+  const auto uid = static_cast<graph::Uid>(root_["tensors"].size());
+  root_["tensors"].push_back({{"uid", uid},
+                              {"name", name},
+                              {"dims", dims},
+                              {"strides", layout_for(dims)},
+                              {"data_type", type},
+                              {"virtual", false}});
+  return uid;
+}
+
+graph::Uid GraphMaker::scalar(const std::string& name, double value) {
+  const graph::Uid uid = tensor("+" + name, {1});
+  root_["tensors"][uid].update(one_in(2) ? host::Json{{"value_type", "Float64Value"}, {"value", value}}
+                                         : host::Json{{"is_runtime_pass_by_value", true}});
+  return uid;
+}
+
+void GraphMaker::node(const std::string& type, const Ports& inputs, const Ports& outputs, host::Json rest) {
+  const bool is_flat = type == "ReductionAttributes" || type == "ResampleFwdAttributes";
+  for (const auto& [port, uid] : inputs) (is_flat ? rest : rest["inputs"])[port + "_tensor_uid"] = uid;
+  for (const auto& [port, uid] : outputs) (is_flat ? rest : rest["outputs"])[port + "_tensor_uid"] = uid;
+  rest.update({{"type", type}, {"name", ""}, {"compute_data_type", "float"}});
+  root_["nodes"].push_back(std::move(rest));
+}
+
+}  // namespace twinproof::parity

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "kernels/video/io/byte_source.h"
+#include "kernels/video/io/y4m.h"
+
+namespace twinproof::video {
+
+/// Each plane of a frame goes to its target, with packed rows. A plane that is not wanted has a null target.
+using PlaneTargets = std::array<std::byte*, kPlanes>;
+
+/// An Input is one clip. `next` finds its frames in order, and `load` then loads them on any thread, so that
+/// a regular file of Y4M or raw YUV is read in parallel.
+class Input {
+ public:
+  struct Frame {
+    int64_t number = 0;     // It counts from the start of the file.
+    uint64_t position = 0;  // The first plane starts at this byte.
+  };
+
+  /// Tells Y4M, compressed video and raw YUV apart by their first bytes. `raw` is the format given by flags:
+  /// needed for a raw clip, and checked against any other.
+  static std::unique_ptr<Input> open(ByteSource source, const std::optional<Format>& raw);
+
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  virtual ~Input() = default;
+
+  const std::string& name() const { return source_.name(); }
+  const StreamHeader& header() const { return header_; }
+  const Format& format() const { return header_.format; }
+
+  /// Returns an upper bound, if one is certain.
+  virtual std::optional<int64_t> most_frames() const { return std::nullopt; }
+
+  /// Throws if a raw file ends inside a frame among its first `frames` (all, if there is no number).
+  virtual void check_length(std::optional<int64_t> /*frames*/) const {}
+
+  /// Returns the next frame, or none at a clean end. What cannot be read later goes into `targets` here.
+  /// Throws on damage.
+  virtual std::optional<Frame> next(const PlaneTargets& targets) = 0;
+
+  /// Completes `targets`, and throws if a sample is above the depth.
+  virtual void load(const Frame& frame, const PlaneTargets& targets) const = 0;
+
+  virtual bool can_rewind() const { return false; }
+  /// Makes the first frame the next one again.
+  virtual void rewind() { fail("it cannot be read again"); }
+
+ protected:
+  explicit Input(ByteSource source) : source_(std::move(source)) {}
+
+  /// Throws unless the header's format can be scored, and is that of the flags if there are any.
+  void check_format(const std::optional<Format>& raw) const;
+  [[noreturn]] void fail(const std::string& problem) const;
+
+  ByteSource source_;
+  StreamHeader header_;
+};
+
+// Input::open chooses between these two kinds.
+std::unique_ptr<Input> open_planar_input(ByteSource source, const std::optional<Format>& raw);
+std::unique_ptr<Input> open_decoded_input(ByteSource source, const char* kind,
+                                          const std::optional<Format>& raw);
+
+}  // namespace twinproof::video

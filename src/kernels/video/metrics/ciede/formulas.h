@@ -1,0 +1,21 @@
+#pragma once
+
+#include "numeric/lanewise.h"
+#include "kernels/video/metrics/ciede/ciede.h"
+
+namespace twinproof::video::ciede {
+
+using namespace numeric::lanewise;
+#include "kernels/video/metrics/ciede/formulas-inl.h"
+
+TP_HOST_DEVICE Lab colour_of(int luma, int cb, int cr, float unit) {
+  const Rgb rgb = rgb_of(luma, cb, cr, unit);
+  return lab_of({linear_light(rgb.red), linear_light(rgb.green), linear_light(rgb.blue)});
+}
+
+TP_HOST_DEVICE Integer difference_of(const Lab& reference, const Lab& distorted) {
+  const Pair pair = pair_of(reference, distorted);
+  return distance(pair, hues_of(pair));
+}
+
+}  // namespace twinproof::video::ciede

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "numeric/lanewise.h"
+#include "kernels/video/metrics/float_adm/float_adm.h"
+
+namespace twinproof::video::float_adm {
+
+using namespace numeric::lanewise;
+
+#include "kernels/video/metrics/float_adm/formulas-inl.h"
+
+}  // namespace twinproof::video::float_adm

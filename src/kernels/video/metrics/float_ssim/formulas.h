@@ -1,0 +1,11 @@
+#pragma once
+
+#include "numeric/lanewise.h"
+#include "kernels/video/metrics/float_ssim/float_ssim.h"
+
+namespace twinproof::video::float_ssim {
+
+using namespace numeric::lanewise;
+#include "kernels/video/metrics/float_ssim/formulas-inl.h"
+
+}  // namespace twinproof::video::float_ssim

@@ -1,0 +1,130 @@
+#include "kernels/video/score.h"
+
+#include <fmt/format.h>
+#include <tbb/global_control.h>
+
+#include <chrono>
+
+#include "base/streams.h"
+#include "base/text.h"
+#include "kernels/video/models/model_catalog.h"
+#include "kernels/video/engine/session.h"
+
+namespace twinproof::video {
+namespace {
+
+/// Lists the files that cambi's heat maps may replace, in each folder that an option names for them.
+std::vector<std::string> earlier_heat_maps(const ScoreRequest& request) {
+  constexpr std::string_view kOption = "heatmaps_path=";
+  std::vector<std::string> files;
+  for (const auto* texts : {&request.features, &request.models}) {
+    for (const std::string& item : host::split(fmt::to_string(fmt::join(*texts, ":")), ':')) {
+      const size_t at = item.find(kOption);
+      if (at == std::string::npos) continue;
+      std::error_code absent;
+      for (const auto& file : std::filesystem::directory_iterator(item.substr(at + kOption.size()), absent)) {
+        if (file.path().filename().native().starts_with("cambi_heatmap_scale_")) files.push_back(file.path());
+      }
+    }
+  }
+  return files;
+}
+
+/// No result may take the place of something that the run reads, or of the other result.
+void check_outputs(const ScoreRequest& request) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> inputs(request.clips.paths.begin(), request.clips.paths.end());
+  std::ranges::replace(inputs, "-", "/dev/stdin");
+  for (const std::string& model : request.models) {
+    constexpr std::string_view kPath = "path=";
+    constexpr std::string_view kVersioned = "version=";
+    for (const std::string& item : host::split(model, ':')) {
+      if (item.starts_with(kPath)) inputs.push_back(item.substr(kPath.size()));
+      if (!item.starts_with(kVersioned)) continue;
+      if (const auto file = find_model(item.substr(kVersioned.size()))) inputs.push_back(file->string());
+    }
+  }
+  std::error_code ignored;
+  std::vector<std::string> outputs = earlier_heat_maps(request);
+  outputs.insert(outputs.end(), {request.output, request.plot});
+  for (const std::string& output : outputs) {
+    for (const std::string& input : inputs) {
+      if (fs::equivalent(output, input, ignored))
+        throw Error(fmt::format("the output {} is also an input; choose another name", output));
+    }
+  }
+  if (request.output.empty() || request.plot.empty()) return;
+  const fs::path log = fs::weakly_canonical(fs::absolute(request.output), ignored);
+  if (request.output == request.plot ||
+      (!log.empty() && log == fs::weakly_canonical(fs::absolute(request.plot), ignored)))
+    throw Error(fmt::format("--output and --plot both name {}; choose another name", request.plot));
+}
+
+ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
+  const int threads = request.threads > 0 ? request.threads : tbb::this_task_arena::max_concurrency();
+  const tbb::global_control more_than_the_cores(tbb::global_control::max_allowed_parallelism, threads);
+  Session session(metrics, request.device, threads, request.subsample);
+  ScoreResult result;
+  for (const std::string& model : request.models)
+    session.add_model(result.models.emplace_back(model, metrics), request.predict);
+  if (!request.predict) result.models.clear();
+  for (const std::string& feature : request.features) session.add_feature(feature);
+  ClipPair clips(request.clips);
+  session.start(clips.format(), clips.most_frames());
+  result.format = clips.format();
+  result.backend = session.backend();
+  const ScoreRequest::Progress progress =
+      request.watch ? request.watch(result, clips.most_frames()) : nullptr;
+
+  const Job& job = session.job();
+  const auto started = std::chrono::steady_clock::now();
+  const auto frames = static_cast<double>(session.read(clips, [&](int64_t frame, std::span<const Sum> sums) {
+    for (const Task& task : job.tasks()) {
+      if (request.keep_sums && frame % job.stride() == 0)
+        std::ranges::copy(sums.subspan(task.first_sum, task.named_count), std::back_inserter(result.sums));
+    }
+    if (progress) progress(frame + 1);
+  }));
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
+  result.frames_per_second = frames / elapsed.count();
+  result.uploads_per_frame = static_cast<double>(session.engine().uploads()) / frames;
+  result.scores = std::move(session.finish());
+  for (const Task& task : job.tasks()) result.metrics.push_back({std::string(task.name), task.suffix});
+  if (request.keep_sums) result.sum_names = job.sum_names();
+  result.warnings = clips.warnings();
+  return result;
+}
+
+}  // namespace
+
+ScoreResult score(ScoreRequest request, MetricTable metrics) {
+  if (request.models.empty() && request.predict) request.models.emplace_back("version=vmaf_v0.6.1");
+  if (!request.plot.empty() && request.models.empty() &&
+      std::ranges::count(request.features, "null") == std::ssize(request.features))
+    throw Error("--plot has nothing to show; give a --model or a --feature");
+  check_outputs(request);
+  std::optional<host::AtomicFile> log;
+  std::optional<host::AtomicFile> plot;
+  if (!request.output.empty()) log.emplace(request.output);
+  if (!request.plot.empty()) plot.emplace(request.plot);
+
+  ScoreResult result = score_clips(request, metrics);
+  const auto write_plot = [&] {
+    plot->write(plot_page(result, request.clips));
+    plot->commit();
+  };
+  // The log comes first, since a plot that cannot be written should not cost the results. But a pipe or a
+  // stream comes after any file, since a reader that goes away ends the program.
+  std::error_code absent;
+  const bool is_plot_first =
+      plot && (host::descriptor_named(request.output) || std::filesystem::is_fifo(request.output, absent));
+  if (is_plot_first) write_plot();
+  if (log) {
+    write_log(result, request.format, request.precision, *log);
+    log->commit();
+  }
+  if (plot && !is_plot_first) write_plot();
+  return result;
+}
+
+}  // namespace twinproof::video

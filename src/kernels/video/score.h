@@ -1,0 +1,39 @@
+// These functions do the work of the `score` command: they score two files, and write a log and a plot.
+#pragma once
+
+#include <functional>
+
+#include "twinproof/device_ref.h"
+#include "kernels/video/output/log.h"
+
+namespace twinproof::video {
+
+/// Each member is as the flag of that meaning gives it.
+struct ScoreRequest {
+  ClipSelection clips;
+  std::vector<std::string> models;
+  std::vector<std::string> features;
+  bool predict = true;
+  int64_t subsample = 1;
+  DeviceRef device = {"auto"};
+  int threads = 0;
+  bool keep_sums = false;
+  std::string output;
+  std::string plot;
+  LogFormat format = LogFormat::kXml;
+  Precision precision;
+  /// `watch` is called when the first frame is next. What it returns is told the number of frames done after
+  /// each one, and is destroyed before any output is written.
+  using Progress = std::function<void(int64_t)>;
+  std::function<Progress(const ScoreResult& so_far, std::optional<int64_t> most_frames)> watch;
+};
+
+/// These append the models and metrics of the common test conditions of the Alliance for Open Media (v1.0 to
+/// v7.0) or of Netflix (v1.0). They throw for another version.
+void add_aom_ctc(std::string_view version, ScoreRequest& request);
+void add_nflx_ctc(std::string_view version, ScoreRequest& request);
+
+/// Scores the clips, with the default model if none is named, and writes the outputs.
+ScoreResult score(ScoreRequest request, MetricTable metrics);
+
+}  // namespace twinproof::video

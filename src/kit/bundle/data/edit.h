@@ -1,0 +1,39 @@
+// These commands add, update and remove bundles. They work out which files a test has, by the format's
+// convention, and dvc's commands act on those. A test that fails is reported and left as it was, and the
+// others go on.
+#pragma once
+
+#include <filesystem>
+
+#include "kit/bundle/tree/tree.h"
+#include "kit/dvc/commands/commands.h"
+
+namespace twinproof::bundle {
+
+/// Besides what `discover` takes, a selection's paths may be pointers, or folders of a sweep's data.
+struct Edit {
+  Selection selection;
+  /// One test's tensors are copied from this folder. It is empty if they lie in their place.
+  std::filesystem::path from;
+  /// `add` copies single graphs into this folder, as `place_of` says.
+  std::filesystem::path to;
+};
+
+/// Adds what dvc's commands need to know of bundles: which files are tensors and, unless `tier` is empty,
+/// which lie in that tier or one before it.
+store::CommandOptions for_bundles(store::CommandOptions options, const std::string& tier);
+
+/// Gives pointers to the tensors of the tests that have any. What a pointer names already stays.
+store::Report add(const Edit& edit, store::CommandOptions options);
+
+/// Makes the pointers name the tensors that the graphs have now.
+store::Report update(const Edit& edit, store::CommandOptions options);
+
+/// Deletes single graphs and whole sweeps with their data. Selected cases of a sweep lose only their data,
+/// unless another case shares it.
+store::Report remove(const Edit& edit, store::CommandOptions options);
+
+/// Deletes the pointers, and has git see the data.
+store::Report hand_to_git(const Edit& edit, store::CommandOptions options);
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,68 @@
+// Tensors are held in memory with the layout of their files.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kit/bundle/tree/case.h"
+#include "graph/engine.h"
+#include "numeric/codec.h"
+
+namespace twinproof::bundle {
+
+using Bytes = std::vector<std::byte>;
+using Tensors = std::map<graph::Uid, Bytes>;
+
+/// Throws if the graph's tensors would not fit in this machine's memory. It must be called before anything is
+/// allocated.
+void require_room(const graph::Graph& graph);
+
+/// Reads the case's files. If it has a pointer, each must have the hash that the pointer gives.
+Tensors read_tensors(const Case& loaded, const TensorList& tensors);
+
+/// Throws unless the file holds `length` bytes.
+Bytes read_bytes(const std::filesystem::path& file, size_t length);
+void write_bytes(const std::filesystem::path& file, std::span<const std::byte> bytes);
+/// Writes each as tensor<uid>.bin, in a folder that is made for them.
+void write_tensors(const std::filesystem::path& folder, const Tensors& tensors);
+std::string tensor_file_name(graph::Uid uid);
+
+/// Returns a tensor whose elements, in row-major order, are what `next` returns, rounded. Its gaps are zero.
+template <class Next>
+Bytes tensor_of(const graph::Tensor& tensor, Next next) {
+  const numeric::Codec codec(*tensor.type);
+  Bytes bytes(*tensor.file_bytes());
+  const auto fill = [&](const auto& self, size_t axis, int64_t first) -> void {
+    for (int64_t i = 0; i < tensor.dims[axis]; ++i) {
+      const int64_t element = first + i * tensor.strides[axis];
+      if (axis + 1 < tensor.dims.size()) {
+        self(self, axis + 1, element);
+      } else {
+        codec.store(next(), &bytes[element * codec.bytes()]);
+      }
+    }
+  };
+  fill(fill, 0, 0);
+  return bytes;
+}
+
+/// Each tensor holds zeros, or the value that the graph gives it.
+Tensors blank_tensors(const TensorList& tensors);
+
+/// Returns outputs in which an element that an engine leaves alone shows. Floats hold NaN. No value is wrong
+/// for every integer, so those take two rounds, 0 and 1, which differ in every element.
+Tensors poisoned_outputs(const graph::Graph& graph, int round = 0);
+int poison_rounds(const graph::Graph& graph);
+
+/// Returns a text such as "inf at [0, 3]" if an element is NaN or, unless `infinity_is_fine`, infinite.
+std::optional<std::string> first_not_finite(const graph::Tensor& tensor, const Bytes& bytes,
+                                            bool infinity_is_fine = false);
+
+graph::Engine::Outcome run_on(graph::Engine& engine, const graph::Graph& graph, const Tensors& inputs,
+                              Tensors& outputs);
+
+}  // namespace twinproof::bundle

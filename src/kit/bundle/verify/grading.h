@@ -1,0 +1,31 @@
+// Grading says how close an engine's outputs must be, and judges them.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kit/bundle/tree/tensors.h"
+#include "kit/bundle/verify/test_config.h"
+#include "kit/compare/core/comparison.h"
+
+namespace twinproof::bundle {
+
+/// Returns the bundle format's tolerance, which is the largest among the graph's nodes for this output's
+/// type. Integers must be equal.
+Tolerance default_tolerance(const graph::Graph& graph, ElementType output);
+
+struct Grading {
+  TestConfig config;
+  /// The bits must be the same, whatever the tolerance.
+  bool is_exact = false;
+  /// A tolerance too loose to fail is a failure, and not only a note.
+  bool is_audited = false;
+
+  /// Returns the configuration's reason to leave a test out.
+  std::optional<std::string> skip_of(const std::string& test, const std::string& architecture) const;
+
+  /// Unlike elsewhere, NaN and infinity fail even where both sides agree. Every output needs a `type`.
+  compare::Comparison judge(const Case& loaded, const Tensors& expected, const Tensors& actual) const;
+};
+
+}  // namespace twinproof::bundle

@@ -1,0 +1,216 @@
+#include "kit/bundle/verify/test_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kit/bundle/data/inputs.h"
+
+namespace twinproof::bundle {
+namespace {
+
+using report::StepResult;
+using report::Verdict;
+
+}  // namespace
+
+TestRun::TestRun(const run::Context& context, Verification& verification, const Test& test,
+                 report::EntryResult& result)
+    : context_(context), verification_(verification), result_(result) {
+  try {
+    case_ = load_case(test);
+    carry_out();
+  } catch (const std::exception& error) {
+    result_.verdict = Verdict::kError;
+    result_.reason = with_place(test, error);
+  }
+  turn_.reset();
+}
+
+void TestRun::skip(std::string reason) {
+  result_.verdict = Verdict::kSkip;
+  result_.reason = std::move(reason);
+}
+
+void TestRun::conclude(StepResult step) {
+  result_.verdict = step.verdict = step.problems.empty() ? Verdict::kPass : Verdict::kFail;
+  result_.steps.push_back(std::move(step));
+}
+
+std::optional<std::string> TestRun::why_left_out() const {
+  const DeviceAccess& access = verification_.access;
+  const host::Device* device = access.has_engine && access.device ? &*access.device : nullptr;
+  const std::string architecture = device != nullptr ? device->name.substr(0, device->name.find(':')) : "";
+  if (const auto reason = verification_.grading.skip_of(case_.test.name, architecture))
+    return "left out by --test-config: " + *reason;
+  const Metadata& metadata = case_.metadata;
+  if (!metadata.gpu_architecture.empty() && metadata.gpu_architecture != architecture)
+    return fmt::format("it is for {}, and the engine runs on {}", metadata.gpu_architecture,
+                       device != nullptr ? architecture : "no GPU");
+  if (device != nullptr && device->capacity_mib.value_or(metadata.minimum_vram_mb) < metadata.minimum_vram_mb)
+    return fmt::format("it needs {} MiB on the device, which has {}", metadata.minimum_vram_mb,
+                       *device->capacity_mib);
+  if (metadata.expected_rejection) return std::nullopt;
+  for (const graph::Tensor* tensor : case_.stored()) {
+    if (tensor->is_ragged) return "unsupported: ragged tensors";
+  }
+  for (const graph::Tensor* output : case_.graph.outputs()) {
+    if (!output->type) return "unsupported: an output of the type " + output->data_type;
+  }
+  return std::nullopt;
+}
+
+/// Throws rather than let a reference stand in for golden data that ought to be there.
+bool TestRun::uses_golden_data() const {
+  const Oracle oracle = verification_.oracle;
+  if (oracle == Oracle::kGpu || oracle == Oracle::kCpu || case_.metadata.expected_rejection ||
+      case_.metadata.enforcement_level != "full")
+    return false;
+  if (case_.data == Case::Data::kGolden) return true;
+  if (oracle == Oracle::kGolden) throw Error(case_.missing_data());
+  if (case_.data == Case::Data::kNotPulled || case_.has_an_output)
+    throw Error(case_.missing_data() + "; or choose a reference with --verification-mode");
+  return false;
+}
+
+std::vector<LazyEngine*> TestRun::references() const {
+  const Oracle oracle = verification_.oracle;
+  std::vector<LazyEngine*> engines;
+  if (oracle != Oracle::kCpu && verification_.gpu_reference && !case_.metadata.no_gpu_reference)
+    engines.push_back(&*verification_.gpu_reference);
+  if (oracle != Oracle::kGpu && !case_.metadata.no_cpu_reference)
+    engines.push_back(&verification_.cpu_reference);
+  return engines;
+}
+
+/// Returns why a case without golden data cannot be verified.
+std::optional<std::string> TestRun::why_unverifiable() const {
+  if (!case_.graph.unsupported.empty()) return "the references do not support " + case_.graph.unsupported;
+  if (!references().empty()) return std::nullopt;
+  const Metadata& metadata = case_.metadata;
+  if (verification_.oracle != Oracle::kAuto) {
+    throw Error(fmt::format("its metadata says no_{}_reference; choose another --verification-mode",
+                            verification_.oracle == Oracle::kGpu ? "gpu" : "cpu"));
+  }
+  if (metadata.no_gpu_reference)
+    throw Error("its metadata rules out both references, and it has no golden data");
+  return "its metadata says no_cpu_reference, and there is no GPU reference";
+}
+
+void TestRun::carry_out() {
+  if (const auto reason = why_left_out()) return skip(*reason);
+  const Metadata& metadata = case_.metadata;
+  const bool is_golden = uses_golden_data();
+  const bool needs_reference =
+      !is_golden && !metadata.expected_rejection && metadata.enforcement_level == "full";
+  if (const auto reason = needs_reference ? why_unverifiable() : std::nullopt)
+    return skip("unverifiable: " + *reason);
+  if (const auto reason =
+          case_.has_every_input || metadata.expected_rejection ? std::nullopt : why_no_fill(case_))
+    return skip("unverifiable: " + *reason);
+  require_room(case_.graph);
+
+  const DeviceAccess& access = verification_.access;
+  const bool needs_gpu = needs_reference && references().front() != &verification_.cpu_reference;
+  turn_.emplace(
+      context_.take_turn(needs_gpu ? access.lock : access.engine_lock(), result_.row, result_.backend));
+  if (verification_.command)
+    command_ = std::make_unique<CommandEngine>(*verification_.command, case_, context_,
+                                               turn_->device ? &*turn_->device : nullptr);
+  if (metadata.expected_rejection) return try_rejection();
+
+  inputs_ = case_.has_every_input
+                ? read_tensors(case_, case_.free_inputs())
+                : seeded_inputs(case_, [&]() -> graph::Engine& { return verification_.cpu_reference.get(); });
+  if (is_golden) expected_ = read_tensors(case_, case_.graph.outputs());
+  if (const auto reason = attempt_subject()) return skip("unsupported: " + *reason);
+  if (metadata.enforcement_level == "full") return compare_outputs();
+  conclude(
+      {.name = metadata.enforcement_level, .notes = {"the engine took the graph; no value was compared"}});
+}
+
+std::optional<std::string> TestRun::attempt(graph::Engine& engine, const std::string& name,
+                                            Tensors& outputs) {
+  const graph::Engine::Outcome outcome = run_on(engine, case_.graph, inputs_, outputs);
+  if (!outcome.refusal.empty()) return outcome.refusal;
+  result_.engine_seconds[name] = outcome.seconds;
+  return std::nullopt;
+}
+
+std::optional<std::string> TestRun::attempt_subject(int round) {
+  actual_ = poisoned_outputs(case_.graph, round);
+  return attempt(command_ ? *command_ : verification_.engine->get(), verification_.subject(), actual_);
+}
+
+void TestRun::try_rejection() {
+  inputs_ = blank_tensors(case_.free_inputs());
+  const auto reason = attempt_subject();
+  // Our engines say why they refuse, but a command has only the one exit code.
+  if (reason && !command_ && case_.graph.invalid.empty()) return skip("unsupported: " + *reason);
+  StepResult step{.name = "expected rejection", .is_check = true};
+  if (reason) {
+    step.notes = {"refused: " + *reason};
+  } else {
+    step.problems = {"the engine accepted a graph that it must refuse"};
+  }
+  conclude(std::move(step));
+}
+
+StepResult TestRun::consult_oracle() {
+  StepResult step{.name = "oracle"};
+  if (!expected_.empty()) {
+    const std::string& source = case_.metadata.reference_source;
+    step.notes = {"golden data" + (source.empty() ? "" : " (" + source + ")")};
+    if (!case_.has_pointer) step.notes.emplace_back("it has no pointer, so no hash was checked");
+    return step;
+  }
+  const std::vector<LazyEngine*> engines = references();
+  for (LazyEngine* engine : engines) {
+    const std::string title = fmt::format(
+        "the {} reference ({})", engine == &verification_.cpu_reference ? "CPU" : "GPU", engine->name());
+    try {
+      expected_ = poisoned_outputs(case_.graph);
+      const auto reason = attempt(engine->get(), engine->name(), expected_);
+      if (!reason) {
+        step.notes.insert(step.notes.begin(), title + (case_.has_every_input ? " on the input files" : ""));
+        return step;
+      }
+      step.notes.push_back(fmt::format("{} refused: {}", title, *reason));
+    } catch (const Error& error) {
+      step.notes.push_back(fmt::format("{} failed: {}", title, error.what()));
+      if (engine == engines.back()) throw Error(fmt::to_string(fmt::join(step.notes, "; ")));
+    }
+  }
+  step.verdict = Verdict::kSkip;
+  return step;
+}
+
+void TestRun::compare_outputs() {
+  StepResult oracle = consult_oracle();
+  if (oracle.verdict == Verdict::kSkip)
+    return skip(fmt::format("unverifiable: {}", fmt::join(oracle.notes, "; ")));
+  if (case_.names_absent_data() || case_.data == Case::Data::kIncomplete)
+    oracle.notes.push_back(case_.missing_data());
+
+  compare::Comparison comparison = verification_.grading.judge(case_, expected_, actual_);
+  for (int round = 1; round < poison_rounds(case_.graph) && comparison.passed(); ++round) {
+    if (const auto reason = attempt_subject(round))
+      throw Error("the engine ran the graph once, and then refused it: " + *reason);
+    comparison = verification_.grading.judge(case_, expected_, actual_);
+  }
+  StepResult step{
+      .name = "outputs", .is_check = true, .notes = comparison.warnings, .comparison = comparison};
+  if (!comparison.passed()) step.problems = {comparison.summary()};
+  conclude(std::move(step));
+  result_.steps.push_back(std::move(oracle));
+}
+
+void TestRun::keep_files(const std::filesystem::path& folder) const {
+  if (actual_.empty()) return;
+  write_question(folder, case_, {inputs_.begin(), inputs_.end()});
+  if (result_.verdict != Verdict::kFail || expected_.empty()) return;
+  write_tensors(folder / "expected", expected_);
+  write_tensors(folder / "outputs", actual_);
+}
+
+}  // namespace twinproof::bundle

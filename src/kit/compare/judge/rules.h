@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "kit/compare/core/tolerance.h"
+
+namespace twinproof::compare {
+
+/// Says what becomes of a check that one of the audit's decoys would pass. A result that is no better than a
+/// decoy fails whatever this is.
+enum class WeakCheck : uint8_t { kIgnore, kWarn, kFail };
+
+struct Rules {
+  Tolerance tolerance;
+  /// If there are keys, only what they match is judged, and each must match something. A pattern is a glob
+  /// over a value's key, a tensor's name or, in a folder, a file's path. One that starts with "/" is a glob
+  /// over a JSON pointer or that of a container above it. Where several match, the one with the most literal
+  /// characters decides.
+  std::map<std::string, Tolerance> keys;
+  WeakCheck weak_check = WeakCheck::kIgnore;
+  /// These members of `keys` only select, and hold a copy of the general tolerance.
+  std::set<std::string> plain_keys = {};
+};
+
+}  // namespace twinproof::compare

@@ -1,0 +1,53 @@
+#include "kit/dvc/commands/git.h"
+
+#include <fmt/format.h>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "twinproof/error.h"
+
+namespace twinproof::store {
+namespace fs = std::filesystem;
+
+std::optional<fs::path> folder_with(const fs::path& start, const char* name) {
+  for (fs::path folder = start;; folder = folder.parent_path()) {
+    if (std::error_code absent; fs::exists(folder / name, absent)) return folder;
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+}
+
+GitFiles::GitFiles(const fs::path& folder, Kind kind) {
+  if (!folder_with(folder, ".git")) return;
+  if (kind == Kind::kModified) {
+    add(folder, {"git", "ls-files", "-z", "--modified"});
+    add(folder, {"git", "diff", "-z", "--cached", "--name-only", "--relative"});
+  } else if (kind == Kind::kNotIgnored) {
+    add(folder, {"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"});
+  } else {
+    add(folder, {"git", "ls-files", "-z"});
+  }
+}
+
+void GitFiles::add(const fs::path& folder, std::vector<std::string> arguments) {
+  const host::Command command{std::move(arguments), {}, folder};
+  std::string names;
+  std::string complaint;
+  const auto keep = [&](host::Channel channel, std::string_view text) {
+    (channel == host::Channel::kOut ? names : complaint) += text;
+  };
+  const host::Ending ending = host::run(command, {.timeout = host::Seconds(600), .on_output = keep});
+  if (!ending.succeeded())
+    throw Error(fmt::format("git {} {} in {}: {}", command.arguments[1], ending.describe(), folder.string(),
+                            host::one_line(complaint)));
+  for (const std::string& name : host::split(names, '\0')) {
+    if (!name.empty()) files_.insert(folder.native() + "/" + name);
+  }
+}
+
+bool GitFiles::has(const fs::path& path) const {
+  const std::string inside = path.native() + "/";
+  const auto first = files_.lower_bound(inside);
+  return files_.contains(path.native()) || (first != files_.end() && first->starts_with(inside));
+}
+
+}  // namespace twinproof::store

@@ -1,0 +1,32 @@
+#include "kit/ledger/plan/backends.h"
+
+#include "kit/run/suite.h"
+
+namespace twinproof::retest {
+
+std::map<Late, std::string> FoundBackend::late_values() const {
+  return {{Late::kBuild, build}, {Late::kDevice, device_id()}};
+}
+
+report::BackendRecord FoundBackend::record() const {
+  return {.build = build, .device = run::record_of(*this), .absent = absent};
+}
+
+devices::Rules rules_of(const BackendTable& backend, const std::filesystem::path& folder) {
+  const auto probe = [backend, folder](const std::string& id) {
+    const std::map<Late, std::string> values = {{Late::kBuild, backend.build}, {Late::kDevice, id}};
+    host::Command command{retest::bind(backend.probe, values), {}, folder};
+    for (const auto& [name, value] : backend.environment)
+      command.environment[name] = retest::bind(value, values);
+    return command;
+  };
+  return {backend.name, backend.match, backend.lock, probe};
+}
+
+std::vector<devices::Rules> rules_of(const Plan& plan) {
+  std::vector<devices::Rules> rules;
+  for (const auto& [name, backend] : plan.backends) rules.push_back(rules_of(backend, plan.folder));
+  return rules;
+}
+
+}  // namespace twinproof::retest
