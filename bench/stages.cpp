@@ -14,10 +14,10 @@
 #include <functional>
 
 #include "base/text.h"
-#include "twinproof/scorer.h"
-#include "kernels/video/metrics/table.h"
 #include "kernels/video/engine/pair_layout.h"
 #include "kernels/video/engine/session.h"
+#include "kernels/video/metrics/table.h"
+#include "twinproof/scorer.h"
 
 namespace twinproof::video {
 namespace {
@@ -181,8 +181,8 @@ struct Stage {
 void measure(const std::vector<std::string>& words) {
   if (words.size() < 8 || (words[3] != "--model" && words[3] != "--feature"))
     throw Error(std::string(kUsage));
-  const auto seconds = host::parse_number<double>(words[5]);
-  const auto repetitions = host::parse_number<int>(words[6]);
+  const auto seconds = base::parse_number<double>(words[5]);
+  const auto repetitions = base::parse_number<int>(words[6]);
   if (!seconds || !repetitions) throw Error(std::string(kUsage));
   Scorer::Options options{.models = {}, .backend = words[2]};
   (words[3] == "--model" ? options.models : options.features).push_back(words[4]);

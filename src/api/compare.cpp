@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "kit/compare/files.h"
-#include "kit/compare/judge/judge.h"
 #include "kernels/gpu/module.h"
 #include "kernels/gpu/transfer.h"
-#include "numeric/ieee_arithmetic.h"
+#include "kit/compare/files.h"
+#include "kit/compare/judge/judge.h"
 #include "kit/report/comparison_report.h"
+#include "numeric/ieee_arithmetic.h"
 
 namespace twinproof {
 namespace {

@@ -4,31 +4,32 @@
 
 #include <algorithm>
 
-#include "kernels/gpu/identity.h"
-#include "kernels/gpu/module.h"
+#include "base/text.h"
 #include "devices/discovery.h"
 #include "devices/gpu_backends.h"
-#include "base/text.h"
+#include "kernels/gpu/identity.h"
+#include "kernels/gpu/module.h"
 
 namespace twinproof {
 namespace {
 
 std::string backend_of(const std::string& device) { return device.substr(0, device.find(':')); }
 
-host::Discovery discovery_for(const std::string& device) {
+devices::Discovery discovery_for(const std::string& device) {
   const std::string backend = backend_of(device);
-  std::optional<host::Discovery> discovery = host::discover(backend);
+  std::optional<devices::Discovery> discovery = devices::discover(backend);
   if (!discovery)
-    throw Error(fmt::format("unknown backend '{}'; {}", backend,
-                            host::suggest(backend, {host::kGpuBackends.begin(), host::kGpuBackends.end()})));
+    throw Error(
+        fmt::format("unknown backend '{}'; {}", backend,
+                    base::suggest(backend, {devices::kGpuBackends.begin(), devices::kGpuBackends.end()})));
   return std::move(*discovery);
 }
 
 /// Throws with the reason if it is absent.
-host::Device choose(const host::Discovery& discovery, const std::string& device) {
+devices::Device choose(const devices::Discovery& discovery, const std::string& device) {
   try {
-    return host::choose_device(discovery,
-                               device.substr(std::min(backend_of(device).size() + 1, device.size())), "");
+    return devices::choose_device(discovery,
+                                  device.substr(std::min(backend_of(device).size() + 1, device.size())), "");
   } catch (const Error& error) {
     throw Error(fmt::format("{} is absent: {}", device, error.what()));
   }
@@ -37,12 +38,12 @@ host::Device choose(const host::Discovery& discovery, const std::string& device)
 }  // namespace
 
 std::optional<std::string> why_absent(const std::string& device) {
-  const host::Discovery discovery = discovery_for(device);
+  const devices::Discovery discovery = discovery_for(device);
   try {
     choose(discovery, device);
     return std::nullopt;
   } catch (const Error& error) {
-    if (std::ranges::count(host::split(host::environment("TWINPROOF_REQUIRE").value_or(""), ','),
+    if (std::ranges::count(base::split(base::environment("TWINPROOF_REQUIRE").value_or(""), ','),
                            backend_of(device)) > 0)
       throw Error(fmt::format("{}; TWINPROOF_REQUIRE forbids skipping it", error.what()));
     return error.what();
@@ -50,12 +51,12 @@ std::optional<std::string> why_absent(const std::string& device) {
 }
 
 DeviceRef find_device(const std::string& device) {
-  const host::Device found = choose(discovery_for(device), device);
+  const devices::Device found = choose(discovery_for(device), device);
   return {backend_of(device), gpu::Module::find(backend_of(device)).index_of(gpu::identity_of(found))};
 }
 
 struct DeviceLock::State {
-  host::FileLock lock;
+  base::FileLock lock;
 };
 
 DeviceLock::DeviceLock(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -67,15 +68,15 @@ DeviceLock DeviceLock::acquire(const std::string& device) { return acquire(devic
 
 DeviceLock DeviceLock::acquire(const std::string& device, const Options& options) {
   const bool is_file = device.ends_with(".lock") && device.find('/') == std::string::npos;
-  const std::filesystem::path file = (options.folder.empty() ? host::default_lock_folder() : options.folder) /
+  const std::filesystem::path file = (options.folder.empty() ? base::default_lock_folder() : options.folder) /
                                      (is_file ? device : choose(discovery_for(device), device).lock_name());
   const auto started = std::chrono::steady_clock::now();
-  auto lock = host::FileLock::acquire(
-      file, host::FileLock::Mode::kExclusive, host::program_path().filename(),
+  auto lock = base::FileLock::acquire(
+      file, base::FileLock::Mode::kExclusive, base::program_path().filename(),
       [&] { return !options.patience || std::chrono::steady_clock::now() - started < *options.patience; });
   if (!lock)
     throw Error(fmt::format("gave up waiting for {}, which is held by {}", file.string(),
-                            host::FileLock::holder(file).value_or("another process")));
+                            base::FileLock::holder(file).value_or("another process")));
   return DeviceLock(std::make_unique<State>(State{std::move(*lock)}));
 }
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <tbb/info.h>
 
-#include "numeric/ieee_arithmetic.h"
-#include "kernels/video/metrics/table.h"
 #include "kernels/video/engine/session.h"
+#include "kernels/video/metrics/table.h"
+#include "numeric/ieee_arithmetic.h"
 
 namespace twinproof {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Only A to Z change, whatever the locale.
 inline std::string lower_case(std::string_view text) {
@@ -12,4 +12,4 @@ inline std::string lower_case(std::string_view text) {
   return lower;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

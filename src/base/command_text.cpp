@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 /// Throws if a shell would take the start of `rest`, which is not quoted, for more than text.
@@ -81,4 +81,4 @@ std::string fill_placeholders(std::string_view text,
   return filled;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Splits at white space, with a shell's quotes and backslashes but none of its expansions. Throws for an
 /// open quote.
@@ -18,4 +18,4 @@ std::vector<std::string> split_command(std::string_view text);
 std::string fill_placeholders(std::string_view text,
                               const std::function<std::string(const std::string&)>& value_of);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

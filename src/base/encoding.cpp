@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 std::string decode_text(std::string_view bytes) {
   if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF"))
@@ -26,4 +26,4 @@ std::string decode_text(std::string_view bytes) {
   return text;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

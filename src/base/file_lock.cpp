@@ -20,7 +20,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -136,4 +136,4 @@ std::optional<std::string> FileLock::holder(const fs::path& file) {
   return "a process that cannot be seen from here";
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Holds flock(2) on a file until destroyed. Excludes, and is excluded by, flock(1).
 class FileLock {
@@ -49,4 +49,4 @@ class FileLock {
 /// the folder that all users of the machine share (docs/locks.md).
 std::filesystem::path default_lock_folder();
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

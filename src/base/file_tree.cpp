@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -76,4 +76,4 @@ void TreeWalk::visit_below(const fs::path& folder, const Visitor& visitor) {
   }
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

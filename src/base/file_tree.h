@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Nanoseconds since 1970.
 using FileTime = int64_t;
@@ -52,4 +52,4 @@ class TreeWalk {
   std::set<std::pair<uint64_t, uint64_t>> entered_;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

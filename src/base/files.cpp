@@ -20,7 +20,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -196,4 +196,4 @@ fs::path cache_folder() {
   return fs::path(home) / ".cache" / "twinproof";
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

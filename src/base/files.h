@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Owns a file descriptor; -1 is none.
 class Descriptor {
@@ -92,4 +92,4 @@ std::filesystem::path module_folder();
 /// $XDG_CACHE_HOME/twinproof, or ~/.cache/twinproof.
 std::filesystem::path cache_folder();
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -14,7 +14,7 @@
 #include "base/staged_file.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -147,4 +147,4 @@ bool FileHashes::save() {
   }
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

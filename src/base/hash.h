@@ -11,7 +11,7 @@
 #include <string_view>
 #include <unordered_map>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Returns XXH3's 128 bits as hexadecimal. It tells changed files apart; it is no defence against forgery.
 std::string hash_text(std::string_view text);
@@ -77,4 +77,4 @@ class FileHashes {
   bool has_changed_ = false;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

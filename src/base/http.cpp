@@ -12,7 +12,7 @@
 #include "twinproof/error.h"
 #include "twinproof/version.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 constexpr long kHttpPatienceSeconds = 30;  // This limits the wait for a connection, and for the next byte.
@@ -206,4 +206,4 @@ std::string HttpClient::get(const std::string& url, size_t most_bytes) {
   return body;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

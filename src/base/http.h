@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 struct HttpRequest {
   std::string method = "GET";
@@ -70,4 +70,4 @@ class HttpClient {
   std::unique_ptr<Session> session_;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -7,7 +7,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 Interrupt::Interrupt() : event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (const int code = errno; !event_) throw Error("could not make an event descriptor", code);
@@ -25,4 +25,4 @@ bool Interrupt::raised() const {
   return ::poll(&event, 1, 0) > 0;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

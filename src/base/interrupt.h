@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// A cancellation token. Work that is given one stops soon after it is raised, ends its children and still
 /// reports what it did. Any number may exist, and one that is raised stays so.
@@ -22,4 +22,4 @@ class Interrupt {
   Descriptor event_;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 /// Builds the value as the library's own parser would, but keeps to our limits, and keeps the sign of "-0",
@@ -88,4 +88,4 @@ std::string json_string(const std::string& text) {
   return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 using Json = nlohmann::json;
 
@@ -18,4 +18,4 @@ Json parse_json(std::string_view bytes);
 /// Returns `text` as a JSON string, quotes included; bytes that are not UTF-8 become U+FFFD.
 std::string json_string(const std::string& text);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

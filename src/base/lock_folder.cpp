@@ -17,7 +17,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -174,4 +174,4 @@ std::vector<HolderNote> read_notes(const fs::path& file) {
   return notes;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

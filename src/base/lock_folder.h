@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Makes the file and its folder if they are absent, open to all who may write to the folder above, whatever
 /// the umask. Throws for a link that another user could have planted.
@@ -27,4 +27,4 @@ std::filesystem::path write_note(const std::filesystem::path& file, const Holder
 /// The newest note comes first. There may be several, since only its owner can remove a killed holder's.
 std::vector<HolderNote> read_notes(const std::filesystem::path& file);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

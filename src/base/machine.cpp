@@ -15,7 +15,7 @@
 #include "base/process.h"
 #include "base/text.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 size_t memory_bytes() { return static_cast<size_t>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE); }
 
@@ -116,4 +116,4 @@ Checkout checkout_of(const std::filesystem::path& folder) {
   return {std::string(trim(head.out)), !changes.out.empty()};
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

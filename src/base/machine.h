@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Counts the cores that this process may use.
 int core_count();
@@ -50,4 +50,4 @@ struct Checkout {
 
 Checkout checkout_of(const std::filesystem::path& folder);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 MappedFile::MappedFile(int descriptor, size_t size, const std::filesystem::path& path) : size_(size) {
   if (size == 0) return;
@@ -48,4 +48,4 @@ MappedFile MappedFile::spool(const std::function<size_t(std::span<char>)>& read)
   return {file.get(), size, name};
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// A MappedFile shows a file's pages as read-only bytes, which take no heap. Copies share them.
 class MappedFile {
@@ -27,4 +27,4 @@ class MappedFile {
   size_t size_;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Starts a page, up to its <body>. The page has no script and nothing to fetch, and its content policy
 /// forbids both. `style` follows the shared rules, and may use their colours, which suit light and dark
@@ -37,4 +37,4 @@ inline std::string svg_label(double x, double y, const char* anchor, std::string
                      escape_markup(text));
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -9,7 +9,7 @@
 #include <future>
 #include <vector>
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 /// `run_copies` runs the function that it is given on several threads, and waits for them. Indices are handed
@@ -52,4 +52,4 @@ void in_parallel(size_t count, int threads, const std::function<void(size_t)>& w
   });
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

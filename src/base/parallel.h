@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <functional>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Calls `work` for each index below `count`, on oneTBB's threads, of which there is one for each core. A
 /// call that waits for a parallel loop of its own starts no other call meanwhile. After an exception no more
@@ -15,4 +15,4 @@ void in_parallel(size_t count, const std::function<void(size_t)>& work);
 /// disk or a server.
 void in_parallel(size_t count, int threads, const std::function<void(size_t)>& work);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

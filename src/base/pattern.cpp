@@ -7,7 +7,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 Pattern::Pattern(std::string_view text) {
   constexpr uint32_t kAsJavaScript =
@@ -43,4 +43,4 @@ std::optional<std::vector<std::string>> Pattern::search(std::string_view text) c
   return groups;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

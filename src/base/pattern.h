@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// A regular expression over bytes, in JavaScript's notation. Unlike std::regex, it cannot hang or overflow
 /// the stack.
@@ -22,4 +22,4 @@ class Pattern {
   std::shared_ptr<void> code_;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -18,7 +18,7 @@
 #include "base/warden.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -192,7 +192,7 @@ std::optional<fs::path> Command::program() const {
   if (arguments[0].find('/') != std::string::npos) return base / arguments[0];
   const auto own = environment.find("PATH");
   const std::string path =
-      own != environment.end() ? own->second : host::environment("PATH").value_or("/usr/bin:/bin");
+      own != environment.end() ? own->second : base::environment("PATH").value_or("/usr/bin:/bin");
   for (const std::string& place : split(path, ':')) {
     std::error_code ignored;
     fs::path file = base / place / arguments[0];
@@ -265,4 +265,4 @@ std::string shell_words(const std::vector<std::string>& words) {
   return fmt::to_string(fmt::join(quoted, " "));
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

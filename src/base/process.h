@@ -13,7 +13,7 @@
 #include "base/file_lock.h"
 #include "base/interrupt.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 using Seconds = std::chrono::duration<double>;
 using Environment = std::map<std::string, std::string>;
@@ -74,4 +74,4 @@ Captured capture(const Command& command, Seconds timeout = Seconds(60));
 /// The words as a POSIX shell would need them.
 std::string shell_words(const std::vector<std::string>& words);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "base/text.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 /// A shorter value is often part of an innocent word or number.
@@ -150,4 +150,4 @@ std::string MaskedStream::take(std::string_view text) {
   return shown;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

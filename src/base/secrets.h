@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// The values of whatever is named like a token, a key, a password, a secret or a credential.
 class Secrets {
@@ -49,4 +49,4 @@ class MaskedStream {
   std::string held_;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

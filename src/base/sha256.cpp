@@ -8,7 +8,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -17,4 +17,4 @@ std::string sha256(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

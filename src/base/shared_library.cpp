@@ -4,7 +4,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 SharedLibrary::SharedLibrary(const std::string& name)
     : name_(name), handle_(::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
@@ -17,4 +17,4 @@ void* SharedLibrary::address_of(const char* name) const {
   return address;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

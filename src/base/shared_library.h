@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// A library loaded at run time. It stays loaded: GPU runtimes do not survive being unloaded.
 class SharedLibrary {
@@ -23,4 +23,4 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -10,7 +10,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -125,4 +125,4 @@ void replace_text(const fs::path& file, std::string_view text) {
 
 void flush_path(const fs::path& path) { flush_descriptor(Descriptor::open(path, O_RDONLY), path); }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

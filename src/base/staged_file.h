@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// A staged file gets its name once it is complete, so the name may depend on the contents.
 class StagedFile {
@@ -51,4 +51,4 @@ void replace_text(const std::filesystem::path& file, std::string_view text);
 /// Waits until the disk has a file, or the names in a folder.
 void flush_path(const std::filesystem::path& path);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

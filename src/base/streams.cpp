@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -54,4 +54,4 @@ bool has_lost_its_reader(int descriptor) {
   return ::poll(&event, 1, 0) > 0 && (event.revents & (POLLERR | POLLHUP)) != 0;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Gives each of descriptors 0 to 2 that is closed a stand-in, so that no file of ours takes its number.
 /// Reading input and writing output still fail, and messages are dropped. Children find it closed.
@@ -25,4 +25,4 @@ std::optional<NamedDescriptor> descriptor_named(const std::filesystem::path& pat
 /// Whether `descriptor` is a pipe or a socket whose reader has gone.
 bool has_lost_its_reader(int descriptor);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

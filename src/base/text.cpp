@@ -12,7 +12,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 /// Counts the insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
@@ -150,4 +150,4 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

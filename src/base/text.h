@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Returns the pieces between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);
@@ -53,4 +53,4 @@ std::optional<T> parse_number(std::string_view text) {
   return value;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -7,7 +7,7 @@
 #include "base/encoding.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 constexpr int kMostKeyParts = 32;
@@ -45,4 +45,4 @@ std::string toml_text(std::string_view bytes) {
   return text;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -15,7 +15,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 /// Long enough for a container client to pass SIGTERM on, and for a driver to release a killed process.
@@ -86,4 +86,4 @@ void end_group(pid_t group, const std::function<void()>& idle) {
   }
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 
 /// Keeps two promises about a lock if this process is killed while a command runs under it.
 ///
@@ -32,4 +32,4 @@ class Warden {
 /// Safe between fork and exec.
 void end_group(pid_t group, const std::function<void()>& idle);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <new>
 
-#include "cli/common/parser.h"
-#include "cli/common/status_line.h"
-#include "kit/compare/files.h"
 #include "base/file_tree.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/common/parser.h"
+#include "cli/common/status_line.h"
+#include "kit/compare/files.h"
 #include "kit/report/comparison_report.h"
 #include "twinproof/error.h"
 
@@ -45,8 +45,8 @@ struct LayoutFlags {
 
   static compare::Shape numbers(const char* flag, const std::string& text) {
     compare::Shape numbers;
-    for (const std::string& item : text.empty() ? std::vector<std::string>() : host::split(text, ',')) {
-      numbers.push_back(host::parse_number<int64_t>(host::trim(item)).value_or(-1));
+    for (const std::string& item : text.empty() ? std::vector<std::string>() : base::split(text, ',')) {
+      numbers.push_back(base::parse_number<int64_t>(base::trim(item)).value_or(-1));
       if (numbers.back() < 0)
         throw Error(fmt::format("{} takes whole numbers such as 2,3,4, not '{}'", flag, text));
     }
@@ -81,13 +81,13 @@ void out_of_memory() {
 
 /// Throws if `page` is the file `compared`, or a file in that folder, by any name.
 void refuse_to_overwrite(const std::filesystem::path& compared, const std::string& page) {
-  const auto check = [&](const std::filesystem::path& path, const host::FileState& /*state*/) {
+  const auto check = [&](const std::filesystem::path& path, const base::FileState& /*state*/) {
     if (std::error_code absent; std::filesystem::equivalent(path, page, absent))
       throw Error("--html would overwrite " + page + ", which is being compared");
     return true;
   };
   check(compared, {});
-  host::TreeWalk().visit_below(compared, check);
+  base::TreeWalk().visit_below(compared, check);
 }
 
 }  // namespace
@@ -141,7 +141,7 @@ int compare_command(Arguments arguments) {
   for (const std::string& key : keys) add_key(key, rules);
   of_expected = {layout.format, of_expected.type.empty() ? layout.type : of_expected.type, layout.shape,
                  of_expected.strides.empty() ? layout.strides : of_expected.strides};
-  std::optional<host::AtomicFile> page_file;
+  std::optional<base::AtomicFile> page_file;
   if (!page.empty()) {
     for (const std::string& path : paths) refuse_to_overwrite(path, page);
     page_file.emplace(page);

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/streams.h"
 #include "cli/common/menu.h"
 #include "cli/common/signals.h"
-#include "base/streams.h"
 #include "twinproof/version.h"
 
 namespace twinproof::cli {
@@ -52,7 +52,7 @@ void finish_output() {
 }
 
 bool is_broken_pipe(FILE* stream) {
-  return std::ferror(stream) != 0 && host::has_lost_its_reader(::fileno(stream));
+  return std::ferror(stream) != 0 && base::has_lost_its_reader(::fileno(stream));
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ int main(Arguments arguments, video::MetricTable metrics) {
   std::string message;
   bool is_finishing = false;
   try {
-    host::reserve_standard_streams();
+    base::reserve_standard_streams();
     prepare_for_children();
     const int code = dispatch(arguments, metrics);
     is_finishing = true;

@@ -4,18 +4,18 @@
 
 #include <algorithm>
 
-#include "devices/gpu_backends.h"
 #include "base/text.h"
+#include "devices/gpu_backends.h"
 #include "twinproof/error.h"
 
 namespace twinproof::devices {
 namespace {
 
-std::string probe_failure(const host::Command& command) {
-  const host::Captured probe = host::capture(command);
+std::string probe_failure(const base::Command& command) {
+  const base::Captured probe = base::capture(command);
   if (probe.ending.succeeded()) return "";
   const std::string said =
-      host::split(host::trim(probe.error.empty() ? probe.out : probe.error), '\n').back().substr(0, 300);
+      base::split(base::trim(probe.error.empty() ? probe.out : probe.error), '\n').back().substr(0, 300);
   return fmt::format("its probe {}{}", probe.ending.describe(), said.empty() ? "" : ": " + said);
 }
 
@@ -27,7 +27,7 @@ const Rules* rules_of(std::span<const Rules> backends, const std::string& name) 
 std::string backend_in(const std::string& name) { return name.substr(0, name.find(':')); }
 
 Choice first_gpu(std::span<const Rules> backends) {
-  for (const char* name : host::kGpuBackends) {
+  for (const char* name : kGpuBackends) {
     const Rules* rules = rules_of(backends, name);
     if (Choice choice = choose(rules != nullptr ? *rules : Rules{name}); choice.absent.empty()) return choice;
   }
@@ -36,24 +36,24 @@ Choice first_gpu(std::span<const Rules> backends) {
 
 }  // namespace
 
-host::Environment Choice::pinned_environment() const {
-  host::Environment pinned = device ? device->pin : host::Environment{};
+base::Environment Choice::pinned_environment() const {
+  base::Environment pinned = device ? device->pin : base::Environment{};
   pinned.insert(environment.begin(), environment.end());
   return pinned;
 }
 
 Choice choose(const Rules& rules, const std::string& id) {
   Choice choice{.backend = rules.backend, .lock = rules.backend == "cpu" ? "" : rules.backend + ".lock"};
-  if (const std::optional<host::Discovery> discovery = host::discover(rules.backend)) {
+  if (const std::optional<Discovery> discovery = discover(rules.backend)) {
     try {
-      choice.lock = choice.device.emplace(host::choose_device(*discovery, id, rules.match)).lock_name();
+      choice.lock = choice.device.emplace(choose_device(*discovery, id, rules.match)).lock_name();
       choice.environment = discovery->environment;
     } catch (const Error& error) {
       choice.absent = error.what();
     }
   }
   if (!rules.lock.empty()) choice.lock = rules.lock == "none" ? "" : rules.lock;
-  host::Command probe = rules.probe ? rules.probe(choice.device_id()) : host::Command{};
+  base::Command probe = rules.probe ? rules.probe(choice.device_id()) : base::Command{};
   for (const auto& [name, value] : probe.environment) choice.environment[name] = value;
   probe.environment = choice.pinned_environment();
   if (choice.absent.empty() && !probe.arguments.empty()) choice.absent = probe_failure(probe);
@@ -68,7 +68,7 @@ Choice choose_named(std::span<const Rules> backends, const std::string& name) {
     std::vector<std::string> names;
     for (const Rules& known : backends) names.push_back(known.backend);
     throw Error(fmt::format("there is no backend '{}'; {}; or name a file that ends in .lock", backend,
-                            host::suggest(backend, names)));
+                            base::suggest(backend, names)));
   }
   Choice choice = choose(*rules, name.substr(std::min(backend.size() + 1, name.size())));
   if (!choice.absent.empty()) throw Error(fmt::format("{} is absent: {}", name, choice.absent));

@@ -20,7 +20,7 @@ struct Rules {
   std::string lock;
   /// Given the chosen device's id, the probe that must succeed on it. The probe may have no arguments; its
   /// environment is that of all the backend's commands.
-  std::function<host::Command(const std::string& id)> probe;
+  std::function<base::Command(const std::string& id)> probe;
 };
 
 struct Choice {
@@ -28,16 +28,16 @@ struct Choice {
   std::string backend;
   /// Why the backend cannot be used; empty if it can.
   std::string absent;
-  std::optional<host::Device> device;
+  std::optional<Device> device;
   /// A lock file's name, or empty for none.
   std::string lock;
   /// The variables of all the backend's commands.
-  host::Environment environment;
+  base::Environment environment;
 
   /// A backend whose devices we do not discover has one, "0".
   std::string device_id() const { return device ? device->id : "0"; }
   /// Those variables, and the ones that show a command this device alone.
-  host::Environment pinned_environment() const;
+  base::Environment pinned_environment() const;
 };
 
 /// Finds the backend's device and runs its probe. `id` is empty unless the user named a device.

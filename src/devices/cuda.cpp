@@ -4,13 +4,13 @@
 #include <array>
 #include <memory>
 
-#include "devices/discovery.h"
 #include "base/machine.h"
 #include "base/shared_library.h"
 #include "base/text.h"
+#include "devices/discovery.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::devices {
 namespace {
 
 using Handle = void*;
@@ -37,7 +37,7 @@ constexpr std::array<std::pair<uint64_t, const char*>, 4> kSlowdowns = {
 
 /// True if the library has the function and it returns success, which is 0 in both NVML and CUDA.
 template <class... Arguments>
-bool call(const SharedLibrary& library, const char* name, Arguments... arguments) {
+bool call(const base::SharedLibrary& library, const char* name, Arguments... arguments) {
   try {
     return library.function<int(Arguments...)>(name)(arguments...) == 0;
   } catch (const Error&) {
@@ -46,13 +46,13 @@ bool call(const SharedLibrary& library, const char* name, Arguments... arguments
 }
 
 template <class... Leading>
-std::string text_from(const SharedLibrary& nvml, const char* name, Leading... leading) {
+std::string text_from(const base::SharedLibrary& nvml, const char* name, Leading... leading) {
   std::array<char, 96> text{};
   call(nvml, name, leading..., text.data(), static_cast<unsigned>(text.size()));
   return text.data();
 }
 
-DeviceUse use_of(const SharedLibrary& nvml, Handle card) {
+DeviceUse use_of(const base::SharedLibrary& nvml, Handle card) {
   DeviceUse use;
   if (MemoryInfo memory{}; call(nvml, "nvmlDeviceGetMemoryInfo", card, &memory))
     use.memory_mib = memory.used >> 20;
@@ -67,7 +67,7 @@ DeviceUse use_of(const SharedLibrary& nvml, Handle card) {
   if (unsigned count = processes.size();
       call(nvml, "nvmlDeviceGetComputeRunningProcesses_v3", card, &count, processes.data())) {
     for (unsigned i = 0; i < count; ++i) {
-      const auto info = process_info(static_cast<int>(processes.at(i).pid));
+      const auto info = base::process_info(static_cast<int>(processes.at(i).pid));
       use.processes.push_back(
           fmt::format("pid {}{}", processes.at(i).pid, info ? " (" + info->user + ")" : ""));
     }
@@ -79,7 +79,7 @@ DeviceUse use_of(const SharedLibrary& nvml, Handle card) {
 /// order.
 std::vector<std::string> uuids_from_cuda() {
   std::vector<std::string> uuids;
-  const SharedLibrary cuda("libcuda.so.1");
+  const base::SharedLibrary cuda("libcuda.so.1");
   int count = 0;
   if (!call(cuda, "cuInit", 0U) || !call(cuda, "cuDeviceGetCount", &count)) return uuids;
   for (int i = 0; i < count; ++i) {
@@ -95,10 +95,10 @@ std::vector<std::string> uuids_from_cuda() {
 }
 
 void apply_visibility(std::vector<Device>& devices) {
-  std::optional<std::string> list = environment("CUDA_VISIBLE_DEVICES");
+  std::optional<std::string> list = base::environment("CUDA_VISIBLE_DEVICES");
   if (!list) return;
   const bool by_number = !list->empty() && list->front() >= '0' && list->front() <= '9';
-  if (by_number && devices.size() > 1 && environment("CUDA_DEVICE_ORDER") != "PCI_BUS_ID") {
+  if (by_number && devices.size() > 1 && base::environment("CUDA_DEVICE_ORDER") != "PCI_BUS_ID") {
     list = fmt::to_string(fmt::join(uuids_from_cuda(), ","));
   }
   std::vector<std::string> uuids;
@@ -109,7 +109,7 @@ void apply_visibility(std::vector<Device>& devices) {
   for (const size_t index : listed_devices(*list, uuids)) devices[index].visible = true;
 }
 
-std::vector<Device> list_cards(const SharedLibrary& nvml) {
+std::vector<Device> list_cards(const base::SharedLibrary& nvml) {
   std::vector<Device> devices;
   unsigned count = 0;
   call(nvml, "nvmlDeviceGetCount_v2", &count);
@@ -138,7 +138,7 @@ std::vector<Device> list_cards(const SharedLibrary& nvml) {
 
 Discovery discover_cuda() {
   try {
-    const SharedLibrary nvml("libnvidia-ml.so.1");
+    const base::SharedLibrary nvml("libnvidia-ml.so.1");
     if (!call(nvml, "nvmlInit_v2"))
       return {.why_none = "the NVIDIA driver is not running, or does not match its library"};
     Discovery discovery{list_cards(nvml), "the NVIDIA driver finds no device"};
@@ -151,4 +151,4 @@ Discovery discover_cuda() {
   }
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::devices {
 
 std::string DeviceUse::describe() const {
   std::vector<std::string> parts;
@@ -48,15 +48,15 @@ std::string pci_card(unsigned domain, unsigned bus, unsigned device, unsigned fu
 
 std::vector<size_t> listed_devices(const std::string& list, const std::vector<std::string>& uuids) {
   std::vector<size_t> indices;
-  for (const std::string& piece : split(list, ',')) {
-    const std::string_view item = trim(piece);
+  for (const std::string& piece : base::split(list, ',')) {
+    const std::string_view item = base::trim(piece);
     const auto by_uuid = std::ranges::find_if(
         uuids, [&](const std::string& uuid) { return item.size() > 4 && uuid.starts_with(item); });
-    const size_t index = parse_number<size_t>(item).value_or(by_uuid - uuids.begin());
+    const size_t index = base::parse_number<size_t>(item).value_or(by_uuid - uuids.begin());
     if (index >= uuids.size()) break;
     indices.push_back(index);
   }
   return indices;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

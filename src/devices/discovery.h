@@ -8,7 +8,7 @@
 
 #include "base/process.h"
 
-namespace twinproof::host {
+namespace twinproof::devices {
 
 /// What a card is doing now, as far as its driver tells.
 struct DeviceUse {
@@ -32,7 +32,7 @@ struct Device {
   /// False if our own environment, as set by a scheduler, hides it.
   bool visible = true;
   /// Makes this the only device that a child sees.
-  Environment pin;
+  base::Environment pin;
   std::function<DeviceUse()> use = [] { return DeviceUse{}; };
   std::optional<int64_t> capacity_mib;
 
@@ -43,7 +43,7 @@ struct Discovery {
   std::vector<Device> devices;
   std::string why_none;
   /// What the API's programs need in order to start at all.
-  Environment environment;
+  base::Environment environment;
 };
 
 Discovery discover_cuda();
@@ -64,4 +64,4 @@ std::string pci_card(unsigned domain, unsigned bus, unsigned device, unsigned fu
 /// drivers, the list ends at its first item that names no device.
 std::vector<size_t> listed_devices(const std::string& list, const std::vector<std::string>& uuids);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

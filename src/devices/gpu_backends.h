@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-namespace twinproof::host {
+namespace twinproof::devices {
 
 /// Those whose devices we find and lock, and for which we have a module; in the order in which `auto` tries
 /// them.
@@ -12,4 +12,4 @@ constexpr std::array kGpuBackends = {"cuda", "hip", "sycl"};
 
 inline bool is_gpu_backend(std::string_view name) { return std::ranges::count(kGpuBackends, name) > 0; }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <fstream>
 
-#include "devices/discovery.h"
 #include "base/text.h"
+#include "devices/discovery.h"
 
-namespace twinproof::host {
+namespace twinproof::devices {
 namespace fs = std::filesystem;
 namespace {
 
@@ -61,22 +61,22 @@ void pin_visible(std::vector<Device>& devices) {
     device.visible = false;
     offered.push_back(&device);
   }
-  offered = narrow(offered, environment("ROCR_VISIBLE_DEVICES"));
+  offered = narrow(offered, base::environment("ROCR_VISIBLE_DEVICES"));
   for (size_t i = 0; i < offered.size(); ++i) offered[i]->pin = {{"HIP_VISIBLE_DEVICES", std::to_string(i)}};
-  for (Device* device : narrow(offered, environment("HIP_VISIBLE_DEVICES"))) device->visible = true;
+  for (Device* device : narrow(offered, base::environment("HIP_VISIBLE_DEVICES"))) device->visible = true;
 }
 
 }  // namespace
 
 Discovery discover_hip(const fs::path& sysfs) {
-  if (environment("HIP_PLATFORM") == "nvidia") return discover_cuda();
-  const std::string path =
-      environment("PATH").value_or("") + ":" + environment("ROCM_PATH").value_or("/opt/rocm") + "/bin";
-  const Command tool{{"rocm_agent_enumerator"}, {{"PATH", path}}};
+  if (base::environment("HIP_PLATFORM") == "nvidia") return discover_cuda();
+  const std::string path = base::environment("PATH").value_or("") + ":" +
+                           base::environment("ROCM_PATH").value_or("/opt/rocm") + "/bin";
+  const base::Command tool{{"rocm_agent_enumerator"}, {{"PATH", path}}};
   if (!tool.program()) return {.why_none = "no ROCm (rocm_agent_enumerator is not installed)"};
   // Through env, so that the tool lists every card and not only those that a scheduler shows us.
-  const Captured agents =
-      capture({{"env", "-u", "ROCR_VISIBLE_DEVICES", tool.arguments[0]}, tool.environment});
+  const base::Captured agents =
+      base::capture({{"env", "-u", "ROCR_VISIBLE_DEVICES", tool.arguments[0]}, tool.environment});
   if (agents.ending.is_known_to_have_failed()) {
     std::error_code ignored;
     return {.why_none = fs::exists(sysfs / "class/kfd", ignored)
@@ -85,8 +85,8 @@ Discovery discover_hip(const fs::path& sysfs) {
   }
 
   Discovery discovery{.why_none = "ROCm finds no device"};
-  for (const std::string& line : split(agents.out, '\n')) {
-    const std::string name(trim(line));
+  for (const std::string& line : base::split(agents.out, '\n')) {
+    const std::string name(base::trim(line));
     if (!name.starts_with("gfx") || name == "gfx000") continue;  // that one is the processor
     const std::string id = std::to_string(discovery.devices.size());
     discovery.devices.push_back({.id = id, .name = name, .card = "hip-" + id});
@@ -100,4 +100,4 @@ Discovery discover_hip(const fs::path& sysfs) {
   return discovery;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

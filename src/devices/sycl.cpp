@@ -5,24 +5,24 @@
 #include <algorithm>
 #include <cctype>
 
-#include "devices/discovery.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "devices/discovery.h"
 
-namespace twinproof::host {
+namespace twinproof::devices {
 namespace {
 
 /// What oneAPI's setvars.sh changes; nothing if there is no such script.
-Environment oneapi_environment() {
-  const std::string script = environment("ONEAPI_ROOT").value_or("/opt/intel/oneapi") + "/setvars.sh";
+base::Environment oneapi_environment() {
+  const std::string script = base::environment("ONEAPI_ROOT").value_or("/opt/intel/oneapi") + "/setvars.sh";
   if (std::error_code ignored; !std::filesystem::exists(script, ignored)) return {};
-  Environment changes;
-  const Captured listed =
-      capture({{"bash", "-c", R"(script=$1; set --; . "$script" >&2; env -0)", "bash", script}});
-  for (const std::string& item : split(listed.out, '\0')) {
+  base::Environment changes;
+  const base::Captured listed =
+      base::capture({{"bash", "-c", R"(script=$1; set --; . "$script" >&2; env -0)", "bash", script}});
+  for (const std::string& item : base::split(listed.out, '\0')) {
     const std::string name = item.substr(0, item.find('='));
     if (name.size() == item.size() || name == "_" || name == "PWD" || name == "SHLVL") continue;
-    if (const std::string value = item.substr(name.size() + 1); environment(name.c_str()) != value)
+    if (const std::string value = item.substr(name.size() + 1); base::environment(name.c_str()) != value)
       changes[name] = value;
   }
   return changes;
@@ -40,7 +40,7 @@ std::optional<Device> same_card(const std::string& api, const Device& device, si
 /// Level Zero and OpenCL give one card the same name and different versions after it. Cards of one name share
 /// a lock, since a mask renumbers them and sycl-ls gives no address to tell them apart.
 std::string card_by_name(const std::string& name) {
-  const auto versioned = Pattern(R"(^(.*?) +(OpenCL )?\d+\.\d+)").search(name);
+  const auto versioned = base::Pattern(R"(^(.*?) +(OpenCL )?\d+\.\d+)").search(name);
   std::string card = "sycl-";
   bool is_in_gap = false;
   for (const char letter : versioned ? versioned->at(1) : name) {
@@ -55,19 +55,19 @@ std::string card_by_name(const std::string& name) {
 
 Discovery discover_sycl() {
   Discovery discovery{.why_none = "sycl-ls lists no device"};
-  Command tool{{"sycl-ls"}};
+  base::Command tool{{"sycl-ls"}};
   if (!tool.program()) discovery.environment = tool.environment = oneapi_environment();
   if (!tool.program()) return {.why_none = "no oneAPI (sycl-ls is not installed)"};
-  const Captured listing = capture(tool);
+  const base::Captured listing = base::capture(tool);
   if (listing.ending.is_known_to_have_failed()) return {.why_none = "sycl-ls " + listing.ending.describe()};
 
   // "[level_zero:gpu][level_zero:0] PLATFORM, NAME [DRIVER]"; before 2024 "[ext_oneapi_level_zero:gpu:0] …";
   // and with no number at all under a selector.
-  const Pattern form(
+  const base::Pattern form(
       R"(^\[(?:ext_oneapi_)?(\w+):(\w+)(?::(\d+))?\](?:\[\w+:(\d+)\])? [^,]*, (.*) \[(.*)\]\s*$)");
-  const std::string selector = environment("ONEAPI_DEVICE_SELECTOR").value_or("");
+  const std::string selector = base::environment("ONEAPI_DEVICE_SELECTOR").value_or("");
   std::map<std::string, size_t> ranks;
-  for (const std::string& line : split(listing.out, '\n')) {
+  for (const std::string& line : base::split(listing.out, '\n')) {
     const std::vector<std::string> parts = form.search(line).value_or(std::vector<std::string>());
     if (parts.empty()) continue;
     const std::string& api = parts[1];
@@ -97,4 +97,4 @@ Discovery discover_sycl() {
   return discovery;
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

@@ -7,35 +7,35 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::devices {
 namespace fs = std::filesystem;
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Mode = FileLock::Mode;
+using Mode = base::FileLock::Mode;
 
 /// How long a timing keeps its device while it waits for the machine. A command that it waits for might
 /// itself be asking for that device.
-constexpr Seconds kLongestHoldUp{3};
+constexpr base::Seconds kLongestHoldUp{3};
 
 }  // namespace
 
 /// One asker's patience, over however many locks it needs.
 class Patience {
  public:
-  Patience(std::optional<Seconds> limit, const Asker& asker) : limit_(limit), asker_(asker) {}
+  Patience(std::optional<base::Seconds> limit, const Asker& asker) : limit_(limit), asker_(asker) {}
 
   /// `is_excused` tells, while waiting, whether the time does not count; it may throw.
-  FileLock acquire(const fs::path& file, Mode mode, const std::string& purpose,
-                   const std::function<bool()>& is_excused) {
+  base::FileLock acquire(const fs::path& file, Mode mode, const std::string& purpose,
+                         const std::function<bool()>& is_excused) {
     std::string holder;
     Clock::time_point last = Clock::now();
-    std::optional<FileLock> lock = FileLock::acquire(file, mode, purpose, [&] {
+    std::optional<base::FileLock> lock = base::FileLock::acquire(file, mode, purpose, [&] {
       if (is_excused()) {
         last = Clock::now();
         return true;
       }
-      if (const auto now_held_by = FileLock::holder(file); now_held_by && *now_held_by != holder) {
+      if (const auto now_held_by = base::FileLock::holder(file); now_held_by && *now_held_by != holder) {
         holder = *now_held_by;
         asker_.on_wait(fmt::format("waiting for {}, held by {}", file.filename().string(), holder));
       }
@@ -49,9 +49,9 @@ class Patience {
   }
 
  private:
-  std::optional<Seconds> limit_;
+  std::optional<base::Seconds> limit_;
   const Asker& asker_;
-  Seconds waited_{};
+  base::Seconds waited_{};
 };
 
 class Turns::Wait {
@@ -59,16 +59,17 @@ class Turns::Wait {
   Wait(Turns& turns, const Asker& asker)
       : turns_(turns), asker_(asker), patience_(turns.settings_.patience, asker) {}
 
-  FileLock device(const std::string& lock) {
+  base::FileLock device(const std::string& lock) {
     return acquire(turns_.settings_.folder / lock, Mode::kExclusive, asker_.purpose, lock);
   }
-  FileLock barrier(const std::string& purpose) {
+  base::FileLock barrier(const std::string& purpose) {
     return acquire(turns_.barrier_, Mode::kExclusive, purpose, "");
   }
-  FileLock machine(Mode mode) { return acquire(turns_.machine_, mode, "", ""); }
+  base::FileLock machine(Mode mode) { return acquire(turns_.machine_, mode, "", ""); }
 
  private:
-  FileLock acquire(const fs::path& file, Mode mode, const std::string& purpose, const std::string& lock) {
+  base::FileLock acquire(const fs::path& file, Mode mode, const std::string& purpose,
+                         const std::string& lock) {
     return patience_.acquire(file, mode, purpose, [&] {
       if (turns_.interrupt_.raised()) throw Error("interrupted");
       return turns_.is_ours(lock);
@@ -80,9 +81,9 @@ class Turns::Wait {
   Patience patience_;
 };
 
-Turns::Turns(LockSettings settings, const fs::path& scratch, const Interrupt& interrupt)
+Turns::Turns(LockSettings settings, const fs::path& scratch, const base::Interrupt& interrupt)
     : settings_(std::move(settings)),
-      machine_((environment(kInsideVariable) ? scratch : settings_.folder) / ".machine.lock"),
+      machine_((base::environment(kInsideVariable) ? scratch : settings_.folder) / ".machine.lock"),
       barrier_(machine_.parent_path() / ".timing.lock"),
       interrupt_(interrupt) {}
 
@@ -104,7 +105,7 @@ Turn Turns::work(const std::string& lock, const Asker& asker) {
   Wait wait(*this, asker);
   Turn turn;
   if (!lock.empty()) turn.device.emplace(wait.device(lock));
-  const FileLock barrier = wait.barrier("");
+  const base::FileLock barrier = wait.barrier("");
   turn.machine.emplace(wait.machine(Mode::kShared));
   book(turn, lock);
   return turn;
@@ -120,9 +121,10 @@ Turn Turns::quiet(const std::string& lock, const Asker& asker) {
       return Clock::now() - started < std::min(kLongestHoldUp, settings_.patience.value_or(kLongestHoldUp)) &&
              !interrupt_.raised();
     };
-    if (auto barrier = FileLock::acquire(barrier_, Mode::kExclusive, "timing " + asker.purpose, briefly)) {
+    if (auto barrier =
+            base::FileLock::acquire(barrier_, Mode::kExclusive, "timing " + asker.purpose, briefly)) {
       turn.barrier.emplace(std::move(*barrier));
-      if (auto machine = FileLock::acquire(machine_, Mode::kExclusive, "", briefly))
+      if (auto machine = base::FileLock::acquire(machine_, Mode::kExclusive, "", briefly))
         turn.machine.emplace(std::move(*machine));
     }
     if (!turn.machine) {
@@ -131,8 +133,8 @@ Turn Turns::quiet(const std::string& lock, const Asker& asker) {
       if (!turn.barrier) turn.barrier.emplace(wait.barrier("timing " + asker.purpose));
       turn.machine.emplace(wait.machine(Mode::kExclusive));
       if (!lock.empty()) {
-        auto device =
-            FileLock::acquire(settings_.folder / lock, Mode::kExclusive, asker.purpose, [] { return false; });
+        auto device = base::FileLock::acquire(settings_.folder / lock, Mode::kExclusive, asker.purpose,
+                                              [] { return false; });
         if (!device) continue;
         turn.device.emplace(std::move(*device));
       }
@@ -142,8 +144,9 @@ Turn Turns::quiet(const std::string& lock, const Asker& asker) {
   }
 }
 
-FileLock wait_for_lock(const fs::path& file, std::optional<Seconds> patience, const Asker& asker) {
+base::FileLock wait_for_lock(const fs::path& file, std::optional<base::Seconds> patience,
+                             const Asker& asker) {
   return Patience(patience, asker).acquire(file, Mode::kExclusive, asker.purpose, [] { return false; });
 }
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

@@ -12,19 +12,19 @@
 
 #include "base/process.h"
 
-namespace twinproof::host {
+namespace twinproof::devices {
 
 /// The right to run commands, until destroyed.
 struct Turn {
-  std::optional<FileLock> device;
-  std::optional<FileLock> barrier;
-  std::optional<FileLock> machine;
+  std::optional<base::FileLock> device;
+  std::optional<base::FileLock> barrier;
+  std::optional<base::FileLock> machine;
   std::shared_ptr<void> bookkeeping;
 };
 
 struct LockSettings {
   std::filesystem::path folder;
-  std::optional<Seconds> patience;  // none waits for ever
+  std::optional<base::Seconds> patience;  // none waits for ever
 };
 
 /// Who asks, and how to tell the user whom it is waiting for.
@@ -40,7 +40,7 @@ class Turns {
   /// Set for every command. A run inside one must not wait for the machine, which its parent holds.
   static constexpr const char* kInsideVariable = "TWINPROOF_INSIDE_STEP";
 
-  Turns(LockSettings settings, const std::filesystem::path& scratch, const Interrupt& interrupt);
+  Turns(LockSettings settings, const std::filesystem::path& scratch, const base::Interrupt& interrupt);
 
   // `lock` is a file's name, or empty for none. Both throw, naming the holder, when patience runs out;
   // waiting for this run's own work uses none.
@@ -59,13 +59,13 @@ class Turns {
   LockSettings settings_;
   std::filesystem::path machine_;
   std::filesystem::path barrier_;
-  const Interrupt& interrupt_;
+  const base::Interrupt& interrupt_;
   std::mutex mutex_;
   std::multiset<std::string> out_;  // the lock of each turn that is out
 };
 
 /// Waits for `file` as `twinproof lock` does.
-FileLock wait_for_lock(const std::filesystem::path& file, std::optional<Seconds> patience,
-                       const Asker& asker);
+base::FileLock wait_for_lock(const std::filesystem::path& file, std::optional<base::Seconds> patience,
+                             const Asker& asker);
 
-}  // namespace twinproof::host
+}  // namespace twinproof::devices

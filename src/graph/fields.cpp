@@ -6,13 +6,13 @@
 namespace twinproof::graph {
 namespace {
 
-bool is_int64(const host::Json& value) {
+bool is_int64(const base::Json& value) {
   return value.is_number_integer() && (!value.is_number_unsigned() || value.get<uint64_t>() <= INT64_MAX);
 }
 
 }  // namespace
 
-Fields::Fields(const host::Json& object, std::string place) : object_(&object), place_(std::move(place)) {
+Fields::Fields(const base::Json& object, std::string place) : object_(&object), place_(std::move(place)) {
   if (!object.is_object()) throw Error((place_.empty() ? "the graph" : place_) + " must be an object");
 }
 
@@ -41,7 +41,7 @@ bool Fields::is_set(const std::string& key) const {
   return has(key) && object_->at(key) != false && object_->at(key) != 0;
 }
 
-const host::Json& Fields::required(const std::string& key) const {
+const base::Json& Fields::required(const std::string& key) const {
   if (!has(key)) fail(key, "is missing");
   return object_->at(key);
 }
@@ -71,7 +71,7 @@ std::string Fields::text(const std::string& key, const char* fallback) const {
 }
 
 Dims Fields::wholes(const std::string& key) const {
-  const host::Json& list = required(key);
+  const base::Json& list = required(key);
   if (!list.is_array() || !std::ranges::all_of(list, is_int64))
     fail(key, "must be a list of whole numbers that fit 64 bits");
   return list.get<Dims>();
@@ -82,7 +82,7 @@ Fields Fields::object(const std::string& key) const { return {required(key), pla
 std::vector<Fields> Fields::objects(const std::string& key) const {
   if (!required(key).is_array()) fail(key, "must be a list");
   std::vector<Fields> objects;
-  for (const host::Json& item : required(key))
+  for (const base::Json& item : required(key))
     objects.emplace_back(item, place_of(key) + "[" + std::to_string(objects.size()) + "]");
   return objects;
 }

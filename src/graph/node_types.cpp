@@ -65,7 +65,7 @@ Operation read_pointwise(const NodeReading& n) {
                                                });
   const int operands = pointwise.operands();
   if (n.has("in_1") != (operands > 1) || n.has("in_2") != (operands > 2))
-    invalid(fmt::format("{} takes {}", fields.text("operation"), host::counted(operands, "operand")));
+    invalid(fmt::format("{} takes {}", fields.text("operation"), base::counted(operands, "operand")));
   for (const char* port : {"in_0", "in_1", "in_2"}) expect_broadcast(n, port, n.dims("out_0"));
 
   pointwise.lower_clip = single(fields, "relu_lower_clip", pointwise.lower_clip);
@@ -81,7 +81,7 @@ Operation read_pointwise(const NodeReading& n) {
 Dims per_spatial_axis(const Fields& fields, const std::string& key, const Dims& x, int64_t least) {
   Dims values = fields.wholes(key);
   if (values.size() != x.size() - 2)
-    invalid(fmt::format("{} is {}, but needs {}", key, shown(values), host::counted(x.size() - 2, "value")));
+    invalid(fmt::format("{} is {}, but needs {}", key, shown(values), base::counted(x.size() - 2, "value")));
   if (std::ranges::min(values) < least)
     invalid(fmt::format("{} is {}, which is under {}", key, shown(values), least));
   if (std::ranges::max(values) > kLargestStep) unsupported(fmt::format("a {} over {}", key, kLargestStep));

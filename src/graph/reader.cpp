@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "graph/data_types.h"
 #include "graph/node_types.h"
-#include "base/text.h"
 #include "numeric/codec.h"
 #include "twinproof/error.h"
 
@@ -22,7 +22,7 @@ constexpr std::string_view kPortSuffix = "_tensor_uid";
 bool is_port(std::string_view key) { return key.ends_with(kPortSuffix) || key.ends_with("_tensor_uids"); }
 
 bool has_word(std::string_view words, const std::string& word) {
-  return std::ranges::count(host::split(words, ' '), word) > 0;
+  return std::ranges::count(base::split(words, ' '), word) > 0;
 }
 
 /// Keeps the first objection of each kind.
@@ -86,7 +86,7 @@ Tensor read_tensor(const Fields& fields, const Fields& root) {
     std::vector<std::string> names;
     for (const DataType& type : kDataTypes) names.emplace_back(type.name);
     fields.fail("data_type",
-                fmt::format("is '{}'; {}", tensor.data_type, host::suggest(tensor.data_type, names)));
+                fmt::format("is '{}'; {}", tensor.data_type, base::suggest(tensor.data_type, names)));
   }
   tensor.type = known->type;
   tensor.is_runtime_scalar = fields.flag("is_runtime_pass_by_value");
@@ -117,7 +117,7 @@ Ports read_ports(const Fields& fields, const Graph& graph) {
 }
 
 void check_ports(const Fields& fields, const Ports& ports, std::string_view allowed) {
-  for (const std::string& port : host::split(allowed, ' ')) {
+  for (const std::string& port : base::split(allowed, ' ')) {
     if (!port.ends_with('?') && !ports.contains(port))
       throw Error(fmt::format("{} lacks {}{}", fields.place(), port, kPortSuffix));
   }

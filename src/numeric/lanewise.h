@@ -1,7 +1,7 @@
 // Float arithmetic that is written once for the reference, the GPU and the vector units. A file of such
 // formulas has no include guard and uses only the names below; it is included once where this namespace is in
-// use, and once for each instruction set where that of kernels/video/simd/lanewise-inl.h is. Every operation is exact
-// or correctly rounded, so all three give the same bits.
+// use, and once for each instruction set where that of kernels/video/simd/lanewise-inl.h is. Every operation
+// is exact or correctly rounded, so all three give the same bits.
 #pragma once
 
 #include <cstdint>

@@ -86,7 +86,7 @@ TEST_F(Library, ItsLockExcludesTheCommandsAndIsExcludedByThem) {
 }
 
 TEST_F(Library, ImportsNothingThatChangesOrEndsTheCallersProcess) {
-  const fs::path folder = host::module_folder().parent_path();
+  const fs::path folder = base::module_folder().parent_path();
   for (const char* file : {"libtwinproof.so", "twinproof-test/twinproof-emulated32.so"}) {
     const Ran ran =
         execute({"nm", "-D", "--undefined-only", "--without-symbol-versions", "-j", folder / file});

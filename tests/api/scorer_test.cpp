@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "kernels/gpu/module.h"
 #include "base/json.h"
-#include "support/sandbox.h"
+#include "kernels/gpu/module.h"
 #include "kernels/video/io/synthetic.h"
+#include "support/sandbox.h"
 
 namespace twinproof::test {
 namespace {
@@ -73,14 +73,14 @@ class ScorerApi : public Sandbox {
   }
 
   /// Writes m.json, a model that reads one feature with these options.
-  void write_model(const std::string& feature, const host::Json& feature_options) const {
-    host::Json model = host::parse_json(read("m.json"));
-    model["model_dict"]["feature_names"] = host::Json::array({feature});
-    model["model_dict"]["feature_opts_dicts"] = host::Json::array({feature_options});
+  void write_model(const std::string& feature, const base::Json& feature_options) const {
+    base::Json model = base::parse_json(read("m.json"));
+    model["model_dict"]["feature_names"] = base::Json::array({feature});
+    model["model_dict"]["feature_opts_dicts"] = base::Json::array({feature_options});
     write("m.json", model.dump());
   }
 
-  host::Json log_of_the_command(int frames = kFrames) const {
+  base::Json log_of_the_command(int frames = kFrames) const {
     for (const char* name : {"r.y4m", "d.y4m"}) fs::remove(path(name));
     clip.write_y4m(frames, path("r.y4m"), path("d.y4m"));
     const Ran ran =
@@ -88,16 +88,16 @@ class ScorerApi : public Sandbox {
                               "--subsample {} --json --precision max -o /dev/stdout",
                               fmt::join(options.features, " --feature "), options.subsample));
     EXPECT_THAT(ran, exits(0));
-    return host::parse_json(ran.out);
+    return base::parse_json(ran.out);
   }
 
-  static void expect_same(const ClipScores& scores, const host::Json& log) {
+  static void expect_same(const ClipScores& scores, const base::Json& log) {
     ASSERT_EQ(scores.metrics.size(), log["pooled_metrics"].size());
     for (const auto& [key, series] : scores.metrics) {
       std::vector<double> frames;
-      for (const host::Json& frame : log["frames"]) frames.push_back(frame["metrics"][key]);
+      for (const base::Json& frame : log["frames"]) frames.push_back(frame["metrics"][key]);
       EXPECT_EQ(series.frames, frames) << key;
-      const host::Json pooled = {{"min", series.min},
+      const base::Json pooled = {{"min", series.min},
                                  {"max", series.max},
                                  {"mean", series.mean},
                                  {"harmonic_mean", series.harmonic_mean}};
@@ -119,7 +119,7 @@ TEST_F(ScorerApi, AnyPitchMemoryAndBackendGiveTheScoresOfTheCommand) {
   using enum MemoryKind;
   for (const int depth : {8, 10, 16}) {
     clip.format.depth = depth;
-    const host::Json log = log_of_the_command();
+    const base::Json log = log_of_the_command();
     for (const auto& [backend, threads, reference, distorted] : {std::tuple{"reference", 1, kHost, kHost},
                                                                  {"cpu", 0, kHost, kHost},
                                                                  {"cuda", 0, kHost, kHost},
@@ -135,7 +135,7 @@ TEST_F(ScorerApi, AnyPitchMemoryAndBackendGiveTheScoresOfTheCommand) {
 }
 
 TEST_F(ScorerApi, ARefusedPairLeavesNoTrace) {
-  const host::Json log = log_of_the_command();
+  const base::Json log = log_of_the_command();
   for (const auto& [backend, memory] : {std::pair{"cpu", MemoryKind::kHost}, {"cuda", MemoryKind::kDevice}}) {
     Scorer scorer = make(backend);
     std::vector<std::byte> bytes = clip.frame(0)[0];
@@ -159,7 +159,7 @@ TEST_F(ScorerApi, ARefusedPairLeavesNoTrace) {
 }
 
 TEST_F(ScorerApi, TheCallersRoundingChangesNoScoreAndIsKept) {
-  const host::Json log = log_of_the_command();
+  const base::Json log = log_of_the_command();
   std::fesetround(FE_UPWARD);
   Scorer scorer = make("cpu");
   for (int frame = 0; frame < kFrames; ++frame) push(scorer, frame);
@@ -188,10 +188,10 @@ TEST_F(ScorerApi, EachScoreComesAsSoonAsItsFramesAreInAndIsFinal) {
                                                    {"cuda", 7, 1}}) {
     SCOPED_TRACE(fmt::format("{} frames, one in {}, on {}", frames, subsample, backend));
     options.subsample = subsample;
-    const host::Json log = log_of_the_command(frames);
+    const base::Json log = log_of_the_command(frames);
     Scorer scorer = make(backend);
     const auto expect_known = [&](int newest) {
-      for (const host::Json& row : log["frames"]) {
+      for (const base::Json& row : log["frames"]) {
         for (const auto& member : row["metrics"].items()) {
           const int frame = row["frameNum"];
           const bool is_due = last_needed(member.key(), frame) <= newest;
@@ -233,7 +233,7 @@ TEST_F(ScorerApi, PoolsTheReportedFramesOfARange) {
 }
 
 TEST_F(ScorerApi, ModelsAndFeaturesComeBeforeTheFormatAndARefusedOneLeavesNoTrace) {
-  const host::Json log = log_of_the_command();
+  const base::Json log = log_of_the_command();
   const VideoModel model(options.models[0]);
   const VideoModel clashing(options.models[0] + ":name=psnr_y");
   fs::remove(path("m.json"));
@@ -261,7 +261,7 @@ TEST_F(ScorerApi, ModelsAndFeaturesComeBeforeTheFormatAndARefusedOneLeavesNoTrac
 /// read stale frames.
 TEST_F(ScorerApi, TwoScorersUseTwoDevicesAndWaitForTheCallersStreams) {
   options.features = {"psnr=enable_apsnr=true", "motion"};
-  const host::Json log = log_of_the_command();
+  const base::Json log = log_of_the_command();
   const video::Format& format = clip.format;
   const gpu::Module module(path("modules/twinproof-cuda.so"));
   const std::array devices = {module.open_device(0), module.open_device(1)};

@@ -6,7 +6,7 @@
 #include "support/sandbox.h"
 #include "twinproof/error.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 using Files = test::Sandbox;
@@ -52,4 +52,4 @@ TEST_F(Files, TheIncludeCheckFindsAnArrowThatPointsBack) {
 }
 
 }  // namespace
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 TEST(ParallelLoop, RunsAsManyBlockingCallsAtOnceAsItIsGivenThreads) {
@@ -40,4 +40,4 @@ TEST(ParallelLoop, ThrowsTheErrorOfTheLowestIndex) {
 }
 
 }  // namespace
-}  // namespace twinproof::host
+}  // namespace twinproof::base

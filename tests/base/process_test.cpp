@@ -17,7 +17,7 @@ TEST_F(ChildProcesses, AFailureIsSeenUnderAParentThatIgnoresSigchld) {
 
 TEST_F(ChildProcesses, AHostThatIgnoresSigchldKeepsThatAndIsToldWhatItCosts) {
   const auto before = std::signal(SIGCHLD, SIG_IGN);
-  const host::Captured captured = host::capture({{"sh", "-c", "echo said; exit 3"}});
+  const base::Captured captured = base::capture({{"sh", "-c", "echo said; exit 3"}});
   EXPECT_EQ(std::signal(SIGCHLD, before), SIG_IGN);
   EXPECT_EQ(captured.out, "said\n");
   EXPECT_FALSE(captured.ending.succeeded());
@@ -25,13 +25,13 @@ TEST_F(ChildProcesses, AHostThatIgnoresSigchldKeepsThatAndIsToldWhatItCosts) {
 }
 
 TEST_F(ChildProcesses, AnInterruptEndsOnlyTheWorkThatWasGivenIt) {
-  host::Interrupt one;
-  const host::Interrupt other;
-  const auto start_under = [&](const host::Interrupt& interrupt, const std::string& name) {
-    const host::Command command{
+  base::Interrupt one;
+  const base::Interrupt other;
+  const auto start_under = [&](const base::Interrupt& interrupt, const std::string& name) {
+    const base::Command command{
         {"sh", "-c", "touch " + name + "; until [ -e done ]; do sleep 0.02; done"}, {}, path(".")};
     return std::async(std::launch::async,
-                      [command, &interrupt] { return host::run(command, {.interrupt = &interrupt}); });
+                      [command, &interrupt] { return base::run(command, {.interrupt = &interrupt}); });
   };
   auto stopped = start_under(one, "a");
   auto spared = start_under(other, "b");

@@ -10,7 +10,7 @@
 #include "support/properties.h"
 #include "support/sandbox.h"
 
-namespace twinproof::host {
+namespace twinproof::base {
 namespace {
 
 TEST(Text, OnlyStarAndQuestionMarkAreSpecialInGlobs) {
@@ -53,4 +53,4 @@ TEST(Text, OneLineIsAlwaysValidUtf8WithNoControlCharacter) {
 }
 
 }  // namespace
-}  // namespace twinproof::host
+}  // namespace twinproof::base

@@ -3,9 +3,9 @@
 
 #include <random>
 
+#include "base/text.h"
 #include "kit/bundle/verify/grading.h"
 #include "kit/compare/core/tensor.h"
-#include "base/text.h"
 #include "kit/report/wording.h"
 #include "support/bundles.h"
 
@@ -43,7 +43,7 @@ TEST_F(BundleConformance, NamesAndDefaultTolerancesAreThoseOfTheIndex) {
     }
     lines.push_back(fmt::format("{}\t{}", test.name, fmt::join(bounds, " ")));
   }
-  const Words index = host::split(host::trim(host::read_file(golden() / "INDEX.tsv")), '\n');
+  const Words index = base::split(base::trim(base::read_file(golden() / "INDEX.tsv")), '\n');
   EXPECT_THAT(lines, testing::UnorderedElementsAreArray(index.begin() + 1, index.end()));
 }
 
@@ -77,7 +77,7 @@ TEST_F(BundleConformance, TheRealTreeBehavesAsItsFormatSays) {
   link_tree(test_data() / "bundles/upstream");
   const auto entries = [&](const std::string& glob, Verdict verdict, const std::string& note) {
     return std::ranges::count_if(results().entries, [&](const report::EntryResult& entry) {
-      return host::matches_glob(glob, entry.row) && entry.verdict == verdict &&
+      return base::matches_glob(glob, entry.row) && entry.verdict == verdict &&
              report::notes(entry).find(note) != std::string::npos;
     });
   };
@@ -102,14 +102,14 @@ TEST_F(BundleConformance, ThePyTorchExamplePassesInEachType) {
   const fs::path python = test_tool("pytorch", "python");
   const fs::path example = source_folder() / "examples/pytorch/engine.py";
   NEEDS(fs::exists(python), "run tools/install_test_tools.sh pytorch");
-  EXPECT_LT(std::ranges::count(host::read_file(example), '\n'), 100);
+  EXPECT_LT(std::ranges::count(base::read_file(example), '\n'), 100);
   link_tree(golden());
   // Each test starts PyTorch anew, which takes seconds.
   const Words chosen =
       kIsSanitized ? Words{"*GqaStats"} : Words{"*GqaStats", "*BiasReluLean", "*InvRms", "*ColMajorB"};
   EXPECT_THAT(
       execute({built(), "bundle", "verify", "t", "--filter", fmt::to_string(fmt::join(chosen, ":")),
-               "--engine-command", host::shell_words({python, example}) + " {graph} {inputs} {outputs}"}),
+               "--engine-command", base::shell_words({python, example}) + " {graph} {inputs} {outputs}"}),
       exits(0, {fmt::format("{} passed, 0 failed, 0 skipped", chosen.size())}));
 }
 

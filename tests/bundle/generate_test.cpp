@@ -61,11 +61,11 @@ TEST_F(BundleGenerate, InputsFollowTheSeedAndTheMetadatasFills) {
 }
 
 TEST_F(BundleGenerate, ABackwardPassGetsTheStatisticsOfItsOwnInput) {
-  host::Json graph =
+  base::Json graph =
       one_node("LayernormBackwardAttributes",
                {{"x", {1, 2}}, {"mean", {1, 1}}, {"inv_variance", {1, 1}}, {"dy", {1, 2}}, {"scale", {1, 2}}},
                {{"dx", {1, 2}}, {"dscale", {1, 2}}, {"dbias", {1, 2}}}, R"({"normalized_dim_count": 1})");
-  for (host::Json& tensor : graph["tensors"]) tensor["data_type"] = "float";
+  for (base::Json& tensor : graph["tensors"]) tensor["data_type"] = "float";
   single(graph, R"({"inputs": {"0": {"kind": "values", "values": [1, 9]}}})");
   ASSERT_THAT(generate(), exits(0));
   EXPECT_THAT(floats(kOne + ".tensor1.bin"), ElementsAre(5));

@@ -28,8 +28,8 @@ class GeneratedData : public Repository {
   }
 
   void patch_metadata(const std::string& patch) const {
-    host::Json metadata = host::parse_json(read("work/t/A/A.meta.json"));
-    metadata.merge_patch(host::parse_json(patch));
+    base::Json metadata = base::parse_json(read("work/t/A/A.meta.json"));
+    metadata.merge_patch(base::parse_json(patch));
     write("work/t/A/A.meta.json", metadata.dump());
   }
 

@@ -9,7 +9,7 @@
 namespace twinproof::test::bundle_tree {
 namespace {
 
-using host::Json;
+using base::Json;
 
 class BundleTree : public Bundles {
  protected:
@@ -59,16 +59,16 @@ TEST_F(BundleTree, AnEmptyOrAmbiguousSelectionIsAnError) {
 }
 
 TEST(BundleSweep, PlaceholdersTakeTheTensorsValueFirstAndPatchesFollow) {
-  const Json graph_template = host::parse_json(R"({
+  const Json graph_template = base::parse_json(R"({
     "name": "the ${case.label}", "note": "${case.label}", "nodes": [{"stride": "${case.window.stride}"}],
     "tensors": [{"uid": 0, "dims": "${case.dims}", "virtual": "${case.virtual}", "value": 1},
                 {"uid": 5, "virtual": "${case.virtual}"}]})");
-  const Json entry = host::parse_json(R"({
+  const Json entry = base::parse_json(R"({
     "values": {"label": "${case.virtual}", "window": {"stride": null, "spare": 1}, "virtual": false,
                "tensors": [{"uid": 5, "virtual": true, "dims": [9]}, {"uid": 0, "dims": [2, 3]}]},
     "tensor_patches": [{"uid": 0, "set": {"alignment": 4, "gone": 1}, "remove": ["value", "gone"]},
                        {"uid": 0, "set": {"alignment": 8}}]})");
-  EXPECT_EQ(bundle::expand_case(graph_template, entry), host::parse_json(R"({
+  EXPECT_EQ(bundle::expand_case(graph_template, entry), base::parse_json(R"({
     "name": "the ${case.label}", "note": "${case.virtual}", "nodes": [{"stride": null}],
     "tensors": [{"uid": 0, "dims": [2, 3], "virtual": false, "alignment": 8}, {"uid": 5, "virtual": true}]})"));
   EXPECT_THAT(bundle::unused_values(graph_template, entry),
@@ -78,7 +78,7 @@ TEST(BundleSweep, PlaceholdersTakeTheTensorsValueFirstAndPatchesFollow) {
 TEST_F(BundleTree, AHostileCaseIsAnErrorThatNamesFileAndCaseAndTheOthersRun) {
   const Json graph = with(with(identity(), "/nodes/0/inputs/in_0_tensor_uid", R"("${case.from}")"),
                           "/tensors/0/dims", R"("${case.dims}")");
-  const Json sound = host::parse_json(R"({"id": "sound", "metadata": {},
+  const Json sound = base::parse_json(R"({"id": "sound", "metadata": {},
                                           "values": {"from": 0, "tensors": [{"uid": 0, "dims": [4, 6]}]}})");
   write("t/quick/Many/short/tensor0.bin", std::string(95, '\0'));
   const std::vector<std::array<const char*, 3>> faults = {

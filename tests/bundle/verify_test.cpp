@@ -196,7 +196,7 @@ TEST_F(BundleVerify, GoldenDataMustBeWhatItsPointerSaysAndCanBePulled) {
   write(".dvc/config", "[core]\nremote = folder\n['remote \"folder\"']\nurl = ../remote\n");
   ASSERT_THAT(execute({"git", "init", "-q"}), exits(0));
   for (const char* tensor : {".tensor0.bin", ".tensor1.bin"})
-    write("remote/files/md5/" + store::md5_of(read(kOne + tensor)).insert(2, "/"), read(kOne + tensor));
+    write("remote/files/md5/" + dvc::md5_of(read(kOne + tensor)).insert(2, "/"), read(kOne + tensor));
   write(kOne + ".tensor0.bin", std::string(96, '\0'));
   write(kOne + ".tensor1.bin", std::string(96, '\0'));
   EXPECT_THAT(verify(), exits(2, {"One.tensor0.bin has the md5", "One.tensors.dvc says"}));

@@ -1,8 +1,8 @@
 // The built-in ledger, end to end.
 #include <fmt/format.h>
 
-#include "support/sandbox.h"
 #include "kernels/video/metrics/table.h"
+#include "support/sandbox.h"
 
 namespace twinproof::test {
 namespace {

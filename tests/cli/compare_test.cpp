@@ -111,7 +111,7 @@ for case in range(24):
   for (std::string arguments; cases >> rejected && std::getline(cases, arguments);) {
     const Ran ran = compare(arguments + " --json");
     EXPECT_EQ(ran.code, rejected > 0 ? 1 : 0) << arguments;
-    EXPECT_EQ(host::parse_json(ran.out)["rejected"], rejected) << arguments;
+    EXPECT_EQ(base::parse_json(ran.out)["rejected"], rejected) << arguments;
     ++verdicts[rejected > 0 ? 1 : 0];
   }
   EXPECT_THAT(verdicts, testing::Each(testing::Ge(8)));

@@ -17,7 +17,7 @@ class Models : public Sandbox {
     server_ = start("server", fmt::format("python3 '{}'",
                                           (source_folder() / "tests/stand_ins/model_server.py").string()));
     ASSERT_TRUE(eventually([&] { return lines_in("port.txt") == 1; }));
-    address = fmt::format("127.0.0.1:{}", host::trim(read("port.txt")));
+    address = fmt::format("127.0.0.1:{}", base::trim(read("port.txt")));
     environment["TWINPROOF_MODEL_URL"] = "http://" + address;
     environment["no_proxy"] = "*";
   }
@@ -35,10 +35,10 @@ class Models : public Sandbox {
 
 TEST_F(Models, FetchCachesWhatScoreThenFindsAndAsksOnlyForWhatIsMissingOrDamaged) {
   NEEDS_TEST_DATA();
-  const std::string published = host::read_file(test_data() / "video/models/vmaf_v0.6.1.json");
+  const std::string published = base::read_file(test_data() / "video/models/vmaf_v0.6.1.json");
   write("model/vmaf_v0.6.1.json", published);
   write("model/vmaf_v1.0.16_hfr/vmaf_v1.0.16_hfr_5d0h.json",
-        host::read_file(test_data() / "video/models/vmaf_v1.0.16_hfr_5d0h.json"));
+        base::read_file(test_data() / "video/models/vmaf_v1.0.16_hfr_5d0h.json"));
   ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 64 --height 48 --frames 2"), exits(0));
   EXPECT_THAT(twinproof("score -r r.y4m -d d.y4m"), exits(2, {"twinproof models fetch vmaf_v0.6.1"}));
   EXPECT_THAT(twinproof("models list vmaf_v0.6.1"), exits(0, {"not fetched"}));

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "support/sandbox.h"
 #include "kernels/video/output/log.h"
+#include "support/sandbox.h"
 
 namespace twinproof::test::plot_test {
 namespace {

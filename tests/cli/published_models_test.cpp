@@ -10,7 +10,7 @@
 namespace twinproof::test::published_models_test {
 namespace {
 
-using host::Json;
+using base::Json;
 
 class PublishedModels : public Sandbox {
  protected:
@@ -29,7 +29,7 @@ class PublishedModels : public Sandbox {
 
 TEST_F(PublishedModels, SeveralInOneRunGiveTheirOwnScoresAndShareTheirFeatures) {
   const std::string clip = test_data() / "video/clips/src01_576x324_8bit_";
-  const Json all = host::parse_json(log(fmt::format(
+  const Json all = base::parse_json(log(fmt::format(
       "-r '{0}ref.y4m' -d '{0}dis.y4m' --frame_cnt 3 --precision max --json -m version=vmaf_b_v0.6.3:name=b "
       "-m version=vmaf_v0.6.1 -m version=vmaf_4k_v0.6.1:name=4k -m version=vmaf_v1.0.16_3d0h:name=tv "
       "-m version=vmaf_v1.0.16_5d0h:name=phone",
@@ -51,7 +51,7 @@ TEST_F(PublishedModels, ACollectionsKeysAndSummaryFollowThoseOfEveryModel) {
   EXPECT_THAT(log(models + " --csv"),
               testing::ContainsRegex(
                   "integer_motion3,b,vmaf,b_0001,.*,b_0020,b_bagging,b_stddev,b_ci_p95_lo,b_ci_p95_hi,\n"));
-  const Json pooled = host::parse_json(log(models + " --json"))["pooled_metrics"];
+  const Json pooled = base::parse_json(log(models + " --json"))["pooled_metrics"];
   const auto mean = [&](const char* key) { return fmt::format("{:.6f}", pooled[key]["mean"].get<double>()); };
   EXPECT_EQ(
       twinproof("score -r r.y4m -d d.y4m " + models).error,
@@ -82,7 +82,7 @@ TEST_F(PublishedModels, EachLogIsTheOneThatLibvmafWrote) {
   for (const auto& [name, flags] : {std::pair{"default", ""}, {"aom_ctc_v7", "--aom_ctc v7.0"}}) {
     for (const char* format : {"xml", "json", "csv", "sub"}) {
       const std::string file = fmt::format("tests/data/libvmaf-logs/{}.{}", name, format);
-      const auto [layout, values] = layout_and_values(host::read_file(source_folder() / file));
+      const auto [layout, values] = layout_and_values(base::read_file(source_folder() / file));
       const auto [our_layout, our_values] = layout_and_values(log(fmt::format("{} --{}", flags, format)));
       ASSERT_FALSE(values.empty());
       EXPECT_EQ(our_layout, layout) << file;

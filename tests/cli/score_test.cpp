@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 
-#include "cli/video/score_progress.h"
 #include "base/json.h"
+#include "cli/video/score_progress.h"
+#include "kernels/video/engine/engine.h"
 #include "support/sandbox.h"
 #include "twinproof/version.h"
-#include "kernels/video/engine/engine.h"
 
 namespace twinproof::test {
 namespace {
 
-using host::Json;
+using base::Json;
 using testing::HasSubstr;
 
 constexpr const char* kMetrics =
@@ -37,7 +37,7 @@ class Score : public Sandbox {
   Json log_of(const std::string& line) const {
     const Ran ran = shell(line + kMetrics + "--sums --precision max --json -o /dev/stdout");
     EXPECT_THAT(ran, exits(0));
-    Json log = host::parse_json(ran.out);
+    Json log = base::parse_json(ran.out);
     for (const char* key : {"fps", "backend_used", "feature_backends"}) log.erase(key);
     return log;
   }
@@ -274,7 +274,7 @@ TEST_F(Score, AModelsNameStaysTextInEveryFormat) {
                     "-o", "/dev/stdout"})
         .out;
   };
-  EXPECT_EQ(host::parse_json(log("--json"))["frames"][0]["metrics"]["@a\"<b>,"], 5);
+  EXPECT_EQ(base::parse_json(log("--json"))["frames"][0]["metrics"]["@a\"<b>,"], 5);
   EXPECT_THAT(log("--xml"),
               testing::AllOf(HasSubstr(" _a__b__=\"5.000000\""), HasSubstr("name=\"@a&quot;&lt;b&gt;,\"")));
   EXPECT_THAT(log("--csv"), HasSubstr(",\"'@a\"\"<b>,\",\n"));

@@ -45,7 +45,7 @@ class Readers : public Sandbox {
   }
 
   compare::Tensor loaded(const std::string& name) const {
-    return compare::read_safetensors(compare::MappedBytes::of(host::MappedFile::open(path(name))))
+    return compare::read_safetensors(compare::MappedBytes::of(base::MappedFile::open(path(name))))
         .at("x")
         .load();
   }

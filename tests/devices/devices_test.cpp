@@ -76,7 +76,7 @@ TEST_F(Devices, AnAmdCardsLockIsItsPciAddress) {
         "simd_count 4\nlocation_id 3840\ndomain 0\nunique_id 255\n");
   write("sys/bus/pci/devices/0000:0f:00.0/gpu_busy_percent", "12\n");
   ::setenv("PATH", environment["PATH"].c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-  const host::Device device = host::discover_hip(path("sys")).devices.at(0);
+  const devices::Device device = devices::discover_hip(path("sys")).devices.at(0);
   EXPECT_EQ(device.lock_name(), "pci-0000:0f:00.0.lock");
   EXPECT_EQ(device.use().describe(), "12% busy");
 }

@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using Values = std::vector<double>;
 
 /// The first output of a graph whose inputs and outputs are fp64.
-Values result_of(const host::Json& root, const std::vector<Values>& values) {
+Values result_of(const base::Json& root, const std::vector<Values>& values) {
   const graph::Graph graph = graph::read_graph(root);
   graph::Inputs inputs;
   for (const graph::Tensor* input : graph.inputs())
@@ -34,7 +34,7 @@ Values result_of(const host::Json& root, const std::vector<Values>& values) {
   return results.begin()->second;
 }
 
-host::Json mapped(const std::string& operation, const graph::Dims& dims) {
+base::Json mapped(const std::string& operation, const graph::Dims& dims) {
   return one_node("PointwiseAttributes", {{"in_0", dims}}, {{"out_0", dims}},
                   fmt::format(R"({{"inputs": {{"operation": "{}"}}}})", operation));
 }
@@ -71,7 +71,7 @@ TEST_F(Operations, AgreeWithPyTorchInFp64) {
 }
 
 TEST_F(Operations, AVirtualTensorIsRoundedToItsType) {
-  host::Json root = mapped("identity", {3});
+  base::Json root = mapped("identity", {3});
   root["tensors"].push_back(root["tensors"][1]);
   root["tensors"][2].update({{"uid", 2}, {"virtual", true}, {"data_type", "bfloat16"}});
   root["nodes"].push_back(root["nodes"][0]);
@@ -81,7 +81,7 @@ TEST_F(Operations, AVirtualTensorIsRoundedToItsType) {
 }
 
 TEST_F(Operations, GapsAreNeitherReadNorWritten) {
-  host::Json root = mapped("neg", {2});
+  base::Json root = mapped("neg", {2});
   root["tensors"][0]["strides"] = {2};
   root["tensors"][1]["strides"] = {3};
   EXPECT_THAT(result_of(root, {{1, NAN, 2}}), ElementsAre(-1, -7, -7, -2));
@@ -90,7 +90,7 @@ TEST_F(Operations, GapsAreNeitherReadNorWritten) {
 TEST_F(Operations, ABackwardNodeUsesTheStatisticsThatItIsGiven) {
   const graph::Dims x = {2, 1, 1};
   const graph::Dims channel = {1, 1, 1};
-  const host::Json root =
+  const base::Json root =
       one_node("BatchnormBackwardAttributes",
                {{"dy", x}, {"x", x}, {"scale", channel}, {"mean", channel}, {"inv_variance", channel}},
                {{"dscale", channel}, {"dx", x}, {"dbias", channel}});
@@ -99,7 +99,7 @@ TEST_F(Operations, ABackwardNodeUsesTheStatisticsThatItIsGiven) {
 }
 
 TEST_F(Operations, AVarianceSurvivesALargeMean) {
-  const host::Json root =
+  const base::Json root =
       one_node("LayernormAttributes", {{"x", {1, 2}}, {"scale", {2}}, {"bias", {2}}, {"epsilon", {1}}},
                {{"y", {1, 2}}}, R"({"normalized_dim_count": 1})");
   EXPECT_THAT(result_of(root, {{1e15 - 2, 1e15 + 2}, {1, 1}, {0, 0}, {0}}), ElementsAre(-1, 1));
@@ -139,7 +139,7 @@ TEST_F(Operations, WhatCannotRunIsRefusedOrAnError) {
   const auto fails = [](const char* text) { return testing::ThrowsMessage<Error>(HasSubstr(text)); };
   EXPECT_THAT([] { result_of(mapped("gen_index", {1}), {{1}}); }, fails("not supported: nodes[0]"));
   EXPECT_THAT([] { result_of(mapped("neg", {2}), {{1}}); }, fails("the tensor in_0 needs 16 bytes"));
-  host::Json huge =
+  base::Json huge =
       one_node("ReductionAttributes", {{"in", {int64_t{1} << 44}}}, {{"out", {1}}}, R"({"mode": "add"})");
   huge["tensors"][0]["strides"] = {0};
   EXPECT_THAT([&] { result_of(huge, {{1}}); }, fails("MB of working memory"));

@@ -253,7 +253,7 @@ TEST_F(Store, APointerCannotReachOutsideTheWorkspace) {
   publish();
   write("outside/secret", "secret");
   must("ln -s ../outside link; ln -s ../outside/secret file-link");
-  const std::string md5 = "  md5: " + store::md5_of("payload") + "\n  hash: md5\n";
+  const std::string md5 = "  md5: " + dvc::md5_of("payload") + "\n  hash: md5\n";
   for (const std::string& start :
        Words{"outs:\n- path: ../outside/secret\n", "outs:\n- path: " + path("outside/secret").string() + "\n",
              "outs:\n- path: link/secret\n", "outs:\n- path: link/new/secret\n", "outs:\n- path: file-link\n",
@@ -265,9 +265,9 @@ TEST_F(Store, APointerCannotReachOutsideTheWorkspace) {
           << start << command;
   }
   const std::string listing =
-      fmt::format(R"([{{"md5": "{}", "relpath": "../../outside/secret"}}])", store::md5_of("payload"));
+      fmt::format(R"([{{"md5": "{}", "relpath": "../../outside/secret"}}])", dvc::md5_of("payload"));
   write(object("remote", listing) + ".dir", listing);
-  write("work/bad.dvc", "outs:\n- path: d\n  hash: md5\n  md5: " + store::md5_of(listing) + ".dir\n");
+  write("work/bad.dvc", "outs:\n- path: d\n  hash: md5\n  md5: " + dvc::md5_of(listing) + ".dir\n");
   EXPECT_THAT(bundle("pull --force"), exits(2, {"no path inside the folder"}));
   EXPECT_EQ(files_in("outside", ""), (Files{{"secret", "secret"}}));
   EXPECT_FALSE(exists(object("work/.dvc/cache", "secret")));

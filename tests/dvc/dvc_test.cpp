@@ -36,10 +36,10 @@ class RealDvc : public Repository {
     const std::string binary("\0\r\n", 3);
     write("work/old.txt", text);
     write("work/old.bin", binary);
-    write(store + "/" + store::md5_of("one\ntwo\n").insert(2, "/"), text);
-    write(store + "/" + store::md5_of(binary).insert(2, "/"), binary);
-    write("work/old.dvc", "outs:\n- md5: " + store::md5_of("one\ntwo\n") +
-                              "\n  size: 10\n  path: old.txt\n- md5: " + store::md5_of(binary) +
+    write(store + "/" + dvc::md5_of("one\ntwo\n").insert(2, "/"), text);
+    write(store + "/" + dvc::md5_of(binary).insert(2, "/"), binary);
+    write("work/old.dvc", "outs:\n- md5: " + dvc::md5_of("one\ntwo\n") +
+                              "\n  size: 10\n  path: old.txt\n- md5: " + dvc::md5_of(binary) +
                               "\n  size: 3\n  path: old.bin\n");
     write("work/.gitignore", "/old.txt\n/old.bin\n");
   }

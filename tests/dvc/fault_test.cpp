@@ -48,7 +48,7 @@ class StoreFaults : public Repository {
     const Files now = files_in(folder + "/repository", "");
     for (const auto& [name, bytes] : before) EXPECT_TRUE(now.contains(name)) << name;
     for (const auto& [name, bytes] : now) {
-      if (host::StagedFile::is_leftover(name)) continue;
+      if (base::StagedFile::is_leftover(name)) continue;
       EXPECT_TRUE(!bytes.empty() && (bytes == before[name] || bytes == after[name])) << name;
       if (command == "commit" && name.ends_with(".dvc") && bytes != before[name]) {
         EXPECT_THAT(bundle("status " + name, folder + "/repository"), exits(0));
@@ -134,7 +134,7 @@ TEST_F(StoreFaults, TwoClonesPushWhileAThirdPulls) {
 }
 
 TEST_F(StoreFaults, CommitWaitsForTheLockThatDvcTakes) {
-  std::optional lock = host::FileLock::acquire(path("work/.dvc/tmp/lock"), host::FileLock::Mode::kExclusive,
+  std::optional lock = base::FileLock::acquire(path("work/.dvc/tmp/lock"), base::FileLock::Mode::kExclusive,
                                                "", [] { return true; });
   std::future<Ran> commit = start("commit", "twinproof bundle commit work 2> said");
   EXPECT_TRUE(eventually([&] { return lines_in("said") == 1; }));

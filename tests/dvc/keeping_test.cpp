@@ -41,7 +41,7 @@ class KeptBundles : public Repository {
 
   /// Runs a command and the lines that it prints, after which git has all that it should.
   void follow(const std::string& arguments) const {
-    for (const std::string& line : host::split(must("twinproof bundle " + arguments), '\n')) {
+    for (const std::string& line : base::split(must("twinproof bundle " + arguments), '\n')) {
       if (line.starts_with("To ")) must(line.substr(line.find(": ") + 2));
     }
     must("git commit -qm change");
@@ -66,9 +66,9 @@ TEST_F(KeptBundles, AddPlacesPinsAndIgnores) {
   EXPECT_THAT(files_in(place, ""),
               ElementsAre(Key(".gitignore"), Key("Sum.json"), Key("Sum.meta.json"), Key("Sum.tensor0.bin"),
                           Key("Sum.tensor1.bin"), Key("Sum.tensor2.bin"), Key("Sum.tensors.dvc")));
-  EXPECT_THAT(read(place + "/Sum.tensors.dvc"),
-              HasSubstr("- path: Sum.tensor2.bin\n  remote: golden\n  md5: " +
-                        store::md5_of(read("new/tensor2.bin"))));
+  EXPECT_THAT(
+      read(place + "/Sum.tensors.dvc"),
+      HasSubstr("- path: Sum.tensor2.bin\n  remote: golden\n  md5: " + dvc::md5_of(read("new/tensor2.bin"))));
   EXPECT_EQ(must("git ls-files '*.bin'"), "");
   EXPECT_THAT(bundle("list tree"), exits(0, {"golden"}));
   expect_a_clone_gets_it_all();
@@ -184,7 +184,7 @@ TEST_F(KeptBundles, ASweepsCasesAreKeptOneByOne) {
   follow("add S");
   write_tensors("new/", 2, 10);
   follow("add S --filter '*.two' --from ../new");
-  EXPECT_EQ(host::parse_json(read("work/S/sweep.json"))["cases"][1]["golden"]["path"],
+  EXPECT_EQ(base::parse_json(read("work/S/sweep.json"))["cases"][1]["golden"]["path"],
             "golden/two/tensors.dvc");
   write_tensors("new/", 2, 20);
   follow("update S/golden/first --from ../new");

@@ -6,7 +6,7 @@
 namespace twinproof::test {
 namespace {
 
-using store::Pointer;
+using dvc::Pointer;
 
 #define MD5_A "0cc175b9c0f1b6a831c399e269772661"
 #define MD5_BB "21ad0bd836b90d08f4cf640b4c298e7c"
@@ -22,7 +22,7 @@ class Pointers : public Sandbox {
     if (!text.empty()) write("p.dvc", text);
     std::vector<fs::path> files;
     for (const std::string& name : names) files.push_back(path(name));
-    store::write_pointer(path("p.dvc"), files);
+    dvc::write_pointer(path("p.dvc"), files);
     return read("p.dvc");
   }
 };
@@ -65,14 +65,14 @@ TEST_F(Pointers, AnyNameReadsBackAsItself) {
   rewritten("", names);
   const Pointer pointer = Pointer::read(path("p.dvc"));
   Words read_back;
-  for (const store::Output& output : pointer.outputs()) read_back.push_back(output.path);
+  for (const dvc::Output& output : pointer.outputs()) read_back.push_back(output.path);
   EXPECT_EQ(read_back, names);
   EXPECT_THAT(pointer.text(), testing::HasSubstr("path: '1e5'\n"));
 }
 
 TEST_F(Pointers, ALegacyOutputStaysOneUntilItChanges) {
   write("t.txt", "a\r\nb\r\n");
-  const std::string legacy = "outs:\n- md5: " + store::md5_of("a\nb\n") + "\n  size: 6\n  path: t.txt\n";
+  const std::string legacy = "outs:\n- md5: " + dvc::md5_of("a\nb\n") + "\n  size: 6\n  path: t.txt\n";
   EXPECT_EQ(rewritten(legacy, {"t.txt"}), legacy);
   write("t.txt", "a");
   EXPECT_EQ(rewritten(legacy, {"t.txt"}), "outs:\n- md5: " MD5_A "\n  size: 1\n  path: t.txt\n  hash: md5\n");

@@ -20,7 +20,7 @@ using testing::Not;
 constexpr size_t kThreeParts = (32 << 20) + 5;
 
 int free_loopback_port() {
-  const host::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const base::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   auto* any = reinterpret_cast<sockaddr*>(&address);
@@ -241,9 +241,9 @@ TEST_F(Minio, SigkillAndASecondClientLeaveNoPartOfAnObject) {
 }
 
 TEST(S3Address, AmazonGetsTheBucketInTheHostUnlessItHasADot) {
-  EXPECT_EQ((store::S3Settings{.bucket = "b", .prefix = "a b/"}).url_of("k", "eu-west-1"),
+  EXPECT_EQ((dvc::S3Settings{.bucket = "b", .prefix = "a b/"}).url_of("k", "eu-west-1"),
             "https://b.s3.eu-west-1.amazonaws.com/a%20b/k");
-  EXPECT_EQ((store::S3Settings{.bucket = "b.c"}).url_of("k", "us-east-1"),
+  EXPECT_EQ((dvc::S3Settings{.bucket = "b.c"}).url_of("k", "us-east-1"),
             "https://s3.us-east-1.amazonaws.com/b.c/k");
 }
 

@@ -10,7 +10,7 @@ using testing::HasSubstr;
 
 class Vmafx : public Sandbox {
  protected:
-  Vmafx() { write("twinproof.toml", host::read_file(source_folder() / "examples/vmafx/twinproof.toml")); }
+  Vmafx() { write("twinproof.toml", base::read_file(source_folder() / "examples/vmafx/twinproof.toml")); }
 
   /// A checkout, a build and three cards, all stand-ins.
   void furnish() {
@@ -25,7 +25,7 @@ class Vmafx : public Sandbox {
     script(
         "bin/docker",
         R"(echo "docker $*" >> calls.txt; case $1 in build) ls locks/sycl-build.lock.holder ;; run) exec build/tools/vmaf "$@" ;; esac)");
-    script("build/tools/vmaf", host::read_file(source_folder() / "tests/stand_ins/vmaf.sh"));
+    script("build/tools/vmaf", base::read_file(source_folder() / "tests/stand_ins/vmaf.sh"));
     for (const char* test : {"parity", "small_border", "wide_rounding"})
       script(fmt::format("build/test/test_hip_adm_{}", test), "ls locks/hip-gfx1036.lock.holder");
     for (const char* file :

@@ -92,7 +92,7 @@ class Workflow : public SumProject {
 
   /// Runs the `run` block of the step so named, which ends at a blank line, as GitHub's default shell does.
   Ran step(const std::string& name) const {
-    const std::string workflow = host::read_file(source_folder() / "examples/github-actions/twinproof.yml");
+    const std::string workflow = base::read_file(source_folder() / "examples/github-actions/twinproof.yml");
     const std::string from_step = workflow.substr(workflow.find("- name: " + name + "\n"));
     const std::string text = from_step.substr(0, from_step.find("\n\n"));
     const std::string block = text.substr(text.find("run: |\n"));

@@ -15,7 +15,7 @@ class Version1 : public Repository {
     const fs::path folder = source_folder() / "tests/data/version1" / name;
     for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder)) {
       if (!file.is_regular_file()) continue;
-      write(retest::replaced(file.path().lexically_relative(folder), "%2E", "."), host::read_file(file));
+      write(ledger::replaced(file.path().lexically_relative(folder), "%2E", "."), base::read_file(file));
     }
   }
 
@@ -52,7 +52,7 @@ TEST_F(Version1, AResultFolderIsABaseline) {
   EXPECT_THAT(results().entries.at(1).steps.at(0).timing.value().changes.at(0).their_samples,
               ElementsAre(2.5e-7, 2.5e-7, 2.5e-7));
 
-  write("twinproof.toml", retest::replaced(read("twinproof.toml"), "2.25", "2.125"));
+  write("twinproof.toml", ledger::replaced(read("twinproof.toml"), "2.25", "2.125"));
   EXPECT_THAT(run("--baseline results --only passes"), exits(1, {"baseline", "2.125 instead of 2.25"}));
 }
 

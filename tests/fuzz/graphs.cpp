@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "kit/bundle/tree/sweep.h"
-#include "kernels/dnn/engines/engines.h"
+#include "base/json.h"
 #include "fuzz/targets.h"
 #include "graph/reader.h"
-#include "base/json.h"
+#include "kernels/dnn/engines/engines.h"
+#include "kit/bundle/tree/sweep.h"
 
 namespace twinproof::fuzz {
 namespace {
@@ -32,7 +32,7 @@ void run_if_small(const graph::Graph& whole) {
 
 /// A graph, or a list of a sweep's template and one of its cases.
 void graphs(std::string_view bytes) {
-  host::Json root = host::parse_json(bytes);
+  base::Json root = base::parse_json(bytes);
   if (root.is_array() && root.size() == 2) {
     bundle::unused_values(root[0], root[1]);
     root = bundle::expand_case(root[0], root[1]);

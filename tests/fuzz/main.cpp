@@ -6,8 +6,8 @@
 #include <map>
 #include <span>
 
-#include "fuzz/targets.h"
 #include "base/files.h"
+#include "fuzz/targets.h"
 
 namespace twinproof::fuzz {
 namespace {
@@ -17,7 +17,7 @@ void (*chosen)(std::string_view) = nullptr;
 }  // namespace
 
 std::filesystem::path file_of(std::string_view bytes) {
-  static const host::Descriptor file(memfd_create("input", 0));
+  static const base::Descriptor file(memfd_create("input", 0));
   require(
       ftruncate(file.get(), 0) == 0 && pwrite(file.get(), bytes.data(), bytes.size(), 0) == std::ssize(bytes),
       "the input can be stored");

@@ -1,5 +1,5 @@
-#include "kit/compare/read/tensor_files.h"
 #include "fuzz/targets.h"
+#include "kit/compare/read/tensor_files.h"
 
 namespace twinproof::fuzz {
 namespace {
@@ -20,7 +20,7 @@ void require_inside(const compare::Tensor& tensor, std::string_view file) {
 
 /// As .npy, with and without a given type, as a file of torch.save, and as .safetensors.
 void tensors(std::string_view bytes) {
-  const auto file = compare::MappedBytes::of(host::MappedFile::open(file_of(bytes)));
+  const auto file = compare::MappedBytes::of(base::MappedFile::open(file_of(bytes)));
   for (const std::optional<ElementType> type : {std::optional<ElementType>(), {ElementType::kBf16}})
     accepts([&] { require_inside(compare::read_npy(file, type), file.bytes); });
   const auto load_all = [&](const compare::TensorSet& members) {

@@ -114,7 +114,7 @@ TEST_F(SeveralDevices, TensorsAreComparedWhereverTheyAre) {
 TEST_F(SeveralDevices, TheCardThatIsLockedIsTheOneThatIsOpened) {
   fake_cards({"Slow GPU", "Fast GPU"});  // The emulator numbers their addresses the other way round.
   fs::create_directory(path("modules"));
-  fs::copy(host::module_folder().parent_path() / "twinproof-test/twinproof-emulated32.so",
+  fs::copy(base::module_folder().parent_path() / "twinproof-test/twinproof-emulated32.so",
            path("modules/twinproof-cuda.so"));
   environment["TWINPROOF_MODULE_PATH"] = path("modules");
   const std::string verify = "bundle verify --builtin --filter '*Pointwise*' --engine cuda --device ";
@@ -132,7 +132,7 @@ TEST_F(SeveralDevices, TheCardThatIsLockedIsTheOneThatIsOpened) {
 /// The caller's side, through NVIDIA's driver, which needs no toolkit.
 template <class... Arguments>
 void driver(const char* name, Arguments... arguments) {
-  if (const int status = host::SharedLibrary("libcuda.so.1").function<int(Arguments...)>(name)(arguments...))
+  if (const int status = base::SharedLibrary("libcuda.so.1").function<int(Arguments...)>(name)(arguments...))
     throw Error(std::string(name) + " returned " + std::to_string(status));
 }
 
@@ -144,7 +144,7 @@ void* current_context() {
 
 TEST_F(SeveralDevices, TensorsFollowTheCallersStreamOn_cuda) {
   TWINPROOF_SKIP_WITHOUT("cuda");
-  NEEDS(fs::exists(host::module_folder() / "twinproof-cuda.so"), "the cuda module was not built");
+  NEEDS(fs::exists(base::module_folder() / "twinproof-cuda.so"), "the cuda module was not built");
   DeviceRef where = find_device("cuda");
   int card = 0;
   void* context = nullptr;

@@ -6,8 +6,8 @@
 namespace twinproof::test::graph_reader {
 namespace {
 
+using base::Json;
 using graph::read_graph;
-using host::Json;
 using testing::HasSubstr;
 
 /// Sets the value at a JSON pointer.

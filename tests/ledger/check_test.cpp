@@ -63,7 +63,7 @@ TEST_F(Check, KeepsTheTableInStepAndTheProseAroundIt) {
 
 TEST_F(Check, WorksAsAPreCommitHook) {
   NEEDS(is_installed("pre-commit"), "install pre-commit");
-  write("hooks/.pre-commit-hooks.yaml", host::read_file(source_folder() / ".pre-commit-hooks.yaml"));
+  write("hooks/.pre-commit-hooks.yaml", base::read_file(source_folder() / ".pre-commit-hooks.yaml"));
   write("project/twinproof.toml", std::string("version = 1\ntable = 'rows.md'\n") + kRow);
   write("project/rows.md", "");
   ASSERT_THAT(shell("for d in hooks project; do (cd $d && git init -q && git add . && git -c user.name=t -c "
@@ -76,7 +76,7 @@ TEST_F(Check, WorksAsAPreCommitHook) {
 
 TEST_F(Check, ThePublishedSchemaIsCurrentAndAcceptsOurLedgers) {
   const fs::path schema = source_folder() / "docs/twinproof.schema.json";
-  EXPECT_EQ(twinproof("check --schema").out, host::read_file(schema))
+  EXPECT_EQ(twinproof("check --schema").out, base::read_file(schema))
       << "twinproof check --schema > " << schema;
 
   NEEDS(shell("/usr/bin/python3 -c 'import jsonschema, tomllib'").code == 0,

@@ -5,7 +5,7 @@
 #include "support/properties.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 using testing::ElementsAre;
@@ -22,18 +22,18 @@ Words names_of_steps(const Entry& entry) {
 }
 
 TEST(SplitCommand, QuotesAsAShellDoesAndExpandsNothing) {
-  EXPECT_THAT(host::split_command(R"( a  'b c' "d \"e\" \f" g\ h '' $HOME\;* )"),
+  EXPECT_THAT(base::split_command(R"( a  'b c' "d \"e\" \f" g\ h '' $HOME\;* )"),
               ElementsAre("a", "b c", R"(d "e" \f)", "g h", "", "$HOME;*"));
-  EXPECT_THAT(host::split_command("\n a \\\n b \\\r\n\tc\n"), ElementsAre("a", "b", "c"));
-  EXPECT_THROW(host::split_command("a 'b"), Error);
+  EXPECT_THAT(base::split_command("\n a \\\n b \\\r\n\tc\n"), ElementsAre("a", "b", "c"));
+  EXPECT_THROW(base::split_command("a 'b"), Error);
 }
 
 TEST(SplitCommand, RefusesWhatOnlyAShellCouldCarryOut) {
   for (const std::string syntax : {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1", "`", "$(", "\n"}) {
     for (const std::string& text : {"./a " + syntax + " ./b", "./a" + syntax + "./b"})
-      EXPECT_THAT([&] { host::split_command(text); }, testing::ThrowsMessage<Error>(HasSubstr("sh -c")))
+      EXPECT_THAT([&] { base::split_command(text); }, testing::ThrowsMessage<Error>(HasSubstr("sh -c")))
           << text;
-    EXPECT_THAT(host::split_command("./a '" + syntax + "'"), ElementsAre("./a", syntax));
+    EXPECT_THAT(base::split_command("./a '" + syntax + "'"), ElementsAre("./a", syntax));
   }
 }
 
@@ -49,7 +49,7 @@ TEST(Plan, NestedMatricesHaveOneLimit) {
 TEST(SplitCommand, UndoesShellWords) {
   test::check_property(300, [](Words words) {
     for (std::string& word : words) std::erase(word, '\0');
-    RC_ASSERT(host::split_command(host::shell_words(words)) == words);
+    RC_ASSERT(base::split_command(base::shell_words(words)) == words);
   });
 }
 
@@ -57,7 +57,7 @@ TEST(Placeholders, AValueIsAlwaysOneWordOfText) {
   test::check_property(300, [](std::string value) {
     std::erase(value, '\0');
     const Variables variables = {{"v", Variable::literal(value)}};
-    RC_ASSERT(Scope().with(variables).words(host::split_command("a {v} {{{v}}}")) ==
+    RC_ASSERT(Scope().with(variables).words(base::split_command("a {v} {{{v}}}")) ==
               (Words{"a", value, "{" + value + "}"}));
   });
 }
@@ -103,7 +103,7 @@ TEST(Plan, TheMoreParticularLayerWins) {
   EXPECT_THAT(steps[0].command(), ElementsAre("t", "3", "b"));
   EXPECT_THAT(steps[1].command(), ElementsAre("t", "1", "a"));
   EXPECT_THAT((Words{tolerance(0), tolerance(1), tolerance(2)}), ElementsAre("abs 1", "abs 2", "exact"));
-  EXPECT_EQ(steps[0].environment, (host::Environment{{"A", "template"}, {"B", "step"}}));
+  EXPECT_EQ(steps[0].environment, (base::Environment{{"A", "template"}, {"B", "step"}}));
 }
 
 TEST(Plan, MatricesMultiplyAndConditionsLeaveOut) {
@@ -190,4 +190,4 @@ TEST(Plan, VariablesThatDoubleOneAnotherAreStopped) {
 }
 
 }  // namespace
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -10,7 +10,7 @@ using testing::HasSubstr;
 
 TEST(SecretNames, TellSecretsFromSizesAndLookAlikes) {
   const auto is_masked = [](const char* name, const char* value) {
-    host::Secrets secrets;
+    base::Secrets secrets;
     secrets.add(name, value);
     return secrets.mask(value) == "***";
   };
@@ -24,18 +24,18 @@ TEST(SecretNames, TellSecretsFromSizesAndLookAlikes) {
 }
 
 TEST(SecretNames, DoNotMatterForAPasswordInAUrlOrABearerToken) {
-  host::Secrets secrets;
+  base::Secrets secrets;
   secrets.add_from(
       {"curl", "https://me:hunter2@example.org:8080/a@b", "-H", "Authorization: Bearer abcdefgh123"});
   EXPECT_EQ(secrets.mask("me hunter2 8080 abcdefgh123"), "me *** 8080 ***");
 }
 
 TEST(MaskedStream, FindsASecretWhereverItIsCut) {
-  host::Secrets secrets;
+  base::Secrets secrets;
   secrets.add("token", "abcdefabc");
   const std::string text = "x abcd abcdefabc abcdefab";
   for (size_t size = 1; size <= text.size(); ++size) {
-    host::MaskedStream stream(secrets);
+    base::MaskedStream stream(secrets);
     std::string shown;
     for (size_t at = 0; at < text.size(); at += size) shown += stream.take(text.substr(at, size));
     EXPECT_EQ(shown + stream.finish(), "x abcd *** abcdefab") << size;

@@ -6,12 +6,12 @@
 #include <random>
 
 #include "base/machine.h"
-#include "kit/report/formats.h"
-#include "kit/report/wording.h"
 #include "kit/ledger/timing/rival.h"
 #include "kit/ledger/timing/statistics.h"
+#include "kit/report/formats.h"
+#include "kit/report/wording.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 using Kind = report::Change::Kind;
@@ -140,11 +140,11 @@ TEST(Timing, TenFramesAreNotReportedAsTwentyTwo) {
 TEST(Timing, RepeatsUntilThePrecisionOrTheBudget) {
   NoisyMachine machine;
   const report::Estimate precise =
-      one(machine.command(1), std::nullopt, {.precision = 0.01, .budget = host::Seconds(1e6)})
+      one(machine.command(1), std::nullopt, {.precision = 0.01, .budget = base::Seconds(1e6)})
           .estimate.value();
   EXPECT_LE(precise.high.value() - precise.low.value(), 0.02 * precise.value);
   EXPECT_NEAR(
-      one(machine.command(1), std::nullopt, {.precision = 1e-6, .budget = host::Seconds(20)}).samples.size(),
+      one(machine.command(1), std::nullopt, {.precision = 1e-6, .budget = base::Seconds(20)}).samples.size(),
       20, 3);
 }
 
@@ -314,7 +314,7 @@ TEST(Timing, ALoadThatDiffersBetweenRunsIsNoGain) {
 
 TEST(Timing, OnlyWorkThatOthersKeptFromACoreCountsAsWaiting) {
   const auto waited = [](double worked, double stalled, int others) {
-    return host::seconds_waited({.stalled = 0, .cores = 2}, {worked, 0, stalled, others, 2}, 1);
+    return base::seconds_waited({.stalled = 0, .cores = 2}, {worked, 0, stalled, others, 2}, 1);
   };
   EXPECT_DOUBLE_EQ(waited(0.5, 1, 3), 0.5);
   EXPECT_LT(waited(0.002, 1, 3), 0.01) << "it slept on a busy machine";
@@ -345,4 +345,4 @@ TEST(Timing, AnEntryThatDidNotPassShowsNoGain) {
 }
 
 }  // namespace
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -224,12 +224,12 @@ using Row = std::tuple<std::string, std::optional<int64_t>, int64_t>;
 std::vector<Row> rows_of_page() {
   std::vector<Row> rows;
   bool is_in_body = false;
-  for (const std::string& line : host::split(host::read_file(source_folder() / "docs/limits.md"), '\n')) {
+  for (const std::string& line : base::split(base::read_file(source_folder() / "docs/limits.md"), '\n')) {
     is_in_body = is_in_body && line.starts_with('|');
     if (is_in_body) {
-      const Words cells = host::split(line, '|');
-      const std::string name(host::trim(cells.at(1)));
-      const std::string range(host::trim(cells.at(2)));
+      const Words cells = base::split(line, '|');
+      const std::string name(base::trim(cells.at(1)));
+      const std::string range(base::trim(cells.at(2)));
       if (const size_t to = range.find(" to "); to != std::string::npos) {
         rows.emplace_back(name, figure_of(range.substr(0, to)), figure_of(range.substr(to + 4)));
       } else {
@@ -290,7 +290,7 @@ TEST_F(Limits, OfDownloads) {
   serve("server",
         fmt::format("python3 '{}'", (source_folder() / "tests/stand_ins/model_server.py").string()));
   ASSERT_TRUE(eventually([&] { return lines_in("port.txt") == 1; }));
-  environment["server"] = fmt::format("http://127.0.0.1:{}", host::trim(read("port.txt")));
+  environment["server"] = fmt::format("http://127.0.0.1:{}", base::trim(read("port.txt")));
   expect_held(download_limits());
 }
 

@@ -13,7 +13,7 @@ namespace {
 Words prose_of(const fs::path& page) {
   Words lines;
   bool is_code = false;
-  for (const std::string& line : host::split(host::read_file(page), '\n')) {
+  for (const std::string& line : base::split(base::read_file(page), '\n')) {
     if (line.starts_with("```")) {
       is_code = !is_code;
     } else if (!is_code) {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "kernels/video/metrics/table.h"
 #include "support/sandbox.h"
 #include "twinproof/device.h"
-#include "kernels/video/metrics/table.h"
 
 namespace twinproof::test::packages {
 namespace {
@@ -23,7 +23,7 @@ class Packages : public Sandbox {
 
   void use(const std::string& prefix) {
     environment["PATH"] =
-        fmt::format("{}:{}", path(prefix + "/bin").string(), host::environment("PATH").value());
+        fmt::format("{}:{}", path(prefix + "/bin").string(), base::environment("PATH").value());
   }
 
   void pack(const std::string& generator) const {
@@ -63,7 +63,7 @@ TEST_F(Packages, FetchContentBuildsTheLibraryFromAGitUrl) {
   ASSERT_NO_FATAL_FAILURE(build(
       source_folder() / "examples/fetch-content",
       {"-DTWINPROOF_URL=file://" + source_folder().string(),
-       fmt::format("-DTWINPROOF_TAG={}", host::trim(head.out)), "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC",
+       fmt::format("-DTWINPROOF_TAG={}", base::trim(head.out)), "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC",
        "-DTWINPROOF_CUDA=OFF", "-DTWINPROOF_FFMPEG=OFF"}));
   EXPECT_THAT(shell("far/b/score_frames"), exits(0, {"5 frames on cpu\n", "psnr_y: 35.7"}));
   EXPECT_FALSE(exists("far/b/_deps/twinproof-build/bin/twinproof")) << "nothing asked for the program";

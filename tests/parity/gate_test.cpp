@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "kernels/parity/gate.h"
 #include "kernels/parity/guarded_device.h"
+#include "kernels/video/metrics/table.h"
 #include "support/gate.h"
 #include "twinproof/error.h"
-#include "kernels/video/metrics/table.h"
 
 namespace twinproof::test::gate {
 namespace {
@@ -71,11 +71,11 @@ TEST_F(Gate, EveryMetricHasOneThatCoversEveryFormatContentAndOptionSet) {
 }
 
 TEST_F(Gate, TheManualNamesEveryMetricAndOption) {
-  const std::string page = host::read_file(source_folder() / "docs/metrics.md");
+  const std::string page = base::read_file(source_folder() / "docs/metrics.md");
   for (const video::MetricInfo& info : video::all_metrics()) {
     EXPECT_THAT(page, HasSubstr(fmt::format("\n| `{}` |", info.name)));
     for (const video::Option& option : info.options) {
-      const bool is_in_a_range = host::matches_glob("adm_f?s?", option.name);
+      const bool is_in_a_range = base::matches_glob("adm_f?s?", option.name);
       EXPECT_TRUE(is_in_a_range || page.find(fmt::format("`{}`", option.name)) != std::string::npos)
           << option.name;
     }
@@ -86,11 +86,11 @@ TEST_F(Gate, AFailureIsShrunkAndItsReplayFailsToo) {
   const Ran ran = execute(
       {built("twinproof-broken"), "parity", "--metric", "vif", "--backend", "cpu", "--cases", "4", "--json"});
   ASSERT_THAT(ran, exits(1));
-  const host::Json cell = host::parse_json(ran.out)["backends"]["cpu"]["metrics"]["vif"];
+  const base::Json cell = base::parse_json(ran.out)["backends"]["cpu"]["metrics"]["vif"];
   EXPECT_EQ(cell["verdict"], "failed");
   EXPECT_THAT(cell["replay"].get<std::string>(),
               testing::ContainsRegex("--fixture (1[6-9]|2.)x(1[6-9]|2.),420,8,gradient"));
-  Words replay = host::split(cell["replay"].get<std::string>(), ' ');
+  Words replay = base::split(cell["replay"].get<std::string>(), ' ');
   EXPECT_THAT(execute(replay), exits(0, {"proven (1)"}));
   replay[0] = built("twinproof-broken");
   EXPECT_THAT(execute(replay), exits(1, {"FAILED (1 of 1)", cell["problem"]}));

@@ -41,10 +41,10 @@ TEST_F(OperationGate, AWrongLastBitFailsAndSoDoesItsReplay) {
   const Ran ran =
       twinproof("parity --operation matmul --operation pooling --backend emulated32 --cases 8 --json");
   ASSERT_THAT(ran, exits(1));
-  const host::Json cells = host::parse_json(ran.out)["backends"]["emulated32"]["operations"];
+  const base::Json cells = base::parse_json(ran.out)["backends"]["emulated32"]["operations"];
   EXPECT_EQ(cells["pooling"]["verdict"], "proven");
   ASSERT_EQ(cells["matmul"]["verdict"], "failed");
-  const Words replay = host::split(cells["matmul"]["replay"].get<std::string>(), ' ');
+  const Words replay = base::split(cells["matmul"]["replay"].get<std::string>(), ' ');
   EXPECT_THAT(execute(replay), exits(1, {"FAILED (1 of 1)"}));
   environment.erase("TWINPROOF_MODULE_PATH");
   EXPECT_THAT(execute(replay), exits(0, {"proven (1)"}));

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "kernels/parity/cases.h"
-#include "support/sandbox.h"
 #include "kernels/video/metrics/ssimulacra2/ssimulacra2.h"
 #include "kernels/video/metrics/table.h"
+#include "support/sandbox.h"
 
 namespace twinproof::test::overflow {
 namespace {

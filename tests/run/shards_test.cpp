@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "kit/run/shards/shard.h"
 #include "base/json.h"
+#include "kit/run/shards/shard.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test {
@@ -45,27 +45,27 @@ tolerance = {}
   }
 
   /// A copy of s2, named "edited", with one value of its results.json replaced.
-  void edit_second(const std::string& place, const host::Json& value) const {
-    host::Json root = host::parse_json(read("s2/results.json"));
-    root[host::Json::json_pointer(place)] = value;
+  void edit_second(const std::string& place, const base::Json& value) const {
+    base::Json root = base::parse_json(read("s2/results.json"));
+    root[base::Json::json_pointer(place)] = value;
     write("edited/results.json", root.dump());
   }
 };
 
 TEST(ShardOf, GivesEachEntryToOneShardAndEachShardItsShareOfEveryBackend) {
-  cluster::Work work;
+  run::Work work;
   for (size_t entries = 1; entries <= 30; ++entries) {
     work.entries.push_back({.backend = entries % 2 == 0 ? "cuda" : entries % 7 == 0 ? "hip" : "cpu"});
     for (size_t count = 1; count <= 6; ++count) {
       std::multiset<size_t> given;
       std::map<std::string, std::set<size_t>> sizes;
       for (size_t index = 1; index <= count; ++index) {
-        const std::vector<size_t> places = cluster::shard_of(work, fmt::format("{}/{}", index, count)).places;
+        const std::vector<size_t> places = run::shard_of(work, fmt::format("{}/{}", index, count)).places;
         given.insert(places.begin(), places.end());
         sizes["all"].insert(places.size());
         for (const char* backend : {"cpu", "cuda", "hip"})
-          sizes[backend].insert(std::ranges::count(cluster::pick(work.entries, places), backend,
-                                                   &report::EntryResult::backend));
+          sizes[backend].insert(
+              std::ranges::count(run::pick(work.entries, places), backend, &report::EntryResult::backend));
       }
       ASSERT_EQ(given.size(), entries);
       for (size_t place = 0; place < entries; ++place) ASSERT_EQ(given.count(place), 1U);
@@ -154,7 +154,7 @@ TEST_F(Shards, ThatDoNotMakeUpOneRunAreRefused) {
   expect_refusal("s1 edited", "commits differ");
   edit_second("/shard/places/0", 0);
   expect_refusal("s1 edited", "is there twice");
-  edit_second("/entries", host::Json::array());
+  edit_second("/entries", base::Json::array());
   expect_refusal("s1 edited", "damaged");
   edit_second("/entries/0/folder", "../s1");
   expect_refusal("s1 edited", "damaged");

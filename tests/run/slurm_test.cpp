@@ -105,7 +105,7 @@ while [ -e $1.hold ]; do sleep 0.05; done)");
     write("b.hold", "");
     auto running = start("runner", "twinproof run project/twinproof.toml --slurm --out out");
     EXPECT_TRUE(eventually([&] { return lines_in("a.runs") + lines_in("b.runs") == 2; }));
-    const std::string first(host::trim(read("a.runs")));
+    const std::string first(base::trim(read("a.runs")));
     EXPECT_THAT(execute({"scancel", first.substr(0, first.find('_')) + "_2", first}),
                 exits(0));  // c waits still
     ::kill(pid_of("b"), SIGKILL);
@@ -128,7 +128,7 @@ while [ -e $1.hold ]; do sleep 0.05; done)");
     write("project/work", read("project/work") + "# a change outdates every result\n");
     fs::permissions(path("project/work"), fs::perms::owner_all);
     for (const char* name : {"a.hold", "b.hold"}) write(name, "");
-    const std::string other(host::trim(
+    const std::string other(base::trim(
         shell("sbatch --parsable --job-name=twinproof --output=/dev/null --wrap='sleep 500'").out));
     fs::remove(path("runner.pid"));
     auto running = start("runner", "twinproof run project/twinproof.toml --slurm --resume --out out");

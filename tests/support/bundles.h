@@ -20,23 +20,23 @@ class Bundles : public Sandbox {
   }
 
   /// From uid 0, "in_0", to uid 1, "out_0".
-  static host::Json identity(const std::string& type = "float", const graph::Dims& dims = {4, 6}) {
-    host::Json root = one_node("PointwiseAttributes", {{"in_0", dims}}, {{"out_0", dims}},
+  static base::Json identity(const std::string& type = "float", const graph::Dims& dims = {4, 6}) {
+    base::Json root = one_node("PointwiseAttributes", {{"in_0", dims}}, {{"out_0", dims}},
                                R"({"inputs": {"operation": "identity"}})");
-    for (host::Json& tensor : root["tensors"]) tensor["data_type"] = type;
+    for (base::Json& tensor : root["tensors"]) tensor["data_type"] = type;
     return root;
   }
 
   /// The test quick_One.One of the tree "t".
-  void single(const host::Json& graph, const std::string& metadata = "{}") const {
-    host::Json merged = {{"format_version", 1}, {"generator", "a test"}, {"reference_source", "none"}};
-    merged.merge_patch(host::parse_json(metadata));
+  void single(const base::Json& graph, const std::string& metadata = "{}") const {
+    base::Json merged = {{"format_version", 1}, {"generator", "a test"}, {"reference_source", "none"}};
+    merged.merge_patch(base::parse_json(metadata));
     write(kOne + ".json", graph.dump());
     write(kOne + ".meta.json", merged.dump());
   }
 
   /// The tests quick_Many.ID of the tree "t". `cases` is the inside of a JSON list.
-  void sweep(const host::Json& graph, const std::string& cases) const {
+  void sweep(const base::Json& graph, const std::string& cases) const {
     write("t/quick/Many/graph.template.json", graph.dump());
     write("t/quick/Many/sweep.json", R"({"version": 1, "cases": [)" + cases + "]}");
   }

@@ -15,7 +15,7 @@ inline std::vector<parity::Target> backends_named(const std::string& name) {
   for (const std::string& one : name == "cpu" ? parity::Target::usual_names() : Words{name}) {
     if (one.starts_with(name) && !backends.emplace_back(one).absent().empty()) backends.pop_back();
   }
-  EXPECT_TRUE(!backends.empty() || host::is_gpu_backend(name)) << name << " must be there";
+  EXPECT_TRUE(!backends.empty() || devices::is_gpu_backend(name)) << name << " must be there";
   return backends;
 }
 

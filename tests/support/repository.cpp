@@ -90,14 +90,14 @@ Repository::Files Repository::files_in(const std::string& folder, const std::str
     if (file.filename() == ".git" || file.filename() == ".dvc") {
       at.disable_recursion_pending();
     } else if (at->is_regular_file() && file.native().ends_with(ending)) {
-      files[file.lexically_relative(path(folder))] = host::read_file(file);
+      files[file.lexically_relative(path(folder))] = base::read_file(file);
     }
   }
   return files;
 }
 
 std::string Repository::object(const std::string& store, const std::string& bytes) {
-  return store + "/files/md5/" + store::md5_of(bytes).insert(2, "/");
+  return store + "/files/md5/" + dvc::md5_of(bytes).insert(2, "/");
 }
 
 void Repository::damage(const std::string& store, const std::string& bytes, const std::string& by) const {
@@ -109,7 +109,7 @@ size_t Repository::checked_objects(const std::string& store) const {
   if (!exists(store + "/files/md5")) return 0;
   const Files objects = files_in(store + "/files/md5", "");
   for (const auto& [name, bytes] : objects)
-    EXPECT_EQ(name.substr(0, 33), store::md5_of(bytes).insert(2, "/")) << store;
+    EXPECT_EQ(name.substr(0, 33), dvc::md5_of(bytes).insert(2, "/")) << store;
   return objects.size();
 }
 
@@ -123,7 +123,7 @@ std::string Repository::serve_faultily(const std::string& argument) {
                               (source_folder() / "tests/stand_ins/faulty_server.py").string(), argument));
   if (!eventually([&] { return lines_in("faulty.port") == 1; }))
     throw std::runtime_error("the server did not start");
-  return fmt::format("http://127.0.0.1:{}", host::trim(read("faulty.port")));
+  return fmt::format("http://127.0.0.1:{}", base::trim(read("faulty.port")));
 }
 
 std::string Repository::failing(const std::string& settings) {

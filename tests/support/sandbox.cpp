@@ -6,12 +6,12 @@
 #include <thread>
 
 #include "base/text.h"
-#include "kit/report/formats.h"
 #include "kit/ledger/parse/placeholders.h"
+#include "kit/report/formats.h"
 
 namespace twinproof::test {
 
-std::string built(const std::string& name) { return host::program_path().parent_path() / name; }
+std::string built(const std::string& name) { return base::program_path().parent_path() / name; }
 fs::path source_folder() { return TWINPROOF_SOURCE_DIR; }
 
 testing::Matcher<const Ran&> exits(int code, const Words& texts) {
@@ -33,19 +33,19 @@ bool eventually(const std::function<bool()>& condition) {
 }
 
 bool lacks(bool is_absent, const std::string& reason) {
-  if (is_absent && host::environment("TWINPROOF_REQUIRE_ALL")) ADD_FAILURE() << reason;
+  if (is_absent && base::environment("TWINPROOF_REQUIRE_ALL")) ADD_FAILURE() << reason;
   return is_absent;
 }
 
 fs::path test_data() {
-  const fs::path folder = host::environment("TWINPROOF_TEST_DATA").value_or("");
+  const fs::path folder = base::environment("TWINPROOF_TEST_DATA").value_or("");
   return !folder.empty() && fs::exists(folder / "video/clips") ? fs::absolute(folder) : fs::path();
 }
 
-bool is_installed(const std::string& program) { return host::Command{{program}}.program().has_value(); }
+bool is_installed(const std::string& program) { return base::Command{{program}}.program().has_value(); }
 
 fs::path test_tool(const std::string& group, const std::string& program) {
-  return host::cache_folder() / "tools" / group / "bin" / program;
+  return base::cache_folder() / "tools" / group / "bin" / program;
 }
 
 bool is_running(int pid) {
@@ -64,13 +64,13 @@ Sandbox::Sandbox()
   environment["XDG_CACHE_HOME"] = path("cache");
   environment["ONEAPI_ROOT"] = path("no-oneapi");
   environment["PATH"] =
-      fmt::format("{}:{}:{}", path("bin").string(), built(""), host::environment("PATH").value_or(""));
+      fmt::format("{}:{}:{}", path("bin").string(), built(""), base::environment("PATH").value_or(""));
   fs::create_directory(path("locks"));
 }
 
 void Sandbox::write(const std::string& name, const std::string& text) const {
   fs::create_directories(path(name).parent_path());
-  host::write_file(path(name), text);
+  base::write_file(path(name), text);
 }
 
 void Sandbox::script(const std::string& name, const std::string& body) const {
@@ -78,23 +78,23 @@ void Sandbox::script(const std::string& name, const std::string& body) const {
   fs::permissions(path(name), fs::perms::owner_all);
 }
 
-std::string Sandbox::read(const std::string& name) const { return host::read_file(path(name)); }
+std::string Sandbox::read(const std::string& name) const { return base::read_file(path(name)); }
 size_t Sandbox::lines_in(const std::string& name) const {
   return exists(name) ? std::ranges::count(read(name), '\n') : 0;
 }
 
 Ran Sandbox::execute(const Words& arguments) const {
-  const host::Captured captured = host::capture({arguments, environment, path()}, host::Seconds(500));
-  const bool exited = captured.ending.kind == host::Ending::Kind::kExited;
+  const base::Captured captured = base::capture({arguments, environment, path()}, base::Seconds(500));
+  const bool exited = captured.ending.kind == base::Ending::Kind::kExited;
   // Even where the test expects a failure, or does not look.
   EXPECT_EQ(captured.error.find("Sanitizer: "), std::string::npos) << captured.error;
-  EXPECT_TRUE(exited || captured.ending.kind == host::Ending::Kind::kSignalled)
+  EXPECT_TRUE(exited || captured.ending.kind == base::Ending::Kind::kSignalled)
       << arguments[0] << " " << captured.ending.describe();
   return {exited ? captured.ending.code : -captured.ending.code, captured.out, captured.error};
 }
 
 Ran Sandbox::twinproof(const std::string& arguments) const {
-  return execute(host::split_words("twinproof " + arguments));
+  return execute(base::split_words("twinproof " + arguments));
 }
 
 Ran Sandbox::browse(const fs::path& page) const {

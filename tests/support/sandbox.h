@@ -98,10 +98,10 @@ class Sandbox : public testing::Test {
   /// Makes the program see these NVIDIA cards, in bus order, through stand-ins for NVML and the driver.
   void fake_cards(const Words& names);
 
-  host::Environment environment;
+  base::Environment environment;
 
  private:
-  host::TemporaryFolder folder_;
+  base::TemporaryFolder folder_;
 };
 
 /// A process that has neither ended nor become a zombie.

@@ -17,7 +17,7 @@ namespace {
 
 std::array<int, 3> free_loopback_ports() {
   std::array<int, 3> ports{};
-  std::vector<host::Descriptor> held;
+  std::vector<base::Descriptor> held;
   for (int& port : ports) {
     const int socket = held.emplace_back(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -33,9 +33,9 @@ std::array<int, 3> free_loopback_ports() {
 
 /// For this thread, and the threads and processes that it starts.
 bool SlurmSandbox::enter_own_network() {
-  std::vector<host::Descriptor> before;
+  std::vector<base::Descriptor> before;
   for (const char* kind : {"/proc/thread-self/ns/net", "/proc/thread-self/ns/uts"})
-    before.push_back(host::Descriptor::open(kind, O_RDONLY));
+    before.push_back(base::Descriptor::open(kind, O_RDONLY));
   if (::unshare(CLONE_NEWNET | CLONE_NEWUTS) != 0) return false;
   namespaces_ = std::move(before);
   constexpr std::string_view kName = "localhost";
@@ -72,7 +72,7 @@ NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={3} CPUs=4 Features=f
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={4} CPUs=4 Features=plain
 PartitionName=all Nodes=ALL Default=YES State=UP
 )",
-                                        path("slurm").string(), host::trim(execute({"id", "-un"}).out),
+                                        path("slurm").string(), base::trim(execute({"id", "-un"}).out),
                                         ports[0], ports[1], ports[2]));
   // Slurm sets CUDA_VISIBLE_DEVICES only for GPUs whose files are devices.
   fs::create_symlink("/dev/null", path("slurm/gpu0"));
@@ -90,7 +90,7 @@ void SlurmSandbox::start_daemon(const std::string& name, const std::string& line
 std::string SlurmSandbox::start_cluster() {
   environment["PATH"] += ":/usr/sbin:/sbin";
   for (const char* program : {"ip", "munged", "sbatch", "slurmctld", "slurmd"}) {
-    if (!host::Command{{program}, environment}.program())
+    if (!base::Command{{program}, environment}.program())
       return fmt::format("{} is not installed; run tools/install_packages.sh heavy", program);
   }
   // The daemons listen on the address of the machine's name.
@@ -113,7 +113,7 @@ std::string SlurmSandbox::start_cluster() {
 }
 
 Words SlurmSandbox::jobs(const std::string& states) const {
-  Words ids = host::split(
+  Words ids = base::split(
       execute({"squeue", "--noheader", "--array", "--format=%i", "--states=" + states}).out, '\n');
   ids.pop_back();
   return ids;
@@ -129,7 +129,7 @@ void SlurmSandbox::TearDown() {
     if (ended.wait_for(std::chrono::seconds(0)) != std::future_status::ready) ::kill(pid_of(name), SIGTERM);
     ended.get();
   }
-  for (const host::Descriptor& space : namespaces_) EXPECT_EQ(::setns(space.get(), 0), 0);
+  for (const base::Descriptor& space : namespaces_) EXPECT_EQ(::setns(space.get(), 0), 0);
 }
 
 }  // namespace twinproof::test

@@ -22,7 +22,7 @@ class SlurmSandbox : public Sandbox {
   void start_daemon(const std::string& name, const std::string& line);
 
   std::vector<std::pair<std::string, std::future<Ran>>> daemons_;
-  std::vector<host::Descriptor> namespaces_;  // those to go back to
+  std::vector<base::Descriptor> namespaces_;  // those to go back to
 };
 
 }  // namespace twinproof::test

@@ -6,11 +6,11 @@
 #include <map>
 
 #include "kernels/gpu/processor.h"
-#include "twinproof/error.h"
 #include "kernels/video/engine/engine.h"
+#include "kernels/video/io/synthetic.h"
 #include "kernels/video/metrics/table.h"
 #include "kernels/video/simd/tiles.h"
-#include "kernels/video/io/synthetic.h"
+#include "twinproof/error.h"
 
 namespace twinproof::test {
 namespace {
@@ -31,7 +31,7 @@ std::optional<InstructionSet> instruction_set(const std::string& backend) {
 
 gpu::Module module_of(const std::string& backend) {
   if (!backend.starts_with("emulated")) return gpu::Module::find(backend);
-  return gpu::Module(host::program_path().parent_path() / "../lib/twinproof-test" /
+  return gpu::Module(base::program_path().parent_path() / "../lib/twinproof-test" /
                      ("twinproof-" + backend + ".so"));
 }
 
@@ -61,7 +61,7 @@ TestClip::TestClip(const video::Format& format, int frames, const Samples& sampl
         if (format.depth > 8) bytes += static_cast<char>(value >> 8);
       }
     }
-    host::write_file(side == 0 ? reference() : distorted(), bytes);
+    base::write_file(side == 0 ? reference() : distorted(), bytes);
   }
 }
 

@@ -26,7 +26,7 @@ class TestClip {
   std::string distorted() const { return folder_.path() / "dis.y4m"; }
 
  private:
-  host::TemporaryFolder folder_;
+  base::TemporaryFolder folder_;
 };
 
 /// "reference"; an instruction set ("avx512", "avx2", "sse4", "widest", "emu128"); "emulated32",

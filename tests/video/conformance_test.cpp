@@ -7,12 +7,12 @@
 namespace twinproof::test {
 namespace {
 
-using host::Json;
+using base::Json;
 using Conformance = Sandbox;
 
 /// tests/data/libvmaf.json holds what libvmaf's scalar path gave on our synthetic clips.
 TEST_F(Conformance, SyntheticClipsGiveTheValuesRecordedFromLibvmaf) {
-  const Json recorded = host::parse_json(host::read_file(source_folder() / "tests/data/libvmaf.json"));
+  const Json recorded = base::parse_json(base::read_file(source_folder() / "tests/data/libvmaf.json"));
   ASSERT_FALSE(recorded["cases"].empty());
   for (const Json& clip : recorded["cases"]) {
     ASSERT_THAT(twinproof("fixture r.y4m d.y4m " + clip["fixture"].get<std::string>()), exits(0));
@@ -21,7 +21,7 @@ TEST_F(Conformance, SyntheticClipsGiveTheValuesRecordedFromLibvmaf) {
           fmt::format("score -r r.y4m -d d.y4m -n {} --backend {} --precision max --json -o /dev/stdout",
                       clip["features"].get<std::string>(), backend));
       ASSERT_THAT(ran, exits(0));
-      const Json frames = host::parse_json(ran.out)["frames"];
+      const Json frames = base::parse_json(ran.out)["frames"];
       ASSERT_EQ(frames.back()["metrics"].size(), clip["last_frame"].size());
       for (const auto& [key, value] : clip["last_frame"].items()) {
         // libvmaf's cube roots and decibels come from the C library, which does not always round correctly.
@@ -56,7 +56,7 @@ TEST_F(Conformance, PhoneModelAndOverloadsGiveTheSpecifiedScores) {
        "/dev/stdout", "-m", "version=vmaf_v0.6.1:enable_transform", "-m", "version=vmaf_v0.6.1neg:name=neg",
        "-m", "version=vmaf_v0.6.1:name=overloaded:vif.vif_enhn_gain_limit=1:adm.adm_enhn_gain_limit=1"});
   ASSERT_THAT(ran, exits(0));
-  const Json metrics = host::parse_json(ran.out)["frames"][1]["metrics"];
+  const Json metrics = base::parse_json(ran.out)["frames"][1]["metrics"];
   EXPECT_NEAR(metrics["vmaf"], 96.21162483344088, 1e-9);
   EXPECT_EQ(metrics["overloaded"], metrics["neg"]);
 }

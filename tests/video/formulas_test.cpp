@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/sums.h"
 #include "kernels/video/metrics/motion/formulas.h"
 #include "kernels/video/metrics/vif/formulas.h"
+#include "support/sums.h"
 
 namespace twinproof::video {
 namespace {

@@ -163,7 +163,7 @@ class AwkwardInput : public Sandbox, public testing::WithParamInterface<int> {
     constexpr size_t kBytes = 160 * 90 * 3 / 2;
     for (const std::string side : {"ref", "dis"}) {
       const std::string clip =
-          host::read_file(test_data() / ("video/clips/src01_160x90_8bit_" + side + ".y4m"));
+          base::read_file(test_data() / ("video/clips/src01_160x90_8bit_" + side + ".y4m"));
       std::string raw;
       for (size_t at = clip.find('\n') + 7; at < clip.size(); at += kBytes + 6)
         raw += clip.substr(at, kBytes);
@@ -193,14 +193,14 @@ class AwkwardInput : public Sandbox, public testing::WithParamInterface<int> {
     }
     for (const std::string& text : awkward.texts)
       EXPECT_THAT(ran.error + read("log.json"), testing::HasSubstr(text));
-    const host::Json log = host::parse_json(read("log.json"));
+    const base::Json log = base::parse_json(read("log.json"));
     if (const std::string& mean = awkward.outcome; std::isdigit(mean[0]) != 0) {
       const auto places = static_cast<int>(mean.size() - mean.find('.') - 1);
       EXPECT_EQ(fmt::format("{:.{}f}", log["pooled_metrics"]["vmaf"]["mean"].get<double>(), places), mean);
       return;
     }
     ASSERT_THAT(attempt(awkward.outcome), exits(0));
-    EXPECT_EQ(log["frames"], host::parse_json(read("log.json"))["frames"]);
+    EXPECT_EQ(log["frames"], base::parse_json(read("log.json"))["frames"]);
   }
 };
 

@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "base/json.h"
-#include "twinproof/error.h"
 #include "kernels/video/models/model_file.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {
 
-using host::Json;
+using base::Json;
 
 /// Predicts (2·exp(−((x/10 − 1)² + y²)/2) + 1)·50.
 Json small_model() {

@@ -1,7 +1,7 @@
 #include "cli/bundle/flags.h"
 
-#include "kernels/dnn/engines/engines.h"
 #include "base/text.h"
+#include "kernels/dnn/engines/engines.h"
 
 namespace twinproof::cli {
 
@@ -15,7 +15,7 @@ void TreeFlags::declare(Parser& parser) {
 
 bundle::Selection TreeFlags::selection() const {
   bundle::Selection selection{.tier = tier, .filter = filter};
-  const std::vector<std::string> fallback = {host::environment("HIPDNN_TEST_GOLDEN_DATA_DIR").value_or("")};
+  const std::vector<std::string> fallback = {base::environment("HIPDNN_TEST_GOLDEN_DATA_DIR").value_or("")};
   for (const std::string& path : paths.empty() ? fallback : paths) {
     if (path.empty()) throw Error("name a bundle tree, such as . for this folder");
     selection.paths.push_back(path_from_caller(path));
@@ -38,7 +38,7 @@ devices::Choice EngineDeviceFlags::choose(const std::string& engine, bool wants_
                                     engine, wants_gpu_reference);
 }
 
-bundle::LazyEngine engine_named(const std::string& name, const std::optional<host::Device>& card) {
+bundle::LazyEngine engine_named(const std::string& name, const std::optional<devices::Device>& card) {
   return {name, [name, card] { return dnn::open_engine(name, card); }};
 }
 

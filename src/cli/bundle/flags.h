@@ -1,9 +1,9 @@
 // What the commands on a bundle tree share: which tests, and on which device.
 #pragma once
 
+#include "cli/common/device_flags.h"
 #include "kit/bundle/data/engines.h"
 #include "kit/bundle/tree/tree.h"
-#include "cli/common/device_flags.h"
 
 namespace twinproof::cli {
 
@@ -34,6 +34,6 @@ struct EngineDeviceFlags {
 };
 
 /// An engine on a GPU opens `card`, which is the one that is locked.
-bundle::LazyEngine engine_named(const std::string& name, const std::optional<host::Device>& card = {});
+bundle::LazyEngine engine_named(const std::string& name, const std::optional<devices::Device>& card = {});
 
 }  // namespace twinproof::cli

@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "kit/bundle/data/generate.h"
+#include "base/text.h"
 #include "cli/bundle/flags.h"
 #include "cli/common/signals.h"
 #include "kernels/dnn/engines/engines.h"
-#include "base/text.h"
+#include "kit/bundle/data/generate.h"
 
 namespace twinproof::cli {
 
@@ -33,20 +33,20 @@ int bundle_generate(Arguments arguments) {
   size_t started = 0;
   const bundle::Listener listener{
       [&](const std::string& test) { fmt::print(stderr, "[{}/{}] {}\n", ++started, tests.size(), test); },
-      [](const std::string& message) { fmt::print(stderr, "{}\n", host::one_line(message)); }};
+      [](const std::string& message) { fmt::print(stderr, "{}\n", base::one_line(message)); }};
   std::map<Fate, size_t> counts;
-  host::Interrupt interrupt;
+  base::Interrupt interrupt;
   const InterruptOnSignals connection(interrupt);
   bundle::generate(tests, generation, listener, interrupt,
                    [&](const bundle::Test& test, const bundle::Generated& generated) {
                      constexpr std::array kFates = {"written", "unchanged", "left out", "ERROR"};
                      ++counts[generated.fate];
                      fmt::print("{:<9}  {}{}\n", kFates.at(static_cast<size_t>(generated.fate)), test.name,
-                                generated.note.empty() ? "" : ": " + host::one_line(generated.note));
+                                generated.note.empty() ? "" : ": " + base::one_line(generated.note));
                    });
   fmt::print("\n{} written, {} unchanged, {} left out, {}\n", counts[Fate::kWritten],
              counts[Fate::kUnchanged], counts[Fate::kNeedsNone],
-             host::counted(counts[Fate::kFailed], "error"));
+             base::counted(counts[Fate::kFailed], "error"));
   return counts[Fate::kFailed] > 0 ? kCouldNotRun : kFine;
 }
 

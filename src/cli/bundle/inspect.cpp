@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "cli/bundle/flags.h"
 #include "kit/bundle/tree/lint.h"
 #include "kit/bundle/tree/summary.h"
-#include "cli/bundle/flags.h"
-#include "base/text.h"
 
 namespace twinproof::cli {
 
@@ -22,13 +22,13 @@ int bundle_list(Arguments arguments) {
   const std::vector<bundle::Summary> summaries = bundle::summarise(tests);
   size_t broken = 0;
   for (size_t i = 0; i < tests.size(); ++i) {
-    fmt::print("{}\t{}\t{}\n", tests[i].name, summaries[i].data, host::one_line(summaries[i].nodes));
+    fmt::print("{}\t{}\t{}\n", tests[i].name, summaries[i].data, base::one_line(summaries[i].nodes));
     if (summaries[i].error.empty()) continue;
-    fmt::print(stderr, "{}\n", host::one_line(summaries[i].error));
+    fmt::print(stderr, "{}\n", base::one_line(summaries[i].error));
     ++broken;
   }
   std::fflush(stdout);
-  fmt::print(stderr, "{}{}\n", host::counted(tests.size(), "test"),
+  fmt::print(stderr, "{}{}\n", base::counted(tests.size(), "test"),
              broken > 0 ? fmt::format(", of which {} did not load", broken) : "");
   return broken > 0 ? kCouldNotRun : kFine;
 }
@@ -46,13 +46,13 @@ int bundle_lint(Arguments arguments) {
   const bundle::Tree tree = bundle::discover(flags.selection());
   const std::vector<bundle::Finding> findings = bundle::lint(tree, requires_data);
   for (const auto& [severity, text] : findings)
-    fmt::print("{}: {}\n", severity == Severity::kWarning ? "warning" : "error", host::one_line(text));
+    fmt::print("{}: {}\n", severity == Severity::kWarning ? "warning" : "error", base::one_line(text));
   const auto count = [&](Severity severity) {
     return std::ranges::count(findings, severity, &bundle::Finding::severity);
   };
-  fmt::print("{}: {}, {}\n", host::counted(tree.tests.size(), "test"),
-             host::counted(count(Severity::kError) + count(Severity::kBroken), "error"),
-             host::counted(count(Severity::kWarning), "warning"));
+  fmt::print("{}: {}, {}\n", base::counted(tree.tests.size(), "test"),
+             base::counted(count(Severity::kError) + count(Severity::kBroken), "error"),
+             base::counted(count(Severity::kWarning), "warning"));
   return count(Severity::kBroken) > 0 ? kCouldNotRun : count(Severity::kError) > 0 ? kCheckFailed : kFine;
 }
 

@@ -1,8 +1,8 @@
 // These are `bundle add`, `update` and `remove`.
-#include "kit/bundle/data/edit.h"
 #include "cli/bundle/flags.h"
 #include "cli/bundle/store.h"
 #include "cli/bundle/store_report.h"
+#include "kit/bundle/data/edit.h"
 
 namespace twinproof::cli {
 namespace {
@@ -11,7 +11,7 @@ struct EditFlags {
   TreeFlags tree;
   std::string from;
   std::string to;
-  store::CommandOptions options;
+  dvc::CommandOptions options;
 
   EditFlags(Parser& parser, const char* meaning_of_force) {
     parser.rest("PATH", "PATH", tree.paths, "Graphs, sweeps, pointers or folders");
@@ -24,10 +24,10 @@ struct EditFlags {
     parser.text("-r,--remote", "NAME", options.remote, "Pin the data to this remote");
   }
 
-  int run(store::Report (*command)(const bundle::Edit&, store::CommandOptions)) const {
+  int run(dvc::Report (*command)(const bundle::Edit&, dvc::CommandOptions)) const {
     if (tree.paths.empty()) throw Error("name a bundle: its folder, its graph or its pointer");
     const bundle::Edit edit{tree.selection(), path_from_caller(from), path_from_caller(to)};
-    return run_and_report(options, [&](const store::CommandOptions& made) { return command(edit, made); });
+    return run_and_report(options, [&](const dvc::CommandOptions& made) { return command(edit, made); });
   }
 };
 

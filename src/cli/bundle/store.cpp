@@ -1,8 +1,8 @@
 #include "cli/bundle/store.h"
 
-#include "kit/bundle/data/edit.h"
-#include "cli/common/parser.h"
 #include "cli/bundle/store_report.h"
+#include "cli/common/parser.h"
+#include "kit/bundle/data/edit.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
@@ -15,7 +15,7 @@ constexpr const char* kOnlyRemote = "Use it for the default remote, and skip wha
 struct StoreFlags {
   std::vector<std::string> paths;
   std::string tier;
-  store::CommandOptions options;
+  dvc::CommandOptions options;
 
   StoreFlags(Parser& parser, const char* meaning_of_remote) {
     parser.rest("PATH", "PATH", paths, "Folders, pointers or data files (the whole repository)");
@@ -25,7 +25,7 @@ struct StoreFlags {
     parser.whole("--jobs", options.jobs, 1, kMostTransfers, "Files to work on at once");
   }
 
-  int run(const std::function<store::Report(const store::CommandOptions&)>& command) {
+  int run(const std::function<dvc::Report(const dvc::CommandOptions&)>& command) {
     for (const std::string& path : paths) {
       if (path.empty()) throw Error("a PATH is empty");
       options.paths.push_back(path_from_caller(path));
@@ -45,7 +45,7 @@ int bundle_init(Arguments arguments) {
   parser.text("-r,--remote", "NAME", name, "The remote's name (storage)");
   if (!parser.parse(arguments)) return kFine;
   if (folder.empty()) throw Error("name the FOLDER that will hold the data");
-  return run_and_report({}, [&](const store::CommandOptions&) { return store::init(folder, name); });
+  return run_and_report({}, [&](const dvc::CommandOptions&) { return dvc::init(folder, name); });
 }
 
 int bundle_commit(Arguments arguments) {
@@ -53,7 +53,7 @@ int bundle_commit(Arguments arguments) {
                 "Save the data that pointers name in the cache, and write its hashes into them.",
                 "twinproof bundle commit integration-test-bundles/quick");
   StoreFlags flags(parser, "Pin new data to it, and skip what is pinned to another");
-  return parser.parse(arguments) ? flags.run(store::commit) : kFine;
+  return parser.parse(arguments) ? flags.run(dvc::commit) : kFine;
 }
 
 int bundle_status(Arguments arguments) {
@@ -63,8 +63,8 @@ int bundle_status(Arguments arguments) {
   bool asks_remotes = false;
   parser.flag("-c,--cloud", asks_remotes, "Also ask the remotes what they have; -r does too");
   if (!parser.parse(arguments)) return kFine;
-  return flags.run([&](const store::CommandOptions& options) {
-    return store::status(options, asks_remotes || !options.remote.empty());
+  return flags.run([&](const dvc::CommandOptions& options) {
+    return dvc::status(options, asks_remotes || !options.remote.empty());
   });
 }
 
@@ -73,7 +73,7 @@ int bundle_push(Arguments arguments) {
                 "twinproof bundle push");
   StoreFlags flags(parser, kOnlyRemote);
   parser.flag("-f,--force", flags.options.force, "Also send what a remote seems to have intact");
-  return parser.parse(arguments) ? flags.run(store::push) : kFine;
+  return parser.parse(arguments) ? flags.run(dvc::push) : kFine;
 }
 
 int bundle_pull(Arguments arguments) {
@@ -81,7 +81,7 @@ int bundle_pull(Arguments arguments) {
                 "twinproof bundle pull integration-test-bundles/quick");
   StoreFlags flags(parser, kOnlyRemote);
   parser.flag("-f,--force", flags.options.force, "Discard changes that were never committed");
-  return parser.parse(arguments) ? flags.run(store::pull) : kFine;
+  return parser.parse(arguments) ? flags.run(dvc::pull) : kFine;
 }
 
 }  // namespace twinproof::cli

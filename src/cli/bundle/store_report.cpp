@@ -2,22 +2,22 @@
 
 #include <fmt/format.h>
 
-#include "cli/common/commands.h"
-#include "cli/common/status_line.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cli/common/commands.h"
+#include "cli/common/status_line.h"
 
 namespace twinproof::cli {
 namespace {
 
-using Kind = store::Remark::Kind;
+using Kind = dvc::Remark::Kind;
 
 constexpr size_t kMostFilesNamed = 24;
 
-store::Report run_with_bar(store::CommandOptions options,
-                           const std::function<store::Report(const store::CommandOptions&)>& command) {
+dvc::Report run_with_bar(dvc::CommandOptions options,
+                         const std::function<dvc::Report(const dvc::CommandOptions&)>& command) {
   StatusLine status;
-  options.on_progress = [&](const store::Progress& progress) {
+  options.on_progress = [&](const dvc::Progress& progress) {
     if (status.is_due()) status.show(transfer_line(progress, status.seconds()));
   };
   options.on_waiting = [](const std::string& holder) {
@@ -28,7 +28,7 @@ store::Report run_with_bar(store::CommandOptions options,
 
 }  // namespace
 
-std::string transfer_line(const store::Progress& progress, double seconds) {
+std::string transfer_line(const dvc::Progress& progress, double seconds) {
   constexpr size_t kCells = 20;
   const double mebibytes = static_cast<double>(progress.bytes) / (1 << 20);
   return fmt::format("[{:.<{}}] {}/{}, {:.1f} MiB, {:.1f} MiB/s",
@@ -36,22 +36,22 @@ std::string transfer_line(const store::Progress& progress, double seconds) {
                      progress.done, progress.total, mebibytes, mebibytes / seconds);
 }
 
-int run_and_report(store::CommandOptions options,
-                   const std::function<store::Report(const store::CommandOptions&)>& command,
+int run_and_report(dvc::CommandOptions options,
+                   const std::function<dvc::Report(const dvc::CommandOptions&)>& command,
                    std::FILE* results) {
-  const store::Report report = run_with_bar(std::move(options), command);
+  const dvc::Report report = run_with_bar(std::move(options), command);
   const std::filesystem::path here = std::filesystem::current_path();
-  for (const store::Remark& remark : report.remarks) {
+  for (const dvc::Remark& remark : report.remarks) {
     const std::string place = remark.path.empty() ? "" : remark.path.lexically_relative(here).string() + ": ";
-    fmt::print(remark.kind == Kind::kError ? stderr : results, "{}\n", host::one_line(place + remark.text));
+    fmt::print(remark.kind == Kind::kError ? stderr : results, "{}\n", base::one_line(place + remark.text));
   }
   const size_t errors = report.count(Kind::kError);
-  fmt::print(results, "{}{}\n", host::one_line(report.summary),
-             report.is_clean() ? "" : "; " + host::counted(errors + report.count(Kind::kFinding), "problem"));
+  fmt::print(results, "{}{}\n", base::one_line(report.summary),
+             report.is_clean() ? "" : "; " + base::counted(errors + report.count(Kind::kFinding), "problem"));
   const auto command_on = [&](std::vector<std::string> words,
                               const std::vector<std::filesystem::path>& files) {
     for (const std::filesystem::path& file : files) words.push_back(file.lexically_relative(here));
-    return host::shell_words(words);
+    return base::shell_words(words);
   };
   if (!report.to_untrack.empty())
     fmt::print(results, "To take out of git: {}\n",

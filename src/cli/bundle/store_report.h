@@ -9,12 +9,12 @@
 namespace twinproof::cli {
 
 /// Returns a line such as "[#####...............] 12/48, 3.0 MiB, 1.5 MiB/s".
-std::string transfer_line(const store::Progress& progress, double seconds);
+std::string transfer_line(const dvc::Progress& progress, double seconds);
 
 /// Runs `command` with a progress bar on a terminal, prints its report, and returns the exit code. Errors go
 /// to standard error and all else to `results`.
-int run_and_report(store::CommandOptions options,
-                   const std::function<store::Report(const store::CommandOptions&)>& command,
+int run_and_report(dvc::CommandOptions options,
+                   const std::function<dvc::Report(const dvc::CommandOptions&)>& command,
                    std::FILE* results = stdout);
 
 }  // namespace twinproof::cli

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "cli/bundle/store_report.h"
+#include "cli/bundle/verify_flags.h"
 #include "kit/bundle/tree/builtin.h"
 #include "kit/bundle/tree/summary.h"
-#include "cli/bundle/verify_flags.h"
-#include "cli/bundle/store_report.h"
 #include "kit/run/shards/shard.h"
 
 namespace twinproof::cli {
@@ -13,11 +13,11 @@ constexpr size_t kTestsInAJob = 200;
 
 /// False if something could not be fetched, which has then been printed.
 bool pull_missing(const std::vector<bundle::Test>& tests, const std::string& remote) {
-  store::CommandOptions request{.remote = remote};
+  dvc::CommandOptions request{.remote = remote};
   for (const bundle::Summary& summary : bundle::summarise(tests)) {
     if (!summary.to_pull.empty()) request.paths.push_back(summary.to_pull);
   }
-  return request.paths.empty() || run_and_report(std::move(request), store::pull, stderr) == kFine;
+  return request.paths.empty() || run_and_report(std::move(request), dvc::pull, stderr) == kFine;
 }
 
 /// A job uses the device that it was given, and finds the data that its run has pulled.
@@ -44,7 +44,7 @@ int bundle_verify(Arguments arguments) {
 
   std::optional<bundle::Verification> verification;
   if (!f.suite.submits()) verification = verification_of(f);
-  std::optional<host::TemporaryFolder> builtin;
+  std::optional<base::TemporaryFolder> builtin;
   if (f.builtin) {
     bundle::write_builtin_tree(builtin.emplace().path());
     f.tree.paths = {builtin->path()};
@@ -59,11 +59,11 @@ int bundle_verify(Arguments arguments) {
   }
   const run::Portion portion = portion_of(suite, options);
   if (!options.out.empty() && !is_job) report::ResultFolder::check(options.out);
-  const bool pull_failed = f.pull && !pull_missing(cluster::pick(suite.tests(), portion.places), f.remote);
+  const bool pull_failed = f.pull && !pull_missing(run::pick(suite.tests(), portion.places), f.remote);
 
   if (options.out.empty()) {
     options.out = f.suite.default_out(path_from_caller("build/verify"), suite.outline().root);
-    host::write_file(options.out / ".gitignore",
+    base::write_file(options.out / ".gitignore",
                      "*\n");  // Or `bundle push` would find tensors in no pointer.
   }
   const report::RunResult result = run_and_print(suite, portion, options);

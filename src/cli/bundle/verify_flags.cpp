@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "kernels/dnn/engines/engines.h"
 #include "devices/gpu_backends.h"
+#include "kernels/dnn/engines/engines.h"
 
 namespace twinproof::cli {
 namespace {
 
 bundle::EngineCommand engine_command(const VerifyFlags& f, const devices::Choice& choice) {
-  bundle::EngineCommand command{host::split_command(f.command), choice.pinned_environment()};
+  bundle::EngineCommand command{base::split_command(f.command), choice.pinned_environment()};
   command.environment["TWINPROOF_LOCK_DIR"] = f.where.devices.locks().folder;
-  command.environment[host::Turns::kInsideVariable] = "1";
-  if (f.timeout) command.timeout = host::Seconds(*f.timeout);
+  command.environment[devices::Turns::kInsideVariable] = "1";
+  if (f.timeout) command.timeout = base::Seconds(*f.timeout);
   command.check();
   return command;
 }
@@ -57,18 +57,18 @@ bundle::Oracle VerifyFlags::oracle() const {
   const std::vector<std::string> modes = {"auto", "golden", "gpu", "cpu"};
   const auto found = std::ranges::find(modes, mode.empty() ? "auto" : mode);
   if (found == modes.end())
-    throw Error(fmt::format("unknown verification mode '{}'; {}", mode, host::suggest(mode, modes)));
+    throw Error(fmt::format("unknown verification mode '{}'; {}", mode, base::suggest(mode, modes)));
   return static_cast<bundle::Oracle>(found - modes.begin());
 }
 
 bool VerifyFlags::needs_gpu() const {
   return where.device != "none" && !where.device.ends_with(".lock") &&
-         (host::is_gpu_backend(where.device) || host::is_gpu_backend(engine) || mode == "gpu" ||
+         (devices::is_gpu_backend(where.device) || devices::is_gpu_backend(engine) || mode == "gpu" ||
           (!command.empty() && where.device.empty()));
 }
 
-cluster::Resources VerifyFlags::slurm_request() const {
-  const retest::Plan plan = where.devices.plan();
+run::Resources VerifyFlags::slurm_request() const {
+  const ledger::Plan plan = where.devices.plan();
   const std::string name = plan.backends.contains(where.device) ? where.device : subject();
   return suite.request_for(plan, {name}, name, needs_gpu());
 }
@@ -77,7 +77,7 @@ bundle::VerifyArguments VerifyFlags::request() const {
   if (!config.empty()) bundle::TestConfig::read(config);  // Its faults are told once, not by every job.
   return {subject(),
           command.empty() ? Words() : engine_command(*this, {}).words,
-          {config.empty() ? "" : host::hash_text(host::read_file(config)),
+          {config.empty() ? "" : base::hash_text(base::read_file(config)),
            fmt::format("{} {} {} {}", static_cast<int>(oracle()), builtin, audit, timeout.value_or(-1))},
           builtin};
 }
@@ -88,10 +88,10 @@ bundle::Verification verification_of(const VerifyFlags& f) {
   const bool wants_gpu = oracle == bundle::Oracle::kAuto || oracle == bundle::Oracle::kGpu;
   const devices::Choice choice = f.where.choose(engine, wants_gpu);
   const bool has_gpu_reference =
-      wants_gpu && host::is_gpu_backend(choice.backend) && choice.backend != engine;
+      wants_gpu && devices::is_gpu_backend(choice.backend) && choice.backend != engine;
   if (oracle == bundle::Oracle::kGpu && !has_gpu_reference) {
     throw Error(
-        !host::is_gpu_backend(choice.backend)
+        !devices::is_gpu_backend(choice.backend)
             ? "--verification-mode gpu needs a GPU, and there is none; see twinproof devices"
             : fmt::format("the engine {} cannot be its own oracle; choose golden or cpu", choice.backend));
   }

@@ -1,17 +1,17 @@
 // The flags of `bundle verify`, and the engines and rules that they come to.
 #pragma once
 
-#include "kit/bundle/verify/verify.h"
+#include "base/text.h"
 #include "cli/bundle/flags.h"
 #include "cli/common/suite_flags.h"
-#include "base/text.h"
+#include "kit/bundle/verify/verify.h"
 
 namespace twinproof::cli {
 
 struct VerifyFlags {
   TreeFlags tree;
   EngineDeviceFlags where;
-  std::string mode = host::environment("HIPDNN_TEST_VERIFICATION_MODE").value_or("");
+  std::string mode = base::environment("HIPDNN_TEST_VERIFICATION_MODE").value_or("");
   std::string engine, command, config, remote;
   bool builtin = false, audit = false, pull = false;
   std::optional<double> timeout;
@@ -27,7 +27,7 @@ struct VerifyFlags {
   bundle::Oracle oracle() const;
   /// Whether a Slurm job asks for one.
   bool needs_gpu() const;
-  cluster::Resources slurm_request() const;
+  run::Resources slurm_request() const;
   /// Throws if the engine command cannot be run.
   bundle::VerifyArguments request() const;
 };

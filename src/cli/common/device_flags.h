@@ -27,26 +27,27 @@ struct DeviceFlags {
                   "Give up on a lock that others hold for longer (never)");
   }
 
-  host::LockSettings locks() const {
-    return {folder(), patience ? std::optional(host::Seconds(*patience)) : std::nullopt};
+  devices::LockSettings locks() const {
+    return {folder(), patience ? std::optional(base::Seconds(*patience)) : std::nullopt};
   }
 
   std::filesystem::path folder() const {
-    return path_from_caller(lock_folder.empty() ? host::default_lock_folder().string() : lock_folder);
+    return path_from_caller(lock_folder.empty() ? base::default_lock_folder().string() : lock_folder);
   }
 
   /// With cuda, hip and sycl among its backends, whether or not there is a ledger.
-  retest::Plan plan() const {
-    retest::Plan plan;
+  ledger::Plan plan() const {
+    ledger::Plan plan;
     if (!ledger.empty() || (!ignores_local_ledger && std::filesystem::exists("twinproof.toml"))) {
       plan =
-          retest::make_plan(retest::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {.job = job});
+          ledger::make_plan(ledger::Ledger::load(ledger.empty() ? "twinproof.toml" : ledger), {.job = job});
     }
-    for (const char* name : host::kGpuBackends) plan.backends.try_emplace(name, retest::BackendTable{name});
+    for (const char* name : devices::kGpuBackends)
+      plan.backends.try_emplace(name, ledger::BackendTable{name});
     return plan;
   }
 
-  std::vector<devices::Rules> rules() const { return retest::rules_of(plan()); }
+  std::vector<devices::Rules> rules() const { return ledger::rules_of(plan()); }
 };
 
 }  // namespace twinproof::cli

@@ -28,7 +28,7 @@ int Menu::choose(Arguments arguments) const {
     if (command.name == word) return command.function(arguments.subspan(1));
     names.push_back(command.name);
   }
-  throw Error(fmt::format("unknown command '{}'; {}", word, host::suggest(word, names)));
+  throw Error(fmt::format("unknown command '{}'; {}", word, base::suggest(word, names)));
 }
 
 }  // namespace twinproof::cli

@@ -46,7 +46,7 @@ void Parser::rest(const std::string& name, const std::string& type, std::vector<
 
 void Parser::whole(const std::string& name, int& value, int least, int most, const std::string& meaning) {
   const auto read = [=, &value](const std::string& text) {
-    value = host::parse_number<int>(text).value_or(least - 1);
+    value = base::parse_number<int>(text).value_or(least - 1);
     if (value < least || value > most)
       throw Error(fmt::format("{} needs a whole number from {} to {}, not '{}'", name, least, most, text));
   };
@@ -58,7 +58,7 @@ void Parser::whole(const std::string& name, int& value, int least, int most, con
 void Parser::number(const std::string& name, const std::string& type, std::optional<double>& value,
                     const std::string& meaning) {
   const auto read = [name, &value](const std::string& text) {
-    const double number = host::parse_number<double>(text).value_or(-1);
+    const double number = base::parse_number<double>(text).value_or(-1);
     if (std::isnan(number) || number < 0 || number > 1e9)
       throw Error(fmt::format("{} needs a number from 0 to 1000000000, not '{}'", name, text));
     value = number;
@@ -88,7 +88,7 @@ bool Parser::parse(Arguments arguments) {
     for (const CLI::Option* option : app_->get_options()) {
       for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
     }
-    throw Error(fmt::format("unknown flag '{}'; {}", word, host::suggest(word, flags)));
+    throw Error(fmt::format("unknown flag '{}'; {}", word, base::suggest(word, flags)));
   }
   return true;
 }

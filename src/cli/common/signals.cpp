@@ -7,10 +7,10 @@
 namespace twinproof::cli {
 namespace {
 
-std::atomic<host::Interrupt*> interrupt_of_handler = nullptr;  // A signal handler can reach only a global.
+std::atomic<base::Interrupt*> interrupt_of_handler = nullptr;  // A signal handler can reach only a global.
 
 void raise_interrupt(int /*signal*/) {
-  if (host::Interrupt* interrupt = interrupt_of_handler) interrupt->raise();
+  if (base::Interrupt* interrupt = interrupt_of_handler) interrupt->raise();
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ sigset_t yield_to_foreground_command() {
   return signals;
 }
 
-InterruptOnSignals::InterruptOnSignals(host::Interrupt& interrupt)
+InterruptOnSignals::InterruptOnSignals(base::Interrupt& interrupt)
     : outer_(interrupt_of_handler.exchange(&interrupt)) {
   struct sigaction action = {};
   action.sa_handler = raise_interrupt;

@@ -13,14 +13,14 @@ namespace twinproof::cli {
 void prepare_for_children();
 
 /// For a command that takes over our terminal until we exit: its orphans are init's again, and the signals
-/// that would end us before it are blocked. Returns those, for host::run_in_foreground.
+/// that would end us before it are blocked. Returns those, for base::run_in_foreground.
 sigset_t yield_to_foreground_command();
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP raise `interrupt` and do not end the program, so that children
 /// can be ended and reports written.
 class InterruptOnSignals {
  public:
-  explicit InterruptOnSignals(host::Interrupt& interrupt);
+  explicit InterruptOnSignals(base::Interrupt& interrupt);
   InterruptOnSignals(const InterruptOnSignals&) = delete;
   InterruptOnSignals& operator=(const InterruptOnSignals&) = delete;
   ~InterruptOnSignals();
@@ -28,7 +28,7 @@ class InterruptOnSignals {
  private:
   static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
 
-  host::Interrupt* outer_;
+  base::Interrupt* outer_;
   std::array<struct sigaction, kSignals.size()> before_{};
 };
 

@@ -8,10 +8,10 @@
 
 namespace twinproof::cli {
 
-bool is_terminal(int descriptor) { return ::isatty(descriptor) != 0 && host::environment("TERM") != "dumb"; }
+bool is_terminal(int descriptor) { return ::isatty(descriptor) != 0 && base::environment("TERM") != "dumb"; }
 
 bool wants_colour(int descriptor) {
-  return is_terminal(descriptor) && host::environment("NO_COLOR").value_or("").empty();
+  return is_terminal(descriptor) && base::environment("NO_COLOR").value_or("").empty();
 }
 
 void StatusLine::show(const std::string& text) {
@@ -19,13 +19,13 @@ void StatusLine::show(const std::string& text) {
   if (text == text_ || !is_terminal(STDERR_FILENO)) return;
   text_ = text;
   // Wrapping is switched off meanwhile, so that a long line is cut at the edge.
-  std::fputs(("\r\033[K\033[?7l" + host::one_line(text) + "\033[?7h").c_str(), stderr);
+  std::fputs(("\r\033[K\033[?7l" + base::one_line(text) + "\033[?7h").c_str(), stderr);
 }
 
 void StatusLine::say(const std::string& line) {
   const std::string status = text_;
   show("");
-  std::fputs((host::one_line(line) + "\n").c_str(), stderr);
+  std::fputs((base::one_line(line) + "\n").c_str(), stderr);
   show(status);
 }
 

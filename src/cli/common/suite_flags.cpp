@@ -7,12 +7,12 @@
 #include <atomic>
 #include <csignal>
 
+#include "base/text.h"
 #include "cli/common/signals.h"
 #include "cli/common/status_line.h"
-#include "kit/run/slurm/job.h"
 #include "devices/gpu_backends.h"
-#include "base/text.h"
 #include "kit/report/formats.h"
+#include "kit/run/slurm/job.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
@@ -30,7 +30,7 @@ Words values_for(const std::string& backend, const Words& values, const Words& n
       own.push_back(value.substr(name.size() + 1));
     } else if (std::ranges::count(names, name) == 0) {
       throw Error(
-          fmt::format("{} {}: there is no backend '{}'; {}", flag, value, name, host::suggest(name, names)));
+          fmt::format("{} {}: there is no backend '{}'; {}", flag, value, name, base::suggest(name, names)));
     }
   }
   general.insert(general.end(), own.begin(), own.end());
@@ -126,10 +126,10 @@ void SuiteFlags::check(const std::string& device_flag) const {
 }
 
 run::Options SuiteFlags::options(const Words& names, Arguments arguments, const Words& selecting) const {
-  Words command = {host::program_path()};
+  Words command = {base::program_path()};
   command.insert(command.end(), names.begin(), names.end());
   command.insert(command.end(), arguments.begin() + 1, arguments.end());
-  return {.out = job.empty() ? path_from_caller(out) : cluster::JobFolder(job).out(),
+  return {.out = job.empty() ? path_from_caller(out) : run::JobFolder(job).out(),
           .resume = resume && job.empty(),
           .no_skips = no_skips,
           .allows_unchecked = allow_unchecked,
@@ -147,13 +147,13 @@ std::filesystem::path SuiteFlags::default_out(const std::filesystem::path& paren
                 : ResultFolder::make(parent, ResultFolder::name_for(root));
 }
 
-cluster::Resources SuiteFlags::request_for(const retest::Plan& plan, const Words& backends,
-                                           const std::string& name, bool needs_gpu) const {
-  const retest::BackendTable backend =
-      plan.backends.contains(name) ? plan.backends.at(name) : retest::BackendTable{name};
+run::Resources SuiteFlags::request_for(const ledger::Plan& plan, const Words& backends,
+                                       const std::string& name, bool needs_gpu) const {
+  const ledger::BackendTable backend =
+      plan.backends.contains(name) ? plan.backends.at(name) : ledger::BackendTable{name};
   Words names = backends;
   names.emplace_back("cpu");
-  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
+  names.insert(names.end(), devices::kGpuBackends.begin(), devices::kGpuBackends.end());
   for (const auto& [known, table] : plan.backends) names.push_back(known);
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
@@ -163,25 +163,24 @@ cluster::Resources SuiteFlags::request_for(const retest::Plan& plan, const Words
     const std::string value = values.empty() ? fallback : values.back();
     return value == "none" ? "" : value;
   };
-  cluster::Resources request{
-      choose("--gres", gres, backend.gres.empty() && needs_gpu ? "gpu:1" : backend.gres),
-      choose("--constraint", constraints, backend.constraint), backend.sbatch};
+  run::Resources request{choose("--gres", gres, backend.gres.empty() && needs_gpu ? "gpu:1" : backend.gres),
+                         choose("--constraint", constraints, backend.constraint), backend.sbatch};
   std::ranges::copy(values_for(backend.name, sbatch, names, "--sbatch"), std::back_inserter(request.options));
   return request;
 }
 
-run::SlurmOptions SuiteFlags::slurm_options(const retest::Plan& plan, const Words& backends,
+run::SlurmOptions SuiteFlags::slurm_options(const ledger::Plan& plan, const Words& backends,
                                             size_t jobs_by_default) const {
   run::SlurmOptions options{.most_jobs = most_jobs > 0 ? static_cast<size_t>(most_jobs) : jobs_by_default};
   for (const std::string& name : backends)
-    options.requests[name] = request_for(plan, backends, name, host::is_gpu_backend(name));
+    options.requests[name] = request_for(plan, backends, name, devices::is_gpu_backend(name));
   return options;
 }
 
 report::RunResult run_with_progress(run::Suite& suite, const run::Portion& portion,
                                     const run::Options& options, bool keeps_reports) {
   std::signal(SIGPIPE, SIG_IGN);  // A reader of our progress that goes away must not cost the reports.
-  host::Interrupt interrupt;
+  base::Interrupt interrupt;
   const InterruptOnSignals connection(interrupt);
   Progress progress;
   report::RunResult result = run_suite(suite, portion, options, progress, interrupt);

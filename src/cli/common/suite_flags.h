@@ -33,10 +33,10 @@ struct SuiteFlags {
                                     const std::filesystem::path& root) const;
 
   /// Takes the flags over the ledger's keys, and those over one GPU if `needs_gpu`.
-  cluster::Resources request_for(const retest::Plan& plan, const Words& backends, const std::string& backend,
-                                 bool needs_gpu) const;
+  run::Resources request_for(const ledger::Plan& plan, const Words& backends, const std::string& backend,
+                             bool needs_gpu) const;
   /// Asks for a GPU for each GPU backend among `backends`.
-  run::SlurmOptions slurm_options(const retest::Plan& plan, const Words& backends,
+  run::SlurmOptions slurm_options(const ledger::Plan& plan, const Words& backends,
                                   size_t jobs_by_default) const;
 
   /// To Slurm, a job that leaves its result has worked.

@@ -20,12 +20,12 @@ int check(Arguments arguments) {
   parser.flag("--schema", schema, "Print the ledger format's JSON Schema instead");
   if (!parser.parse(arguments)) return kFine;
   if (schema) {
-    fmt::print("{}", retest::json_schema());
+    fmt::print("{}", ledger::json_schema());
     return kFine;
   }
 
-  const retest::Ledger ledger = retest::Ledger::load(file);
-  const retest::CheckResult result = retest::check_ledger(ledger, write);
+  const ledger::Ledger ledger = ledger::Ledger::load(file);
+  const ledger::CheckResult result = ledger::check_ledger(ledger, write);
   if (result.rewrote_table) fmt::print("Updated {}\n", ledger.file_at("table").string());
   for (const std::string& problem : result.problems) fmt::print("{}\n", problem);
   if (!result.problems.empty()) return kCheckFailed;

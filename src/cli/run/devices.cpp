@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
-#include "cli/common/device_flags.h"
-#include "kernels/gpu/module.h"
-#include "devices/gpu_backends.h"
 #include "base/machine.h"
 #include "base/text.h"
-#include "kit/report/formats.h"
-#include "kit/ledger/plan/backends.h"
-#include "twinproof/error.h"
+#include "cli/common/device_flags.h"
+#include "devices/gpu_backends.h"
+#include "kernels/gpu/module.h"
 #include "kernels/video/simd/tiles.h"
+#include "kit/ledger/plan/backends.h"
+#include "kit/report/formats.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 namespace {
@@ -18,14 +18,15 @@ using Row = std::vector<std::string>;
 Row row_of(const std::string& device, const std::string& name, const std::string& use,
            const std::filesystem::path& folder, const std::string& lock) {
   if (lock.empty()) return {device, name, use, "none", ""};
-  return {device, name, use, lock, host::FileLock::holder(folder / lock).value_or("free")};
+  return {device, name, use, lock, base::FileLock::holder(folder / lock).value_or("free")};
 }
 
-std::vector<Row> rows_of(const retest::BackendTable& backend, const retest::Plan& plan,
+std::vector<Row> rows_of(const ledger::BackendTable& backend, const ledger::Plan& plan,
                          const std::filesystem::path& folder) {
-  const devices::Choice found = devices::choose(retest::rules_of(backend, plan.folder));
+  const devices::Choice found = devices::choose(ledger::rules_of(backend, plan.folder));
   std::vector<Row> rows;
-  for (const host::Device& device : host::discover(backend.name).value_or(host::Discovery{}).devices) {
+  for (const devices::Device& device :
+       devices::discover(backend.name).value_or(devices::Discovery{}).devices) {
     const bool is_chosen = found.device && found.device->id == device.id;
     rows.push_back(row_of(backend.name + ":" + device.id,
                           device.name + (device.visible ? "" : " (hidden from us)"), device.use().describe(),
@@ -34,9 +35,9 @@ std::vector<Row> rows_of(const retest::BackendTable& backend, const retest::Plan
   if (!found.absent.empty()) {
     rows.push_back({backend.name, "absent: " + found.absent, "", "", ""});
   } else if (backend.name == "cpu") {
-    const std::string name = fmt::format("{}, {}, {}", host::processor_name(),
-                                         host::counted(host::core_count(), "core"), video::simd_target());
-    rows.push_back(row_of("cpu", name, fmt::format("load {:.2f}", host::load_average()), folder, found.lock));
+    const std::string name = fmt::format("{}, {}, {}", base::processor_name(),
+                                         base::counted(base::core_count(), "core"), video::simd_target());
+    rows.push_back(row_of("cpu", name, fmt::format("load {:.2f}", base::load_average()), folder, found.lock));
   } else if (rows.empty()) {
     rows.push_back(row_of(backend.name, "declared in " + plan.ledger, "", folder, found.lock));
   }
@@ -72,19 +73,19 @@ int devices(Arguments arguments) {
     return fault ? kCheckFailed : kFine;
   }
 
-  retest::Plan plan = flags.plan();
-  plan.backends.try_emplace("cpu", retest::BackendTable{"cpu"});
+  ledger::Plan plan = flags.plan();
+  plan.backends.try_emplace("cpu", ledger::BackendTable{"cpu"});
   std::vector<Row> rows = {{"DEVICE", "NAME", "USE", "LOCK", "HELD BY"}};
   for (const auto& [name, backend] : plan.backends) {
     for (Row& row : rows_of(backend, plan, flags.folder())) {
-      for (std::string& cell : row) cell = host::one_line(cell);
+      for (std::string& cell : row) cell = base::one_line(cell);
       rows.push_back(std::move(row));
     }
   }
   fmt::print("{}\n", report::columns(rows));
-  for (const char* backend : host::kGpuBackends)
+  for (const char* backend : devices::kGpuBackends)
     fmt::print("twinproof's {} module: {}\n", backend,
-               host::one_line(module_fault(backend).value_or("built")));
+               base::one_line(module_fault(backend).value_or("built")));
   return kFine;
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "cli/common/parser.h"
 #include "base/files.h"
+#include "cli/common/parser.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
@@ -51,7 +51,7 @@ int init(Arguments arguments) {
   if (!parser.parse(arguments)) return kFine;
   if (std::filesystem::exists(std::filesystem::symlink_status(file)))
     throw Error(file + " already exists; name another file, or remove it first");
-  host::write_file(file, kStarter);
+  base::write_file(file, kStarter);
   fmt::print("Wrote {0}. Try: twinproof run {0}\n", file);
   return kFine;
 }

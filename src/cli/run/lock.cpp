@@ -27,17 +27,17 @@ int lock(Arguments arguments) {
   const devices::Choice found = devices::choose_named(
       device.ends_with(".lock") ? std::vector<devices::Rules>() : flags.rules(), device);
   if (found.lock.empty()) throw Error(fmt::format("the backend {} has no lock", device));
-  host::Command command{{dashes + 1, arguments.end()}, found.pinned_environment()};
+  base::Command command{{dashes + 1, arguments.end()}, found.pinned_environment()};
   command.environment["TWINPROOF_LOCK_DIR"] = flags.folder();
   // Every user can read the purpose, so it names the program without its arguments.
-  const host::FileLock held = host::wait_for_lock(
-      flags.folder() / found.lock, patience ? std::optional(host::Seconds(*patience)) : std::nullopt,
+  const base::FileLock held = devices::wait_for_lock(
+      flags.folder() / found.lock, patience ? std::optional(base::Seconds(*patience)) : std::nullopt,
       {std::filesystem::path(command.arguments[0]).filename(),
        [](const std::string& message) { fmt::print(stderr, "{}\n", message); }});
-  const host::Ending ending = host::run_in_foreground(command, held, yield_to_foreground_command());
-  if (ending.kind == host::Ending::Kind::kNotStarted)
+  const base::Ending ending = base::run_in_foreground(command, held, yield_to_foreground_command());
+  if (ending.kind == base::Ending::Kind::kNotStarted)
     throw Error(command.arguments[0] + " " + ending.describe());
-  return ending.kind == host::Ending::Kind::kSignalled ? 128 + ending.code : ending.code;
+  return ending.kind == base::Ending::Kind::kSignalled ? 128 + ending.code : ending.code;
 }
 
 }  // namespace twinproof::cli

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "kit/bundle/verify/verify.h"
 #include "cli/common/parser.h"
 #include "cli/common/status_line.h"
+#include "kit/bundle/verify/verify.h"
 #include "kit/report/formats.h"
 #include "kit/report/result_folder.h"
 #include "twinproof/error.h"
@@ -23,15 +23,15 @@ int merge(Arguments arguments) {
   if (!parser.parse(arguments)) return kFine;
   if (out.empty()) throw Error("give --out, the result folder to write; see twinproof merge --help");
 
-  const cluster::Shards shards({names.begin(), names.end()});
+  const run::Shards shards({names.begin(), names.end()});
   const std::filesystem::path target = path_from_caller(out);
   shards.check_apart_from(target);
   report::RunResult run = shards.whole();
   const bool is_of_bundles = !run.host.bundles.empty();
   if (is_of_bundles) bundle::conclude(run);
-  std::vector<std::string> command = {host::program_path()};
+  std::vector<std::string> command = {base::program_path()};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  run.host.command = host::shell_words(command);
+  run.host.command = base::shell_words(command);
 
   const report::ResultFolder folder(target);
   shards.copy_entry_folders(target);

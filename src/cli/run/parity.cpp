@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "cli/common/device_flags.h"
 #include "cli/common/suite_flags.h"
-#include "base/text.h"
 #include "kernels/parity/matrix.h"
 #include "kernels/parity/parity_suite.h"
 #include "twinproof/error.h"
@@ -46,7 +46,7 @@ int parity_command(Arguments arguments, video::MetricTable metrics) {
   settings.seed = seed;
   if (!options.empty() && fixture.empty()) throw Error("--options belongs to a --fixture");
   if (!fixture.empty()) {
-    settings.only = {parity::Fixture::parse(fixture), options.empty() ? Words() : host::split(options, ':')};
+    settings.only = {parity::Fixture::parse(fixture), options.empty() ? Words() : base::split(options, ':')};
   }
   if (graph >= 0) settings.only_graph = graph;
   flags.check("");
@@ -58,7 +58,7 @@ int parity_command(Arguments arguments, video::MetricTable metrics) {
   run::Options run_options = flags.options({"parity"}, arguments, {"--metric", "--operation", "--backend"});
   run_options.locks = devices.locks();
   if (flags.submits()) run_options.slurm = flags.slurm_options(devices.plan(), suite.backends(), 1);
-  std::optional<host::TemporaryFolder> passing;
+  std::optional<base::TemporaryFolder> passing;
   if (run_options.out.empty()) run_options.out = passing.emplace().path();
   const report::RunResult result =
       run_with_progress(suite, portion_of(suite, run_options), run_options, !passing);

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
+#include "base/machine.h"
+#include "base/text.h"
 #include "cli/common/device_flags.h"
 #include "cli/common/status_line.h"
 #include "cli/common/suite_flags.h"
-#include "kit/run/shards/shard.h"
-#include "base/machine.h"
-#include "base/text.h"
-#include "kit/report/formats.h"
 #include "kit/ledger/ledger_suite.h"
 #include "kit/ledger/plan/listing.h"
+#include "kit/report/formats.h"
+#include "kit/run/shards/shard.h"
 #include "twinproof/error.h"
 
 namespace twinproof::cli {
@@ -25,7 +25,7 @@ struct Flags {
   std::string baseline, sycl_selector;
   bool list = false, dry_run = false, no_timing = false;
   int repetitions = 3;
-  int threads = std::min(host::core_count(), 16);
+  int threads = std::min(base::core_count(), 16);
   int cuda_device = -1;
   int hip_device = -1;
   std::optional<double> precision, budget;
@@ -64,7 +64,7 @@ void declare(Parser& parser, Flags& f) {
 }
 
 /// The ledger must be read before the flags can be, since it declares some of them; those all take a value.
-std::optional<retest::Ledger> find_ledger(const Parser& parser, Arguments arguments) {
+std::optional<ledger::Ledger> find_ledger(const Parser& parser, Arguments arguments) {
   std::string file;
   bool builtin = false;
   bool help = false;
@@ -78,9 +78,9 @@ std::optional<retest::Ledger> find_ledger(const Parser& parser, Arguments argume
       ++i;
   }
   if (builtin && !file.empty()) throw Error(fmt::format("give either --builtin or the ledger '{}'", file));
-  if (builtin) return retest::Ledger::builtin();
+  if (builtin) return ledger::Ledger::builtin();
   if (!file.empty() || fs::exists("twinproof.toml"))
-    return retest::Ledger::load(file.empty() ? "twinproof.toml" : file);
+    return ledger::Ledger::load(file.empty() ? "twinproof.toml" : file);
   if (help) return std::nullopt;
   throw Error(
       "there is no twinproof.toml here; name a ledger, write one with twinproof init, or give --builtin");
@@ -92,7 +92,7 @@ std::string flag_of(std::string variable) {
 }
 
 /// Our own flags win, so that a new one cannot break a ledger; --var- always reaches a variable.
-void declare_variables(Parser& parser, const retest::Ledger& ledger, Flags& f) {
+void declare_variables(Parser& parser, const ledger::Ledger& ledger, Flags& f) {
   for (const auto& [name, variable] : ledger.variables()) {
     const std::string plain = flag_of(name);
     const std::string prefixed = flag_of("var_" + name);
@@ -101,17 +101,17 @@ void declare_variables(Parser& parser, const retest::Ledger& ledger, Flags& f) {
                               ledger.name(), name, prefixed));
     }
     const bool is_free = !plain.starts_with("---") && !parser.has(plain);
-    host::Secrets secrets;
+    base::Secrets secrets;
     for (const std::string& word : variable.words) secrets.add(name, word);
     parser.texts(
         is_free ? plain + "," + prefixed : prefixed, "VALUE", f.variables[name],
-        host::one_line(secrets.mask(fmt::format("Ledger variable ({})", fmt::join(variable.words, " ")))));
+        base::one_line(secrets.mask(fmt::format("Ledger variable ({})", fmt::join(variable.words, " ")))));
   }
 }
 
 /// Commands run in the ledger's folder, so a value that is a path from the caller's is made absolute.
 std::string as_seen_from_ledger(const std::string& name, const std::string& value,
-                                const retest::Ledger& ledger) {
+                                const ledger::Ledger& ledger) {
   const std::string kind = name.substr(name.find_last_of("_-") + 1);
   std::error_code ignored;
   const bool is_path = kind == "dir" || kind == "file" || kind == "path" ||
@@ -126,7 +126,7 @@ std::map<std::string, fs::path> by_backend(const Words& values, const Words& bac
     const bool is_named = std::ranges::count(backends, name) > 0 && name != value;
     if (!is_named && name != value && name.find('/') == std::string::npos && !fs::exists(value)) {
       throw Error(fmt::format("{} {}: there is no backend '{}'; {}", flag, value, name,
-                              host::suggest(name, backends)));
+                              base::suggest(name, backends)));
     }
     const fs::path& folder = folders[is_named ? name : ""] =
         path_from_caller(is_named ? value.substr(name.size() + 1) : value);
@@ -135,8 +135,8 @@ std::map<std::string, fs::path> by_backend(const Words& values, const Words& bac
   return folders;
 }
 
-retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger) {
-  retest::PlanSettings settings{.only_rows = f.rows,
+ledger::PlanSettings plan_settings(const Flags& f, const ledger::Ledger& ledger) {
+  ledger::PlanSettings settings{.only_rows = f.rows,
                                 .only_backends = f.backends,
                                 .threads = std::to_string(f.threads),
                                 .timing = !f.no_timing};
@@ -150,10 +150,10 @@ retest::PlanSettings plan_settings(const Flags& f, const retest::Ledger& ledger)
   return settings;
 }
 
-retest::RunSettings run_settings(const Flags& f, const retest::Ledger& ledger) {
-  retest::RunSettings settings{.lock_folder = f.locks.folder(), .baseline = path_from_caller(f.baseline)};
+ledger::RunSettings run_settings(const Flags& f, const ledger::Ledger& ledger) {
+  ledger::RunSettings settings{.lock_folder = f.locks.folder(), .baseline = path_from_caller(f.baseline)};
   settings.timing = {f.repetitions, f.precision ? std::optional(*f.precision / 100) : std::nullopt,
-                     host::Seconds(f.budget.value_or(60))};
+                     base::Seconds(f.budget.value_or(60))};
   if (f.cuda_device >= 0) settings.device_ids["cuda"] = std::to_string(f.cuda_device);
   if (f.hip_device >= 0) settings.device_ids["hip"] = std::to_string(f.hip_device);
   if (!f.sycl_selector.empty()) settings.device_ids["sycl"] = f.sycl_selector;
@@ -169,7 +169,7 @@ int run(Arguments arguments) {
       "run", "Run a ledger: compare each twin with its reference under its device's lock, and time it.",
       "twinproof run --backend cuda --require cuda --baseline build/retest/20261224T101500Z-1a2b3c4d5");
   declare(parser, f);
-  const std::optional<retest::Ledger> ledger = find_ledger(parser, arguments);
+  const std::optional<ledger::Ledger> ledger = find_ledger(parser, arguments);
   if (ledger) declare_variables(parser, *ledger, f);
   if (!parser.parse(arguments) || !ledger) return kFine;
 
@@ -178,16 +178,16 @@ int run(Arguments arguments) {
                 : f.sycl_selector.empty() ? ""
                                           : "--sycl-selector");
   run::Options options = f.suite.options({"run"}, arguments, {"--only", "--backend", "--require"});
-  const retest::RunSettings settings = run_settings(f, *ledger);
+  const ledger::RunSettings settings = run_settings(f, *ledger);
   options.locks = f.locks.locks();
   options.required = f.required;
 
-  retest::PlanSettings planning = plan_settings(f, *ledger);
+  ledger::PlanSettings planning = plan_settings(f, *ledger);
   planning.job = options.job;
   if (!options.out.empty()) planning.out = options.out;
-  std::optional<retest::LedgerSuite> suite(std::in_place, *ledger, planning, settings);
+  std::optional<ledger::LedgerSuite> suite(std::in_place, *ledger, planning, settings);
   std::set<std::string> used;
-  for (const retest::Entry& entry : suite->plan().entries) used.insert(entry.backend);
+  for (const ledger::Entry& entry : suite->plan().entries) used.insert(entry.backend);
   for (const std::string& backend : f.required) {
     if (!used.contains(backend))
       throw Error(fmt::format("--require {0}: no selected entry runs on {0}", backend));
@@ -197,12 +197,12 @@ int run(Arguments arguments) {
         f.suite.slurm_options(suite->plan(), {used.begin(), used.end()}, suite->plan().entries.size());
   const run::Portion portion = portion_of(*suite, options);
   const auto share = [&] {
-    retest::Plan plan = suite->plan();
-    plan.entries = cluster::pick(plan.entries, portion.places);
+    ledger::Plan plan = suite->plan();
+    plan.entries = run::pick(plan.entries, portion.places);
     return plan;
   };
   if (f.list) {
-    fmt::print("{}", retest::list_entries(share()));
+    fmt::print("{}", ledger::list_entries(share()));
     return kFine;
   }
   if (options.out.empty()) {  // It is made only now that the ledger and the flags are known to be sound.
@@ -214,7 +214,7 @@ int run(Arguments arguments) {
   if (!f.dry_run) return f.suite.exit_code(run_and_print(*suite, portion, options).exit_code());
   const report::RunResult result = dry_run(*suite, portion, options);
   if (!f.suite.out.empty()) report::write_reports(result, options.out);
-  fmt::print("{}{}", retest::list_commands(share()), report::terminal(result, wants_colour(STDOUT_FILENO)));
+  fmt::print("{}{}", ledger::list_commands(share()), report::terminal(result, wants_colour(STDOUT_FILENO)));
   return kFine;
 }
 

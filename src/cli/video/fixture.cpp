@@ -1,10 +1,10 @@
 #include <filesystem>
 
-#include "cli/common/parser.h"
 #include "base/streams.h"
-#include "twinproof/error.h"
+#include "cli/common/parser.h"
 #include "kernels/video/core/format.h"
 #include "kernels/video/io/synthetic.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 
@@ -33,9 +33,9 @@ int fixture(Arguments arguments) {
   if (!layout) throw Error("--chroma takes 420, 422 or 444, not '" + chroma + "'");
   std::error_code absent;
   const auto place_of = [&](const std::string& name) {
-    return std::filesystem::weakly_canonical(host::link_target(std::filesystem::absolute(name)).parent_path(),
+    return std::filesystem::weakly_canonical(base::link_target(std::filesystem::absolute(name)).parent_path(),
                                              absent) /
-           host::link_target(name).filename();
+           base::link_target(name).filename();
   };
   if (reference.empty() || distorted.empty() || place_of(reference) == place_of(distorted) ||
       std::filesystem::equivalent(reference, distorted, absent)) {

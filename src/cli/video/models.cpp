@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "cli/common/parser.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "twinproof/error.h"
+#include "cli/common/parser.h"
 #include "kernels/video/models/model_catalog.h"
+#include "twinproof/error.h"
 
 namespace twinproof::cli {
 namespace {
@@ -16,21 +16,21 @@ void list_models(const std::vector<PublishedModel>& models) {
   fmt::print(kRow, "Version", "For", "File");
   for (const PublishedModel& model : models) {
     const auto file = video::find_model(std::string(model.version));
-    std::string state = file ? host::one_line(file->string()) : "not fetched";
+    std::string state = file ? base::one_line(file->string()) : "not fetched";
     if (file && !model.is_held_by(*file)) state += " (differs from the published file)";
     fmt::print(kRow, model.version, model.use, state);
   }
 }
 
 void fetch_models(const std::vector<PublishedModel>& models, const std::string& base_url) {
-  std::optional<host::HttpClient> client;
+  std::optional<base::HttpClient> client;
   for (const PublishedModel& model : models) {
-    const std::string path = host::one_line(model.cached_path().string());
+    const std::string path = base::one_line(model.cached_path().string());
     const bool is_cached = model.is_held_by(model.cached_path());
     if (!is_cached) {
       if (const auto kept = model.fetch(client ? *client : client.emplace(), base_url))
         fmt::print(stderr, "{} differed from the published file, and is now {}\n", path,
-                   host::one_line(*kept));
+                   base::one_line(*kept));
     }
     fmt::print("{} {}\n", is_cached ? "present" : "fetched", path);
     if (std::fflush(stdout) != 0) throw Error("could not write to standard output", errno);
@@ -42,7 +42,7 @@ void fetch_models(const std::vector<PublishedModel>& models, const std::string& 
 int models(Arguments arguments) {
   std::string action;
   std::vector<std::string> versions;
-  std::string base_url = host::environment("TWINPROOF_MODEL_URL").value_or("");
+  std::string base_url = base::environment("TWINPROOF_MODEL_URL").value_or("");
   if (base_url.empty()) base_url = video::kUpstreamModelUrl;
 
   Parser parser(
@@ -57,7 +57,7 @@ int models(Arguments arguments) {
   if (!parser.parse(arguments)) return kFine;
   if (action.empty()) throw Error("give list or fetch; see twinproof models --help");
   if (action != "list" && action != "fetch")
-    throw Error(fmt::format("unknown action '{}'; {}", action, host::suggest(action, {"list", "fetch"})));
+    throw Error(fmt::format("unknown action '{}'; {}", action, base::suggest(action, {"list", "fetch"})));
 
   std::vector<PublishedModel> chosen(versions.size());
   for (size_t i = 0; i < versions.size(); ++i) chosen[i] = video::published_model(versions[i]);

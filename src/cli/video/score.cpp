@@ -3,8 +3,8 @@
 
 #include "cli/video/score_flags.h"
 #include "cli/video/score_progress.h"
-#include "twinproof/version.h"
 #include "kernels/video/simd/tiles.h"
+#include "twinproof/version.h"
 
 namespace twinproof::cli {
 

@@ -181,7 +181,7 @@ void read_flags(Arguments arguments, ScoreDraft& s) {
     if (code == 1)
       throw Error(fmt::format("unexpected word '{}'; the inputs are given with -r and -d", word));
     if (code == '?')
-      throw Error(fmt::format("unknown or ambiguous flag '{}'; {}", word, host::suggest(word, names)));
+      throw Error(fmt::format("unknown or ambiguous flag '{}'; {}", word, base::suggest(word, names)));
     const Flag& flag = flags[std::ranges::find(table, code, &option::val) - table.begin()];
     try {
       flag.apply(optarg);

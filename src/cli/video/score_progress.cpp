@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "cli/common/status_line.h"
 #include "base/text.h"
+#include "cli/common/status_line.h"
 
 namespace twinproof::cli {
 namespace {
@@ -33,7 +33,7 @@ std::string progress_line(int64_t done, std::optional<int64_t> most, double seco
 video::ScoreRequest::Progress show_progress(const video::ScoreResult& so_far, std::optional<int64_t> most) {
   // Raw input with a wrong format can still fit its file; this line is the user's chance to notice.
   fmt::print(stderr, "{}{}, on {}\n", video::describe(so_far.format),
-             most ? ", " + host::counted(*most, "frame") : "", so_far.backend);
+             most ? ", " + base::counted(*most, "frame") : "", so_far.backend);
   // The last state stays on the screen, without the bar, as vmaf's does.
   struct Line {
     ~Line() {

@@ -56,7 +56,8 @@ class Device {
   /// As in DeviceRef.
   virtual int index() const = 0;
   virtual std::string name() const = 0;
-  /// Whether kernels may use `double`. Those that use only Float64 (kernels/gpu/dialect/dialect.h) run on any device.
+  /// Whether kernels may use `double`. Those that use only Float64 (kernels/gpu/dialect/dialect.h) run on any
+  /// device.
   virtual bool has_double() const { return true; }
   virtual Memory allocate(size_t bytes) = 0;
   /// A copy of a table in any host memory, complete on return.

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "devices/gpu_backends.h"
 #include "base/text.h"
+#include "devices/gpu_backends.h"
 #include "twinproof/error.h"
 
 #include "twinproof/version.h"
@@ -15,9 +15,9 @@ namespace twinproof::gpu {
 namespace fs = std::filesystem;
 namespace {
 
-host::SharedLibrary load(const fs::path& file) {
+base::SharedLibrary load(const fs::path& file) {
   try {
-    return host::SharedLibrary(fs::absolute(file));
+    return base::SharedLibrary(fs::absolute(file));
   } catch (const Error& error) {
     // The loader's reason starts with the name of the file that it failed on.
     const bool is_another = !std::string_view(error.what()).starts_with(fs::absolute(file).string());
@@ -39,13 +39,13 @@ Module::Module(const fs::path& file)
 }
 
 Module Module::find(std::string_view backend) {
-  fs::path folder = host::module_folder();
+  fs::path folder = base::module_folder();
   if (std::ranges::count(kForTests, backend) > 0) {
     folder = folder.parent_path() / "twinproof-test";
-  } else if (!host::is_gpu_backend(backend)) {
+  } else if (!devices::is_gpu_backend(backend)) {
     throw Error(fmt::format(
         "unknown backend '{}'; {}", backend,
-        host::suggest(std::string(backend), {host::kGpuBackends.begin(), host::kGpuBackends.end()})));
+        base::suggest(std::string(backend), {devices::kGpuBackends.begin(), devices::kGpuBackends.end()})));
   }
   const fs::path file = folder / fmt::format("twinproof-{}.so", backend);
   if (!fs::exists(file)) throw Error(fmt::format("it was not built (no {})", file.string()));

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/gpu/device.h"
 #include "base/shared_library.h"
+#include "kernels/gpu/device.h"
 #include "twinproof/error.h"
 
 namespace twinproof::gpu {
@@ -33,7 +33,7 @@ class Module {
   /// Throws if the file does not load or belongs to another version of twinproof.
   explicit Module(const std::filesystem::path& file);
 
-  /// The module of `backend` in host::module_folder(). Throws if it was not built.
+  /// The module of `backend` in base::module_folder(). Throws if it was not built.
   static Module find(std::string_view backend);
 
   /// The emulators, which `find` takes from a test build.
@@ -50,11 +50,11 @@ class Module {
   std::unique_ptr<Device> open_device(int index = 0) const;
 
   /// For the entry points of the kernel families.
-  const host::SharedLibrary& library() const { return library_; }
+  const base::SharedLibrary& library() const { return library_; }
 
  private:
   std::string backend_;
-  host::SharedLibrary library_;
+  base::SharedLibrary library_;
   const ModuleTable* table_;
 };
 

@@ -4,8 +4,8 @@
 #include "kernels/dnn/engines/kernel.h"
 #include "kernels/gpu/copy_rows.h"
 #include "kernels/gpu/processor.h"
-#include "twinproof/version.h"
 #include "kernels/video/core/kernel.h"
+#include "twinproof/version.h"
 
 #define TWINPROOF_METRIC(name, folder) \
   namespace twinproof::video::name {   \

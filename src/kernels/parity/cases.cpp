@@ -65,13 +65,13 @@ class Planner {
   Content lively() { return one_of(std::array{Content::kNoise, Content::kScene, Content::kBands}); }
 
   std::vector<std::string> options_of(std::string_view set) {
-    std::vector<std::string> options = host::split(set.substr(0, set.find('@')), ':');
+    std::vector<std::string> options = base::split(set.substr(0, set.find('@')), ':');
     for (std::string& option : options) {
       const size_t value = option.find('=') + 1;
       const size_t dots = option.find("..");
       if (dots == std::string::npos) continue;
-      const double low = host::parse_number<double>(option.substr(value, dots - value)).value();
-      const double high = host::parse_number<double>(option.substr(dots + 2)).value();
+      const double low = base::parse_number<double>(option.substr(value, dots - value)).value();
+      const double high = base::parse_number<double>(option.substr(dots + 2)).value();
       option = fmt::format("{}{:g}", option.substr(0, value), low + (high - low) * below(1001) / 1000);
     }
     std::erase(options, "");

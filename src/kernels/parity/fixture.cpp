@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "twinproof/error.h"
 #include "kernels/video/core/format.h"
 #include "kernels/video/io/synthetic.h"
+#include "twinproof/error.h"
 
 namespace twinproof::parity {
 namespace {
@@ -140,17 +140,17 @@ std::string Fixture::text() const {
 }
 
 Fixture Fixture::parse(std::string_view text) {
-  std::vector<std::string> fields = host::split(text, ',');
+  std::vector<std::string> fields = base::split(text, ',');
   fields.resize(5);
-  std::vector<std::string> sides = host::split(fields[0], 'x');
+  std::vector<std::string> sides = base::split(fields[0], 'x');
   sides.resize(2);
-  const auto whole = [](const std::string& field) { return host::parse_number<int>(field).value_or(0); };
+  const auto whole = [](const std::string& field) { return base::parse_number<int>(field).value_or(0); };
   const auto content = std::ranges::find(kContentNames, fields[3]) - kContentNames.begin();
   const Fixture fixture{{{whole(sides[0]), whole(sides[1])},
                          whole(fields[2]),
                          video::parse_chroma(fields[1]).value_or(video::Chroma::k420)},
                         static_cast<Content>(content % kContents),
-                        host::parse_number<uint32_t>(fields[4]).value_or(0)};
+                        base::parse_number<uint32_t>(fields[4]).value_or(0)};
   if (fixture.text() != text) {
     throw Error(
         fmt::format("'{}' is no fixture. One reads like {}: size, chroma, depth, content ({}) and seed", text,

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "kit/compare/judge/judge.h"
-#include "kernels/dnn/engines/engines.h"
 #include "base/parallel.h"
+#include "kernels/dnn/engines/engines.h"
+#include "kit/compare/judge/judge.h"
 #include "twinproof/error.h"
 
 namespace twinproof::parity {
@@ -99,7 +99,7 @@ std::optional<size_t> try_batch(const Target& backend, size_t count, Cell& cell,
   if (backend.needs_the_workers()) {
     for (size_t i = 0; i < count; ++i) attempt(i);
   } else {
-    host::in_parallel(count, attempt);
+    base::in_parallel(count, attempt);
   }
   std::optional<size_t> first_failure;
   for (size_t i = 0; i < count; ++i) {
@@ -126,7 +126,7 @@ std::vector<Cell> run_gate(const video::MetricInfo& info, const std::vector<Targ
     const size_t count = std::min(kBatch, cases.size() - first);
     std::vector<std::unique_ptr<PreparedCase>> batch(count);
     std::vector<Sums> expected(count);
-    host::in_parallel(count, [&](size_t i) {
+    base::in_parallel(count, [&](size_t i) {
       batch[i] = std::make_unique<PreparedCase>(info, cases[first + i]);
       expected[i] = reference_sums(*batch[i]);
     });
@@ -158,7 +158,7 @@ std::vector<Cell> run_gate(std::string_view operation, const std::vector<Target>
     const size_t count = std::min(kBatch, end - first);
     std::vector<std::optional<GraphCase>> cases(count);
     std::vector<TensorFiles> expected(count);
-    host::in_parallel(count, [&](size_t i) {
+    base::in_parallel(count, [&](size_t i) {
       expected[i] = cases[i]
                         .emplace(operation, settings.seed, static_cast<int>(first + i))
                         .run(*dnn::reference_engine(), kPoison);

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "graph/reader.h"
-#include "numeric/codec.h"
 #include "kernels/parity/graph_maker.h"
+#include "numeric/codec.h"
 #include "twinproof/error.h"
 
 namespace twinproof::parity {

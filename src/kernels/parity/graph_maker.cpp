@@ -46,12 +46,12 @@ graph::Uid GraphMaker::tensor(const std::string& name, const graph::Dims& dims) 
 
 graph::Uid GraphMaker::scalar(const std::string& name, double value) {
   const graph::Uid uid = tensor("+" + name, {1});
-  root_["tensors"][uid].update(one_in(2) ? host::Json{{"value_type", "Float64Value"}, {"value", value}}
-                                         : host::Json{{"is_runtime_pass_by_value", true}});
+  root_["tensors"][uid].update(one_in(2) ? base::Json{{"value_type", "Float64Value"}, {"value", value}}
+                                         : base::Json{{"is_runtime_pass_by_value", true}});
   return uid;
 }
 
-void GraphMaker::node(const std::string& type, const Ports& inputs, const Ports& outputs, host::Json rest) {
+void GraphMaker::node(const std::string& type, const Ports& inputs, const Ports& outputs, base::Json rest) {
   const bool is_flat = type == "ReductionAttributes" || type == "ResampleFwdAttributes";
   for (const auto& [port, uid] : inputs) (is_flat ? rest : rest["inputs"])[port + "_tensor_uid"] = uid;
   for (const auto& [port, uid] : outputs) (is_flat ? rest : rest["outputs"])[port + "_tensor_uid"] = uid;

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "graph/graph.h"
 #include "base/json.h"
+#include "graph/graph.h"
 
 namespace twinproof::parity {
 
@@ -42,9 +42,9 @@ class GraphMaker {
 
   /// `rest` holds the attributes, wherever the type has them.
   void node(const std::string& type, const Ports& inputs, const Ports& outputs,
-            host::Json rest = host::Json::object());
+            base::Json rest = base::Json::object());
 
-  const host::Json& root() const { return root_; }
+  const base::Json& root() const { return root_; }
 
  private:
   graph::Dims layout_for(const graph::Dims& dims);
@@ -52,7 +52,7 @@ class GraphMaker {
   std::mt19937& random_;
   int number_;
   bool is_all_double_;
-  host::Json root_ = {{"name", ""},
+  base::Json root_ = {{"name", ""},
                       {"io_data_type", "unset"},
                       {"intermediate_data_type", "unset"},
                       {"compute_data_type", "float"}};

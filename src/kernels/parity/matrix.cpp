@@ -71,7 +71,7 @@ std::string matrix_text(const report::RunResult& run) {
     const report::BackendRecord& record = found->second;
     text += record.absent.empty()
                 ? fmt::format("{}: {}, on {}\n", backends[b], fmt::join(shares[b], ", and "), record.engine)
-                : fmt::format("{}: skipped, {}\n", backends[b], host::one_line(record.absent));
+                : fmt::format("{}: skipped, {}\n", backends[b], base::one_line(record.absent));
   }
   return run.has_checked() ? text : text + "Nothing was proved.\n";
 }
@@ -80,7 +80,7 @@ std::string matrix_json(const report::RunResult& run) {
   constexpr int kVersion = 1;
   constexpr std::array kVerdicts = {"proven", "failed", "error",
                                     "skipped"};  // in the order of report::Verdict
-  host::Json root = {{"version", kVersion}};
+  base::Json root = {{"version", kVersion}};
   for (const auto& [name, record] : run.host.backends)
     root["backends"][name] = {{"hardware", record.engine}, {"absent", record.absent}};
   for (const EntryResult& entry : run.entries) {
@@ -92,7 +92,7 @@ std::string matrix_json(const report::RunResult& run) {
         {"problem", problem_of(entry)},
         {"replay", entry.replay}};
   }
-  return root.dump(1, ' ', false, host::Json::error_handler_t::replace) + "\n";
+  return root.dump(1, ' ', false, base::Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace twinproof::parity

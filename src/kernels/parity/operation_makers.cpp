@@ -7,9 +7,9 @@
 namespace twinproof::parity {
 namespace {
 
+using base::Json;
 using graph::Dims;
 using graph::Uid;
-using host::Json;
 
 Dims joined(Dims front, const Dims& back) {
   front.insert(front.end(), back.begin(), back.end());

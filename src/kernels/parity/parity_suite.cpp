@@ -15,12 +15,12 @@ using report::Verdict;
 /// Returns those of `all` that a pattern matches. A pattern that matches none is a mistake.
 run::Words matching(const char* kind, run::Words all, const run::Words& patterns) {
   for (const std::string& pattern : patterns) {
-    if (std::ranges::none_of(all, [&](const std::string& name) { return host::matches_glob(pattern, name); }))
-      throw Error(fmt::format("unknown {} '{}'; {}", kind, pattern, host::suggest(pattern, all)));
+    if (std::ranges::none_of(all, [&](const std::string& name) { return base::matches_glob(pattern, name); }))
+      throw Error(fmt::format("unknown {} '{}'; {}", kind, pattern, base::suggest(pattern, all)));
   }
   std::erase_if(all, [&](const std::string& name) {
     return std::ranges::none_of(
-        patterns, [&](const std::string& pattern) { return host::matches_glob(pattern, name); });
+        patterns, [&](const std::string& pattern) { return base::matches_glob(pattern, name); });
   });
   return all;
 }
@@ -70,21 +70,21 @@ std::string ParitySuite::fingerprint() const {
   run::Words parts = {fmt::format("{} {} {} {}", settings_.cases, settings_.seed, settings_.repeats,
                                   settings_.only_graph.value_or(-1))};
   if (settings_.only)
-    parts.push_back(settings_.only->fixture.text() + host::shell_words(settings_.only->options));
+    parts.push_back(settings_.only->fixture.text() + base::shell_words(settings_.only->options));
   for (const report::EntryResult& entry : outline_.entries) parts.push_back(entry.folder);
-  return host::hash_text(host::shell_words(parts));
+  return base::hash_text(base::shell_words(parts));
 }
 
 std::string ParitySuite::recipe_of(size_t /*place*/, run::Provenance& provenance) {
   std::string recipe = fingerprint();
   for (const run::Input& input : provenance.own_code()) recipe += input.hash;
-  return host::hash_text(recipe);
+  return base::hash_text(recipe);
 }
 
 std::shared_ptr<void> ParitySuite::take_turn(const std::string& row, const std::string& backend) const {
   if (context_->interrupt.raised()) throw Error("interrupted");
   context_->observer.working(row, backend, "running");
-  return std::make_shared<host::Turn>(context_->take_turn(locks_.at(backend), row, backend));
+  return std::make_shared<devices::Turn>(context_->take_turn(locks_.at(backend), row, backend));
 }
 
 std::map<std::string, report::BackendRecord> ParitySuite::open(const run::Context& context,
@@ -99,7 +99,7 @@ std::map<std::string, report::BackendRecord> ParitySuite::open(const run::Contex
     const bool is_gpu = rules != rules_.end() && name != "cpu";
     const devices::Choice choice = is_gpu ? devices::choose(*rules) : devices::Choice{};
     locks_[name] = choice.device && choice.device->is_gpu ? choice.lock : "";
-    const host::Turn turn = context.take_turn(locks_[name], "opening the device", name);
+    const devices::Turn turn = context.take_turn(locks_[name], "opening the device", name);
     const Target& target = targets_.try_emplace(name, name, choice.device).first->second;
     if (!target.absent().empty() && std::ranges::count(required_, name) > 0)
       throw Error(fmt::format("{} is required, but cannot run here: {}", name, target.absent()));

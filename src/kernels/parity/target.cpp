@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.h"
+#include "devices/gpu_backends.h"
 #include "kernels/dnn/engines/engines.h"
 #include "kernels/gpu/identity.h"
 #include "kernels/gpu/processor.h"
-#include "devices/gpu_backends.h"
-#include "base/text.h"
 #include "kernels/parity/guarded_device.h"
-#include "twinproof/error.h"
 #include "kernels/video/engine/engine.h"
 #include "kernels/video/simd/tiles.h"
+#include "twinproof/error.h"
 
 namespace twinproof::parity {
 namespace {
@@ -157,7 +157,7 @@ Sums reference_sums(const PreparedCase& prepared) {
 std::vector<std::string> Target::usual_names() {
   std::vector<std::string> names;
   for (const InstructionSet& set : kInstructionSets) names.emplace_back(set.backend);
-  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
+  names.insert(names.end(), devices::kGpuBackends.begin(), devices::kGpuBackends.end());
   return names;
 }
 
@@ -166,10 +166,10 @@ void Target::check_name(const std::string& name) {
   names.insert(names.begin(), "cpu");
   names.insert(names.end(), gpu::Module::kForTests.begin(), gpu::Module::kForTests.end());
   if (std::ranges::count(names, name) == 0)
-    throw Error(fmt::format("unknown backend '{}'; {}", name, host::suggest(name, names)));
+    throw Error(fmt::format("unknown backend '{}'; {}", name, base::suggest(name, names)));
 }
 
-Target::Target(const std::string& name, const std::optional<host::Device>& card) : name_(name) {
+Target::Target(const std::string& name, const std::optional<devices::Device>& card) : name_(name) {
   check_name(name);
   if (!name.starts_with("cpu")) {
     open_module(card);
@@ -185,7 +185,7 @@ Target::Target(const std::string& name, const std::optional<host::Device>& card)
   if (video::uses_vnni()) hardware_ += " with VNNI";
 }
 
-void Target::open_module(const std::optional<host::Device>& card) {
+void Target::open_module(const std::optional<devices::Device>& card) {
   try {
     module_ = std::make_shared<gpu::Module>(gpu::Module::find(name_));
     device_ = module_->open_device(card ? module_->index_of(gpu::identity_of(*card)) : 0);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/gpu/module.h"
 #include "devices/discovery.h"
+#include "kernels/gpu/module.h"
 #include "kernels/parity/cases.h"
 #include "kernels/parity/graph_cases.h"
 
@@ -38,7 +38,7 @@ class Target {
  public:
   /// Throws for an unknown name. One that cannot run here is `absent`. A GPU backend opens `card`, or else
   /// its runtime's first device.
-  explicit Target(const std::string& name, const std::optional<host::Device>& card = {});
+  explicit Target(const std::string& name, const std::optional<devices::Device>& card = {});
 
   /// Throws unless there is a backend of this name.
   static void check_name(const std::string& name);
@@ -68,7 +68,7 @@ class Target {
   bool has_double() const { return !device_ || device_->has_double(); }
 
  private:
-  void open_module(const std::optional<host::Device>& card);
+  void open_module(const std::optional<devices::Device>& card);
   template <class Work>
   auto on_device(int repeat, Work work) const;
 

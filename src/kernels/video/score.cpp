@@ -7,8 +7,8 @@
 
 #include "base/streams.h"
 #include "base/text.h"
-#include "kernels/video/models/model_catalog.h"
 #include "kernels/video/engine/session.h"
+#include "kernels/video/models/model_catalog.h"
 
 namespace twinproof::video {
 namespace {
@@ -18,7 +18,7 @@ std::vector<std::string> earlier_heat_maps(const ScoreRequest& request) {
   constexpr std::string_view kOption = "heatmaps_path=";
   std::vector<std::string> files;
   for (const auto* texts : {&request.features, &request.models}) {
-    for (const std::string& item : host::split(fmt::to_string(fmt::join(*texts, ":")), ':')) {
+    for (const std::string& item : base::split(fmt::to_string(fmt::join(*texts, ":")), ':')) {
       const size_t at = item.find(kOption);
       if (at == std::string::npos) continue;
       std::error_code absent;
@@ -38,7 +38,7 @@ void check_outputs(const ScoreRequest& request) {
   for (const std::string& model : request.models) {
     constexpr std::string_view kPath = "path=";
     constexpr std::string_view kVersioned = "version=";
-    for (const std::string& item : host::split(model, ':')) {
+    for (const std::string& item : base::split(model, ':')) {
       if (item.starts_with(kPath)) inputs.push_back(item.substr(kPath.size()));
       if (!item.starts_with(kVersioned)) continue;
       if (const auto file = find_model(item.substr(kVersioned.size()))) inputs.push_back(file->string());
@@ -103,8 +103,8 @@ ScoreResult score(ScoreRequest request, MetricTable metrics) {
       std::ranges::count(request.features, "null") == std::ssize(request.features))
     throw Error("--plot has nothing to show; give a --model or a --feature");
   check_outputs(request);
-  std::optional<host::AtomicFile> log;
-  std::optional<host::AtomicFile> plot;
+  std::optional<base::AtomicFile> log;
+  std::optional<base::AtomicFile> plot;
   if (!request.output.empty()) log.emplace(request.output);
   if (!request.plot.empty()) plot.emplace(request.plot);
 
@@ -117,7 +117,7 @@ ScoreResult score(ScoreRequest request, MetricTable metrics) {
   // stream comes after any file, since a reader that goes away ends the program.
   std::error_code absent;
   const bool is_plot_first =
-      plot && (host::descriptor_named(request.output) || std::filesystem::is_fifo(request.output, absent));
+      plot && (base::descriptor_named(request.output) || std::filesystem::is_fifo(request.output, absent));
   if (is_plot_first) write_plot();
   if (log) {
     write_log(result, request.format, request.precision, *log);

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "twinproof/device_ref.h"
 #include "kernels/video/output/log.h"
+#include "twinproof/device_ref.h"
 
 namespace twinproof::video {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "kit/compare/judge/tree_comparison.h"
 #include "kit/compare/read/coded_floats.h"
 #include "kit/compare/read/result_file.h"
-#include "kit/compare/judge/tree_comparison.h"
-#include "base/text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {

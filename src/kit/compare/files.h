@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "kit/compare/core/comparison.h"
-#include "kit/compare/read/formats.h"
 #include "kit/compare/judge/rules.h"
+#include "kit/compare/read/formats.h"
 
 namespace twinproof::compare {
 

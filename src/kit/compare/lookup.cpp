@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kit/compare/read/tree.h"
 #include "base/files.h"
+#include "kit/compare/read/tree.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {
@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 namespace {
 
 Json read_json_result(const fs::path& file) {
-  const std::string text = host::read_file(file);
+  const std::string text = base::read_file(file);
   try {
     return read_json(text);
   } catch (const Error& error) {
@@ -48,7 +48,7 @@ std::optional<std::string> lacks(const fs::path& file, const std::string& pointe
                                  const std::string& wanted) {
   const Json root = read_json_result(file);
   const Json* found = find(root, pointer);
-  const Json value = host::parse_json(wanted);
+  const Json value = base::parse_json(wanted);
   if (found == nullptr) return fmt::format("the output has no {}", pointer);
   if (holds(*found, value)) return std::nullopt;
   for (size_t i = 0; value.is_array() && found->is_array() && i < value.size(); ++i) {

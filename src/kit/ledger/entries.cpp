@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kit/ledger/steps/steps.h"
 #include "kit/report/entry_folder.h"
 #include "kit/report/own_files.h"
-#include "kit/ledger/steps/steps.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
@@ -18,7 +18,7 @@ using report::Verdict;
 
 std::vector<fs::path> needed_paths(const RunContext& run, const Entry& entry) {
   std::vector<fs::path> paths;
-  for (const std::string& need : retest::bind(entry.needs, run.backends.at(entry.backend).late_values())) {
+  for (const std::string& need : ledger::bind(entry.needs, run.backends.at(entry.backend).late_values())) {
     paths.push_back(need.empty() ? fs::path() : (run.plan.folder / need).lexically_normal());
   }
   return paths;
@@ -62,10 +62,10 @@ void run_steps(EntryState& state, EntryResult& result) {
     result.steps.back().notes.push_back(
         fmt::format("not run after this error: {}", fmt::join(never_run, ", ")));
   judge_entry(state.entry, result);
-  result.seconds = host::Seconds(std::chrono::steady_clock::now() - started).count();
+  result.seconds = base::Seconds(std::chrono::steady_clock::now() - started).count();
   for (const auto& [name, input] : state.inputs) {
     result.files[name] = input.hash;
-    const auto now = host::state_of(input.path);
+    const auto now = base::state_of(input.path);
     if (now && now->changed >= state.run.workspace.began()) result.made.push_back(name);
   }
 }
@@ -96,16 +96,16 @@ EntryResult run_entry(RunContext& run, const Entry& entry, const std::optional<E
     std::ranges::move(outputs_of(step, entry.backend), std::back_inserter(outputs));
   report::clear_entry_folder(run.out, entry.folder, outputs);
   const fs::path folder = run.out / entry.folder;
-  host::make_folders(folder);
+  base::make_folders(folder);
   const FoundBackend& backend = run.backends.at(entry.backend);
   EntryState state{run, entry, backend, folder, EntryLog(folder / report::kLogFile, run.secrets)};
-  state.log.line(host::one_line(fmt::format("# {} on {}{}", entry.row, entry.backend,
+  state.log.line(base::one_line(fmt::format("# {} on {}{}", entry.row, entry.backend,
                                             backend.device ? " (" + backend.device->name + ")" : "")));
   if (obstacle) return *obstacle;
 
   {
     // Hashing files must not disturb somebody's timing.
-    const host::Turn turn = run.take_turn("", entry.row, entry.backend);
+    const devices::Turn turn = run.take_turn("", entry.row, entry.backend);
     for (const fs::path& path : needed_paths(run, entry)) {
       const run::Input input = run.provenance.input_at(path, backend.build);
       state.inputs.emplace(input.name, input);
@@ -117,4 +117,4 @@ EntryResult run_entry(RunContext& run, const Entry& entry, const std::optional<E
   return result;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -2,7 +2,7 @@
 
 #include "kit/ledger/steps/run_context.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// Returns a result with the entry's names and no steps.
 report::EntryResult bare_result(const Entry& entry, report::Verdict verdict, std::string reason = "");
@@ -15,4 +15,4 @@ std::optional<report::EntryResult> obstacle_of(const RunContext& run, const Entr
 report::EntryResult run_entry(RunContext& run, const Entry& entry,
                               const std::optional<report::EntryResult>& obstacle);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

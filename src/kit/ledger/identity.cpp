@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "twinproof/version.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 /// Its length comes first, so that no word can move from one list into the next.
@@ -41,9 +41,9 @@ std::string recipe_of(const Plan& plan, const Entry& entry, const RunSettings& s
   Words parts = what_it_asks(plan, entry, settings.timing);
   parts.insert(parts.end(), {plan.folder, backend.build, backend.lock});
   if (!settings.baseline.empty())
-    parts.push_back(host::hash_listing(settings.baseline / entry.folder) + settings.baseline.string());
+    parts.push_back(base::hash_listing(settings.baseline / entry.folder) + settings.baseline.string());
   for (const auto& [name, other] : settings.other_builds) parts.push_back(name + other.string());
-  return host::hash_text(host::shell_words(parts));
+  return base::hash_text(base::shell_words(parts));
 }
 
 std::string fingerprint_of(const Ledger& ledger, PlanSettings planning, const RunSettings& settings) {
@@ -57,11 +57,11 @@ std::string fingerprint_of(const Ledger& ledger, PlanSettings planning, const Ru
     parts.push_back(plan.backends.at(entry.backend).match);
     add_list(parts, what_it_asks(plan, entry, settings.timing));
   }
-  const std::string program = host::program_path();
+  const std::string program = base::program_path();
   for (std::string& part : parts)
     part = replaced(replaced(plan.secrets.mask(part), program, "{twinproof}") + '/',
                     plan.folder.string() + '/', "{ledger}/");
-  return host::hash_text(host::shell_words(parts));
+  return base::hash_text(base::shell_words(parts));
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -4,7 +4,7 @@
 #include "kit/ledger/plan/plan.h"
 #include "kit/ledger/steps/settings.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// Hashes what decides the entry's result, apart from its machine, its device and the files that it reads.
 std::string recipe_of(const Plan& plan, const Entry& entry, const RunSettings& settings);
@@ -14,4 +14,4 @@ std::string recipe_of(const Plan& plan, const Entry& entry, const RunSettings& s
 /// secrets.
 std::string fingerprint_of(const Ledger& ledger, PlanSettings planning, const RunSettings& settings);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

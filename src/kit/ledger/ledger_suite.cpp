@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "kit/report/formats.h"
 #include "kit/ledger/entries.h"
 #include "kit/ledger/identity.h"
+#include "kit/report/formats.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
@@ -25,7 +25,7 @@ std::optional<report::RunResult> read_baseline(const RunSettings& settings, cons
   std::optional<report::RunResult> stored;
   if (const fs::path file = baseline / report::kResultsFile; fs::exists(file)) {
     try {
-      stored = report::parse_json(host::read_file(file));
+      stored = report::parse_json(base::read_file(file));
     } catch (const Error& error) {
       throw Error(fmt::format("the baseline {}: {}", file.string(), error.what()));
     }
@@ -113,13 +113,13 @@ LedgerSuite::LedgerSuite(Ledger ledger, PlanSettings planning, RunSettings setti
 std::string LedgerSuite::fingerprint() const { return fingerprint_of(ledger_, planning_, settings_); }
 
 std::string LedgerSuite::recipe_of(size_t place, run::Provenance& /*provenance*/) {
-  return retest::recipe_of(plan_, plan_.entries[place], settings_);
+  return ledger::recipe_of(plan_, plan_.entries[place], settings_);
 }
 
-std::vector<host::Command> LedgerSuite::commands_of(size_t place) const {
+std::vector<base::Command> LedgerSuite::commands_of(size_t place) const {
   const Entry& entry = plan_.entries[place];
   const std::map<Late, std::string> values = {{Late::kBuild, plan_.backends.at(entry.backend).build}};
-  std::vector<host::Command> commands;
+  std::vector<base::Command> commands;
   for (const Step& step : entry.steps) {
     for (const auto& [key, words] : step.commands())
       commands.push_back(plan_.command(entry, step, words, values));
@@ -175,4 +175,4 @@ void LedgerSuite::conclude(report::RunResult& result) const {
   if (baseline_ && result.machines.empty()) result.since_baseline = run::changes_since(*baseline_, result);
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -6,7 +6,7 @@
 
 #include "kit/ledger/steps/run_context.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 class LedgerSuite final : public run::Suite {
  public:
@@ -18,7 +18,7 @@ class LedgerSuite final : public run::Suite {
   const run::Outline& outline() const override { return outline_; }
   std::string fingerprint() const override;
   std::string recipe_of(size_t place, run::Provenance& provenance) override;
-  std::vector<host::Command> commands_of(size_t place) const override;
+  std::vector<base::Command> commands_of(size_t place) const override;
   Words selection_of(const report::EntryResult& entry) const override;
   bool has_files(const report::EntryResult& result, const std::filesystem::path& out) const override;
 
@@ -39,4 +39,4 @@ class LedgerSuite final : public run::Suite {
   std::map<size_t, report::EntryResult> obstacles_;  // by place
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

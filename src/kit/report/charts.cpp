@@ -12,13 +12,13 @@
 namespace twinproof::report {
 namespace {
 
-using host::svg_label;
+using base::svg_label;
 
 constexpr double kLeft = 130;  // The labels stand to the left of this.
 constexpr double kPlotWidth = 560;
 
 std::string open_svg(double height, std::string_view title) {
-  return host::svg_start(kLeft + kPlotWidth + 12, height, title);
+  return base::svg_start(kLeft + kPlotWidth + 12, height, title);
 }
 
 std::string axis(double y) {

@@ -34,7 +34,7 @@ bool is_entry_name(const fs::path& name) {
 std::vector<std::string> recorded_outputs(const fs::path& folder) {
   std::vector<EntryResult> entries;
   try {
-    if (start_of(folder / kEntryFile)) entries = parse_json(host::read_file(folder / kEntryFile)).entries;
+    if (start_of(folder / kEntryFile)) entries = parse_json(base::read_file(folder / kEntryFile)).entries;
   } catch (const Error&) {
     return {};
   }
@@ -59,7 +59,7 @@ void remove_tensors(const fs::path& folder) {
     for (const fs::path& file : items_in(folder / name)) {
       const std::string stem = file.stem();
       if (file.extension() == ".bin" && stem.starts_with(kTensorStem) &&
-          host::parse_number<int64_t>(stem.substr(kTensorStem.size())))
+          base::parse_number<int64_t>(stem.substr(kTensorStem.size())))
         fs::remove(file);
     }
     if (std::error_code not_empty; type_of(folder / name) == fs::file_type::directory)
@@ -72,7 +72,7 @@ void copy_absent(const fs::path& source, const fs::path& target) {
   using enum fs::file_type;
   const fs::file_type type = type_of(source);
   if (type_of(target) == not_found) {
-    if (type == directory) host::make_folders(target);
+    if (type == directory) base::make_folders(target);
     if (type == regular) fs::copy_file(source, target);
     if (type == symlink) fs::copy_symlink(source, target);
   }
@@ -93,7 +93,7 @@ void copy_absent(const fs::path& source, const fs::path& target) {
 void check_entry_folder(const fs::path& out, const fs::path& name, const std::vector<std::string>& outputs) {
   using enum fs::file_type;
   if (!is_entry_name(name))
-    throw Error(fmt::format("'{}' cannot be the folder of an entry", host::one_line(name.string())));
+    throw Error(fmt::format("'{}' cannot be the folder of an entry", base::one_line(name.string())));
   fs::path folder = out;
   for (const fs::path& step : name) {
     const fs::file_type type = type_of(folder /= step);
@@ -132,7 +132,7 @@ void copy_entry_folder(const fs::path& from, const fs::path& out, const fs::path
   check_entry_folder(out, name);
   clear_entry_folder(out, name, recorded_outputs(from / name));
   if (!fs::is_directory(from / name)) return;
-  host::make_folders(out / name);
+  base::make_folders(out / name);
   copy_absent(from / name / kLogFile, out / name / kLogFile);
   copy_absent(from / name / "", out / name);
 }

@@ -24,8 +24,8 @@ std::string json(const RunResult& run);
 RunResult parse_json(std::string_view text);
 
 /// Masks the secrets in every text of a result, but for the names of its rows, steps and files.
-void mask_secrets(EntryResult& entry, const host::Secrets& secrets);
-void mask_secrets(RunResult& run, const host::Secrets& secrets);
+void mask_secrets(EntryResult& entry, const base::Secrets& secrets);
+void mask_secrets(RunResult& run, const base::Secrets& secrets);
 
 struct ReportFile {
   const char* name;

@@ -12,7 +12,7 @@
 namespace twinproof::report {
 namespace {
 
-using host::escape_markup;
+using base::escape_markup;
 
 constexpr size_t kMostCharts = 12;  // The limit for one comparison.
 
@@ -114,7 +114,7 @@ std::string entry_part(const EntryResult& entry, size_t index) {
 
 std::string html(const compare::Comparison& comparison, const std::string& subject) {
   const Verdict verdict = comparison.passed() ? Verdict::kPass : Verdict::kFail;
-  std::string text = host::page_start(fmt::format("twinproof: {}", name_of(verdict)), kReportStyle) +
+  std::string text = base::page_start(fmt::format("twinproof: {}", name_of(verdict)), kReportStyle) +
                      fmt::format("<h1>{} {}</h1>\n", badge(verdict), escape_markup(subject));
   text += comparison_part(comparison, "Found");
   for (const std::string& warning : comparison.warnings) text += paragraph("Warning: " + warning, "SKIP");
@@ -123,7 +123,7 @@ std::string html(const compare::Comparison& comparison, const std::string& subje
 
 std::string html(const RunResult& run) {
   const auto [entries, rest] = excerpt(run);
-  std::string text = host::page_start("twinproof: " + last_line(run), kReportStyle) +
+  std::string text = base::page_start("twinproof: " + last_line(run), kReportStyle) +
                      fmt::format("<h1>{}</h1>\n", escape_markup(last_line(run))) + matrix(entries);
   for (const std::string& line : rest) text += paragraph(line);
   for (const Verdict verdict :

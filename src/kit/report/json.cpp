@@ -36,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Comparison, compared, special, f
 
 namespace report {
 
-using host::Json;
+using base::Json;
 
 // Not the library's macro for enums, which reads an unknown name as the first value: here that would be PASS.
 template <class Enum>
@@ -73,7 +73,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, host, entries, interr
 namespace {
 
 /// The members that name files and verdicts must stay as they are, or the result could not be read.
-void mask_texts(Json& json, const host::Secrets& secrets) {
+void mask_texts(Json& json, const base::Secrets& secrets) {
   constexpr std::array kStructural = {"row", "backend", "folder", "name", "outputs", "verdict", "kind"};
   if (json.is_string()) json = secrets.mask(json.get_ref<const std::string&>());
   if (!json.is_structured()) return;
@@ -90,7 +90,7 @@ void mask_texts(Json& json, const host::Secrets& secrets) {
 }
 
 template <class Result>
-void mask_result(Result& result, const host::Secrets& secrets) {
+void mask_result(Result& result, const base::Secrets& secrets) {
   if (secrets.empty()) return;
   Json json = result;
   mask_texts(json, secrets);
@@ -99,8 +99,8 @@ void mask_result(Result& result, const host::Secrets& secrets) {
 
 }  // namespace
 
-void mask_secrets(EntryResult& entry, const host::Secrets& secrets) { mask_result(entry, secrets); }
-void mask_secrets(RunResult& run, const host::Secrets& secrets) { mask_result(run, secrets); }
+void mask_secrets(EntryResult& entry, const base::Secrets& secrets) { mask_result(entry, secrets); }
+void mask_secrets(RunResult& run, const base::Secrets& secrets) { mask_result(run, secrets); }
 
 std::string json(const RunResult& run) {
   Json root = run;
@@ -116,7 +116,7 @@ std::string json(const compare::Comparison& comparison) {
 }
 
 RunResult parse_json(std::string_view text) {
-  const Json root = host::parse_json(text);
+  const Json root = base::parse_json(text);
   if (!root.contains("version") || !root.contains("entries")) throw Error("this is no twinproof result");
   if (root["version"] != kResultsVersion) {
     throw Error(fmt::format("it has version {}, and this twinproof reads version {}; use a later one",

@@ -7,12 +7,12 @@
 namespace twinproof::report {
 namespace {
 
-std::string attribute(std::string_view text) { return host::escape_markup(host::one_line(text)); }
+std::string attribute(std::string_view text) { return base::escape_markup(base::one_line(text)); }
 
 std::string test_case(const EntryResult& entry) {
   std::string text = fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n",
                                  attribute(entry.backend), attribute(entry.row), entry.seconds);
-  const std::string body = host::escape_markup(fmt::to_string(fmt::join(details(entry), "\n")));
+  const std::string body = base::escape_markup(fmt::to_string(fmt::join(details(entry), "\n")));
   if (entry.verdict == Verdict::kPass) {
     text += fmt::format("      <system-out>{}</system-out>\n", body);
   } else {

@@ -7,7 +7,7 @@
 namespace twinproof::report {
 
 std::string escape_markdown(std::string_view text) {
-  const std::string line = host::one_line(text);
+  const std::string line = base::one_line(text);
   const auto is_word = [&](size_t i) {
     return i < line.size() && std::isalnum(static_cast<unsigned char>(line[i])) != 0;
   };
@@ -15,7 +15,7 @@ std::string escape_markdown(std::string_view text) {
   for (size_t i = 0; i < line.size(); ++i) {
     const char letter = line[i];
     if (letter == '<' || letter == '>' || letter == '&') {
-      result += host::escape_markup(line.substr(i, 1));
+      result += base::escape_markup(line.substr(i, 1));
       continue;
     }
     const bool inside_word = i > 0 && is_word(i - 1) && is_word(i + 1);
@@ -40,7 +40,7 @@ std::string markdown(const RunResult& run) {
     text +=
         fmt::format("| {0} | {1} | {2}{3}{2} | {4} |\n", escape_markdown(entry.row),
                     escape_markdown(entry.backend), bold, name_of(entry.verdict), fmt::join(lines, "<br>"));
-    if (!entry.replay.empty()) replays += "    " + host::one_line(entry.replay) + "\n";
+    if (!entry.replay.empty()) replays += "    " + base::one_line(entry.replay) + "\n";
   }
   for (const std::string& line : listed.rest) text += "\n" + escape_markdown(line) + "\n";
   if (!replays.empty()) text += "\nTo replay what did not pass:\n\n" + replays;

@@ -62,7 +62,7 @@ std::string marker_text() {
 std::optional<int> marked_version(const fs::path& folder) {
   const std::string text = start_of(folder / kMarkerFile).value_or("");
   if (!text.starts_with(kMarkerOpening)) return std::nullopt;
-  return host::parse_number<int>(host::trim(text.substr(0, text.find('\n')).substr(kMarkerOpening.size())));
+  return base::parse_number<int>(base::trim(text.substr(0, text.find('\n')).substr(kMarkerOpening.size())));
 }
 
 bool is_our_report(const fs::path& file) {

@@ -7,7 +7,7 @@
 namespace twinproof::report {
 
 std::string tsv(const RunResult& run) {
-  using host::spreadsheet_text;
+  using base::spreadsheet_text;
   std::string text;
   for (const EntryResult& entry : run.entries) {
     text += fmt::format("{}\t{}\t{}\t{}\n", spreadsheet_text(entry.row), spreadsheet_text(entry.backend),

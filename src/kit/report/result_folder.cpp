@@ -22,15 +22,15 @@ constexpr const char* kLockFile = ".lock";
 
 /// The marker is the first thing in a folder, so that a run which is killed at any time leaves one of ours.
 void mark(const fs::path& out) {
-  host::make_folders(out);
-  if (!marked_version(out)) host::write_file(out / kMarkerFile, marker_text());
+  base::make_folders(out);
+  if (!marked_version(out)) base::write_file(out / kMarkerFile, marker_text());
 }
 
-host::FileLock take(const fs::path& out) {
+base::FileLock take(const fs::path& out) {
   ResultFolder::check(out);
   mark(out);
   auto lock =
-      host::FileLock::acquire(out / kLockFile, host::FileLock::Mode::kExclusive, "", [] { return false; });
+      base::FileLock::acquire(out / kLockFile, base::FileLock::Mode::kExclusive, "", [] { return false; });
   if (!lock) throw Error(fmt::format("another run is writing to {}; choose another --out", out.string()));
   return std::move(*lock);
 }
@@ -95,7 +95,7 @@ void check_owner(const fs::path& out) {
     throw Error(
         fmt::format("{} is no result folder: it holds {}, which twinproof did not write; give --out a "
                     "new or empty folder",
-                    out.string(), host::one_line(item.filename().string())));
+                    out.string(), base::one_line(item.filename().string())));
   }
 }
 
@@ -103,7 +103,7 @@ bool is_dry(const RunResult& run) { return run.count(Verdict::kDryRun) > 0; }
 
 bool holds_a_real_run(const fs::path& out) {
   return fs::exists(out / kLockFile) || holds_work(out) ||
-         (is_our_report(out / kResultsFile) && !is_dry(parse_json(host::read_file(out / kResultsFile))));
+         (is_our_report(out / kResultsFile) && !is_dry(parse_json(base::read_file(out / kResultsFile))));
 }
 
 }  // namespace
@@ -146,7 +146,7 @@ ResultFolder::ResultFolder(const fs::path& out, Jobs jobs) : scratch_(scratch_of
   for (const ReportFile& file : kReportFiles) fs::remove(out / file.name);
   if (jobs == Jobs::kDiscard) discard_jobs(out);
   fs::remove_all(scratch_);
-  host::make_folders(scratch_);
+  base::make_folders(scratch_);
 }
 
 ResultFolder::~ResultFolder() {
@@ -155,12 +155,12 @@ ResultFolder::~ResultFolder() {
 }
 
 std::string ResultFolder::name_for(const fs::path& source) {
-  const std::string commit = host::checkout_of(source).commit.substr(0, 9);
-  return host::utc_time("%Y%m%dT%H%M%SZ") + "-" + (commit.empty() ? "nogit" : commit);
+  const std::string commit = base::checkout_of(source).commit.substr(0, 9);
+  return base::utc_time("%Y%m%dT%H%M%SZ") + "-" + (commit.empty() ? "nogit" : commit);
 }
 
 fs::path ResultFolder::make(const fs::path& parent, const std::string& name) {
-  host::make_folders(parent);
+  base::make_folders(parent);
   fs::path out = parent / name;
   for (int n = 2; !fs::create_directory(out); ++n) out = parent / fmt::format("{}-{}", name, n);
   mark(out);
@@ -168,20 +168,20 @@ fs::path ResultFolder::make(const fs::path& parent, const std::string& name) {
 }
 
 HostRecord record_host(const fs::path& source, const std::vector<std::string>& command) {
-  const host::Checkout checkout = host::checkout_of(source);
-  const auto task = host::environment("SLURM_ARRAY_TASK_ID");
-  const std::string job = task ? host::environment("SLURM_ARRAY_JOB_ID").value_or("") + "_" + *task
-                               : host::environment("SLURM_JOB_ID").value_or("");
+  const base::Checkout checkout = base::checkout_of(source);
+  const auto task = base::environment("SLURM_ARRAY_TASK_ID");
+  const std::string job = task ? base::environment("SLURM_ARRAY_JOB_ID").value_or("") + "_" + *task
+                               : base::environment("SLURM_JOB_ID").value_or("");
   return {.twinproof = kVersion,
-          .time = host::utc_time("%FT%TZ"),
-          .name = host::host_name(),
-          .processor = host::processor_name(),
-          .cores = host::core_count(),
-          .load = host::load_average(),
+          .time = base::utc_time("%FT%TZ"),
+          .name = base::host_name(),
+          .processor = base::processor_name(),
+          .cores = base::core_count(),
+          .load = base::load_average(),
           .commit = checkout.commit,
           .dirty = checkout.dirty,
-          .command = host::shell_words(command),
-          .node = host::environment("SLURMD_NODENAME").value_or(""),
+          .command = base::shell_words(command),
+          .node = base::environment("SLURMD_NODENAME").value_or(""),
           .job = job};
 }
 
@@ -194,7 +194,7 @@ void write_reports(const RunResult& run, const fs::path& out) {
     if (is_others_report(out / file.name)) {
       taken = out / file.name;
     } else {
-      host::write_file(out / file.name, file.write(run));
+      base::write_file(out / file.name, file.write(run));
     }
   }
   if (!taken.empty()) refuse_to_replace(taken);

@@ -40,7 +40,7 @@ class ResultFolder {
 
  private:
   std::filesystem::path scratch_;
-  host::FileLock lock_;
+  base::FileLock lock_;
 };
 
 /// Records this machine, the checkout that holds `source`, and the command that started the run.

@@ -50,15 +50,15 @@ std::string terminal(const compare::Comparison& comparison, bool colour) {
   constexpr size_t kMostLines = 100;
   const std::vector<std::string> lines = comparison.lines();
   std::string text;
-  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) text += host::one_line(lines[i]) + "\n";
+  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) text += base::one_line(lines[i]) + "\n";
   if (lines.size() > kMostLines)
     text += fmt::format("… and {} more lines, which --json has\n", lines.size() - kMostLines);
-  for (const std::string& warning : comparison.warnings) text += "warning: " + host::one_line(warning) + "\n";
+  for (const std::string& warning : comparison.warnings) text += "warning: " + base::one_line(warning) + "\n";
   if (comparison.passed())
     return text + coloured(Verdict::kPass, colour) + ": " + comparison.summary() + "\n";
   const std::string why = comparison.rejected > 0 ? fmt::format("{} of {} rejected", comparison.rejected,
-                                                                host::counted(comparison.compared, "value"))
-                                                  : host::counted(comparison.faults.size(), "fault");
+                                                                base::counted(comparison.compared, "value"))
+                                                  : base::counted(comparison.faults.size(), "fault");
   return text + coloured(Verdict::kFail, colour) + ": " + why +
          (comparison.special > 0 ? fmt::format("; {} null or not finite on both sides\n", comparison.special)
                                  : "\n");
@@ -79,18 +79,18 @@ std::string terminal(const RunResult& run, bool colour) {
     std::vector<std::string> lines = details(entry);
     if (lines.empty()) lines.emplace_back();
     rows.push_back(
-        {host::one_line(entry.row), entry.backend, coloured(entry.verdict, colour), lines.front()});
+        {base::one_line(entry.row), entry.backend, coloured(entry.verdict, colour), lines.front()});
     for (size_t i = 1; i < lines.size(); ++i) rows.push_back({"", "", "", lines[i]});
-    if (!entry.replay.empty()) replays += "  " + host::one_line(entry.replay) + "\n";
+    if (!entry.replay.empty()) replays += "  " + base::one_line(entry.replay) + "\n";
   }
   for (const auto& [backend, count] : absent) {
-    rows.push_back({"(" + host::counted(count, "row") + ")", backend, coloured(Verdict::kSkip, colour),
-                    host::one_line(run.host.backends.at(backend).absent)});
+    rows.push_back({"(" + base::counted(count, "row") + ")", backend, coloured(Verdict::kSkip, colour),
+                    base::one_line(run.host.backends.at(backend).absent)});
   }
   std::string text = run.abridged && listed.entries.empty() ? "" : columns(rows);
   for (const std::string& line : listed.rest) text += line + "\n";
   if (!run.since_baseline.empty()) text += "\nSince the baseline:\n";
-  for (const std::string& change : run.since_baseline) text += "  " + host::one_line(change) + "\n";
+  for (const std::string& change : run.since_baseline) text += "  " + base::one_line(change) + "\n";
   if (!replays.empty()) text += "\nTo replay what did not pass:\n" + replays;
   return text + "\n" + last_line(run) + "\n";
 }

@@ -72,7 +72,7 @@ void add_comparisons(const EntryResult& entry, std::vector<std::string>& lines) 
       as_baseline += comparison.identical() ? 1 : 0;
   }
   if (identical.compared > 0) lines.push_back(identical.summary());
-  if (as_baseline > 0) lines.push_back(host::counted(as_baseline, "output") + " identical to the baseline");
+  if (as_baseline > 0) lines.push_back(base::counted(as_baseline, "output") + " identical to the baseline");
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ std::vector<std::string> details(const EntryResult& entry) {
     for (const std::string& note : step.notes) lines.push_back(step.name + ": " + note);
   }
   if (entry.reused) lines.push_back("kept from the run of " + entry.time);
-  for (std::string& line : lines) line = host::one_line(line);
+  for (std::string& line : lines) line = base::one_line(line);
   return lines;
 }
 
@@ -121,7 +121,7 @@ std::string last_line(const RunResult& run) {
   std::string line =
       fmt::format("{} passed, {} failed", run.count(Verdict::kPass), run.count(Verdict::kFail));
   if (const size_t errors = run.count(Verdict::kError); errors > 0)
-    line += ", " + host::counted(errors, "error");
+    line += ", " + base::counted(errors, "error");
   line += fmt::format(", {} skipped", run.count(Verdict::kSkip));
   if (const auto& shard = run.shard) {
     line += fmt::format(" in shard {}/{} ({} of {} entries)", shard->index, shard->count, run.entries.size(),
@@ -160,7 +160,7 @@ std::vector<std::pair<std::string, std::string>> host_facts(const RunResult& run
       {"time", host.time},
       {"commit",
        host.commit.empty() ? "none" : host.commit + (host.dirty ? ", with uncommitted changes" : "")},
-      {"host", fmt::format("{}, {}, {}", host.name, host.processor, host::counted(host.cores, "core"))},
+      {"host", fmt::format("{}, {}, {}", host.name, host.processor, base::counted(host.cores, "core"))},
       {"load", fmt::format("{:.2f}", host.load)},
       {"twinproof", host.twinproof},
       {host.bundles.empty() ? "ledger" : "bundles", host.ledger + host.bundles},
@@ -175,12 +175,12 @@ std::vector<std::pair<std::string, std::string>> host_facts(const RunResult& run
   for (const HostRecord& machine : run.machines) {
     for (const auto& [name, backend] : machine.backends) {
       facts.emplace_back(name, fmt::format("on {} ({}, {}): {}", machine.place(), machine.processor,
-                                           host::counted(machine.cores, "core"), describe(backend)));
+                                           base::counted(machine.cores, "core"), describe(backend)));
     }
   }
   if (!run.baseline.empty()) facts.emplace_back("baseline", run.baseline);
   for (const std::string& change : run.since_baseline) facts.emplace_back("since the baseline", change);
-  for (auto& [label, value] : facts) value = host::one_line(value);
+  for (auto& [label, value] : facts) value = base::one_line(value);
   return facts;
 }
 

@@ -4,28 +4,28 @@
 
 #include <numeric>
 
-#include "kit/run/slurm/job.h"
 #include "base/machine.h"
 #include "kit/report/result_folder.h"
 #include "kit/run/run.h"
+#include "kit/run/slurm/job.h"
 #include "twinproof/error.h"
 
 namespace twinproof::run {
 namespace fs = std::filesystem;
 namespace {
 
-host::Secrets secrets_of(const Suite& suite, const Options& options) {
-  host::Secrets secrets = suite.outline().secrets;
+base::Secrets secrets_of(const Suite& suite, const Options& options) {
+  base::Secrets secrets = suite.outline().secrets;
   secrets.add_from(options.command);
   secrets.add_inherited();
   return secrets;
 }
 
 report::RunResult frame_of(const Suite& suite, const Portion& portion, const Options& options,
-                           const host::Secrets& secrets) {
+                           const base::Secrets& secrets) {
   const Outline& outline = suite.outline();
   report::RunResult frame{.host = report::record_host(outline.root, {}),
-                          .entries = cluster::pick(outline.entries, portion.places),
+                          .entries = pick(outline.entries, portion.places),
                           .baseline = outline.baseline,
                           .shard = portion.shard,
                           .allows_unchecked = options.allows_unchecked || outline.allows_unchecked};
@@ -39,7 +39,7 @@ report::RunResult frame_of(const Suite& suite, const Portion& portion, const Opt
 void begin_journal(Run& run) {
   Journal& journal = run.journal.emplace(run.options.out, run.workspace, run.result.host.commit);
   if (run.options.resume) {
-    std::vector<host::Command> commands;
+    std::vector<base::Command> commands;
     for (const size_t place : run.portion.places)
       std::ranges::move(run.suite.commands_of(place), std::back_inserter(commands));
     if (const auto reason = journal.resume(commands))
@@ -61,7 +61,7 @@ void withdraw_mixed_verdicts(Run& run, const Workspace::Files& files) {
 /// Records all code that `merge` must find the same in every shard, also what no entry of this one names.
 void record_code(Run& run) {
   const Outline& outline = run.suite.outline();
-  const host::Checkout checkout = host::checkout_of(outline.home);
+  const base::Checkout checkout = base::checkout_of(outline.home);
   const bool is_committed =
       !checkout.commit.empty() && !checkout.dirty && checkout.commit == run.result.host.commit;
   for (auto& [backend, record] : run.result.host.backends) {
@@ -69,12 +69,12 @@ void record_code(Run& run) {
     record.code = run.code.code_of(backend, outline.home);
     const auto build = outline.builds.find(backend);
     for (const auto& [path, state] : run.workspace.at_start()) {
-      if (!state.is_code || host::state_of(path).value_or(host::FileState{}).identity != state.identity)
+      if (!state.is_code || base::state_of(path).value_or(base::FileState{}).identity != state.identity)
         continue;
-      if (build != outline.builds.end() && host::is_within(path, build->second)) {
+      if (build != outline.builds.end() && base::is_within(path, build->second)) {
         const Input input = run.provenance.input_at(path, build->second);
         record.code.emplace(input.name, input.hash);
-      } else if (!is_committed && host::is_within(path, outline.home) &&
+      } else if (!is_committed && base::is_within(path, outline.home) &&
                  !path.starts_with((outline.home / "build").native())) {
         record.code.emplace(fs::path(path).lexically_relative(outline.home),
                             run.provenance.input_at(path, {}).hash);
@@ -91,25 +91,25 @@ Portion portion_of(const Suite& suite, const Options& options) {
   if (!options.is_divided()) return portion;
   const std::set<std::string> required(options.required.begin(), options.required.end());
   portion.fingerprint =
-      host::hash_text(fmt::format("{} {} {} {}", suite.fingerprint(), fmt::join(required, ","),
+      base::hash_text(fmt::format("{} {} {} {}", suite.fingerprint(), fmt::join(required, ","),
                                   options.no_skips, options.allows_unchecked));
-  const cluster::Work work{portion.fingerprint, suite.outline().entries};
+  const Work work{portion.fingerprint, suite.outline().entries};
   if (!options.job.empty()) {
-    portion.places = cluster::JobFolder(options.job).places_in(work);
+    portion.places = JobFolder(options.job).places_in(work);
   } else if (!options.shard.empty()) {
-    portion.places = portion.shard.emplace(cluster::shard_of(work, options.shard)).places;
+    portion.places = portion.shard.emplace(shard_of(work, options.shard)).places;
   }
   return portion;
 }
 
 report::RunResult run_suite(Suite& suite, const Portion& portion, const Options& options, Observer& observer,
-                            const host::Interrupt& interrupt) {
+                            const base::Interrupt& interrupt) {
   using report::ResultFolder;
   const size_t largest_array = options.slurm ? check_requests(*options.slurm) : 0;
   const ResultFolder folder(options.own_folder(),
                             options.slurm ? ResultFolder::Jobs::kKeep : ResultFolder::Jobs::kDiscard);
   const Outline& outline = suite.outline();
-  const host::Secrets secrets = secrets_of(suite, options);
+  const base::Secrets secrets = secrets_of(suite, options);
   const bool is_job = !options.job.empty();  // The run that submitted a job watches the workspace for it.
   Run run{suite,
           portion,
@@ -141,7 +141,7 @@ report::RunResult run_suite(Suite& suite, const Portion& portion, const Options&
 }
 
 report::RunResult dry_run(const Suite& suite, const Portion& portion, const Options& options) {
-  const host::Secrets secrets = secrets_of(suite, options);
+  const base::Secrets secrets = secrets_of(suite, options);
   report::RunResult result = frame_of(suite, portion, options, secrets);
   result.shard.reset();
   for (report::EntryResult& entry : result.entries) entry.verdict = report::Verdict::kDryRun;

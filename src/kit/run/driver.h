@@ -8,13 +8,13 @@ namespace twinproof::run {
 
 struct SlurmOptions {
   /// What the jobs of each backend ask for, and how many of them there may be.
-  std::map<std::string, cluster::Resources> requests;
+  std::map<std::string, Resources> requests;
   size_t most_jobs = 1;
 };
 
 struct Options {
   std::filesystem::path out;
-  host::LockSettings locks;
+  devices::LockSettings locks;
   bool resume = false;
   /// A SKIP on these backends is an ERROR.
   Words required;
@@ -52,7 +52,7 @@ Portion portion_of(const Suite& suite, const Options& options);
 /// Gives each entry of the portion a result, and writes the reports. Once `interrupt` is raised, it ends the
 /// running commands or jobs, and still returns and writes a whole result.
 report::RunResult run_suite(Suite& suite, const Portion& portion, const Options& options, Observer& observer,
-                            const host::Interrupt& interrupt);
+                            const base::Interrupt& interrupt);
 
 /// Returns each entry of the portion as DRY-RUN.
 report::RunResult dry_run(const Suite& suite, const Portion& portion, const Options& options);

@@ -63,11 +63,11 @@ class LocalRun {
     std::string recipe;
     if (can_run) {
       // Hashing files must not disturb somebody's timing.
-      const host::Turn turn = context_.take_turn("", names.row, names.backend);
+      const devices::Turn turn = context_.take_turn("", names.row, names.backend);
       recipe = recipe_of(place, run_.result.host.backends.at(names.backend));
       if (auto kept = earlier_result(names, recipe)) return std::move(*kept);
     }
-    const std::string time = host::utc_time("%FT%TZ");
+    const std::string time = base::utc_time("%FT%TZ");
     EntryResult result = run_.suite.run(place);
     result.recipe = recipe;
     result.time = time;
@@ -78,8 +78,8 @@ class LocalRun {
 
   std::string recipe_of(size_t place, const report::BackendRecord& backend) {
     const report::DeviceRecord device = backend.device.value_or(report::DeviceRecord{});
-    return host::hash_text(
-        host::shell_words({run_.suite.recipe_of(place, run_.provenance), run_.result.host.name, device.name,
+    return base::hash_text(
+        base::shell_words({run_.suite.recipe_of(place, run_.provenance), run_.result.host.name, device.name,
                            device.uuid, device.driver, device.lock, backend.engine}));
   }
 
@@ -98,7 +98,7 @@ class LocalRun {
 
   Run& run_;
   std::filesystem::path scratch_;
-  host::Turns turns_;
+  devices::Turns turns_;
   Context context_;
 };
 

@@ -7,22 +7,20 @@
 #include <ranges>
 #include <set>
 
-#include "kit/run/slurm/job.h"
-#include "kit/run/shards/merge.h"
-#include "kit/run/shards/tested_files.h"
 #include "base/text.h"
 #include "kit/report/entry_folder.h"
 #include "kit/report/result_folder.h"
 #include "kit/run/run.h"
+#include "kit/run/shards/merge.h"
+#include "kit/run/shards/tested_files.h"
+#include "kit/run/slurm/job.h"
 #include "twinproof/error.h"
 
 namespace twinproof::run {
 namespace fs = std::filesystem;
 namespace {
 
-using cluster::JobFolder;
-using cluster::JobState;
-using host::Seconds;
+using base::Seconds;
 using report::EntryResult;
 using report::Verdict;
 
@@ -37,7 +35,7 @@ constexpr Seconds kLongestPause{20};
 
 /// Only one run at a time has a result folder, so this names its jobs, and those that a killed run left.
 std::string job_name_for(const fs::path& out) {
-  return "twinproof-" + host::hash_text(fs::weakly_canonical(out).native()).substr(0, 16);
+  return "twinproof-" + base::hash_text(fs::weakly_canonical(out).native()).substr(0, 16);
 }
 
 /// Users' text reaches it only as arguments: the folder of jobs, the array's first number, the working
@@ -51,7 +49,7 @@ shift 3
 export CUDA_DEVICE_ORDER=PCI_BUS_ID
 exec {} --slurm-job="$job" "$@"
 )",
-                     JobFolder::kLogFile, host::shell_words(program));
+                     JobFolder::kLogFile, base::shell_words(program));
 }
 
 std::string fate_of(const std::optional<JobState>& seen, const std::optional<std::string>& log) {
@@ -60,7 +58,7 @@ std::string fate_of(const std::optional<JobState>& seen, const std::optional<std
   if (seen->state == "TIMEOUT") return "reached its time limit";
   if (seen->state != "FAILED" && seen->state != "COMPLETED") return "ended as " + seen->state;
   if (!log) return "wrote nothing; the nodes must share the result folder";
-  const std::string last_words = host::split(host::trim(*log), '\n').back();
+  const std::string last_words = base::split(base::trim(*log), '\n').back();
   return "ended without a result" + (last_words.empty() ? "" : ": " + last_words);
 }
 
@@ -121,9 +119,9 @@ class SlurmRun {
   const SlurmOptions& slurm_;
   const fs::path& out_;
   report::RunResult& result_;
-  cluster::Queue queue_;
+  Queue queue_;
   size_t largest_array_;
-  cluster::TestedFiles tested_;
+  TestedFiles tested_;
   std::vector<bool> is_kept_;
   std::vector<Job> awaited_;
   bool may_have_jobs_ = false;
@@ -138,13 +136,13 @@ SlurmRun::~SlurmRun() {
 
 /// Another kind of node is another claim; more time or memory is not.
 std::string SlurmRun::recipe_of(size_t place) const {
-  const cluster::Resources& request = slurm_.requests.at(result_.entries[place].backend);
-  return host::hash_text(host::shell_words({run_.suite.recipe_of(run_.portion.places[place], run_.provenance),
+  const Resources& request = slurm_.requests.at(result_.entries[place].backend);
+  return base::hash_text(base::shell_words({run_.suite.recipe_of(run_.portion.places[place], run_.provenance),
                                             run_.journal->lineage(), request.gres, request.constraint}));
 }
 
 void SlurmRun::run_all() {
-  const host::FileTime started = host::earliest_file_time();
+  const base::FileTime started = base::earliest_file_time();
   if (fs::exists(report::ResultFolder::jobs_of(out_))) clear_queue();  // A run that was killed could not.
   if (run_.options.resume) {
     keep_earlier_results();
@@ -170,7 +168,7 @@ void SlurmRun::clear_queue() {
     is_cancelled = is_cancelled || queue_.cancel();
   }
   throw Error("Slurm has not ended this folder's jobs; to cancel them: " +
-              host::shell_words(queue_.cancel_command()));
+              base::shell_words(queue_.cancel_command()));
 }
 
 void SlurmRun::keep_earlier_results() {
@@ -205,7 +203,7 @@ void SlurmRun::submit(const std::string& backend, size_t& next_number) {
   for (const std::vector<size_t>& share : shares) {
     const size_t number = next_number++;
     const JobFolder folder(report::ResultFolder::jobs_of(out_) / std::to_string(number));
-    cluster::Order order{run_.portion.fingerprint};
+    Order order{run_.portion.fingerprint};
     for (const size_t place : share) order.recipes[result_.entries[place].folder] = recipe_of(place);
     folder.write_order(order);
     for (const auto& [name, recipe] : order.recipes) report::clear_entry_folder(out_, name);
@@ -224,7 +222,7 @@ void SlurmRun::submit_array(const std::string& backend, std::vector<Job> jobs) {
   std::string id;
   try {
     if (run_.interrupt.raised()) throw Error("interrupted");
-    host::write_file(folder / "job.sh", job_script({command.begin(), first_argument}));
+    base::write_file(folder / "job.sh", job_script({command.begin(), first_argument}));
     may_have_jobs_ = true;
     id = queue_.submit(slurm_.requests.at(backend), jobs.size(), folder / "job.sh", arguments);
   } catch (const Error& error) {  // such as a limit on a user's jobs; the others go on
@@ -232,7 +230,7 @@ void SlurmRun::submit_array(const std::string& backend, std::vector<Job> jobs) {
     return;
   }
   run_.observer.say(
-      fmt::format("Submitted array {}: {} for {}", id, host::counted(jobs.size(), "job"), backend));
+      fmt::format("Submitted array {}: {} for {}", id, base::counted(jobs.size(), "job"), backend));
   for (size_t task = 0; task < jobs.size(); ++task) {
     jobs[task].id = fmt::format("{}_{}", id, task);
     awaited_.push_back(std::move(jobs[task]));
@@ -264,7 +262,7 @@ void SlurmRun::follow() {
   }
   if (awaited_.empty()) return;
 
-  run_.observer.say("Cancelling " + host::counted(awaited_.size(), "job"));
+  run_.observer.say("Cancelling " + base::counted(awaited_.size(), "job"));
   try {
     clear_queue();
   } catch (const Error& error) {
@@ -310,18 +308,18 @@ void SlurmRun::give_up(const Job& job, const std::string& reason) {
     const fs::path folder = out_ / entry.folder;
     const fs::path file = folder / "log.txt";
     report::check_entry_folder(out_, entry.folder);
-    host::make_folders(folder);
+    base::make_folders(folder);
     fs::remove(folder / report::kEntryFile);
-    host::write_file(
-        file, (fs::exists(file) ? host::read_file(file)
-                                : fmt::format("# {} on {}\n", host::one_line(entry.row), entry.backend)) +
+    base::write_file(
+        file, (fs::exists(file) ? base::read_file(file)
+                                : fmt::format("# {} on {}\n", base::one_line(entry.row), entry.backend)) +
                   entry.log_tail);
     run_.observer.finished(entry);
   }
 }
 
 void SlurmRun::accept(size_t place, EntryResult entry, const report::RunResult& part) {
-  cluster::absorb(result_, part);
+  absorb(result_, part);
   tested_.add(entry, part.host);
   run_.observer.finished(result_.entries[place] = std::move(entry));
 }
@@ -329,16 +327,16 @@ void SlurmRun::accept(size_t place, EntryResult entry, const report::RunResult& 
 }  // namespace
 
 size_t check_requests(const SlurmOptions& slurm) {
-  const size_t size = cluster::Queue::largest_array();
+  const size_t size = Queue::largest_array();
   for (const auto& [backend, request] : slurm.requests) {
     try {
-      cluster::Queue("twinproof").check(request);
+      Queue("twinproof").check(request);
     } catch (const Error& error) {
       Words asked = request.options;
       if (!request.gres.empty()) asked.push_back("--gres=" + request.gres);
       if (!request.constraint.empty()) asked.push_back("--constraint=" + request.constraint);
       throw Error(fmt::format("no job was submitted; the request for {}{} is refused: {}", backend,
-                              asked.empty() ? "" : " (" + host::shell_words(asked) + ")", error.what()));
+                              asked.empty() ? "" : " (" + base::shell_words(asked) + ")", error.what()));
     }
   }
   return size;

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "kit/run/shards/tested_files.h"
 #include "kit/report/own_files.h"
 #include "kit/report/wording.h"
+#include "kit/run/shards/tested_files.h"
 
 namespace twinproof::run {
 
@@ -25,8 +25,7 @@ bool Run::still_holds(const EntryResult& entry) {
   const auto& builds = suite.outline().builds;
   std::map<std::string, std::string> files = entry.files;
   // A node's system libraries are its own, like its driver, so the machine that submits cannot check them.
-  if (options.slurm)
-    std::erase_if(files, [](const auto& file) { return cluster::is_system_file(file.first); });
+  if (options.slurm) std::erase_if(files, [](const auto& file) { return is_system_file(file.first); });
   return entry.verdict != Verdict::kError && !forbids_skip_in(entry) && suite.has_files(entry, options.out) &&
          provenance.unchanged(files, builds.contains(entry.backend) ? builds.at(entry.backend)
                                                                     : suite.outline().root / "build");
@@ -62,9 +61,9 @@ void Run::keep(EntryResult& entry) {
   const std::filesystem::path log = options.out / entry.folder / report::kLogFile;
   if (report::is_folder_of_an_entry(log.parent_path())) {
     const std::string line = fmt::format("# {}: {}\n", name_of(entry.verdict), report::notes(entry));
-    host::write_all(host::Descriptor::open(log, O_WRONLY | O_APPEND | O_NOFOLLOW), line, log);
+    base::write_all(base::Descriptor::open(log, O_WRONLY | O_APPEND | O_NOFOLLOW), line, log);
     if (!entry.log_tail.empty()) entry.log_tail += line;
-    host::write_file(log.parent_path() / report::kEntryFile, report::json({.entries = {entry}}));
+    base::write_file(log.parent_path() / report::kEntryFile, report::json({.entries = {entry}}));
   }
   if (journal) journal->add(entry);
 }

@@ -12,8 +12,8 @@ struct Run {
   const Portion& portion;
   const Options& options;
   Observer& observer;
-  const host::Interrupt& interrupt;
-  const host::Secrets& secrets;
+  const base::Interrupt& interrupt;
+  const base::Secrets& secrets;
   /// It has an entry for each place of the portion.
   report::RunResult result;
   Provenance provenance;

@@ -1,11 +1,11 @@
 // A suite is a list of entries that each get a verdict: the rows of a ledger, the tests of a bundle tree, or
-// the kernels of `parity`. The suite knows how to run one entry. kit/run/driver.h does all else for it: shards,
-// Slurm jobs, --resume, the rules on skips, and the reports. The driver first reads the suite's outline. If
-// the entries are to run on this machine, it then calls `open` once and `run` for each entry.
+// the kernels of `parity`. The suite knows how to run one entry. kit/run/driver.h does all else for it:
+// shards, Slurm jobs, --resume, the rules on skips, and the reports. The driver first reads the suite's
+// outline. If the entries are to run on this machine, it then calls `open` once and `run` for each entry.
 #pragma once
 
-#include "devices/choice.h"
 #include "base/secrets.h"
+#include "devices/choice.h"
 #include "devices/turns.h"
 #include "kit/report/results.h"
 #include "kit/run/watch/code_watch.h"
@@ -32,16 +32,16 @@ struct Context {
   /// The result folder, and a folder that is removed when the run ends.
   std::filesystem::path out;
   std::filesystem::path scratch;
-  const host::Interrupt& interrupt;
+  const base::Interrupt& interrupt;
   Observer& observer;
-  const host::Secrets& secrets;
-  host::Turns& turns;
+  const base::Secrets& secrets;
+  devices::Turns& turns;
   Provenance& provenance;
   Workspace& workspace;
   CodeWatch& code;
 
   /// Waits for the right to work beside others, under `lock` unless that is empty, and says for whom.
-  host::Turn take_turn(const std::string& lock, const std::string& row, const std::string& backend) const {
+  devices::Turn take_turn(const std::string& lock, const std::string& row, const std::string& backend) const {
     return turns.work(lock, {row + " on " + backend,
                              [&](const std::string& message) { observer.waiting(row, backend, message); }});
   }
@@ -49,7 +49,7 @@ struct Context {
 
 inline std::optional<report::DeviceRecord> record_of(const devices::Choice& choice) {
   if (!choice.device) return std::nullopt;
-  const host::Device& device = *choice.device;
+  const devices::Device& device = *choice.device;
   return {{device.id, device.name, device.uuid, device.driver, choice.lock.empty() ? "none" : choice.lock}};
 }
 
@@ -64,7 +64,7 @@ struct Outline {
   std::string bundles;
   std::string baseline;
   bool allows_unchecked = false;
-  host::Secrets secrets;
+  base::Secrets secrets;
 
   /// The folders of kit/run/watch/workspace.h; none if no command of the user's runs.
   std::vector<std::filesystem::path> workspace;
@@ -89,7 +89,7 @@ class Suite {
   /// Hashes what decides the entry's result, apart from the machine, the workspace and the result's `files`.
   virtual std::string recipe_of(size_t place, Provenance& provenance) = 0;
   /// Returns the user's commands that the entry runs.
-  virtual std::vector<host::Command> commands_of(size_t /*place*/) const { return {}; }
+  virtual std::vector<base::Command> commands_of(size_t /*place*/) const { return {}; }
   /// Returns the arguments that make the program run this entry alone, or none if the entry has its own
   /// replay.
   virtual Words selection_of(const report::EntryResult& /*entry*/) const { return {}; }

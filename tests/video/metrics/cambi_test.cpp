@@ -3,15 +3,15 @@
 #include <cstdlib>
 
 #include "base/json.h"
-#include "support/sandbox.h"
 #include "kernels/video/metrics/cambi/tables.h"
 #include "kernels/video/metrics/cambi/visibility.h"
+#include "support/sandbox.h"
 
 namespace twinproof::test::cambi_test {
 namespace {
 
 using namespace video::cambi;
-using host::Json;
+using base::Json;
 
 TEST(CambiTables, LimitsAreThoseOfTheSpecification) {
   const auto upper_limits = [](Transfer transfer) {
@@ -71,7 +71,7 @@ class Cambi : public Sandbox {
   Json scores(const std::string& options) const {
     const auto of = [&](const std::string& backend) {
       EXPECT_THAT(score(options, backend), exits(0));
-      return Json(host::parse_json(read("log.json"))["frames"][0]["metrics"]);
+      return Json(base::parse_json(read("log.json"))["frames"][0]["metrics"]);
     };
     Json result = of("reference");
     EXPECT_EQ(of("cpu"), result);

@@ -74,7 +74,7 @@ class Ciede : public Sandbox {
     EXPECT_THAT(
         twinproof("score -r r.y4m -d d.y4m -n --feature ciede --backend cpu --precision max --json -o log"),
         exits(0));
-    const host::Json log = host::parse_json(read("log"));
+    const base::Json log = base::parse_json(read("log"));
     std::vector<double> means;
     for (const auto& frame : log.at("frames")) {
       const auto& score = frame.at("metrics").at("ciede2000");

@@ -56,7 +56,7 @@ TEST_F(FloatAdm, NeedsSeventeenSamples) {
 TEST_F(FloatAdm, AReferenceWithoutDetailHasNoImpairment) {
   draw("r.y4m", {17, 17}, [](int, int, int) { return 128; });
   draw("d.y4m", {17, 17}, [](int x, int y, int) { return x * y % 256; });
-  const host::Json frame = scores("float_adm=adm_noise_weight=0");
+  const base::Json frame = scores("float_adm=adm_noise_weight=0");
   EXPECT_EQ(frame.at("adm2_nw_0"), 1);
   EXPECT_EQ(frame.at("aim_nw_0"), 0);
 }
@@ -64,7 +64,7 @@ TEST_F(FloatAdm, AReferenceWithoutDetailHasNoImpairment) {
 TEST_F(FloatAdm, KeepsLibvmafsOddities) {
   for (const char* name : {"r.y4m", "d.y4m"})
     draw(name, {40, 33}, [](int x, int y, int) { return x * y % 256; });
-  const host::Json frame = scores("float_adm=adm_adm3_apply_hm=true:adm_ref_display_height=480:debug=true");
+  const base::Json frame = scores("float_adm=adm_adm3_apply_hm=true:adm_ref_display_height=480:debug=true");
   EXPECT_EQ(frame.at("adm3_aah_rdf_480"), 0);
   EXPECT_EQ(frame.at("adm"), 1);
   EXPECT_EQ(scores("float_adm=debug=true:adm_csf_mode=7").at("adm_den_csf_7"),
@@ -74,7 +74,7 @@ TEST_F(FloatAdm, KeepsLibvmafsOddities) {
 TEST_F(FloatAdm, GivesTheCheckValues) {
   NEEDS_TEST_DATA();
   use_clip("src01_576x324_8bit", 1);
-  const host::Json frame = scores("float_adm");
+  const base::Json frame = scores("float_adm");
   EXPECT_EQ(frame.at("adm2"), 0.962085785813228);
   EXPECT_EQ(frame.at("aim"), 0.011381344021125525);
   EXPECT_EQ(frame.at("adm3"), 0.9753522208960512);

@@ -26,9 +26,9 @@ TEST_F(FloatMotion, TheKneeComesBeforeTheLimit) {
       "float_motion=motion_filter_size=1:motion_blend_factor=0.5:motion_blend_offset=20:motion_max_val=80";
   const std::string suffix = "_mbf_0.5_mbo_20_mfs_1_mmxv_80";
   EXPECT_EQ(scores(feature, 0),
-            host::Json({{"motion" + suffix, 0}, {"motion2" + suffix, 0}, {"motion3" + suffix, 60}}));
+            base::Json({{"motion" + suffix, 0}, {"motion2" + suffix, 0}, {"motion3" + suffix, 60}}));
   EXPECT_EQ(scores(feature, 1),
-            host::Json({{"motion" + suffix, 80}, {"motion2" + suffix, 80}, {"motion3" + suffix, 60}}));
+            base::Json({{"motion" + suffix, 80}, {"motion2" + suffix, 80}, {"motion3" + suffix, 60}}));
 }
 
 TEST_F(FloatMotion, GivesTheCheckValuesAndHalvesSubsampledChromaRightly) {

@@ -17,9 +17,9 @@ class FloatSsim : public OneMetric {
                      feature);
   }
 
-  host::Json keys(const std::string& feature) const {
+  base::Json keys(const std::string& feature) const {
     EXPECT_THAT(score(feature), exits(0));
-    return host::parse_json(read("log")).at("frames").at(0).at("metrics");
+    return base::parse_json(read("log")).at("frames").at(0).at("metrics");
   }
 };
 
@@ -60,7 +60,7 @@ TEST_F(FloatSsim, FlatPlanesDifferOnlyInLuminanceAtEveryDepth) {
 
 TEST_F(FloatSsim, AnInvertedPictureGetsTheWorstScoreAndNotTheCap) {
   clips(176, 176, 8, texture, [](int x, int y) { return 255 - texture(x, y); });
-  const host::Json log = keys("float_ms_ssim=enable_lcs=true:enable_db=true:clip_db=true");
+  const base::Json log = keys("float_ms_ssim=enable_lcs=true:enable_db=true:clip_db=true");
   EXPECT_EQ(log.at("float_ms_ssim"), 0.0);
   EXPECT_LT(log.at("float_ms_ssim_s_scale0").get<double>(), -0.9);
 }
@@ -70,7 +70,7 @@ TEST_F(FloatSsim, TheStructureTermCanPassTwo) {
   clips(
       24, 24, 16, [](int x, int y) { return 65024 + 192 * ((x + y) % 2); },
       [](int x, int y) { return 65280 * ((x + y) % 2); });
-  const host::Json log = keys("float_ssim=enable_lcs=true");
+  const base::Json log = keys("float_ssim=enable_lcs=true");
   const double covariance = 0.375 * 127.5 - 4e-6 * 254.375 * 127.5;
   EXPECT_NEAR(log.at("float_ssim_s").get<double>(), 1 + covariance / 29.26125, 1e-3);
 }

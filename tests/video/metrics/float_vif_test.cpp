@@ -51,7 +51,7 @@ TEST_F(FloatVif, RefusesWhatLibvmafGetsWrongOrNoticesLate) {
 TEST_F(FloatVif, LostDetailScoresZeroOrItsFloor) {
   draw("r.y4m", {32, 32}, [](int x, int, int) { return 8 * x; });
   draw("d.y4m", {32, 32}, [](int, int, int) { return 128; });
-  const host::Json expected = {{"vif_scale0_s2miv_0.25", 0},
+  const base::Json expected = {{"vif_scale0_s2miv_0.25", 0},
                                {"vif_scale1_s2miv_0.25", 0},
                                {"vif_scale2_s2miv_0.25", 0.25},
                                {"vif_scale3_s2miv_0.25", 0}};
@@ -61,7 +61,7 @@ TEST_F(FloatVif, LostDetailScoresZeroOrItsFloor) {
 TEST_F(FloatVif, GivesTheCheckValues) {
   NEEDS_TEST_DATA();
   use_clip("src01_576x324_8bit", 1);
-  const host::Json plain = scores("float_vif=debug=true");
+  const base::Json plain = scores("float_vif=debug=true");
   constexpr std::array<std::array<int64_t, 2>, kScales> kSums = {{{2837266476208208, 5610432565591552},
                                                                   {922261425660038, 1049163366131200},
                                                                   {225367262465472, 240297384453120},

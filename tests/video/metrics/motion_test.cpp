@@ -8,9 +8,9 @@ using MotionV2 = OneMetric;
 TEST_F(MotionV2, IsMotionUnderOtherKeysAndWithoutDebug) {
   ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 51 --height 35 --frames 5"), exits(0));
   const std::string options = "=motion_five_frame_window=true:motion_moving_average=true";
-  const host::Json motion = scores("motion" + options, 3);
+  const base::Json motion = scores("motion" + options, 3);
   EXPECT_GT(motion.at("integer_motion2_mffw_mma"), 0);
-  const host::Json expected = {
+  const base::Json expected = {
       {"VMAF_integer_feature_motion_v2_sad_score_mffw_mma",
        motion.at("VMAF_integer_feature_motion_sad_score_mffw_mma")},
       {"VMAF_integer_feature_motion2_v2_score_mffw_mma", motion.at("integer_motion2_mffw_mma")},

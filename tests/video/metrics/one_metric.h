@@ -52,9 +52,9 @@ class OneMetric : public Sandbox {
         fmt::format("score {} -n --feature {} --precision max --json -o log.json", inputs_, feature));
   }
 
-  host::Json scores(const std::string& feature, int frame = 0) const {
+  base::Json scores(const std::string& feature, int frame = 0) const {
     EXPECT_THAT(run_metric(feature), exits(0));
-    return host::parse_json(read("log.json")).at("frames").at(frame).at("metrics");
+    return base::parse_json(read("log.json")).at("frames").at(frame).at("metrics");
   }
 
  private:

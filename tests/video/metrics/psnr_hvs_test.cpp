@@ -1,13 +1,13 @@
 #include <cmath>
 
 #include "base/json.h"
-#include "support/sandbox.h"
 #include "kernels/video/metrics/psnr_hvs/formulas.h"
+#include "support/sandbox.h"
 
 namespace twinproof::test::psnr_hvs_test {
 namespace {
 
-using host::Json;
+using base::Json;
 using testing::ElementsAre;
 using namespace video::psnr_hvs;
 
@@ -27,7 +27,7 @@ class PsnrHvs : public Sandbox {
     EXPECT_THAT(twinproof("score -r r.yuv -d d.yuv -p 420 -b 8 -w " + std::to_string(side) + " -h " +
                           std::to_string(side) + " -n --precision max --json -o log.json --feature psnr_hvs"),
                 exits(0));
-    return host::parse_json(read("log.json"))["frames"][0]["metrics"];
+    return base::parse_json(read("log.json"))["frames"][0]["metrics"];
   }
 
   Ran run_fixture(const std::string& format) const {

@@ -27,7 +27,7 @@ TEST_F(FloatPsnr, RoundsEachSquareToAFloatAt16Bits) {
 TEST_F(FloatMoment, IsInEightBitLevelsAndRoundsEachSquareToAFloat) {
   draw("r.y4m", {37, 3, 1, 16}, [](int, int, int) { return 65535; });
   draw("d.y4m", {37, 3, 1, 16}, [](int, int y, int) { return 768 * y; });
-  const host::Json expected = {{"float_moment_ref1st", 65535 / 256.0},
+  const base::Json expected = {{"float_moment_ref1st", 65535 / 256.0},
                                {"float_moment_dis1st", 3},
                                {"float_moment_ref2nd", 4294836224 / 65536.0},
                                {"float_moment_dis2nd", 15}};

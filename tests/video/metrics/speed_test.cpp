@@ -6,7 +6,7 @@
 namespace twinproof::test::speed_test {
 namespace {
 
-using host::Json;
+using base::Json;
 
 /// Where a sample is. Side 0 is the reference.
 struct At {
@@ -57,7 +57,7 @@ class Speed : public Sandbox {
 
   Json scores(const std::string& feature, int frame = 1) const {
     EXPECT_THAT(attempt(feature), exits(0));
-    return host::parse_json(read("log.json")).at("frames").at(frame).at("metrics");
+    return base::parse_json(read("log.json")).at("frames").at(frame).at("metrics");
   }
 
   double score(const std::string& feature, const std::string& key) const { return scores(feature).at(key); }

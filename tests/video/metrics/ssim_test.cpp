@@ -14,7 +14,7 @@ class Ssim : public OneMetric {
     EXPECT_THAT(
         twinproof("score -r r.y4m -d d.y4m -n --feature ssim --backend cpu --precision max --json -o log"),
         exits(0));
-    return host::parse_json(read("log")).at("frames").at(0).at("metrics").at("ssim").get<double>();
+    return base::parse_json(read("log")).at("frames").at(0).at("metrics").at("ssim").get<double>();
   }
 };
 

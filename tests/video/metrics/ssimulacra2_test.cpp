@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "base/json.h"
-#include "support/sandbox.h"
 #include "kernels/video/metrics/ssimulacra2/formulas.h"
+#include "support/sandbox.h"
 
 namespace twinproof::test::ssimulacra2_test {
 namespace {
@@ -26,7 +26,7 @@ class Ssimulacra2 : public Sandbox {
 
   double score_greys(int side, int reference, int distorted, const std::string& flags = "") const {
     EXPECT_THAT(run_greys(side, side, reference, distorted, flags), exits(0));
-    return host::parse_json(read("log.json"))["frames"][0]["metrics"]["ssimulacra2"].get<double>();
+    return base::parse_json(read("log.json"))["frames"][0]["metrics"]["ssimulacra2"].get<double>();
   }
 };
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/gpu/identity.h"
-#include "devices/gpu_backends.h"
 #include "base/text.h"
+#include "devices/gpu_backends.h"
+#include "kernels/gpu/identity.h"
 #include "twinproof/error.h"
 
 namespace twinproof::dnn {
@@ -85,16 +85,17 @@ class OpenedEngine final : public graph::Engine {
 
 std::vector<std::string> engine_names() {
   std::vector<std::string> names = {"reference", "cpu"};
-  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
+  names.insert(names.end(), devices::kGpuBackends.begin(), devices::kGpuBackends.end());
   return names;
 }
 
-std::unique_ptr<graph::Engine> open_engine(const std::string& name, const std::optional<host::Device>& card) {
+std::unique_ptr<graph::Engine> open_engine(const std::string& name,
+                                           const std::optional<devices::Device>& card) {
   if (name == "reference") return reference_engine();
   if (name == "cpu") return cpu_engine();
   const std::vector<std::string> names = engine_names();
   if (std::ranges::count(names, name) == 0 && std::ranges::count(gpu::Module::kForTests, name) == 0)
-    throw Error(fmt::format("unknown engine '{}'; {}", name, host::suggest(name, names)));
+    throw Error(fmt::format("unknown engine '{}'; {}", name, base::suggest(name, names)));
   const gpu::Module module = gpu::Module::find(name);
   return std::make_unique<OpenedEngine>(module, card ? module.index_of(gpu::identity_of(*card)) : 0);
 }

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "kernels/gpu/module.h"
-#include "graph/engine.h"
 #include "devices/discovery.h"
+#include "graph/engine.h"
+#include "kernels/gpu/module.h"
 
 namespace twinproof::dnn {
 
@@ -27,7 +27,7 @@ std::vector<std::string> engine_names();
 /// An engine on a GPU opens `card`, or else its runtime's first device. Throws Error with the reason if the
 /// name is unknown, or if the backend has no module or no such device.
 std::unique_ptr<graph::Engine> open_engine(const std::string& name,
-                                           const std::optional<host::Device>& card = {});
+                                           const std::optional<devices::Device>& card = {});
 
 /// The fastest engine there, which on the host is "cpu".
 std::unique_ptr<graph::Engine> open_engine(const DeviceRef& where);

@@ -5,9 +5,9 @@
 
 #include <chrono>
 
+#include "base/machine.h"
 #include "kernels/dnn/engines/engines.h"
 #include "kernels/dnn/ops/operations.h"
-#include "base/machine.h"
 
 namespace twinproof::dnn {
 namespace {
@@ -43,7 +43,7 @@ struct VectorsAndThreads {
 class HostAllocator {
  public:
   gpu::Memory operator()(size_t bytes) {
-    const size_t installed = host::memory_bytes();
+    const size_t installed = base::memory_bytes();
     total_ += bytes;
     if (total_ > installed)
       throw Error(fmt::format("the graph needs over {} MB of working memory, and this machine has {} MB",

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "kernels/dnn/ops/program.h"
 #include "graph/engine.h"
+#include "kernels/dnn/ops/program.h"
 
 namespace twinproof::dnn {
 

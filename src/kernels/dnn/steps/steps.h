@@ -6,9 +6,9 @@
 #include <variant>
 
 #include "kernels/dnn/steps/attention.h"
-#include "kernels/dnn/steps/product.h"
 #include "kernels/dnn/steps/pointwise.h"
 #include "kernels/dnn/steps/pooling.h"
+#include "kernels/dnn/steps/product.h"
 #include "kernels/dnn/steps/reduction.h"
 #include "numeric/codec.h"
 

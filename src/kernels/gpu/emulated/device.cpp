@@ -1,5 +1,5 @@
-// kernels/gpu/device.h on the host. Queued work runs as late as the interface allows, when something waits for it,
-// so that a missing wait or a buffer reused too early gives wrong numbers every time.
+// kernels/gpu/device.h on the host. Queued work runs as late as the interface allows, when something waits
+// for it, so that a missing wait or a buffer reused too early gives wrong numbers every time.
 #include <array>
 #include <cstring>
 #include <deque>

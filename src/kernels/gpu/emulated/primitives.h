@@ -1,6 +1,7 @@
-// The dialect (kernels/gpu/dialect/dialect.h) on the host, for tests: every thread of a group is a fiber. It is made to show
-// faults, not to be fast: memory starts as garbage, threads run in a shuffled order from one barrier to the
-// next, Float64 is the software one, and the approximate logarithm is as bad as the dialect allows.
+// The dialect (kernels/gpu/dialect/dialect.h) on the host, for tests: every thread of a group is a fiber. It
+// is made to show faults, not to be fast: memory starts as garbage, threads run in a shuffled order from one
+// barrier to the next, Float64 is the software one, and the approximate logarithm is as bad as the dialect
+// allows.
 #pragma once
 
 #include <cmath>

@@ -1,5 +1,5 @@
-// The dialect (kernels/gpu/dialect/dialect.h) on HIP. __AMDGCN__ marks the three places where an AMD card runs other text
-// than HIP's NVIDIA platform does.
+// The dialect (kernels/gpu/dialect/dialect.h) on HIP. __AMDGCN__ marks the three places where an AMD card
+// runs other text than HIP's NVIDIA platform does.
 #pragma once
 
 #include "kernels/gpu/cuda_hip/runtime_hip.h"

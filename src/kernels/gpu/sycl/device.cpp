@@ -7,8 +7,8 @@
 #include <sstream>
 #include <unordered_set>
 
-#include "kernels/gpu/sycl/stream.h"
 #include "kernels/gpu/processor.h"
+#include "kernels/gpu/sycl/stream.h"
 
 namespace twinproof::gpu {
 namespace {

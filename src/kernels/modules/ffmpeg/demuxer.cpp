@@ -38,7 +38,7 @@ void Demuxer::overhear(void* context, int level, const char* format, va_list arg
   if (self == nullptr) return;
   std::array<char, 256> text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
-  self->note(std::string(host::trim(host::one_line(text.data()))));
+  self->note(std::string(base::trim(base::one_line(text.data()))));
 }
 
 void Demuxer::note(std::string damage) {

@@ -16,8 +16,8 @@ extern "C" {
 #include <new>
 #include <string>
 
-#include "twinproof/error.h"
 #include "kernels/video/io/ffmpeg.h"
+#include "twinproof/error.h"
 
 namespace twinproof::ffmpeg {
 

@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
-#include "numeric/lanewise.h"
 #include "kernels/video/core/picture.h"
+#include "numeric/lanewise.h"
 
 namespace twinproof::video {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "twinproof/error.h"
 #include "kernels/video/core/kernel.h"
 #include "kernels/video/core/options.h"
 #include "kernels/video/core/scores.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 

@@ -16,7 +16,7 @@ const Option& Options::find(std::string_view name) const {
     if (option.name == name) return option;
     names.emplace_back(option.name);
   }
-  throw Error(fmt::format("{} has no option '{}'; {}", metric_, name, host::suggest(name, names)));
+  throw Error(fmt::format("{} has no option '{}'; {}", metric_, name, base::suggest(name, names)));
 }
 
 void Options::set(std::string_view name, std::string_view text) {
@@ -40,9 +40,9 @@ void Options::set(std::string_view name, std::string_view text) {
     given_[option.name] = static_cast<double>(word - option.words.begin());
     return;
   }
-  const auto parsed = host::parse_number<float>(text.starts_with('+') ? text.substr(1) : text);
+  const auto parsed = base::parse_number<float>(text.starts_with('+') ? text.substr(1) : text);
   double value =
-      parsed ? host::parse_number<double>(fmt::format("{:g}", double{*parsed})).value_or(NAN) : NAN;
+      parsed ? base::parse_number<double>(fmt::format("{:g}", double{*parsed})).value_or(NAN) : NAN;
   if (option.type == Option::Type::kInteger) value = std::trunc(value);
   if (!std::isfinite(value) || value < option.least || value > option.most) {
     throw Error(fmt::format("{} must be a number from {:g} to {:g}, not '{}'", name, option.least,

@@ -6,8 +6,8 @@
 #include <numbers>
 #include <vector>
 
-#include "numeric/elementary.h"
 #include "kernels/video/core/picture.h"
+#include "numeric/elementary.h"
 
 namespace twinproof::video {
 

@@ -3,9 +3,9 @@
 // read, upload or compute.
 #include <fmt/format.h>
 
+#include "devices/gpu_backends.h"
 #include "kernels/gpu/copy_rows.h"
 #include "kernels/gpu/processor.h"
-#include "devices/gpu_backends.h"
 #include "kernels/video/engine/engine.h"
 #include "kernels/video/engine/pair_layout.h"
 
@@ -183,9 +183,9 @@ std::unique_ptr<Engine> make_device_engine(const Job& job, const gpu::Module& mo
 
 ChosenEngine choose_engine(const DeviceRef& wanted, const Job& job, const EngineLimits& limits) {
   const std::string& backend = wanted.backend;
-  if ((wanted.index != 0 || wanted.stream) && !host::is_gpu_backend(backend))
+  if ((wanted.index != 0 || wanted.stream) && !devices::is_gpu_backend(backend))
     throw Error("a device's index or stream needs a GPU backend, such as cuda, and not " + backend);
-  for (const std::string_view gpu : host::kGpuBackends) {
+  for (const std::string_view gpu : devices::kGpuBackends) {
     if (backend != gpu && backend != "auto") continue;
     std::optional<gpu::Module> module;
     std::unique_ptr<gpu::Device> device;

@@ -20,7 +20,7 @@ const MetricInfo& find_metric(MetricTable table, std::string_view name) {
     if (info.name == name) return info;
     names.emplace_back(info.name);
   }
-  throw Error("there is no such metric; " + host::suggest(name, names));
+  throw Error("there is no such metric; " + base::suggest(name, names));
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ void MetricRequests::add(std::string_view feature) {
     const MetricInfo& info = find_metric(table_, name);
     MetricRequest request{&info, {info.name, info.options}};
     for (const std::string& item :
-         host::split(feature.substr(std::min(name.size() + 1, feature.size())), ':')) {
+         base::split(feature.substr(std::min(name.size() + 1, feature.size())), ':')) {
       if (item.empty()) continue;
       const size_t equals = item.find('=');
       if (equals == std::string::npos) throw Error(fmt::format("'{0}' has no value; write {0}=VALUE", item));

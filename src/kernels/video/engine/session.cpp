@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "devices/gpu_backends.h"
 #include "base/text.h"
+#include "devices/gpu_backends.h"
 #include "kernels/video/engine/pair_layout.h"
 
 namespace twinproof::video {
@@ -14,10 +14,10 @@ Session::Session(MetricTable metrics, DeviceRef device, int threads, int64_t str
       arena_(threads > 0 ? threads : tbb::this_task_arena::max_concurrency()),
       scores_(stride) {
   std::vector<std::string> names = {"auto", "reference", "cpu"};
-  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
+  names.insert(names.end(), devices::kGpuBackends.begin(), devices::kGpuBackends.end());
   if (std::ranges::count(names, wanted_.backend) == 0)
     throw Error(
-        fmt::format("unknown backend '{}'; {}", wanted_.backend, host::suggest(wanted_.backend, names)));
+        fmt::format("unknown backend '{}'; {}", wanted_.backend, base::suggest(wanted_.backend, names)));
 }
 
 Session::~Session() {
@@ -42,7 +42,7 @@ void Session::add_feature(const std::string& feature) {
   std::string metric = name;
   std::string backend = wanted_.backend;
   // A twin's name, such as `vif_cuda`, is its metric on that backend, which the whole session then uses.
-  for (const std::string_view gpu : host::kGpuBackends) {
+  for (const std::string_view gpu : devices::kGpuBackends) {
     if (!name.ends_with(fmt::format("_{}", gpu))) continue;
     if (backend != "auto" && backend != gpu)
       throw Error(fmt::format("the feature {} runs on {}, but the backend is {}", name, gpu, backend));
@@ -204,7 +204,7 @@ std::span<const double> Session::values(const std::string& key, int64_t first, i
     throw Error(
         fmt::format("no frame from {} to {} is reported; frames 0, {}, ... are", first, last, stride));
   if (finished_ && last >= taken_)
-    throw Error(fmt::format("there is no frame {}: the clip has {}", last, host::counted(taken_, "frame")));
+    throw Error(fmt::format("there is no frame {}: the clip has {}", last, base::counted(taken_, "frame")));
   if (last >= pushed_) return {};
   for (retire_until(last + 1);; retire_until(taken_ + 1)) {
     predict();
@@ -216,7 +216,7 @@ std::span<const double> Session::values(const std::string& key, int64_t first, i
   }
   std::vector<std::string> keys;
   for (const Column& column : scores_.columns()) keys.push_back(column.key);
-  throw Error(fmt::format("no score has the key '{}'; {}", key, host::suggest(key, keys)));
+  throw Error(fmt::format("no score has the key '{}'; {}", key, base::suggest(key, keys)));
 }
 
 Scores& Session::finish() {

@@ -9,15 +9,15 @@
 #include <cerrno>
 #include <cstring>
 
-#include "twinproof/error.h"
 #include "kernels/video/io/pipe_reader.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {
 
 std::string source_name(const std::string& path) { return path == "-" ? "standard input" : path; }
 
-struct stat status_of(const host::Descriptor& file, const std::string& path) {
+struct stat status_of(const base::Descriptor& file, const std::string& path) {
   struct stat status = {};
   const int code = ::fstat(file.get(), &status) != 0 ? errno : S_ISDIR(status.st_mode) ? EISDIR : 0;
   if (code != 0) throw Error("could not open file: " + source_name(path), code);
@@ -26,19 +26,19 @@ struct stat status_of(const host::Descriptor& file, const std::string& path) {
 
 /// Standard input is not opened again by its name: a socket cannot be, and a FIFO whose writer has already
 /// left would then never end.
-host::Descriptor open_source(const std::string& path) {
+base::Descriptor open_source(const std::string& path) {
   if (path == "-" || path == "/dev/stdin") {
-    host::Descriptor file(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+    base::Descriptor file(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
     if (!S_ISREG(status_of(file, path).st_mode) || path == "-") return file;
   }
-  return host::Descriptor::open(path, O_RDONLY | O_NONBLOCK);
+  return base::Descriptor::open(path, O_RDONLY | O_NONBLOCK);
 }
 
 }  // namespace
 
 std::array<ByteSource, 2> ByteSource::open_both(const std::array<std::string, 2>& paths) {
   if (paths[0] == "-" && paths[1] == "-") throw Error("only one input can be standard input");
-  std::array<host::Descriptor, 2> files;
+  std::array<base::Descriptor, 2> files;
   // Were standard input closed, the other file would take its number.
   const size_t first = paths[1] == "-" || paths[1] == "/dev/stdin" ? 1 : 0;
   for (const size_t side : {first, 1 - first}) files[side] = open_source(paths[side]);
@@ -52,7 +52,7 @@ std::array<ByteSource, 2> ByteSource::open_both(const std::array<std::string, 2>
   return {ByteSource(paths[0], std::move(files[0]), group), ByteSource(paths[1], std::move(files[1]), group)};
 }
 
-ByteSource::ByteSource(const std::string& path, host::Descriptor file, std::shared_ptr<PipeGroup> group)
+ByteSource::ByteSource(const std::string& path, base::Descriptor file, std::shared_ptr<PipeGroup> group)
     : name_(source_name(path)) {
   const struct stat status = status_of(file, path);
   if (!S_ISREG(status.st_mode)) {

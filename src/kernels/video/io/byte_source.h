@@ -44,10 +44,10 @@ class ByteSource {
   void read_at(uint64_t position, std::span<std::byte> to) const;
 
  private:
-  ByteSource(const std::string& path, host::Descriptor file, std::shared_ptr<PipeGroup> group);
+  ByteSource(const std::string& path, base::Descriptor file, std::shared_ptr<PipeGroup> group);
 
   std::string name_;
-  host::Descriptor file_;  // Only one of these two is set.
+  base::Descriptor file_;  // Only one of these two is set.
   std::unique_ptr<PipeReader> pipe_;
   std::optional<uint64_t> size_;
   uint64_t position_ = 0;

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "twinproof/error.h"
 #include "kernels/video/core/samples.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 
@@ -86,7 +86,7 @@ void ClipPair::skip_first_frames() {
     for (size_t side = 0; side < 2; ++side) {
       if (n >= selection_.skip[side] || inputs_[side]->next({})) continue;
       throw Error(fmt::format("{}: no frames to score: it has {}, and {} are skipped", inputs_[side]->name(),
-                              host::counted(n, "frame"), selection_.skip[side]));
+                              base::counted(n, "frame"), selection_.skip[side]));
     }
   }
 }
@@ -116,7 +116,7 @@ std::optional<ClipPair::Frames> ClipPair::next(const PairTargets& targets) {
   }
   if (reference || distorted) {
     warnings_.push_back(fmt::format(R"("{}" ended before "{}". Scored {}.)", inputs_[shorter]->name(),
-                                    inputs_[1 - shorter]->name(), host::counted(pairs_, "frame")));
+                                    inputs_[1 - shorter]->name(), base::counted(pairs_, "frame")));
   }
   return std::nullopt;
 }

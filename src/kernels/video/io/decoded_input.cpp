@@ -1,10 +1,10 @@
 // This Input reads compressed video through the FFmpeg module.
 #include <fmt/format.h>
 
-#include "twinproof/error.h"
+#include "kernels/video/core/samples.h"
 #include "kernels/video/io/ffmpeg.h"
 #include "kernels/video/io/input.h"
-#include "kernels/video/core/samples.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

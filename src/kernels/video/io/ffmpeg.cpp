@@ -9,7 +9,7 @@
 namespace twinproof::video {
 
 const FfmpegTable& load_ffmpeg() {
-  const std::filesystem::path file = std::filesystem::absolute(host::module_folder() / "twinproof-ffmpeg.so");
+  const std::filesystem::path file = std::filesystem::absolute(base::module_folder() / "twinproof-ffmpeg.so");
   if (!std::filesystem::exists(file)) {
     throw Error(fmt::format(
         "the FFmpeg module was not built (no {}); install libavformat-dev and libswscale-dev and build again",
@@ -17,7 +17,7 @@ const FfmpegTable& load_ffmpeg() {
   }
   const FfmpegTable* table = nullptr;
   try {
-    table = host::SharedLibrary(file).function<const FfmpegTable*()>("twinproof_ffmpeg")();
+    table = base::SharedLibrary(file).function<const FfmpegTable*()>("twinproof_ffmpeg")();
   } catch (const Error& error) {
     throw Error(
         fmt::format("the FFmpeg module does not load ({}); install FFmpeg's libraries", error.what()));

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "twinproof/error.h"
 #include "kernels/video/io/ffmpeg.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

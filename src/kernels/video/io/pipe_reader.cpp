@@ -22,9 +22,9 @@ constexpr size_t kAheadPerTick = 1 << 20;
 
 }  // namespace
 
-PipeReader::PipeReader(host::Descriptor pipe, std::string name, std::shared_ptr<PipeGroup> group)
+PipeReader::PipeReader(base::Descriptor pipe, std::string name, std::shared_ptr<PipeGroup> group)
     : pipe_(std::move(pipe)), name_(std::move(name)), group_(std::move(group)) {
-  stop_event_ = host::Descriptor(::eventfd(0, EFD_CLOEXEC));
+  stop_event_ = base::Descriptor(::eventfd(0, EFD_CLOEXEC));
   if (const int code = errno; !stop_event_) throw Error("could not read " + name_, code);
   ::fcntl(pipe_.get(), F_SETPIPE_SZ, 1 << 20);  // A larger pipe means fewer task switches.
   thread_ = std::thread([this] {

@@ -29,7 +29,7 @@ struct PipeGroup {
 /// A PipeReader reads one pipe on a thread of its own.
 class PipeReader {
  public:
-  PipeReader(host::Descriptor pipe, std::string name, std::shared_ptr<PipeGroup> group);
+  PipeReader(base::Descriptor pipe, std::string name, std::shared_ptr<PipeGroup> group);
   PipeReader(const PipeReader&) = delete;
   PipeReader& operator=(const PipeReader&) = delete;
   ~PipeReader();
@@ -49,8 +49,8 @@ class PipeReader {
   size_t receive(std::byte* to, size_t most) const;
   bool wait_for_bytes(Lock& lock);
 
-  host::Descriptor pipe_;
-  host::Descriptor stop_event_;
+  base::Descriptor pipe_;
+  base::Descriptor stop_event_;
   std::string name_;
   std::shared_ptr<PipeGroup> group_;
   std::deque<std::unique_ptr<Block>> blocks_;  // The first holds byte `passed_`.

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "twinproof/error.h"
-#include "kernels/video/io/input.h"
 #include "kernels/video/core/samples.h"
+#include "kernels/video/io/input.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {

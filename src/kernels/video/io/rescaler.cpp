@@ -12,7 +12,7 @@ namespace twinproof::video {
 void Rescaler::check_filter(const std::string& filter) {
   const std::vector<std::string> filters = {"bicubic", "bilinear", "lanczos", "spline", "area", "neighbor"};
   if (std::ranges::count(filters, filter) == 0)
-    throw Error(fmt::format("unknown scaling filter '{}'; {}", filter, host::suggest(filter, filters)));
+    throw Error(fmt::format("unknown scaling filter '{}'; {}", filter, base::suggest(filter, filters)));
 }
 
 Rescaler::Rescaler(const Format& from, Size to, std::string filter)

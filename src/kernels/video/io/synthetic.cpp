@@ -7,9 +7,9 @@
 #include "base/files.h"
 #include "base/mapped_file.h"
 #include "base/streams.h"
-#include "twinproof/error.h"
 #include "kernels/video/core/grid.h"
 #include "kernels/video/io/y4m.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {
@@ -152,8 +152,8 @@ bool is_synthetic(std::string_view text, uint32_t seed) {
 
 void check_replaceable(const std::filesystem::path& file, uint32_t seed) {
   std::error_code absent;
-  if (!is_regular_file(file, absent) || host::descriptor_named(file) || file_size(file) == 0) return;
-  if (!is_synthetic(host::MappedFile::open(file).bytes(), seed))
+  if (!is_regular_file(file, absent) || base::descriptor_named(file) || file_size(file) == 0) return;
+  if (!is_synthetic(base::MappedFile::open(file).bytes(), seed))
     throw Error(file.string() +
                 " exists, and is not known to be a synthetic clip; name another file, or remove it first");
 }
@@ -193,8 +193,8 @@ void SyntheticClip::write_y4m(int frames, const std::filesystem::path& reference
                               const std::filesystem::path& distorted) const {
   check_limits(format);
   for (const std::filesystem::path& file : {reference, distorted}) check_replaceable(file, seed);
-  std::array files = {host::AtomicFile(reference), host::AtomicFile(distorted)};
-  for (host::AtomicFile& file : files) file.write(y4m_header(format));
+  std::array files = {base::AtomicFile(reference), base::AtomicFile(distorted)};
+  for (base::AtomicFile& file : files) file.write(y4m_header(format));
   for (int number = 0; number < frames; ++number) {
     const auto bytes = frame(number);
     for (size_t side = 0; side < 2; ++side) {
@@ -202,7 +202,7 @@ void SyntheticClip::write_y4m(int frames, const std::filesystem::path& reference
       files[side].write({reinterpret_cast<const char*>(bytes[side].data()), bytes[side].size()});
     }
   }
-  for (host::AtomicFile& file : files) file.commit();
+  for (base::AtomicFile& file : files) file.commit();
 }
 
 }  // namespace twinproof::video

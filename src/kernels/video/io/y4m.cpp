@@ -25,12 +25,12 @@ void parse_layout(std::string_view layout, StreamHeader& header) {
   throw Error(
       fmt::format("the layout 'C{}' is not supported; convert it to 4:2:0, 4:2:2, 4:4:4 or grey with 8, 10, "
                   "12 or 16 bits",
-                  host::one_line(layout)));
+                  base::one_line(layout)));
 }
 
 int parse_side(const std::string& tag) {
-  const auto side = host::parse_number<int>(std::string_view(tag).substr(1));
-  if (!side || *side < 1) throw Error(fmt::format("the tag '{}' is no positive size", host::one_line(tag)));
+  const auto side = base::parse_number<int>(std::string_view(tag).substr(1));
+  if (!side || *side < 1) throw Error(fmt::format("the tag '{}' is no positive size", base::one_line(tag)));
   // It is refused here, since a frame's byte count would overflow before check_limits is reached.
   if (*side > kLongestSide)
     throw Error(fmt::format("the tag '{}' is not supported: a side has 1 to {} pixels", tag, kLongestSide));
@@ -38,9 +38,9 @@ int parse_side(const std::string& tag) {
 }
 
 std::optional<double> parse_rate(std::string_view ratio) {
-  const std::vector<std::string> terms = host::split(ratio, ':');
-  const auto frames = host::parse_number<int64_t>(terms.front());
-  const auto seconds = host::parse_number<int64_t>(terms.back());
+  const std::vector<std::string> terms = base::split(ratio, ':');
+  const auto frames = base::parse_number<int64_t>(terms.front());
+  const auto seconds = base::parse_number<int64_t>(terms.back());
   if (!frames || !seconds || *frames < 1 || *seconds < 1) return std::nullopt;
   return static_cast<double>(*frames) / static_cast<double>(*seconds);
 }
@@ -50,12 +50,12 @@ std::optional<double> parse_rate(std::string_view ratio) {
 StreamHeader parse_y4m_header(std::string_view line) {
   constexpr std::string_view kRangeTag = "XCOLORRANGE=";
   StreamHeader header;
-  for (const std::string& tag : host::split(host::trim(line.substr(kY4mMagic.size())), ' ')) {
+  for (const std::string& tag : base::split(base::trim(line.substr(kY4mMagic.size())), ' ')) {
     if (tag.starts_with('W')) header.format.size.width = parse_side(tag);
     if (tag.starts_with('H')) header.format.size.height = parse_side(tag);
     if (tag.starts_with('C')) parse_layout(tag.substr(1), header);
     if (tag.starts_with('F')) header.frame_rate = parse_rate(tag.substr(1));
-    if (tag.starts_with(kRangeTag)) header.colour_range = host::one_line(tag.substr(kRangeTag.size()));
+    if (tag.starts_with(kRangeTag)) header.colour_range = base::one_line(tag.substr(kRangeTag.size()));
     if (tag == "It" || tag == "Ib" || tag == "Im") header.interlaced = true;
   }
   if (header.format.size.area() == 0) throw Error("the Y4M header needs both a W and an H tag");

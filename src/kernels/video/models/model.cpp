@@ -7,8 +7,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "twinproof/error.h"
 #include "kernels/video/models/model_catalog.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace fs = std::filesystem;
@@ -31,7 +31,7 @@ struct Parameters {
 
 Parameters parse_parameters(std::string_view text) {
   Parameters parameters;
-  for (const std::string& item : host::split(text, ':')) {
+  for (const std::string& item : base::split(text, ':')) {
     if (item.empty()) continue;
     const std::string key = item.substr(0, item.find('='));
     const std::string value = key.size() < item.size() ? item.substr(key.size() + 1) : "";
@@ -48,7 +48,7 @@ Parameters parse_parameters(std::string_view text) {
     } else {
       throw Error(
           fmt::format("unknown parameter '{}'; {}", key,
-                      host::suggest(key, {"version", "path", "name", "disable_clip", "enable_transform"})));
+                      base::suggest(key, {"version", "path", "name", "disable_clip", "enable_transform"})));
     }
   }
   if (parameters.version.empty() && parameters.path.empty()) throw Error("version= or path= is needed");
@@ -57,7 +57,7 @@ Parameters parse_parameters(std::string_view text) {
 
 std::vector<ModelFile> read_models(const fs::path& file) {
   if (file.extension() == ".pkl") throw Error("pickled models are not supported; use the .json file");
-  const std::string text = host::read_file(file);
+  const std::string text = base::read_file(file);
   try {
     return ModelFile::parse(text);
   } catch (const Error& error) {
@@ -94,7 +94,7 @@ std::vector<std::string> request_features(const ModelFile& file, const std::vect
   for (const Overload& overload : overloads) {
     if (used.contains(overload.metric)) continue;
     throw Error(fmt::format("it uses no metric '{}'; {}", overload.metric,
-                            host::suggest(overload.metric, {used.begin(), used.end()})));
+                            base::suggest(overload.metric, {used.begin(), used.end()})));
   }
   return keys;
 }
@@ -122,7 +122,7 @@ Model::Model(std::string_view parameters, MetricTable metrics) : label_(paramete
 
 Error Model::refusal(std::string_view cause) const {
   if (cause.starts_with(label_ + ": ")) cause.remove_prefix(label_.size() + 2);
-  return Error(host::one_line(fmt::format("problem loading model: {}: {}", label_, cause)));
+  return Error(base::one_line(fmt::format("problem loading model: {}: {}", label_, cause)));
 }
 
 size_t Model::predict(Scores& scores, size_t begin, bool has_every_key) const {

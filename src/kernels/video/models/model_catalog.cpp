@@ -59,13 +59,13 @@ std::string nearest_version(std::string_view version) {
   std::vector<std::string> versions;
   versions.reserve(kPublishedModels.size());
   for (const PublishedModel& model : kPublishedModels) versions.emplace_back(model.version);
-  return host::suggest(version, versions);
+  return base::suggest(version, versions);
 }
 
-fs::path model_cache() { return host::cache_folder() / "models"; }
+fs::path model_cache() { return base::cache_folder() / "models"; }
 
 std::vector<std::string> model_folders() {
-  std::vector<std::string> folders = host::split(host::environment("TWINPROOF_MODEL_PATH").value_or(""), ':');
+  std::vector<std::string> folders = base::split(base::environment("TWINPROOF_MODEL_PATH").value_or(""), ':');
   std::erase(folders, "");
   folders.push_back(model_cache());
   return folders;
@@ -77,7 +77,7 @@ std::string printable_url(std::string url) {
   const size_t start = scheme_end == std::string::npos ? 0 : scheme_end + 3;
   if (const size_t at = url.rfind('@', url.find('/', start)); at != std::string::npos && at >= start)
     url.erase(start, at + 1 - start);
-  return host::one_line(url);
+  return base::one_line(url);
 }
 
 }  // namespace
@@ -89,21 +89,21 @@ fs::path PublishedModel::cached_path() const { return model_cache() / upstream_p
 
 bool PublishedModel::is_held_by(const fs::path& file) const {
   try {
-    return host::sha256(host::read_file(file)) == sha256;
+    return base::sha256(base::read_file(file)) == sha256;
   } catch (const Error&) {
     return false;
   }
 }
 
-std::optional<std::string> PublishedModel::fetch(host::HttpClient& client, std::string base_url) const {
+std::optional<std::string> PublishedModel::fetch(base::HttpClient& client, std::string base_url) const {
   constexpr size_t kLargestBytes = 16 << 20;  // The collections have 0.4 MB.
   while (base_url.ends_with('/')) base_url.pop_back();
   const std::string url = fmt::format("{}/model/{}", base_url, upstream_path().string());
-  host::make_folders(model_cache());
+  base::make_folders(model_cache());
   std::string bytes;
   try {
     bytes = client.get(url, kLargestBytes);
-    if (const std::string hash = host::sha256(bytes); hash != sha256)
+    if (const std::string hash = base::sha256(bytes); hash != sha256)
       throw Error(fmt::format("its SHA-256 is {}, and the published file's is {}", hash, sha256));
   } catch (const Error& error) {
     throw Error(fmt::format("could not fetch {}: {}; try again, or name a mirror with --base-url",
@@ -114,7 +114,7 @@ std::optional<std::string> PublishedModel::fetch(host::HttpClient& client, std::
   for (int n = 1; exists(fs::symlink_status(kept.value_or(file))); ++n)
     kept = file.native() + (n == 1 ? ".old" : fmt::format(".old{}", n));
   if (kept) fs::rename(file, *kept);
-  host::write_file(file, bytes);
+  base::write_file(file, bytes);
   return kept;
 }
 

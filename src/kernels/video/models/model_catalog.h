@@ -27,7 +27,7 @@ struct PublishedModel {
 
   /// Downloads the model into the cache, and throws unless it has the published hash. A file that is in the
   /// way may be the user's own model, so it is renamed, and its new name is returned.
-  std::optional<std::string> fetch(host::HttpClient& client, std::string base_url) const;
+  std::optional<std::string> fetch(base::HttpClient& client, std::string base_url) const;
 };
 
 std::span<const PublishedModel> published_models();

@@ -12,7 +12,7 @@
 namespace twinproof::video {
 namespace {
 
-using host::Json;
+using base::Json;
 
 template <class T>
 std::optional<T> optional_member(const Json& object, const char* name) {
@@ -159,12 +159,12 @@ double ScoreTransform::operator()(double raw) const {
 }
 
 std::vector<ModelFile> ModelFile::parse(std::string_view json) {
-  const Json file = host::parse_json(json);
+  const Json file = base::parse_json(json);
   if (file.contains("model_dict") || !file.contains("0")) return {read_single_model(file)};
 
   // A gap in the numbers would silently drop the models after it from the statistics.
   size_t count = 0;
-  for (const auto& item : file.items()) count += host::parse_number<size_t>(item.key()) ? 1 : 0;
+  for (const auto& item : file.items()) count += base::parse_number<size_t>(item.key()) ? 1 : 0;
   std::vector<ModelFile> models;
   while (models.size() < std::max<size_t>(count, 2)) {
     const std::string number = std::to_string(models.size());

@@ -13,9 +13,9 @@ namespace twinproof::video {
 namespace {
 
 double finite_number(std::string_view text) {
-  const auto number = host::parse_number<double>(text);
+  const auto number = base::parse_number<double>(text);
   if (!number || !std::isfinite(*number))
-    throw Error(fmt::format("'{}' is not a number", host::one_line(text)));
+    throw Error(fmt::format("'{}' is not a number", base::one_line(text)));
   return *number;
 }
 
@@ -25,9 +25,9 @@ Svm::Svm(std::string_view text, size_t dimensions) : dimensions_(dimensions) {
   std::map<std::string, std::string> header;
   bool in_vectors = false;
   int number = 0;
-  for (const std::string& line : host::split(text, '\n')) {
+  for (const std::string& line : base::split(text, '\n')) {
     ++number;
-    std::vector<std::string> words = host::split(host::trim(line), ' ');
+    std::vector<std::string> words = base::split(base::trim(line), ' ');
     std::erase(words, "");
     if (words.empty()) continue;
     try {
@@ -43,7 +43,7 @@ Svm::Svm(std::string_view text, size_t dimensions) : dimensions_(dimensions) {
   }
   if (header["svm_type"] != "nu_svr") throw Error("svm_type must be nu_svr, not " + header["svm_type"]);
   if (header["kernel_type"] != "rbf") throw Error("kernel_type must be rbf, not " + header["kernel_type"]);
-  if (host::parse_number<size_t>(header["total_sv"]) != coefficients_.size()) {
+  if (base::parse_number<size_t>(header["total_sv"]) != coefficients_.size()) {
     throw Error(
         fmt::format("total_sv is {}, but there are {} vectors", header["total_sv"], coefficients_.size()));
   }
@@ -57,11 +57,11 @@ void Svm::add_vector(std::span<const std::string> words) {
   vectors_.resize(first + dimensions_);  // An index that is left out means 0.
   size_t previous = 0;
   for (const std::string& word : words.subspan(1)) {
-    const std::vector<std::string> parts = host::split(word, ':');
-    const size_t index = host::parse_number<size_t>(parts.front()).value_or(0);
+    const std::vector<std::string> parts = base::split(word, ':');
+    const size_t index = base::parse_number<size_t>(parts.front()).value_or(0);
     if (parts.size() != 2 || index <= previous || index > dimensions_) {
       throw Error(fmt::format("'{}' is not INDEX:VALUE with a rising index from 1 to {}",
-                              host::one_line(word), dimensions_));
+                              base::one_line(word), dimensions_));
     }
     vectors_[first + index - 1] = finite_number(parts.back());
     previous = index;

@@ -76,14 +76,14 @@ class ChartPainter {
     for (int tick = 0; tick <= ticks_; ++tick) {
       const double value = (first_tick_ + tick) * step_;
       text += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}"/>)", kChartLeft, y(value), right_) +
-              host::svg_label(kChartLeft - 6, y(value) + 4, "end", fmt::format("{:g}", value));
+              base::svg_label(kChartLeft - 6, y(value) + 4, "end", fmt::format("{:g}", value));
     }
     const auto last = static_cast<double>(count_ - 1) * static_cast<double>(chart_.stride);
     const double step = round_step(std::max(last * kPixelsPerLabel / (right_ - kChartLeft), 1.0));
     for (int label = 0; label * step <= last; ++label) {
       const double at = x(label * step / static_cast<double>(chart_.stride));
       text += fmt::format(R"(<path class="grid" d="M{:.1f} {}v5"/>)", at, bottom_) +
-              host::svg_label(at, bottom_ + 17, "middle", fmt::format("{:.0f}", label * step));
+              base::svg_label(at, bottom_ + 17, "middle", fmt::format("{:.0f}", label * step));
     }
     return text;
   }
@@ -159,9 +159,9 @@ class ChartPainter {
 }  // namespace
 
 std::string LineChart::svg(const std::string& title) const {
-  const std::string start = host::svg_start(width, height, title);
+  const std::string start = base::svg_start(width, height, title);
   if (!finite_extremes(values, 0, values.size()))
-    return start + host::svg_label(width / 2.0, height / 2.0, "middle", "No frame has a finite value") +
+    return start + base::svg_label(width / 2.0, height / 2.0, "middle", "No frame has a finite value") +
            "</svg>\n";
   const ChartPainter painter(*this);
   return start + painter.axes() + painter.band() + painter.line() + painter.marks() + "</svg>\n";

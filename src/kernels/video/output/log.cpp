@@ -39,19 +39,19 @@ std::string xml_name(std::string key) {
 }
 
 std::string csv_field(const std::string& key) {
-  std::string text = host::spreadsheet_text(key);
+  std::string text = base::spreadsheet_text(key);
   if (text.find_first_of(",\"") == std::string::npos) return text;
-  return fmt::format("\"{}\"", fmt::join(host::split(text, '"'), "\"\""));
+  return fmt::format("\"{}\"", fmt::join(base::split(text, '"'), "\"\""));
 }
 
 class LogWriter {
  public:
-  LogWriter(const ScoreResult& result, const Precision& precision, host::AtomicFile& file)
+  LogWriter(const ScoreResult& result, const Precision& precision, base::AtomicFile& file)
       : result_(result), scores_(result.scores), number_(precision), file_(file) {}
 
   void json() {
     const auto number = [&](double value) { return std::isfinite(value) ? number_(value) : "null"; };
-    const std::vector<std::string> keys = each_key(host::json_string);
+    const std::vector<std::string> keys = each_key(base::json_string);
     const double fps = result_.frames_per_second;
     put("{{\n  \"version\": \"{}\",\n  \"fps\": {},\n  \"frames\": [", kVersion,
         std::isfinite(fps) ? fmt::format("{:.2f}", fps) : "null");
@@ -100,7 +100,7 @@ class LogWriter {
     }
     put("  </frames>\n  <pooled_metrics>\n");
     for (const Column& column : scores_.columns()) {
-      put("    <metric name=\"{}\" ", host::escape_markup(column.key));
+      put("    <metric name=\"{}\" ", base::escape_markup(column.key));
       for (const auto& [method, pooled] : pooled_values(column)) put("{}=\"{}\" ", method, number_(pooled));
       put("/>\n");
     }
@@ -121,7 +121,7 @@ class LogWriter {
 
   void sub() {
     const std::vector<std::string> keys = each_key([](const std::string& key) {
-      return fmt::to_string(fmt::join(host::split(host::one_line(key), '|'), "_"));
+      return fmt::to_string(fmt::join(base::split(base::one_line(key), '|'), "_"));
     });
     for (size_t row = 0; row < scores_.rows(); ++row) {
       put("{{{0}}}{{{1}}}frame: {0}|", frame(row), frame(row) + 1);
@@ -161,13 +161,13 @@ class LogWriter {
   const ScoreResult& result_;
   const Scores& scores_;
   const Precision& number_;
-  host::AtomicFile& file_;
+  base::AtomicFile& file_;
 };
 
 }  // namespace
 
 Precision::Precision(std::string_view text)
-    : significant_digits_(text == "max" || text == "full" ? 17 : host::parse_number<int>(text).value_or(0)),
+    : significant_digits_(text == "max" || text == "full" ? 17 : base::parse_number<int>(text).value_or(0)),
       always_six_decimals_(text == "legacy") {
   if (!always_six_decimals_ && (significant_digits_ < 1 || significant_digits_ > 17)) {
     throw Error(fmt::format("takes 1 to 17, max, full or legacy, not '{}'", text));
@@ -198,7 +198,7 @@ std::string summary_lines(const ScoreResult& result, const Precision& precision)
 }
 
 void write_log(const ScoreResult& result, LogFormat format, const Precision& precision,
-               host::AtomicFile& file) {
+               base::AtomicFile& file) {
   LogWriter writer(result, precision, file);
   switch (format) {
     case LogFormat::kXml:

@@ -49,7 +49,7 @@ class Precision {
 std::string summary_lines(const ScoreResult& result, const Precision& precision);
 
 void write_log(const ScoreResult& result, LogFormat format, const Precision& precision,
-               host::AtomicFile& file);
+               base::AtomicFile& file);
 
 /// Returns one self-contained HTML page that shows each score over time, with its worst frames. Its size
 /// does not grow with the length of the clip.

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "base/page.h"
-#include "twinproof/version.h"
 #include "kernels/video/output/line_chart.h"
 #include "kernels/video/output/log.h"
+#include "twinproof/version.h"
 
 namespace twinproof::video {
 namespace {
@@ -105,7 +105,7 @@ std::string plotted_number(double value) { return std::isnan(value) ? "nan" : fm
 std::string gaps_note(const Column& column) {
   const size_t gaps =
       std::ranges::count_if(column.values, [](double value) { return !std::isfinite(value); });
-  return gaps == 0 ? "" : fmt::format(" · not finite in {}", host::counted(gaps, "frame"));
+  return gaps == 0 ? "" : fmt::format(" · not finite in {}", base::counted(gaps, "frame"));
 }
 
 std::string headline_section(const Headline& headline, std::span<const size_t> worst, int64_t stride) {
@@ -114,7 +114,7 @@ std::string headline_section(const Headline& headline, std::span<const size_t> w
   std::string text = fmt::format(
       "<h2>{} <span class=\"faint\">{}</span></h2>\n<p>mean <b>{}</b> · harmonic mean {} · min {} · max "
       "{}{}</p>\n<div class=\"score\">",
-      host::escape_markup(column.key), host::escape_markup(headline.source), plotted_number(pooled.mean),
+      base::escape_markup(column.key), base::escape_markup(headline.source), plotted_number(pooled.mean),
       plotted_number(pooled.harmonic_mean), plotted_number(pooled.min), plotted_number(pooled.max),
       gaps_note(column));
   text += LineChart{880, 300, column.values, stride, headline.low, headline.high, worst}.svg(column.key);
@@ -129,7 +129,7 @@ std::string headline_section(const Headline& headline, std::span<const size_t> w
 std::string small_figure(const Column& column, std::span<const size_t> marks, int64_t stride) {
   return fmt::format(
       "<figure><figcaption>{} <span class=\"faint\">mean {}{}</span></figcaption>{}</figure>\n",
-      host::escape_markup(column.key), plotted_number(column.pooled().mean), gaps_note(column),
+      base::escape_markup(column.key), plotted_number(column.pooled().mean), gaps_note(column),
       LineChart{350, 130, column.values, stride, {}, {}, marks}.svg(column.key));
 }
 
@@ -138,9 +138,9 @@ std::string page_top(const ScoreResult& result, const ClipSelection& clips) {
   std::string text = fmt::format(
       "{0}<h1>{1} <span class=\"faint\">against {2}</span></h1>\n"
       "<p class=\"faint\">{3}×{4}, {5}, {6} bits · {7}{8} · twinproof {9} on {10}</p>\n",
-      host::page_start(clips.paths[1], kPlotStyle), host::escape_markup(clips.paths[1]),
-      host::escape_markup(clips.paths[0]), format.size.width, format.size.height, chroma_name(format.chroma),
-      format.depth, host::counted(result.scores.rows(), "frame"),
+      base::page_start(clips.paths[1], kPlotStyle), base::escape_markup(clips.paths[1]),
+      base::escape_markup(clips.paths[0]), format.size.width, format.size.height, chroma_name(format.chroma),
+      format.depth, base::counted(result.scores.rows(), "frame"),
       result.scores.stride() > 1 ? fmt::format(", one in {}", result.scores.stride()) : "", kVersion,
       result.backend);
   if (clips.skip[0] > 0 || clips.skip[1] > 0) {
@@ -149,7 +149,7 @@ std::string page_top(const ScoreResult& result, const ClipSelection& clips) {
         clips.skip[0], clips.skip[1]);
   }
   for (const std::string& warning : result.warnings)
-    text += "<p class=\"warning\">" + host::escape_markup(warning) + "</p>\n";
+    text += "<p class=\"warning\">" + base::escape_markup(warning) + "</p>\n";
   return text;
 }
 
@@ -170,7 +170,7 @@ std::string plot_page(const ScoreResult& result, const ClipSelection& clips) {
     covered.insert(headline.column->key);
     if (!marks.empty()) continue;
     marks = {worst.front()};
-    marks_note = "with the worst frame of " + host::escape_markup(headline.column->key) + " marked";
+    marks_note = "with the worst frame of " + base::escape_markup(headline.column->key) + " marked";
   }
   std::string others;
   for (const Column& column : result.scores.columns()) {

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "kit/bundle/tree/layout.h"
-#include "kit/bundle/data/metadata_edit.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "kit/bundle/data/metadata_edit.h"
+#include "kit/bundle/tree/layout.h"
+#include "kit/dvc/commands/tracking.h"
 #include "kit/dvc/format/ignore.h"
 #include "kit/dvc/format/pointer.h"
-#include "kit/dvc/commands/tracking.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -37,7 +37,7 @@ fs::path owner_of_data(const fs::path& path) {
              : path;
 }
 
-std::vector<Case> cases_to_edit(const Selection& given, store::Reporter& reporter) {
+std::vector<Case> cases_to_edit(const Selection& given, dvc::Reporter& reporter) {
   Selection widened = given;
   std::ranges::transform(given.paths, widened.paths.begin(), owner_of_data);
   const Tree tree = discover(widened);
@@ -63,13 +63,13 @@ std::vector<Case> cases_to_edit(const Selection& given, store::Reporter& reporte
 /// Finds what the pointers of tests are to name, and writes nothing.
 class SetMaker {
  public:
-  SetMaker(const Edit& edit, bool is_update, bool force, store::Reporter& reporter)
+  SetMaker(const Edit& edit, bool is_update, bool force, dvc::Reporter& reporter)
       : edit_(edit), is_update_(is_update), force_(force), reporter_(reporter) {}
 
   /// Returns nothing for a test that has no data to track.
-  std::optional<store::DataSet> set_of(const Case& given) {
+  std::optional<dvc::DataSet> set_of(const Case& given) {
     Case loaded = edit_.to.empty() ? given : place_of(given, edit_.to);
-    store::DataSet set;
+    dvc::DataSet set;
     add_companions(given, loaded, set);
     if (loaded.pointer.empty()) return std::nullopt;
     set.pointer = loaded.pointer;
@@ -93,13 +93,13 @@ class SetMaker {
   }
 
  private:
-  void add_companions(const Case& given, Case& loaded, store::DataSet& set) const {
+  void add_companions(const Case& given, Case& loaded, dvc::DataSet& set) const {
     for (const fs::path& source : files_for_git(given.test)) {
       const fs::path file = loaded.test.file.parent_path() / source.filename();
       if (fs::exists(file)) set.companions[file] = std::nullopt;
       if (file == source || !fs::exists(source)) continue;
-      const std::string text = host::read_file(source);
-      if (fs::exists(file) && !force_ && host::read_file(file) != text)
+      const std::string text = base::read_file(source);
+      if (fs::exists(file) && !force_ && base::read_file(file) != text)
         throw Error(file.string() + " exists with other contents; --force replaces it");
       set.companions[file] = text;
     }
@@ -122,9 +122,9 @@ class SetMaker {
   }
 
   /// A tensor goes when the graph has lost it. One that is only absent may just not have been pulled.
-  void drop_outputs(const Case& loaded, TensorFiles& files, store::DataSet& set) const {
-    const store::Pointer pointer = store::Pointer::read(loaded.pointer);
-    for (const store::Output& output : pointer.outputs()) {
+  void drop_outputs(const Case& loaded, TensorFiles& files, dvc::DataSet& set) const {
+    const dvc::Pointer pointer = dvc::Pointer::read(loaded.pointer);
+    for (const dvc::Output& output : pointer.outputs()) {
       const fs::path file = pointer.location(output);
       const std::optional<graph::Uid> uid = uid_in(file, name_start(loaded.test));
       if (!uid || file != loaded.file_of(*uid)) continue;
@@ -164,7 +164,7 @@ class SetMaker {
   const Edit& edit_;
   bool is_update_;
   bool force_;
-  store::Reporter& reporter_;
+  dvc::Reporter& reporter_;
   TensorFinder finder_;
 };
 
@@ -172,40 +172,39 @@ class SetMaker {
 /// without.
 std::set<fs::path> folders_of_other_cases(const std::vector<Case>& chosen) {
   const Test& sweep = chosen.front().test;
-  const host::Json root = read_object(sweep.file);
+  const base::Json root = read_object(sweep.file);
   std::set<fs::path> folders;
   std::set<size_t> indices;
   for (const Case& loaded : chosen) indices.insert(loaded.test.index);
   Test other = sweep;
   for (size_t i = 0; i < root.at("cases").size(); ++i) {
     if (indices.contains(i)) continue;
-    other.entry = std::make_shared<host::Json>(root.at("cases").at(i));
+    other.entry = std::make_shared<base::Json>(root.at("cases").at(i));
     folders.insert(pointer_of(other).parent_path());
   }
   return folders;
 }
 
 /// Having found nothing to work on is an error, unless there is more to say.
-store::Report finish_edit(store::Reporter& reporter, std::string summary, bool found_any,
-                          const char* otherwise) {
-  store::Report report = reporter.finish(std::move(summary));
+dvc::Report finish_edit(dvc::Reporter& reporter, std::string summary, bool found_any, const char* otherwise) {
+  dvc::Report report = reporter.finish(std::move(summary));
   if (!found_any && report.is_clean()) throw Error(otherwise);
   return report;
 }
 
-store::Report track_tensors(const Edit& edit, store::CommandOptions options, bool is_update) {
+dvc::Report track_tensors(const Edit& edit, dvc::CommandOptions options, bool is_update) {
   options.paths = {edit.to.empty() ? edit.selection.paths.front() : edit.to};
-  store::Reporter reporter(options.on_progress);
+  dvc::Reporter reporter(options.on_progress);
   const std::vector<Case> cases = cases_to_edit(edit.selection, reporter);
   if (!edit.from.empty() && cases.size() > 1)
     throw Error(fmt::format("--from has the data of one test, but {} are selected; choose with --filter",
                             cases.size()));
   SetMaker maker(edit, is_update, options.force, reporter);
-  std::vector<store::DataSet> sets;
+  std::vector<dvc::DataSet> sets;
   std::map<fs::path, const Test*> owners;
   for (const Case& loaded : cases) {
     try {
-      std::optional<store::DataSet> set = maker.set_of(loaded);
+      std::optional<dvc::DataSet> set = maker.set_of(loaded);
       if (!set) continue;
       if (const auto [owner, is_new] = owners.try_emplace(set->pointer, &loaded.test); is_new) {
         sets.push_back(std::move(*set));
@@ -216,10 +215,10 @@ store::Report track_tensors(const Edit& edit, store::CommandOptions options, boo
       reporter.error({}, with_place(loaded.test, error));
     }
   }
-  const size_t written = store::track(options, sets, is_update, reporter);
+  const size_t written = dvc::track(options, sets, is_update, reporter);
   return finish_edit(reporter,
-                     fmt::format("{} checked, {} written", host::counted(sets.size(), "bundle"),
-                                 host::counted(written, "pointer")),
+                     fmt::format("{} checked, {} written", base::counted(sets.size(), "bundle"),
+                                 base::counted(written, "pointer")),
                      !sets.empty(),
                      is_update ? "no test there has both a pointer and its data; `twinproof bundle add` "
                                  "writes a pointer, `pull` fetches data"
@@ -229,33 +228,33 @@ store::Report track_tensors(const Edit& edit, store::CommandOptions options, boo
 
 }  // namespace
 
-store::CommandOptions for_bundles(store::CommandOptions options, const std::string& tier) {
+dvc::CommandOptions for_bundles(dvc::CommandOptions options, const std::string& tier) {
   options.is_data = is_tensor_data;
   options.data_prefix = tensor_prefix;
   if (!tier.empty()) options.filter = up_to_tier(tier);
   return options;
 }
 
-store::Report add(const Edit& edit, store::CommandOptions options) {
+dvc::Report add(const Edit& edit, dvc::CommandOptions options) {
   return track_tensors(edit, std::move(options), false);
 }
 
-store::Report update(const Edit& edit, store::CommandOptions options) {
+dvc::Report update(const Edit& edit, dvc::CommandOptions options) {
   return track_tensors(edit, std::move(options), true);
 }
 
-store::Report remove(const Edit& edit, store::CommandOptions options) {
+dvc::Report remove(const Edit& edit, dvc::CommandOptions options) {
   options.paths = {edit.selection.paths.front()};
-  store::Reporter reporter(options.on_progress);
+  dvc::Reporter reporter(options.on_progress);
   std::map<fs::path, std::vector<Case>> by_file;
   for (Case& loaded : cases_to_edit(edit.selection, reporter))
     by_file[loaded.test.file].push_back(std::move(loaded));
   TensorFinder finder;
-  std::vector<store::Removal> removals;
+  std::vector<dvc::Removal> removals;
   for (const auto& [file, cases] : by_file) {
     const std::set<fs::path> others =
         cases[0].test.is_in_sweep() ? folders_of_other_cases(cases) : std::set<fs::path>{};
-    store::Removal removal;
+    dvc::Removal removal;
     for (const Case& loaded : cases) {
       if (loaded.pointer.empty()) continue;
       if (others.contains(loaded.pointer.parent_path())) {
@@ -273,20 +272,20 @@ store::Report remove(const Edit& edit, store::CommandOptions options) {
     }
     if (!removal.pointers.empty() || !removal.companions.empty()) removals.push_back(std::move(removal));
   }
-  const size_t removed = store::remove(options, removals, reporter);
-  return finish_edit(reporter, host::counted(removed, "bundle") + " removed", !by_file.empty(),
+  const size_t removed = dvc::remove(options, removals, reporter);
+  return finish_edit(reporter, base::counted(removed, "bundle") + " removed", !by_file.empty(),
                      "there is no test there");
 }
 
-store::Report hand_to_git(const Edit& edit, store::CommandOptions options) {
+dvc::Report hand_to_git(const Edit& edit, dvc::CommandOptions options) {
   options.paths = {edit.selection.paths.front()};
-  store::Reporter reporter(options.on_progress);
+  dvc::Reporter reporter(options.on_progress);
   std::set<fs::path> pointers;
   for (const Case& loaded : cases_to_edit(edit.selection, reporter)) {
     if (fs::exists(loaded.pointer)) pointers.insert(loaded.pointer);
   }
-  const size_t handed = store::hand_to_git(options, {pointers.begin(), pointers.end()}, reporter);
-  return finish_edit(reporter, host::counted(handed, "pointer") + " removed; the data is now git's",
+  const size_t handed = dvc::hand_to_git(options, {pointers.begin(), pointers.end()}, reporter);
+  return finish_edit(reporter, base::counted(handed, "pointer") + " removed; the data is now git's",
                      !pointers.empty(), "no test there has a pointer");
 }
 

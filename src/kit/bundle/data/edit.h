@@ -21,19 +21,19 @@ struct Edit {
 
 /// Adds what dvc's commands need to know of bundles: which files are tensors and, unless `tier` is empty,
 /// which lie in that tier or one before it.
-store::CommandOptions for_bundles(store::CommandOptions options, const std::string& tier);
+dvc::CommandOptions for_bundles(dvc::CommandOptions options, const std::string& tier);
 
 /// Gives pointers to the tensors of the tests that have any. What a pointer names already stays.
-store::Report add(const Edit& edit, store::CommandOptions options);
+dvc::Report add(const Edit& edit, dvc::CommandOptions options);
 
 /// Makes the pointers name the tensors that the graphs have now.
-store::Report update(const Edit& edit, store::CommandOptions options);
+dvc::Report update(const Edit& edit, dvc::CommandOptions options);
 
 /// Deletes single graphs and whole sweeps with their data. Selected cases of a sweep lose only their data,
 /// unless another case shares it.
-store::Report remove(const Edit& edit, store::CommandOptions options);
+dvc::Report remove(const Edit& edit, dvc::CommandOptions options);
 
 /// Deletes the pointers, and has git see the data.
-store::Report hand_to_git(const Edit& edit, store::CommandOptions options);
+dvc::Report hand_to_git(const Edit& edit, dvc::CommandOptions options);
 
 }  // namespace twinproof::bundle

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "graph/engine.h"
 #include "devices/discovery.h"
 #include "devices/turns.h"
+#include "graph/engine.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -42,10 +42,10 @@ class LazyEngine {
 
 /// A run uses one device.
 struct DeviceAccess {
-  host::LockSettings locks;
+  devices::LockSettings locks;
   /// This names the lock's file. It is empty if nothing runs on a device.
   std::string lock;
-  std::optional<host::Device> device;
+  std::optional<devices::Device> device;
   /// This says whether the chosen engine runs there, and not only a reference.
   bool has_engine = false;
 

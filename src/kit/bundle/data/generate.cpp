@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "kit/bundle/tree/layout.h"
-#include "kit/bundle/data/provenance.h"
-#include "kit/bundle/data/metadata_edit.h"
 #include "base/parallel.h"
+#include "kit/bundle/data/metadata_edit.h"
+#include "kit/bundle/data/provenance.h"
+#include "kit/bundle/tree/layout.h"
 
 namespace twinproof::bundle {
 namespace fs = std::filesystem;
@@ -24,25 +24,25 @@ bool write_data(const Case& loaded, const Tensors& tensors) {
     files.push_back(loaded.file_of(uid));
     contents.push_back(&bytes);
   }
-  host::make_folders(loaded.pointer.parent_path());
+  base::make_folders(loaded.pointer.parent_path());
   std::vector<uint8_t> is_new(files.size());
-  host::in_parallel(files.size(), [&](size_t i) {
+  base::in_parallel(files.size(), [&](size_t i) {
     if (holds(files[i], *contents[i])) return;
     is_new[i] = 1;
     write_marked(files[i], *contents[i]);
   });
-  store::write_pointer(loaded.pointer, files);
+  dvc::write_pointer(loaded.pointer, files);
   return std::ranges::count(is_new, 1) > 0;
 }
 
 class Generator {
  public:
-  Generator(Generation& generation, const Listener& listener, const host::Interrupt& interrupt)
+  Generator(Generation& generation, const Listener& listener, const base::Interrupt& interrupt)
       : generation_(generation),
         listener_(listener),
         interrupt_(interrupt),
         turns_(generation.access.locks, scratch_.path(), interrupt_) {
-    const host::Turn turn = take_turn("opening an engine");
+    const devices::Turn turn = take_turn("opening an engine");
     generation.engine.get();
   }
 
@@ -88,7 +88,7 @@ class Generator {
   }
 
  private:
-  host::Turn take_turn(const std::string& purpose) {
+  devices::Turn take_turn(const std::string& purpose) {
     return turns_.work(generation_.access.engine_lock(), {purpose, listener_.waiting});
   }
 
@@ -118,7 +118,7 @@ class Generator {
   bool recover_record(Case& loaded) {
     Metadata& metadata = loaded.metadata;
     if (metadata.generator != kGenerator || !metadata.generated_md5.empty()) return false;
-    const host::Turn turn = take_turn(loaded.test.name);
+    const devices::Turn turn = take_turn(loaded.test.name);
     metadata.generated_md5 = Provenance(loaded).recover_record(engine());
     return !metadata.generated_md5.empty();
   }
@@ -126,7 +126,7 @@ class Generator {
   Generated generate(Case& loaded) {
     const graph::Graph& graph = loaded.graph;
     const Provenance provenance(loaded);
-    const host::Turn turn = take_turn(loaded.test.name);
+    const devices::Turn turn = take_turn(loaded.test.name);
     Provenance::Inputs inputs = provenance.inputs(engine(), generation_.force);
     Tensors outputs = blank_tensors(graph.outputs());
     if (const std::string refusal = run_on(generation_.engine.get(), graph, inputs.tensors, outputs).refusal;
@@ -154,7 +154,7 @@ class Generator {
     tensors.merge(inputs.tensors);
 
     const bool has_new_file = write_data(loaded, tensors);
-    const store::Pointer pointer = store::Pointer::read(loaded.pointer);
+    const dvc::Pointer pointer = dvc::Pointer::read(loaded.pointer);
     loaded.metadata.keeps_inputs = !inputs.kept.empty();
     loaded.metadata.generated_md5.clear();
     for (const auto& [uid, bytes] : tensors) {
@@ -167,16 +167,16 @@ class Generator {
 
   Generation& generation_;
   const Listener& listener_;
-  const host::Interrupt& interrupt_;
-  host::TemporaryFolder scratch_;
-  host::Turns turns_;
+  const base::Interrupt& interrupt_;
+  base::TemporaryFolder scratch_;
+  devices::Turns turns_;
   std::map<fs::path, std::string> owners_;
 };
 
 }  // namespace
 
 void generate(const std::vector<Test>& tests, Generation& generation, const Listener& listener,
-              const host::Interrupt& interrupt,
+              const base::Interrupt& interrupt,
               const std::function<void(const Test&, const Generated&)>& finished) {
   Generator generator(generation, listener, interrupt);
   for (auto first = tests.begin(); first != tests.end();) {

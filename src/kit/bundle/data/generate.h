@@ -27,7 +27,7 @@ struct Generated {
 /// Writes each test's tensors, its pointer and its metadata. A test that fails is left as it was, and the
 /// others go on. A run that was killed, or met a full disk, is finished by the next.
 void generate(const std::vector<Test>& tests, Generation& generation, const Listener& listener,
-              const host::Interrupt& interrupt,
+              const base::Interrupt& interrupt,
               const std::function<void(const Test&, const Generated&)>& finished);
 
 }  // namespace twinproof::bundle

@@ -56,7 +56,7 @@ Fill default_fill(const graph::Graph& graph, const graph::Tensor& tensor) {
       if (uid != tensor.uid) continue;
       if (port == "epsilon") return {.kind = Fill::Kind::kValues, .values = {kEpsilon}};
       for (const PortRange& range : kPortRanges) {
-        if (host::matches_glob(range.node, node.type) && host::matches_glob(range.port, port))
+        if (base::matches_glob(range.node, node.type) && base::matches_glob(range.port, port))
           return {Fill::Kind::kUniform, range.low, range.high};
       }
     }
@@ -163,7 +163,7 @@ Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>&
   for (const auto& [uid, bytes] : given) kept.insert(uid);
   Tensors inputs = std::move(given);
   for (const graph::Tensor* tensor : loaded.free_inputs()) inputs[tensor->uid];
-  host::in_parallel(tensors.size(), [&](size_t i) {
+  base::in_parallel(tensors.size(), [&](size_t i) {
     const graph::Tensor& tensor = *tensors[i];
     if (tensor.value || kept.contains(tensor.uid)) return;
     const Fill fill =

@@ -38,7 +38,7 @@ void record_generator(const Case& generated, OrderedJson& metadata) {
 std::string json_file_text(const std::string& earlier, const OrderedJson& root) {
   const std::string text = root.dump(2);
   const char* line_end = earlier.find("\r\n") == std::string::npos ? "\n" : "\r\n";
-  return fmt::format("{}{}", fmt::join(host::split(text, '\n'), line_end), line_end);
+  return fmt::format("{}{}", fmt::join(base::split(text, '\n'), line_end), line_end);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::string json_file_text(const std::string& earlier, const OrderedJson& root) 
 void write_metadata(const std::vector<Case>& cases) {
   const Test& first = cases.front().test;
   const fs::path file = first.is_in_sweep() ? first.file : cases.front().metadata_file();
-  const std::string text = fs::exists(file) ? host::decode_text(host::read_file(file)) : "{}";
+  const std::string text = fs::exists(file) ? base::decode_text(base::read_file(file)) : "{}";
   const OrderedJson before = OrderedJson::parse(text);
   OrderedJson root = before;
   for (const Case& generated : cases) {
@@ -59,11 +59,11 @@ void write_metadata(const std::vector<Case>& cases) {
     if (entry["golden"].is_null())
       entry["golden"]["path"] = generated.pointer.lexically_relative(file.parent_path()).string();
   }
-  if (root != before) host::replace_text(file, json_file_text(text, root));
+  if (root != before) base::replace_text(file, json_file_text(text, root));
 }
 
 std::string sweep_naming_pointer(const Case& loaded) {
-  const std::string text = host::decode_text(host::read_file(loaded.test.file));
+  const std::string text = base::decode_text(base::read_file(loaded.test.file));
   OrderedJson root = OrderedJson::parse(text);
   root.at("cases").at(loaded.test.index)["golden"]["path"] =
       loaded.pointer.lexically_relative(loaded.test.file.parent_path()).string();

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 
-#include "kit/bundle/data/inputs.h"
-#include "kit/bundle/data/metadata_edit.h"
 #include "base/hash.h"
 #include "base/mapped_file.h"
 #include "base/staged_file.h"
+#include "kit/bundle/data/inputs.h"
+#include "kit/bundle/data/metadata_edit.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -25,14 +25,14 @@ std::string_view characters_of(const Bytes& bytes) {
 
 /// The mark fits neither a file that was edited, nor one that the user moved here from another test.
 std::string mark_for(const fs::path& file, std::string_view bytes) {
-  return "1 " + host::hash_text(file.native()) + host::hash_text(bytes);
+  return "1 " + base::hash_text(file.native()) + base::hash_text(bytes);
 }
 
 bool is_marked(const fs::path& file) {
   std::array<char, 128> mark{};
   const ssize_t length = ::getxattr(file.c_str(), kMarkAttribute, mark.data(), mark.size());
   return length > 0 &&
-         std::string_view(mark.data(), length) == mark_for(file, host::MappedFile::open(file).bytes());
+         std::string_view(mark.data(), length) == mark_for(file, base::MappedFile::open(file).bytes());
 }
 
 /// Returns nothing if the engine refuses the graph.
@@ -58,11 +58,11 @@ Bytes read_own_input(const fs::path& file, const graph::Tensor& tensor) {
 bool holds(const fs::path& file, const Bytes& bytes) {
   std::error_code absent;
   return fs::file_size(file, absent) == bytes.size() &&
-         host::MappedFile::open(file).bytes() == characters_of(bytes);
+         base::MappedFile::open(file).bytes() == characters_of(bytes);
 }
 
 void write_marked(const fs::path& file, const Bytes& bytes) {
-  host::StagedFile staged(file.parent_path(), 0666);
+  base::StagedFile staged(file.parent_path(), 0666);
   staged.write(characters_of(bytes));
   const std::string mark = mark_for(file, characters_of(bytes));
   // If this fails, we only refuse to replace more files.
@@ -72,8 +72,8 @@ void write_marked(const fs::path& file, const Bytes& bytes) {
 
 Provenance::Provenance(const Case& loaded)
     : case_(loaded),
-      pointer_(fs::exists(loaded.pointer) ? store::Pointer::read(loaded.pointer)
-                                          : store::Pointer(loaded.pointer)) {}
+      pointer_(fs::exists(loaded.pointer) ? dvc::Pointer::read(loaded.pointer)
+                                          : dvc::Pointer(loaded.pointer)) {}
 
 std::string Provenance::named_hash(graph::Uid uid) const {
   return pointer_.output_at(case_.file_of(uid)).md5;
@@ -87,14 +87,14 @@ bool Provenance::is_recorded(graph::Uid uid, const std::string& md5) const {
 bool Provenance::file_is_ours(graph::Uid uid, const Bytes& made) const {
   const fs::path file = case_.file_of(uid);
   return !fs::exists(file) || holds(file, made) || is_marked(file) ||
-         is_recorded(uid, store::md5_of_file(file));
+         is_recorded(uid, dvc::md5_of_file(file));
 }
 
 bool Provenance::hash_is_ours(graph::Uid uid, const Bytes& made) const {
   const std::string md5 = named_hash(uid);
   const fs::path file = case_.file_of(uid);
-  return md5.empty() || is_recorded(uid, md5) || md5 == store::md5_of(characters_of(made)) ||
-         (is_marked(file) && md5 == store::md5_of_file(file));
+  return md5.empty() || is_recorded(uid, md5) || md5 == dvc::md5_of(characters_of(made)) ||
+         (is_marked(file) && md5 == dvc::md5_of_file(file));
 }
 
 Provenance::Inputs Provenance::inputs(const Reference& reference, bool force) const {
@@ -166,7 +166,7 @@ void Provenance::require_ours(const Tensors& made) const {
   for (const auto& [uid, md5] : case_.metadata.generated_md5) {
     if (named_hash(uid) == md5) ours.insert(case_.file_of(uid));
   }
-  for (const store::Output& output : pointer_.outputs()) {
+  for (const dvc::Output& output : pointer_.outputs()) {
     if (!output.md5.empty() && !ours.contains(pointer_.location(output)))
       refuse(output.path, "what its pointer names as ");
   }
@@ -175,9 +175,9 @@ void Provenance::require_ours(const Tensors& made) const {
 /// The files must be as the pointer names them, so that they are as we left them or else in the cache. They
 /// are ours if our engine gives these very outputs for these inputs, or if the graph has since outgrown them.
 bool Provenance::is_pointers_set_ours(const Reference& reference) const {
-  for (const store::Output& output : pointer_.outputs()) {
+  for (const dvc::Output& output : pointer_.outputs()) {
     const fs::path file = pointer_.location(output);
-    if (!fs::is_regular_file(file) || store::md5_of_file(file) != output.md5) return false;
+    if (!fs::is_regular_file(file) || dvc::md5_of_file(file) != output.md5) return false;
   }
   const TensorList stored = case_.stored();
   const auto is_named = [&](const graph::Tensor* tensor) { return !named_hash(tensor->uid).empty(); };
@@ -205,7 +205,7 @@ std::map<graph::Uid, std::string> Provenance::recover_record(const Reference& re
     return record;
   }
   for (const auto& [uid, bytes] : outputs_from(seeded, case_.graph, reference())) {
-    if (holds(case_.file_of(uid), bytes)) record[uid] = store::md5_of(characters_of(bytes));
+    if (holds(case_.file_of(uid), bytes)) record[uid] = dvc::md5_of(characters_of(bytes));
   }
   return record;
 }

@@ -24,7 +24,7 @@ class Provenance {
   /// `loaded` must outlive this. Throws if its pointer is broken.
   explicit Provenance(const Case& loaded);
 
-  const store::Pointer& pointer() const { return pointer_; }
+  const dvc::Pointer& pointer() const { return pointer_; }
 
   struct Inputs {
     Tensors tensors;
@@ -53,7 +53,7 @@ class Provenance {
   bool is_pointers_set_ours(const Reference& reference) const;
 
   const Case& case_;
-  store::Pointer pointer_;
+  dvc::Pointer pointer_;
 };
 
 }  // namespace twinproof::bundle

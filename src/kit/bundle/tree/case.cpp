@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "kit/bundle/tree/sweep.h"
+#include "base/json.h"
 #include "graph/fields.h"
 #include "graph/reader.h"
-#include "base/json.h"
+#include "kit/bundle/tree/sweep.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -21,7 +21,7 @@ void refuse_dangling(const fs::path& file) {
 
 void read_single(Case& loaded) {
   const Test& test = loaded.test;
-  loaded.json = std::make_shared<host::Json>(read_object(test.file));
+  loaded.json = std::make_shared<base::Json>(read_object(test.file));
   const fs::path file = loaded.metadata_file();
   refuse_dangling(file);
   if (!fs::exists(file)) return;
@@ -37,7 +37,7 @@ void read_from_sweep(Case& loaded) {
   const graph::Fields entry(*test.entry, "");
   const std::string place = entry.object("metadata").place();
   loaded.metadata = read_metadata(test.entry->at("metadata"), place);
-  loaded.json = std::make_shared<host::Json>(expand_case(*test.graph_template, *test.entry));
+  loaded.json = std::make_shared<base::Json>(expand_case(*test.graph_template, *test.entry));
   if (entry.has("golden") && loaded.pointer.empty())
     entry.object("golden").fail("path", "must name a pointer's file inside the tree");
 }
@@ -98,7 +98,7 @@ std::string Case::missing_data() const {
     if (fs::exists(file)) continue;
     if (data != Data::kNotPulled)
       return fmt::format("its golden data lacks {}, which no pointer names", file.string());
-    const std::string md5 = store::Pointer::read(pointer).output_at(file).md5;
+    const std::string md5 = dvc::Pointer::read(pointer).output_at(file).md5;
     return fmt::format("its golden data is not pulled: {}{} is missing; run twinproof bundle pull",
                        file.string(), md5.empty() ? "" : " (md5 " + md5 + ")");
   }
@@ -122,7 +122,7 @@ fs::path pointer_of(const Test& test) {
   return !file.has_filename() || inside.empty() || *inside.begin() == ".." ? fs::path() : file;
 }
 
-bool holds_inputs_alone(const store::Pointer& pointer, const Case& loaded) {
+bool holds_inputs_alone(const dvc::Pointer& pointer, const Case& loaded) {
   return std::ranges::all_of(loaded.graph.outputs(), [&](const graph::Tensor* output) {
     return pointer.output_at(loaded.file_of(output->uid)).md5.empty();
   });
@@ -158,7 +158,7 @@ void find_data(Case& loaded) {
   if (loaded.has_every_input && loaded.has_an_output && outputs_there == std::ssize(outputs)) {
     loaded.data = Case::Data::kGolden;
   } else if (loaded.has_pointer &&
-             !(loaded.has_every_input && holds_inputs_alone(store::Pointer::read(loaded.pointer), loaded))) {
+             !(loaded.has_every_input && holds_inputs_alone(dvc::Pointer::read(loaded.pointer), loaded))) {
     loaded.data = Case::Data::kNotPulled;
   } else if (inputs_there + outputs_there > 0) {
     loaded.data =

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "graph/graph.h"
 #include "kit/bundle/tree/metadata.h"
 #include "kit/bundle/tree/tree.h"
-#include "graph/graph.h"
 #include "kit/dvc/format/pointer.h"
 
 namespace twinproof::bundle {
@@ -58,7 +58,7 @@ struct Case {
 std::filesystem::path pointer_of(const Test& test);
 
 /// Returns whether `pointer` has a hash for none of the case's outputs.
-bool holds_inputs_alone(const store::Pointer& pointer, const Case& loaded);
+bool holds_inputs_alone(const dvc::Pointer& pointer, const Case& loaded);
 
 /// Reads no tensor, and does not look at their files. Throws, naming the file and the case.
 Case read_case(const Test& test);

@@ -80,7 +80,7 @@ std::optional<graph::Uid> uid_in(const fs::path& file, const std::string& start)
   const std::string stem = file.stem();
   const std::string before = start + "tensor";
   if (file.extension() != ".bin" || !stem.starts_with(before)) return std::nullopt;
-  const auto uid = host::parse_number<graph::Uid>(stem.substr(before.size()));
+  const auto uid = base::parse_number<graph::Uid>(stem.substr(before.size()));
   return uid && stem == before + std::to_string(*uid) ? uid : std::nullopt;
 }
 

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "kit/bundle/tree/sweep.h"
-#include "kit/bundle/tree/tensors.h"
-#include "graph/reader.h"
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "graph/reader.h"
+#include "kit/bundle/tree/sweep.h"
+#include "kit/bundle/tree/tensors.h"
 #include "kit/dvc/format/pointer.h"
 #include "twinproof/error.h"
 
@@ -63,8 +63,8 @@ class Linter {
 
   void check_metadata() {
     const Metadata& metadata = case_.metadata;
-    if (host::trim(metadata.generator).empty()) add(Severity::kError, "its metadata names no generator");
-    if (host::trim(metadata.reference_source).empty())
+    if (base::trim(metadata.generator).empty()) add(Severity::kError, "its metadata names no generator");
+    if (base::trim(metadata.reference_source).empty())
       add(Severity::kError, "its metadata names no reference_source");
     for (const auto& [uid, fill] : metadata.inputs) {
       if (std::ranges::count(case_.graph.inputs(), uid, &graph::Tensor::uid) == 0)
@@ -94,18 +94,18 @@ class Linter {
     const std::vector<std::string> known = {"id", "values", "metadata", "golden", "tensor_patches"};
     for (const auto& [key, value] : test_.entry->items()) {
       if (std::ranges::count(known, key) == 0)
-        add(Severity::kWarning, fmt::format("unknown key {}; {}", key, host::suggest(key, known)));
+        add(Severity::kWarning, fmt::format("unknown key {}; {}", key, base::suggest(key, known)));
     }
     for (const std::string& place : unused_values(*test_.graph_template, *test_.entry))
       add(Severity::kWarning, "the template does not use " + place);
   }
 
   /// Checks whether a pull would bring the absent files that the graph needs.
-  void check_pointer(const store::Pointer& pointer) {
+  void check_pointer(const dvc::Pointer& pointer) {
     const TensorList needed = holds_inputs_alone(pointer, case_) ? case_.free_inputs() : case_.stored();
     for (const graph::Tensor* tensor : needed) {
       if (fs::exists(case_.file_of(tensor->uid))) continue;
-      const store::Output entry = pointer.output_at(case_.file_of(tensor->uid));
+      const dvc::Output entry = pointer.output_at(case_.file_of(tensor->uid));
       const bool has_lengths = entry.size && !tensor->is_ragged && tensor->file_bytes();
       if (entry.md5.empty()) {
         add_for_file(Severity::kError, pointer.file(), "it has no hash for " + entry.path);
@@ -119,7 +119,7 @@ class Linter {
 
   void check_data() {
     if (case_.pointer.empty()) return;
-    if (case_.has_pointer) check_pointer(store::Pointer::read(case_.pointer));
+    if (case_.has_pointer) check_pointer(dvc::Pointer::read(case_.pointer));
     if (case_.names_absent_data() || case_.data == Case::Data::kNotPulled)
       add(requires_data_ ? Severity::kError : Severity::kWarning, case_.missing_data());
     if (case_.data == Case::Data::kIncomplete) add(Severity::kError, case_.missing_data());
@@ -158,7 +158,7 @@ class Linter {
 
 std::vector<Finding> lint(const Tree& tree, bool requires_data) {
   std::vector<std::vector<Finding>> parts(tree.tests.size());
-  host::in_parallel(parts.size(),
+  base::in_parallel(parts.size(),
                     [&](size_t i) { parts[i] = Linter(tree.tests[i], requires_data).findings; });
   std::vector<Finding> findings;
   findings.reserve(tree.faults.size());

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/fields.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "graph/fields.h"
 
 namespace twinproof::bundle {
 namespace {
@@ -19,17 +19,17 @@ std::string one_of(const graph::Fields& fields, const std::string& key,
                    const std::vector<std::string>& words) {
   std::string word = fields.text(key, words.front().c_str());
   if (std::ranges::count(words, word) == 0)
-    fields.fail(key, fmt::format("is '{}'; {}", word, host::suggest(word, words)));
+    fields.fail(key, fmt::format("is '{}'; {}", word, base::suggest(word, words)));
   return word;
 }
 
 graph::Uid uid_of_key(const graph::Fields& fields, const std::string& key) {
-  const auto uid = host::parse_number<graph::Uid>(key);
+  const auto uid = base::parse_number<graph::Uid>(key);
   if (!uid) fields.fail(key, "is not keyed by a uid");
   return *uid;
 }
 
-Fill read_fill(const graph::Fields& fields, const host::Json& object) {
+Fill read_fill(const graph::Fields& fields, const base::Json& object) {
   Fill fill;
   if (fields.has("seed")) fill.seed = static_cast<uint32_t>(fields.whole("seed"));
   if (fields.keys().size() == (fill.seed ? 1 : 0)) return fill;
@@ -45,9 +45,9 @@ Fill read_fill(const graph::Fields& fields, const host::Json& object) {
     fill.values = {fields.number("value")};
   } else {
     if (!fields.has_list("values") || object["values"].empty() ||
-        !std::ranges::all_of(object["values"], &host::Json::is_number))
+        !std::ranges::all_of(object["values"], &base::Json::is_number))
       fields.fail("values", "must be a list of numbers");
-    for (const host::Json& value : object["values"]) fill.values.push_back(value.get<double>());
+    for (const base::Json& value : object["values"]) fill.values.push_back(value.get<double>());
     fill.repeats = fields.flag("repeat");
   }
   return fill;
@@ -55,7 +55,7 @@ Fill read_fill(const graph::Fields& fields, const host::Json& object) {
 
 }  // namespace
 
-Metadata read_metadata(const host::Json& object, const std::string& place) {
+Metadata read_metadata(const base::Json& object, const std::string& place) {
   const graph::Fields fields(object, place);
   if (const int64_t version = fields.whole("format_version", 1); version < 1 || version > kLatestFormat)
     fields.fail("format_version",

@@ -1,7 +1,7 @@
 #include "kit/bundle/tree/summary.h"
 
-#include "kit/bundle/tree/case.h"
 #include "base/parallel.h"
+#include "kit/bundle/tree/case.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -21,7 +21,7 @@ Summary summary_of(const Case& loaded) {
 
 std::vector<Summary> summarise(const std::vector<Test>& tests) {
   std::vector<Summary> summaries(tests.size());
-  host::in_parallel(tests.size(), [&](size_t i) {
+  base::in_parallel(tests.size(), [&](size_t i) {
     try {
       summaries[i] = summary_of(load_case(tests[i]));
     } catch (const Error& error) {

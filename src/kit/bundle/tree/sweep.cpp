@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <map>
 
-#include "graph/fields.h"
 #include "base/json.h"
+#include "graph/fields.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
 namespace {
 
-using host::Json;
+using base::Json;
 
 constexpr std::string_view kOpening = "${case.";
 

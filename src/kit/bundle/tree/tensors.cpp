@@ -6,10 +6,10 @@
 #include <cfloat>
 #include <cmath>
 
-#include "kit/compare/core/pair.h"
 #include "base/files.h"
 #include "base/machine.h"
 #include "base/parallel.h"
+#include "kit/compare/core/pair.h"
 #include "kit/dvc/format/pointer.h"
 #include "twinproof/error.h"
 
@@ -25,13 +25,13 @@ bool holds_floats(const graph::Tensor& tensor) {
   return tensor.type && numeric::info_of(*tensor.type).is_float();
 }
 
-void check_hash(const store::Pointer& pointer, const fs::path& file, const Bytes& bytes) {
-  const store::Output output = pointer.output_at(file);
+void check_hash(const dvc::Pointer& pointer, const fs::path& file, const Bytes& bytes) {
+  const dvc::Output output = pointer.output_at(file);
   if (output.md5.empty()) {
     throw Error(fmt::format("{} has no hash in {}; run twinproof bundle commit", file.string(),
                             pointer.file().filename().string()));
   }
-  store::Md5 hash(output.hashing);
+  dvc::Md5 hash(output.hashing);
   hash.add(as_text(bytes));
   if (const std::string md5 = hash.finish(); md5 != output.md5) {
     throw Error(
@@ -60,7 +60,7 @@ void require_room(const graph::Graph& graph) {
     // Strides of 0 keep a file small, but not the work on it.
     bytes += kCopies * std::max<double>(tensor.file_bytes().value_or(0), tensor.elements());
   }
-  const auto memory = static_cast<double>(host::memory_bytes());
+  const auto memory = static_cast<double>(base::memory_bytes());
   if (bytes > memory) {
     throw Error(fmt::format("its tensors need {:.1f} GiB of memory, and this machine has {:.1f}",
                             bytes / kGibibyte, memory / kGibibyte));
@@ -70,7 +70,7 @@ void require_room(const graph::Graph& graph) {
 Bytes read_bytes(const fs::path& file, size_t length) {
   Bytes bytes(length);
   size_t read = 0;
-  store::stream_file(file, [&](std::string_view piece) {
+  dvc::stream_file(file, [&](std::string_view piece) {
     if (read + piece.size() <= length)
       std::ranges::copy(std::as_bytes(std::span(piece)), bytes.data() + read);
     read += piece.size();
@@ -80,11 +80,10 @@ Bytes read_bytes(const fs::path& file, size_t length) {
 }
 
 Tensors read_tensors(const Case& loaded, const TensorList& tensors) {
-  const auto pointer =
-      loaded.has_pointer ? std::optional(store::Pointer::read(loaded.pointer)) : std::nullopt;
+  const auto pointer = loaded.has_pointer ? std::optional(dvc::Pointer::read(loaded.pointer)) : std::nullopt;
   Tensors read;
   for (const graph::Tensor* tensor : tensors) read[tensor->uid];
-  host::in_parallel(tensors.size(), [&](size_t i) {
+  base::in_parallel(tensors.size(), [&](size_t i) {
     const graph::Tensor& tensor = *tensors[i];
     const fs::path file = loaded.file_of(tensor.uid);
     const bool has_length = tensor.file_bytes() && !tensor.is_ragged;
@@ -97,11 +96,11 @@ Tensors read_tensors(const Case& loaded, const TensorList& tensors) {
 std::string tensor_file_name(graph::Uid uid) { return fmt::format("tensor{}.bin", uid); }
 
 void write_bytes(const fs::path& file, std::span<const std::byte> bytes) {
-  host::write_file(file, as_text(bytes));
+  base::write_file(file, as_text(bytes));
 }
 
 void write_tensors(const fs::path& folder, const Tensors& tensors) {
-  host::make_folders(folder);
+  base::make_folders(folder);
   for (const auto& [uid, bytes] : tensors) write_bytes(folder / tensor_file_name(uid), bytes);
 }
 

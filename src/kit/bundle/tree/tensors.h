@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "kit/bundle/tree/case.h"
 #include "graph/engine.h"
+#include "kit/bundle/tree/case.h"
 #include "numeric/codec.h"
 
 namespace twinproof::bundle {

@@ -8,12 +8,12 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "kit/bundle/tree/layout.h"
-#include "graph/fields.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "graph/fields.h"
+#include "kit/bundle/tree/layout.h"
 #include "kit/report/formats.h"
 #include "kit/report/own_files.h"
 #include "kit/report/result_folder.h"
@@ -32,7 +32,7 @@ size_t rank_of(std::string_view tier) { return std::ranges::find(kTiers, tier) -
 size_t highest_rank(const std::string& tier) {
   if (!tier.empty() && rank_of(tier) == kTiers.size())
     throw Error(
-        fmt::format("unknown tier '{}'; {}", tier, host::suggest(tier, {kTiers.begin(), kTiers.end()})));
+        fmt::format("unknown tier '{}'; {}", tier, base::suggest(tier, {kTiers.begin(), kTiers.end()})));
   return rank_of(tier);
 }
 
@@ -191,8 +191,8 @@ std::string suite_of(const Test& test) {
 
 std::vector<Test> cases_of(Test sweep) {
   const std::string suite = suite_of(sweep);
-  sweep.graph_template = std::make_shared<host::Json>(read_object(sweep.file.parent_path() / kTemplateFile));
-  host::Json root = read_object(sweep.file);
+  sweep.graph_template = std::make_shared<base::Json>(read_object(sweep.file.parent_path() / kTemplateFile));
+  base::Json root = read_object(sweep.file);
   std::vector<Test> tests;
   try {
     const graph::Fields fields(root, "");
@@ -211,7 +211,7 @@ std::vector<Test> cases_of(Test sweep) {
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", sweep.file.string(), error.what()));
   }
-  for (Test& test : tests) test.entry = std::make_shared<host::Json>(std::move(root["cases"][test.index]));
+  for (Test& test : tests) test.entry = std::make_shared<base::Json>(std::move(root["cases"][test.index]));
   return tests;
 }
 
@@ -257,8 +257,8 @@ void check_names(Tree& tree) {
 
 bool matches_filter(std::string_view filter, std::string_view name) {
   const auto is_among = [&](std::string_view patterns) {
-    return std::ranges::any_of(host::split(patterns, ':'),
-                               [&](const std::string& pattern) { return host::matches_glob(pattern, name); });
+    return std::ranges::any_of(base::split(patterns, ':'),
+                               [&](const std::string& pattern) { return base::matches_glob(pattern, name); });
   };
   const size_t dash = filter.find('-');
   const std::string_view wanted = filter.substr(0, dash);
@@ -283,10 +283,10 @@ std::string as_name(std::string_view text) {
   return name;
 }
 
-host::Json read_object(const fs::path& file) {
-  const std::string text = host::read_file(file);
+base::Json read_object(const fs::path& file) {
+  const std::string text = base::read_file(file);
   try {
-    host::Json root = host::parse_json(text);
+    base::Json root = base::parse_json(text);
     if (!root.is_object()) throw Error("it must hold a JSON object");
     return root;
   } catch (const Error& error) {
@@ -317,7 +317,7 @@ Tree discover(const Selection& selection) {
       sources.push_back(std::move(source));
   }
   std::vector<Tree> parts(sources.size());
-  host::in_parallel(sources.size(), [&](size_t i) { parts[i] = tests_in(std::move(sources[i])); });
+  base::in_parallel(sources.size(), [&](size_t i) { parts[i] = tests_in(std::move(sources[i])); });
 
   Tree tree{.faults = std::move(walk.faults)};
   for (Tree& part : parts) {
@@ -336,7 +336,7 @@ Tree discover(const Selection& selection) {
   if (!tree.tests.empty() || !tree.faults.empty()) return tree;
   if (removed > 0)
     throw Error(
-        fmt::format("the filter '{}' selects none of {}", selection.filter, host::counted(removed, "test")));
+        fmt::format("the filter '{}' selects none of {}", selection.filter, base::counted(removed, "test")));
   throw Error(fmt::format("there is no test in {}{}", selection.paths.front().string(),
                           selection.tier.empty() ? "" : " up to the tier " + selection.tier));
 }

@@ -24,9 +24,9 @@ void append_bounded(std::string& log, std::string_view text) {
 
 /// Returns ": " and the last line, which is where programs say why they stopped.
 std::string last_words(std::string_view printed) {
-  printed = host::trim(printed);
+  printed = base::trim(printed);
   return printed.empty() ? ""
-                         : ": " + host::one_line(printed.substr(printed.rfind('\n') + 1, kLongestLastWords));
+                         : ": " + base::one_line(printed.substr(printed.rfind('\n') + 1, kLongestLastWords));
 }
 
 }  // namespace
@@ -35,17 +35,17 @@ void EngineCommand::check() const {
   const std::vector<std::string> known = {"graph", "inputs", "outputs"};
   bool has_outputs = false;
   for (const std::string& word : words) {
-    host::fill_placeholders(word, [&](const std::string& name) {
+    base::fill_placeholders(word, [&](const std::string& name) {
       if (std::ranges::count(known, name) == 0)
         throw Error(fmt::format("the engine command has the unknown placeholder '{}'; {}", name,
-                                host::suggest(name, known)));
+                                base::suggest(name, known)));
       has_outputs = has_outputs || name == "outputs";
       return name;
     });
   }
   if (!has_outputs)
     throw Error("the engine command must say where it writes, as in \"CMD {graph} {inputs} {outputs}\"");
-  if (!host::Command{words, environment}.program())
+  if (!base::Command{words, environment}.program())
     throw Error("the engine command's program was not found: " + words.front());
 }
 
@@ -54,44 +54,44 @@ void write_question(const fs::path& folder, const Case& loaded, const graph::Inp
   std::erase_if(baked, [](const graph::Tensor* input) { return !input->value; });
   write_tensors(folder / "inputs", blank_tensors(baked));
   for (const auto& [uid, bytes] : inputs) write_bytes(folder / "inputs" / tensor_file_name(uid), bytes);
-  host::write_file(folder / "graph.json", loaded.json->dump(1) + "\n");
+  base::write_file(folder / "graph.json", loaded.json->dump(1) + "\n");
 }
 
 CommandEngine::CommandEngine(const EngineCommand& command, const Case& loaded, const run::Context& context,
-                             const host::FileLock* lock)
+                             const base::FileLock* lock)
     : command_(command), case_(loaded), context_(context), lock_(lock) {}
 
 graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const graph::Inputs& inputs,
                                           const graph::Outputs& outputs) {
-  const host::TemporaryFolder folder(context_.scratch);
+  const base::TemporaryFolder folder(context_.scratch);
   const auto output_file = [&](graph::Uid uid) { return folder.path() / "outputs" / tensor_file_name(uid); };
   write_question(folder.path(), case_, inputs);
-  host::make_folders(folder.path() / "outputs");
+  base::make_folders(folder.path() / "outputs");
   for (const auto& [uid, bytes] : outputs) write_bytes(output_file(uid), bytes);
 
-  host::Command command{command_.words, command_.environment};
+  base::Command command{command_.words, command_.environment};
   for (std::string& word : command.arguments) {
-    word = host::fill_placeholders(word, [&](const std::string& name) {
+    word = base::fill_placeholders(word, [&](const std::string& name) {
       return (folder.path() / (name == "graph" ? "graph.json" : name)).string();
     });
   }
   log_ = "$ " + context_.secrets.command_line(command.arguments) + "\n";
-  std::map<host::Channel, std::string> printed;
-  std::array masked = {host::MaskedStream(context_.secrets),
-                       host::MaskedStream(context_.secrets)};  // by channel
-  const auto keep = [&](host::Channel channel, std::string_view text) {
+  std::map<base::Channel, std::string> printed;
+  std::array masked = {base::MaskedStream(context_.secrets),
+                       base::MaskedStream(context_.secrets)};  // by channel
+  const auto keep = [&](base::Channel channel, std::string_view text) {
     if (text.empty()) return;
     append_bounded(log_, text);
     append_bounded(printed[channel], text);
   };
-  const auto on_output = [&](host::Channel channel, std::string_view text) {
+  const auto on_output = [&](base::Channel channel, std::string_view text) {
     keep(channel, masked.at(static_cast<size_t>(channel)).take(text));
   };
-  const host::Ending ending = host::run(command, {command_.timeout, on_output, lock_, &context_.interrupt});
-  for (const host::Channel channel : {host::Channel::kOut, host::Channel::kError})
+  const base::Ending ending = base::run(command, {command_.timeout, on_output, lock_, &context_.interrupt});
+  for (const base::Channel channel : {base::Channel::kOut, base::Channel::kError})
     keep(channel, masked.at(static_cast<size_t>(channel)).finish());
   const std::string said = last_words(
-      printed[printed.contains(host::Channel::kError) ? host::Channel::kError : host::Channel::kOut]);
+      printed[printed.contains(base::Channel::kError) ? base::Channel::kError : base::Channel::kOut]);
   if (ending.exited_with(kUnsupported)) return {"the command " + ending.describe() + said};
   if (!ending.succeeded()) throw Error("the engine command " + ending.describe() + said);
   if (case_.metadata.expected_rejection) return {};  // to accept it is the fault, whatever it wrote

@@ -13,8 +13,8 @@ namespace twinproof::bundle {
 struct EngineCommand {
   /// The words hold the placeholders {graph}, {inputs} and {outputs}.
   std::vector<std::string> words;
-  host::Environment environment;
-  host::Seconds timeout{1800};
+  base::Environment environment;
+  base::Seconds timeout{1800};
 
   /// Throws for a placeholder that is unknown or missing, or a program that is not there.
   void check() const;
@@ -28,9 +28,9 @@ class CommandEngine final : public graph::Engine {
  public:
   /// All arguments must outlive this. `lock` may be null.
   CommandEngine(const EngineCommand& command, const Case& loaded, const run::Context& context,
-                const host::FileLock* lock);
+                const base::FileLock* lock);
 
-  std::string hardware() const override { return host::shell_words(command_.words); }
+  std::string hardware() const override { return base::shell_words(command_.words); }
   Outcome run(const graph::Graph& graph, const graph::Inputs& inputs, const graph::Outputs& outputs) override;
 
   /// Returns the end of what the command printed.
@@ -40,7 +40,7 @@ class CommandEngine final : public graph::Engine {
   const EngineCommand& command_;
   const Case& case_;
   const run::Context& context_;
-  const host::FileLock* lock_;
+  const base::FileLock* lock_;
   std::string log_;
 };
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "kit/compare/judge/judge.h"
 #include "base/text.h"
+#include "kit/compare/judge/judge.h"
 
 namespace twinproof::bundle {
 namespace {
@@ -41,7 +41,7 @@ constexpr NodeTolerance kNodeTolerances[] = {
 };
 
 bool any_matches(const TestConfig::Globs& globs, const std::string& name) {
-  return std::ranges::any_of(globs, [&](const std::string& glob) { return host::matches_glob(glob, name); });
+  return std::ranges::any_of(globs, [&](const std::string& glob) { return base::matches_glob(glob, name); });
 }
 
 struct Criterion {

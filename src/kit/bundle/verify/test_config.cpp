@@ -24,7 +24,7 @@ class ConfigTable {
   ConfigTable(const toml::table& table, const Keys& known) : table_(table) {
     for (const auto& [key, value] : table) {
       if (std::ranges::count(known, key.str()) == 0)
-        fail(key.str(), "is an unknown key; " + host::suggest(key.str(), known));
+        fail(key.str(), "is an unknown key; " + base::suggest(key.str(), known));
     }
   }
 
@@ -79,7 +79,7 @@ TestConfig::ValidatorOverride read_validator(const ConfigTable& table) {
   const Keys kinds = {"allclose", "allclose_matching_infinities", "rms"};
   const std::string kind = table.text("validator");
   if (std::ranges::count(kinds, kind) == 0)
-    table.fail("validator", fmt::format("is '{}'; {}", kind, host::suggest(kind, kinds)));
+    table.fail("validator", fmt::format("is '{}'; {}", kind, base::suggest(kind, kinds)));
   return {table.globs("filters"), table.globs("tensors"), kind == "allclose_matching_infinities",
           kind == "rms" ? std::optional(table.bound("rms_threshold")) : std::nullopt};
 }
@@ -103,12 +103,12 @@ TestConfig config_of(const toml::table& document) {
 }  // namespace
 
 TestConfig TestConfig::read(const std::filesystem::path& file) {
-  const std::string text = host::read_file(file);
+  const std::string text = base::read_file(file);
   try {
-    return config_of(toml::parse(host::toml_text(text)));
+    return config_of(toml::parse(base::toml_text(text)));
   } catch (const toml::parse_error& error) {
     throw Error(fmt::format("{}: line {}: {}", file.string(), error.source().begin.line,
-                            host::one_line(error.description())));
+                            base::one_line(error.description())));
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", file.string(), error.what()));
   }

@@ -39,7 +39,7 @@ void TestRun::conclude(StepResult step) {
 
 std::optional<std::string> TestRun::why_left_out() const {
   const DeviceAccess& access = verification_.access;
-  const host::Device* device = access.has_engine && access.device ? &*access.device : nullptr;
+  const devices::Device* device = access.has_engine && access.device ? &*access.device : nullptr;
   const std::string architecture = device != nullptr ? device->name.substr(0, device->name.find(':')) : "";
   if (const auto reason = verification_.grading.skip_of(case_.test.name, architecture))
     return "left out by --test-config: " + *reason;

@@ -44,7 +44,7 @@ class TestRun {
   Verification& verification_;
   report::EntryResult& result_;
   Case case_;
-  std::optional<host::Turn> turn_;
+  std::optional<devices::Turn> turn_;
   std::unique_ptr<CommandEngine> command_;
   Tensors inputs_;
   Tensors expected_;

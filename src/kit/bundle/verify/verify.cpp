@@ -6,9 +6,9 @@
 #include <chrono>
 #include <set>
 
-#include "kit/bundle/verify/test_run.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "kit/bundle/verify/test_run.h"
 #include "kit/report/entry_folder.h"
 #include "kit/report/own_files.h"
 #include "twinproof/device.h"
@@ -31,7 +31,7 @@ constexpr const char* kBuiltinTree = "the built-in tree";
 std::string folder_of(const std::string& test, const std::string& subject) {
   constexpr size_t kLongestName = 200;
   const std::string name =
-      test.size() > kLongestName ? test.substr(0, kLongestName) + host::hash_text(test) : test;
+      test.size() > kLongestName ? test.substr(0, kLongestName) + base::hash_text(test) : test;
   return name + "/" + as_name(subject);
 }
 
@@ -52,9 +52,9 @@ std::string hash_of_descriptions(const fs::path& folder) {
   std::set<std::string> files;
   for (const fs::directory_entry& item : fs::directory_iterator(folder)) {
     if (item.is_regular_file() && (item.path().extension() == ".json" || item.path().extension() == ".dvc"))
-      files.insert(item.path().filename().string() + host::hash_text(host::read_file(item)));
+      files.insert(item.path().filename().string() + base::hash_text(base::read_file(item)));
   }
-  return host::hash_text(host::shell_words({files.begin(), files.end()}));
+  return base::hash_text(base::shell_words({files.begin(), files.end()}));
 }
 
 /// Returns whether tests were skipped and the others compared no value. An engine that refuses everything
@@ -91,9 +91,9 @@ std::string VerifySuite::fingerprint() const {
     if (folders.insert(test.file.parent_path()).second)
       parts.push_back(hash_of_descriptions(test.file.parent_path()));
     if (std::error_code absent; test.is_in_sweep() && fs::is_regular_file(pointer_of(test), absent))
-      parts.push_back(host::hash_text(host::read_file(pointer_of(test))));
+      parts.push_back(base::hash_text(base::read_file(pointer_of(test))));
   }
-  return host::hash_text(host::shell_words(parts));
+  return base::hash_text(base::shell_words(parts));
 }
 
 /// This program counts for a command too, since it holds the references.
@@ -107,22 +107,22 @@ std::vector<run::Input> VerifySuite::engine_files(run::Provenance& provenance) c
 std::string VerifySuite::recipe_of(size_t place, run::Provenance& provenance) {
   if (engine_hash_.empty()) {
     run::Words parts = arguments_.settings;
-    parts.insert(parts.end(), {arguments_.subject, host::shell_words(arguments_.command)});
+    parts.insert(parts.end(), {arguments_.subject, base::shell_words(arguments_.command)});
     for (const run::Input& input : engine_files(provenance)) parts.push_back(input.name + input.hash);
-    engine_hash_ = host::hash_text(host::shell_words(parts));
+    engine_hash_ = base::hash_text(base::shell_words(parts));
   }
   const auto hash_of = [&](const fs::path& folder) {
     std::string& hash = folder_hashes_[folder];
-    if (hash.empty()) hash = host::hash_listing(folder, false);
+    if (hash.empty()) hash = base::hash_listing(folder, false);
     return hash;
   };
   const Test& test = tests_[place];
   const fs::path pointer = test.is_in_sweep() ? pointer_of(test) : fs::path();
-  return host::hash_text(engine_hash_ + test.name + hash_of(test.file.parent_path()) +
+  return base::hash_text(engine_hash_ + test.name + hash_of(test.file.parent_path()) +
                          (pointer.empty() ? "" : hash_of(pointer.parent_path())));
 }
 
-std::vector<host::Command> VerifySuite::commands_of(size_t /*place*/) const {
+std::vector<base::Command> VerifySuite::commands_of(size_t /*place*/) const {
   if (arguments_.command.empty()) return {};
   return {{arguments_.command, {}, fs::current_path()}};
 }
@@ -139,7 +139,7 @@ std::map<std::string, report::BackendRecord> VerifySuite::open(const run::Contex
   Verification& verification = verification_.value();
   const DeviceAccess& access = verification.access;
   const bool needs_gpu = verification.oracle == Oracle::kGpu;
-  const host::Turn turn =
+  const devices::Turn turn =
       context.take_turn(needs_gpu ? access.lock : access.engine_lock(), "the first test", arguments_.subject);
   for (const run::Input& input : engine_files(context.provenance)) {
     if (input.is_code) context.code.saw(input, arguments_.subject, "");
@@ -159,7 +159,7 @@ EntryResult VerifySuite::run(size_t place) {
   context_->observer.working(result.row, result.backend, "running");
   const auto started = std::chrono::steady_clock::now();
   const TestRun test_run(*context_, *verification_, tests_[place], result);
-  result.seconds = host::Seconds(std::chrono::steady_clock::now() - started).count();
+  result.seconds = base::Seconds(std::chrono::steady_clock::now() - started).count();
 
   const bool is_wrong = result.verdict == Verdict::kFail || result.verdict == Verdict::kError;
   const bool is_kept = is_wrong && ++wrong_[result.verdict] <= kMostKeptInFull;
@@ -170,10 +170,10 @@ EntryResult VerifySuite::run(size_t place) {
   if (is_wrong) result.log_tail = log.substr(log.size() - std::min(log.size(), kLogTailBytes));
   const fs::path folder = context_->out / result.folder;
   try {
-    host::make_folders(folder);
-    host::write_file(
+    base::make_folders(folder);
+    base::write_file(
         folder / report::kLogFile,
-        fmt::format("# {} on {}\n# {}\n{}", result.row, result.backend, host::one_line(result.what), log));
+        fmt::format("# {} on {}\n# {}\n{}", result.row, result.backend, base::one_line(result.what), log));
     if (is_kept) test_run.keep_files(folder);
   } catch (const Error& error) {  // A full disk must not cost the verdicts.
     result.reason +=

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "kit/bundle/verify/command_engine.h"
 #include "kit/bundle/data/engines.h"
+#include "kit/bundle/verify/command_engine.h"
 #include "kit/bundle/verify/grading.h"
 #include "kit/run/suite.h"
 
@@ -54,7 +54,7 @@ class VerifySuite final : public run::Suite {
   const run::Outline& outline() const override { return outline_; }
   std::string fingerprint() const override;
   std::string recipe_of(size_t place, run::Provenance& provenance) override;
-  std::vector<host::Command> commands_of(size_t place) const override;
+  std::vector<base::Command> commands_of(size_t place) const override;
   run::Words selection_of(const report::EntryResult& entry) const override;
   bool has_files(const report::EntryResult& result, const std::filesystem::path& out) const override;
 

@@ -46,7 +46,7 @@ std::string histogram_line(const KeyDifference& d) {
 std::string KeyDifference::remedy() const {
   if (not_two_numbers > 0) {
     return fmt::format("no tolerance would pass: {} not two numbers",
-                       host::counted(not_two_numbers, "pair") + (not_two_numbers == 1 ? " is" : " are"));
+                       base::counted(not_two_numbers, "pair") + (not_two_numbers == 1 ? " is" : " are"));
   }
   if (tightest.absolute == 0.0) return "only the signs of zeros differ; would pass with: ulp 0";
   std::vector<std::string> bounds;
@@ -86,7 +86,7 @@ std::vector<std::string> Comparison::lines() const {
     for (const std::string& line : difference.diagnosis()) lines.push_back("  " + line);
   }
   if (unlisted_differences > 0)
-    lines.push_back(fmt::format("and {} that differ", host::counted(unlisted_differences, "more key")));
+    lines.push_back(fmt::format("and {} that differ", base::counted(unlisted_differences, "more key")));
   return lines;
 }
 
@@ -100,10 +100,10 @@ std::string Comparison::summary() const {
   }
   const std::string apart = special > 0 ? fmt::format(", and {} null or not finite", special) : "";
   const char* audit = audited ? "; audited" : "";
-  if (identical()) return fmt::format("{} identical{}{}", host::counted(compared, "value"), apart, audit);
+  if (identical()) return fmt::format("{} identical{}{}", base::counted(compared, "value"), apart, audit);
   const KeyDifference& worst = *std::ranges::max_element(differences, {}, &KeyDifference::largest_error);
   return fmt::format("{} within tolerance{}; largest error {:.3g} in {} ({}){}",
-                     host::counted(compared, "value"), apart, worst.largest_error, worst.key, worst.tolerance,
+                     base::counted(compared, "value"), apart, worst.largest_error, worst.key, worst.tolerance,
                      audit);
 }
 

@@ -35,7 +35,7 @@ constexpr std::array kOtherTypeNames = {"f64 float64 double",
                                         "boolean"};
 
 std::string plain_name(std::string_view name) {
-  std::string plain = host::lower_case(name);
+  std::string plain = base::lower_case(name);
   std::erase_if(plain, [](char letter) { return letter == '_' || letter == '-'; });
   return plain;
 }
@@ -166,7 +166,7 @@ std::optional<ElementType> find_element_type(std::string_view name) {
   const std::string plain = plain_name(name);
   for (size_t i = 0; i < kOtherTypeNames.size(); ++i) {
     if (plain == plain_name(numeric::element_types()[i].name) ||
-        std::ranges::count(host::split(kOtherTypeNames[i], ' '), plain) > 0) {
+        std::ranges::count(base::split(kOtherTypeNames[i], ' '), plain) > 0) {
       return static_cast<ElementType>(i);
     }
   }
@@ -177,7 +177,7 @@ ElementType parse_element_type(std::string_view name) {
   if (const auto type = find_element_type(name)) return *type;
   std::vector<std::string> names;
   for (const numeric::ElementInfo& info : numeric::element_types()) names.emplace_back(info.name);
-  throw Error(fmt::format("unknown element type '{}'; {}", host::one_line(name), host::suggest(name, names)));
+  throw Error(fmt::format("unknown element type '{}'; {}", base::one_line(name), base::suggest(name, names)));
 }
 
 }  // namespace twinproof::compare

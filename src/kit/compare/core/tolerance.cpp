@@ -63,13 +63,13 @@ std::string describe(const Tolerance& tolerance) {
 
 void ToleranceWords::set(std::string_view word, std::string_view value) {
   const auto real = [&] {
-    const double number = host::parse_number<double>(value).value_or(-1);
+    const double number = base::parse_number<double>(value).value_or(-1);
     if (!std::isfinite(number) || number < 0)
       throw Error(fmt::format("{} needs a finite number from 0 up, not '{}'", word, value));
     return number;
   };
   const auto whole = [&](uint64_t least) {
-    const auto number = host::parse_number<uint64_t>(value);
+    const auto number = base::parse_number<uint64_t>(value);
     if (!number || *number < least)
       throw Error(fmt::format("{} needs a whole number from {} up, not '{}'", word, least, value));
     return *number;
@@ -94,7 +94,7 @@ void ToleranceWords::set(std::string_view word, std::string_view value) {
   } else {
     throw Error(fmt::format(
         "a tolerance has no '{}'; {}", word,
-        host::suggest(word, {"abs", "rel", "ulp", "places", "rms", "terms", "at_terms", "noise"})));
+        base::suggest(word, {"abs", "rel", "ulp", "places", "rms", "terms", "at_terms", "noise"})));
   }
 }
 
@@ -113,7 +113,7 @@ Tolerance ToleranceWords::tolerance() const {
 Tolerance ToleranceWords::parse(std::string_view text) {
   if (text == "exact") return {};
   ToleranceWords words;
-  for (const std::string& item : host::split(text, ',')) {
+  for (const std::string& item : base::split(text, ',')) {
     const size_t colon = std::min(item.find(':'), item.size());
     words.set(item.substr(0, colon), item.substr(std::min(colon + 1, item.size())));
   }

@@ -134,9 +134,9 @@ struct Findings {
 std::optional<double> rounded_up(long double bound) {
   if (bound > 1e308) return std::nullopt;
   const std::string nearest = fmt::format("{:.2e}", static_cast<double>(bound));  // The form is d.dde±x.
-  if (const auto value = host::parse_number<double>(nearest); value && *value >= bound) return value;
-  const int digits = host::parse_number<int>(nearest.substr(0, 1) + nearest.substr(2, 2)).value_or(0);
-  return host::parse_number<double>(fmt::format("{:.2f}{}", (digits + 1) / 100.0, nearest.substr(4)));
+  if (const auto value = base::parse_number<double>(nearest); value && *value >= bound) return value;
+  const int digits = base::parse_number<int>(nearest.substr(0, 1) + nearest.substr(2, 2)).value_or(0);
+  return base::parse_number<double>(fmt::format("{:.2f}{}", (digits + 1) / 100.0, nearest.substr(4)));
 }
 
 }  // namespace

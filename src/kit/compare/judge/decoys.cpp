@@ -95,7 +95,7 @@ std::optional<Tally> tally_if(const Pair& pair, int64_t also, Take take, Suspect
 /// Returns the unit of the last digit of a number that was written with three to six digits, or else 0.
 double last_decimal(double value) {
   for (int digits = 1; digits <= 6; ++digits) {
-    const double written = host::parse_number<double>(fmt::format("{:.{}e}", value, digits - 1)).value_or(0);
+    const double written = base::parse_number<double>(fmt::format("{:.{}e}", value, digits - 1)).value_or(0);
     if (std::abs(written - value) <= std::abs(value) * FLT_EPSILON / 2)
       return digits < 3 ? 0 : std::pow(10, std::floor(std::log10(std::abs(written))) - digits + 1);
   }

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <utility>
 
-#include "kit/compare/judge/decoys.h"
-#include "kit/compare/explain/patterns.h"
 #include "base/text.h"
+#include "kit/compare/explain/patterns.h"
+#include "kit/compare/judge/decoys.h"
 
 namespace twinproof::compare {
 namespace {
@@ -135,11 +135,11 @@ Judge::Judge(const Rules& rules)
 
 bool Judge::matches(const std::string& pattern, const Name& name) const {
   if (pattern.starts_with('/')) {
-    return host::matches_glob(pattern, name.pointer) || host::matches_glob(pattern + "/*", name.pointer);
+    return base::matches_glob(pattern, name.pointer) || base::matches_glob(pattern + "/*", name.pointer);
   }
-  return host::matches_glob(pattern, name.key) ||
+  return base::matches_glob(pattern, name.key) ||
          (!file_.empty() &&
-          (host::matches_glob(pattern, file_) || host::matches_glob(pattern, file_ + ":" + name.key)));
+          (base::matches_glob(pattern, file_) || base::matches_glob(pattern, file_ + ":" + name.key)));
 }
 
 Judge::Bounds Judge::bounds_of(const Name& name) const {
@@ -164,7 +164,7 @@ void Judge::count_matches(const Name& name) {
 }
 
 std::string Judge::placed(const std::string& text) const {
-  return host::one_line(file_.empty() ? text : text.empty() ? file_ : file_ + ": " + text);
+  return base::one_line(file_.empty() ? text : text.empty() ? file_ : file_ + ": " + text);
 }
 
 Judge::Outcome Judge::assess(const Series& series, const Bounds& bounds, const Totals* identical) const {
@@ -335,7 +335,7 @@ void Judge::report_audit() {
     if (!passed_in.empty()) {
       list.push_back(
           fmt::format("the check is too loose: {} would satisfy {}{}", kDecoys[d], passed_in.front(),
-                      passed_in.size() > 1 ? " and " + host::counted(passed_in.size() - 1, "more key") : ""));
+                      passed_in.size() > 1 ? " and " + base::counted(passed_in.size() - 1, "more key") : ""));
     } else if (tried > 0 && identical_in == tried) {
       identical.push_back(kDecoys[d]);
     }

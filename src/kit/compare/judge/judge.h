@@ -6,8 +6,8 @@
 #include <functional>
 #include <set>
 
-#include "kit/compare/explain/audit.h"
 #include "kit/compare/core/comparison.h"
+#include "kit/compare/explain/audit.h"
 #include "kit/compare/judge/rules.h"
 #include "kit/compare/judge/worth.h"
 

@@ -62,7 +62,7 @@ void LeafSeries::fill(Judge::Series& series) {
   series.actual = Tensor::of({sides_[1].words.data(), sides_[1].type, shape_});
   series.describe = [this](int64_t index) {
     const auto& [where, expected, actual] = differing_.at(index);
-    return Mismatch{host::one_line(where), show(*expected), show(*actual)};
+    return Mismatch{base::one_line(where), show(*expected), show(*actual)};
   };
 }
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
-#include "kit/compare/judge/leaf_series.h"
 #include "base/text.h"
+#include "kit/compare/judge/leaf_series.h"
 
 namespace twinproof::compare {
 namespace {
@@ -94,7 +94,7 @@ class Walk {
     } else if (some.is_array()) {
       if (expected->size() != actual->size() &&
           (selects_any(expected, place) || selects_any(actual, place))) {
-        judge_.fault(fmt::format("{} has {}, not {}", place.where(), host::counted(actual->size(), "element"),
+        judge_.fault(fmt::format("{} has {}, not {}", place.where(), base::counted(actual->size(), "element"),
                                  expected->size()));
       }
       for (size_t i = 0; i < std::min(expected->size(), actual->size()); ++i)
@@ -153,7 +153,7 @@ class Walk {
 
   void frames(const Json& expected, const Json& actual, const Place& place) {
     if (expected.size() != actual.size())
-      judge_.fault(fmt::format("{}, not {}", host::counted(actual.size(), "frame"), expected.size()));
+      judge_.fault(fmt::format("{}, not {}", base::counted(actual.size(), "frame"), expected.size()));
     if (expected.empty() && actual.empty())
       judge_.fault("there is nothing to compare: neither log has a frame");
     for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {

@@ -20,12 +20,12 @@ constexpr uint64_t kMostInflation = 1032;
 /// zlib, bzip2 and lzma share one interface: `step` returns `end` after a stream, and 0 before that. A file
 /// may hold several streams, one after another.
 template <class Stream>
-host::MappedFile unpack_streams(std::string_view bytes, size_t most, auto start, auto step, int end,
+base::MappedFile unpack_streams(std::string_view bytes, size_t most, auto start, auto step, int end,
                                 auto finish) {
   Stream stream{};
   std::shared_ptr<Stream> open;
   size_t total = 0;
-  return host::MappedFile::spool([&](std::span<char> buffer) {
+  return base::MappedFile::spool([&](std::span<char> buffer) {
     size_t count = 0;
     while (count == 0 && (open || bytes.find_first_not_of('\0') != std::string_view::npos)) {
       if (!open) {
@@ -69,7 +69,7 @@ ZipArchive::ZipArchive(MappedBytes file) : file_(std::move(file)) {
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     zip_stat_t entry{};
     if (zip_stat_index(archive, index, 0, &entry) != 0) throw Error(zip_strerror(archive));
-    const std::string name = host::one_line(entry.name);
+    const std::string name = base::one_line(entry.name);
     if (name.ends_with('/')) continue;
     if (entry.comp_size > file_.bytes.size() ||
         entry.size / (entry.comp_method == ZIP_CM_STORE ? 1 : kMostInflation) > entry.comp_size) {
@@ -95,7 +95,7 @@ MappedBytes ZipArchive::read(uint64_t index) {
     return static_cast<size_t>(count);
   };
   if (entry.comp_method != ZIP_CM_STORE || entry.size == 0)
-    return MappedBytes::of(host::MappedFile::spool(next));
+    return MappedBytes::of(base::MappedFile::spool(next));
 
   // libzip has no call for a member's offset, but its source stands just past the byte that it read last.
   char first = 0;
@@ -111,7 +111,7 @@ MappedBytes ZipArchive::read(uint64_t index) {
   return {checked_[index] = bytes, file_.owner};
 }
 
-std::optional<host::MappedFile> decompressed(std::string_view bytes, size_t most) {
+std::optional<base::MappedFile> decompressed(std::string_view bytes, size_t most) {
   if (bytes.starts_with("\x1F\x8B")) {
     return unpack_streams<z_stream>(
         bytes, most, [](z_stream* s) { return inflateInit2(s, MAX_WBITS + 16); },  // 16 asks for gzip.

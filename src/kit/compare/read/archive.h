@@ -17,7 +17,7 @@ struct MappedBytes {
   std::string_view bytes;
   std::shared_ptr<const void> owner;
 
-  static MappedBytes of(const host::MappedFile& file) { return {file.bytes(), file.owner()}; }
+  static MappedBytes of(const base::MappedFile& file) { return {file.bytes(), file.owner()}; }
 };
 
 class ZipArchive {
@@ -42,6 +42,6 @@ class ZipArchive {
 
 /// Returns what a gzip, bzip2, xz or lzma file holds, or nothing if `bytes` are none of these. Throws if they
 /// are damaged or unpack to more than `most` bytes.
-std::optional<host::MappedFile> decompressed(std::string_view bytes, size_t most);
+std::optional<base::MappedFile> decompressed(std::string_view bytes, size_t most);
 
 }  // namespace twinproof::compare

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "kit/compare/read/tree.h"
 #include "base/encoding.h"
 #include "base/text.h"
+#include "kit/compare/read/tree.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {
@@ -26,14 +26,14 @@ class Splitter {
     std::vector<Line> all;
     for (; !rest_.empty() && all.size() < most; end_line()) {
       Line line{line_};
-      if (all.empty() && (rest_.starts_with("# ") || host::trim(rest_.substr(0, 2)) == "#") &&
+      if (all.empty() && (rest_.starts_with("# ") || base::trim(rest_.substr(0, 2)) == "#") &&
           !rest_.starts_with("#\t"))
         rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
       const char* const start = rest_.data();
       do {
         line.cells.push_back(cell());
       } while (take(separator_));
-      if (line.cells.size() > 1 || !host::trim({start, rest_.data()}).empty()) all.push_back(std::move(line));
+      if (line.cells.size() > 1 || !base::trim({start, rest_.data()}).empty()) all.push_back(std::move(line));
     }
     return all;
   }
@@ -70,7 +70,7 @@ class Splitter {
     text.append(rest_.begin(), end);
     rest_ = {end, rest_.end()};
     std::erase(text, '\r');
-    return std::string(host::trim(text));
+    return std::string(base::trim(text));
   }
 
   std::string_view rest_;
@@ -112,7 +112,7 @@ std::string_view take_line(std::string_view& text) {
 /// Returns whether the # at `at` is data: it starts a cell, heads a column, or is how a spreadsheet or an old
 /// C library spells what is not a number.
 bool is_data_sign(std::string_view line, size_t at) {
-  const std::string_view before = host::trim(line.substr(0, at));
+  const std::string_view before = base::trim(line.substr(0, at));
   if (!before.empty() && std::string_view(",;|").find(before.back()) != std::string_view::npos) return true;
   return std::ranges::any_of(std::array{",", ";", "N/A", "DIV/0!", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!",
                                         "INF", "IND", "QNAN", "SNAN"},
@@ -219,7 +219,7 @@ bool starts_like_table(std::string_view bytes) {
   constexpr size_t kLookedAt = size_t{1} << 20;
   std::string text;
   try {
-    text = host::decode_text(bytes.substr(0, kLookedAt));
+    text = base::decode_text(bytes.substr(0, kLookedAt));
   } catch (const Error&) {
     return false;  // Binary data may start like a byte-order mark.
   }

@@ -17,7 +17,7 @@ using enum Format;
 bool is_table(Format format) { return format == kCsv || format == kTsv || format == kTxt; }
 
 std::optional<Format> by_extension(const std::filesystem::path& file) {
-  const std::string extension = host::lower_case(file.extension().native());
+  const std::string extension = base::lower_case(file.extension().native());
   for (const Format format : {kJson, kXml, kCsv, kTsv, kNpy, kNpz, kSafetensors}) {
     if (extension == "." + name_of(format)) return format;
   }
@@ -44,7 +44,7 @@ std::optional<Format> by_signature(std::string_view bytes) {
 }
 
 std::optional<Format> by_first_words(std::string_view bytes) {
-  const std::string_view text = host::trim(host::without_bom(bytes.substr(0, 4096)));
+  const std::string_view text = base::trim(base::without_bom(bytes.substr(0, 4096)));
   if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; }))
     return std::nullopt;
   if (text.starts_with("<VMAF") || text.starts_with("<?xml")) return kXml;
@@ -55,13 +55,13 @@ std::optional<Format> by_first_words(std::string_view bytes) {
 
 }  // namespace
 
-std::string name_of(Format format) { return host::split(kFormatNames, ' ')[static_cast<size_t>(format)]; }
+std::string name_of(Format format) { return base::split(kFormatNames, ' ')[static_cast<size_t>(format)]; }
 
 Format parse_format(std::string_view name) {
-  const std::vector<std::string> names = host::split(kFormatNames, ' ');
+  const std::vector<std::string> names = base::split(kFormatNames, ' ');
   const auto found = std::ranges::find(names, name);
   if (found == names.end())
-    throw Error(fmt::format("unknown format '{}'; {}", name, host::suggest(name, names)));
+    throw Error(fmt::format("unknown format '{}'; {}", name, base::suggest(name, names)));
   return static_cast<Format>(found - names.begin());
 }
 
@@ -73,7 +73,7 @@ Format format_of(const std::filesystem::path& file, std::string_view bytes, cons
   if (reading.format == kFolder) throw Error("this is a file, not a folder");
   const std::optional<Format> said = reading.format != kAuto ? reading.format : by_extension(file);
   // Other programs use these extensions too, so they count only for an archive.
-  const std::string extension = host::lower_case(file.extension().native());
+  const std::string extension = base::lower_case(file.extension().native());
   if (!said && (extension == ".pt" || extension == ".pth") && bytes.starts_with("PK\3\4") &&
       !by_signature(bytes))
     return kPt;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kit/compare/read/tensor_files.h"
 #include "base/text.h"
+#include "kit/compare/read/tensor_files.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {
@@ -34,7 +34,7 @@ class NpyHeader {
     }
     expect('}');
     std::ranges::sort(keys);
-    if (keys != std::vector<std::string>{"descr", "fortran_order", "shape"} || !host::trim(rest_).empty())
+    if (keys != std::vector<std::string>{"descr", "fortran_order", "shape"} || !base::trim(rest_).empty())
       throw damaged();
   }
 
@@ -45,11 +45,11 @@ class NpyHeader {
  private:
   Error damaged() const {
     return Error(
-        fmt::format("its npy header is damaged, at '{}'", host::one_line(host::trim(rest_).substr(0, 24))));
+        fmt::format("its npy header is damaged, at '{}'", base::one_line(base::trim(rest_).substr(0, 24))));
   }
 
   bool next_is(char sign) {
-    rest_ = host::trim(rest_);
+    rest_ = base::trim(rest_);
     return rest_.starts_with(sign);
   }
 
@@ -69,7 +69,7 @@ class NpyHeader {
     return text;
   }
 
-  std::string_view word() { return host::trim(until(",)}")); }
+  std::string_view word() { return base::trim(until(",)}")); }
 
   std::string quoted() {
     const char quote = next_is('"') ? '"' : '\'';
@@ -84,7 +84,7 @@ class NpyHeader {
     for (bool more = true; more && !next_is(')'); more = take(',')) {
       std::string_view digits = word();
       if (digits.ends_with('L')) digits.remove_suffix(1);  // Python 2 wrote this suffix.
-      const auto extent = host::parse_number<int64_t>(digits);
+      const auto extent = base::parse_number<int64_t>(digits);
       if (!extent) throw damaged();
       shape.push_back(*extent);
     }
@@ -96,12 +96,12 @@ class NpyHeader {
 
 /// `code` has no byte order, as in "f4". A complex number is two elements of the returned type.
 ElementType npy_type(const std::string& code, std::optional<ElementType> given) {
-  const int bytes = host::parse_number<int>(code.substr(std::min<size_t>(code.size(), 1))).value_or(0);
+  const int bytes = base::parse_number<int>(code.substr(std::min<size_t>(code.size(), 1))).value_or(0);
   if (code.starts_with('V') || code == "f1") {
     if (given && numeric::info_of(*given).bytes == bytes) return *given;
     throw Error(
         fmt::format("NumPy saved its elements as {} without a type; name one of that size with --dtype",
-                    host::counted(bytes, "byte")));
+                    base::counted(bytes, "byte")));
   }
   if (code == "b1") return ElementType::kBool;
   if (code.starts_with('O')) throw Error("it holds pickled Python objects, not numbers");
@@ -112,7 +112,7 @@ ElementType npy_type(const std::string& code, std::optional<ElementType> given) 
           : std::nullopt;
   if (!type)
     throw Error(
-        fmt::format("NumPy's type '{}' is not one that can be compared", host::one_line(code.substr(0, 20))));
+        fmt::format("NumPy's type '{}' is not one that can be compared", base::one_line(code.substr(0, 20))));
   return *type;
 }
 

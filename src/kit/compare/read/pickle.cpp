@@ -201,8 +201,8 @@ std::string Pickled::name() const {
   if (global->kind != kGlobal) return "";
   // Protocol 2 keeps Python 2's name for this module.
   return fmt::format("{}.{}",
-                     global->text == "__builtin__" ? "builtins" : host::one_line(global->text.substr(0, 200)),
-                     host::one_line(global->target->text.substr(0, 200)));
+                     global->text == "__builtin__" ? "builtins" : base::one_line(global->text.substr(0, 200)),
+                     base::one_line(global->target->text.substr(0, 200)));
 }
 
 Pickle::Pickle(std::string_view& bytes) : root_(Unpickler(bytes, values_).run()) {}

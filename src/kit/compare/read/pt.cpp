@@ -7,10 +7,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/text.h"
 #include "kit/compare/read/pickle.h"
 #include "kit/compare/read/recoding.h"
 #include "kit/compare/read/tensor_files.h"
-#include "base/text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {
@@ -76,11 +76,11 @@ struct TorchType {
     const std::optional<ElementType> found =
         is_scale || is_fp4 ? ElementType::kUint8
         : is_complex
-            ? find_element_type(fmt::format("f{}", host::parse_number<int>(dtype.substr(7)).value_or(0) / 2))
+            ? find_element_type(fmt::format("f{}", base::parse_number<int>(dtype.substr(7)).value_or(0) / 2))
             : find_element_type(dtype);
     if (!found)
       throw Error(
-          fmt::format("torch.{} is no type that can be compared", host::one_line(dtype.substr(0, 40))));
+          fmt::format("torch.{} is no type that can be compared", base::one_line(dtype.substr(0, 40))));
     stored = *found;
   }
 
@@ -141,7 +141,7 @@ Member tensor_member(const Pickled& arguments, bool has_dtype, const Storages& s
     for (size_t axis = 0; axis < shape.size(); ++axis)
       last += static_cast<long double>(strides[axis]) * (shape[axis] - 1);
     if (count > 0 && last >= held)
-      throw Error(fmt::format("it reaches beyond the {} of its storage", host::counted(held, "element")));
+      throw Error(fmt::format("it reaches beyond the {} of its storage", base::counted(held, "element")));
     if (count > std::max(held, kMostExpandedElements))
       throw Error(fmt::format("it is expanded to more than {} elements", kMostExpandedElements));
     TensorView view(storage.bytes.data() + (count > 0 ? offset * type.bytes() : 0), type.stored, shape,
@@ -206,7 +206,7 @@ class Flattener {
       add(root, 0);
     } catch (const Error& error) {
       if (name_.empty()) throw;
-      throw Error(fmt::format("{}: {}", host::one_line(name_.substr(0, 200)), error.what()));
+      throw Error(fmt::format("{}: {}", base::one_line(name_.substr(0, 200)), error.what()));
     }
   }
 
@@ -339,7 +339,7 @@ TensorSet read_zipped_pt(const MappedBytes& file) {
   const auto has = [&](const char* name) { return archive->members().contains(folder + name); };
   const auto read = [archive, folder](const std::string& name) {
     const auto found = archive->members().find(folder + name);
-    if (found == archive->members().end()) throw Error("the archive lacks " + host::one_line(folder + name));
+    if (found == archive->members().end()) throw Error("the archive lacks " + base::one_line(folder + name));
     return archive->read(found->second);
   };
   if (has("constants.pkl")) throw Error("it is a TorchScript program; save its state_dict() with torch.save");

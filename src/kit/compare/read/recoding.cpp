@@ -16,7 +16,7 @@ Tensor recoded(const Tensor& from, ElementType type, const Shape& shape, auto re
       6 << 12;  // It splits neither a complex number nor three bytes of four 6-bit floats.
   std::vector<std::byte> scratch(kRun * from.element_bytes());
   int64_t done = 0;
-  const host::MappedFile file = host::MappedFile::spool([&](std::span<char> buffer) -> size_t {
+  const base::MappedFile file = base::MappedFile::spool([&](std::span<char> buffer) -> size_t {
     const auto count = static_cast<int>(std::min(kRun, from.count() - done));
     const std::byte* elements = from.packed(done, count, scratch.data());
     done += count;

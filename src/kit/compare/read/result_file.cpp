@@ -12,7 +12,7 @@ namespace twinproof::compare {
 namespace {
 
 bool has_extension(const std::filesystem::path& file, const std::set<std::string>& extensions) {
-  return extensions.contains(host::lower_case(file.extension().native()));
+  return extensions.contains(base::lower_case(file.extension().native()));
 }
 
 /// A table cannot say whether its one row or column was an axis of its own.
@@ -42,7 +42,7 @@ std::invoke_result_t<Work> ResultFile::naming(const std::string& inside, const W
 }
 
 ResultFile::ResultFile(const Source& source)
-    : source_(source), file_(MappedBytes::of(host::MappedFile::open(source.path))) {
+    : source_(source), file_(MappedBytes::of(base::MappedFile::open(source.path))) {
   naming("", [&] { open(); });
   is_lone_ = set_.size() == 1 && set_.contains("") && set_[""].load;
   for (auto& [name, member] : set_) {
@@ -93,7 +93,7 @@ Json ResultFile::parse() const {
     throw Error(fmt::format("it has {} bytes, and the limit for text is {}; save the numbers as .npy",
                             bytes().size(), kLongestText));
   if (format_ == Format::kXml) return read_vmaf_xml(bytes());
-  return format_ == Format::kJson ? read_json(bytes()) : read_table(host::decode_text(bytes()), format_);
+  return format_ == Format::kJson ? read_json(bytes()) : read_table(base::decode_text(bytes()), format_);
 }
 
 Json ResultFile::tree() {

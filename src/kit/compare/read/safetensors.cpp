@@ -4,17 +4,17 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kit/compare/read/recoding.h"
-#include "kit/compare/read/tensor_files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "kit/compare/read/recoding.h"
+#include "kit/compare/read/tensor_files.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {
 namespace {
 
-Shape whole_numbers(const host::Json& entry, const char* member) {
-  const auto is_whole = [](const host::Json& item) {
+Shape whole_numbers(const base::Json& entry, const char* member) {
+  const auto is_whole = [](const base::Json& item) {
     return item.is_number_unsigned() && item.get<int64_t>() >= 0;
   };
   if (!entry.contains(member) || !entry[member].is_array() || !std::ranges::all_of(entry[member], is_whole))
@@ -30,7 +30,7 @@ std::optional<NarrowFloat> narrow_float(std::string_view dtype) {
 }
 
 /// Adds the range of the member's bytes to `ranges`.
-Member member_in(const MappedBytes& data, host::Json entry, std::vector<Shape>& ranges) {
+Member member_in(const MappedBytes& data, base::Json entry, std::vector<Shape>& ranges) {
   // The library also takes the three members as a list.
   if (entry.is_array() && entry.size() == 3)
     entry = {{"dtype", entry[0]}, {"shape", entry[1]}, {"data_offsets", entry[2]}};
@@ -53,7 +53,7 @@ Member member_in(const MappedBytes& data, host::Json entry, std::vector<Shape>& 
   }
   const Shape& range = ranges.emplace_back(whole_numbers(entry, "data_offsets"));
   if (range.size() != 2 || range[1] - range[0] != packed_bytes(type, stored)) {
-    throw Error(fmt::format("{} {} takes {} bytes, but its data_offsets are {}", host::one_line(dtype),
+    throw Error(fmt::format("{} {} takes {} bytes, but its data_offsets are {}", base::one_line(dtype),
                             bracketed(shape), packed_bytes(type, stored), bracketed(range)));
   }
   if (range[1] > std::ssize(data.bytes))
@@ -74,7 +74,7 @@ TensorSet read_safetensors(const MappedBytes& file) {
   const std::string_view bytes = file.bytes;
   uint64_t length = 0;
   if (bytes.size() <= sizeof length) throw Error("it is truncated inside its header");
-  if (!host::trim(bytes.substr(sizeof length, kLongestSafetensorsHeader)).starts_with('{'))
+  if (!base::trim(bytes.substr(sizeof length, kLongestSafetensorsHeader)).starts_with('{'))
     throw Error("it is no .safetensors file: no JSON header follows its first 8 bytes");
   std::memcpy(&length, bytes.data(), sizeof length);
   if (length > bytes.size() - sizeof length)
@@ -83,7 +83,7 @@ TensorSet read_safetensors(const MappedBytes& file) {
   if (length > kLongestSafetensorsHeader)
     throw Error(fmt::format("its header is longer than the limit of {} bytes", kLongestSafetensorsHeader));
 
-  const host::Json header = host::parse_json(bytes.substr(sizeof length, length));
+  const base::Json header = base::parse_json(bytes.substr(sizeof length, length));
   const std::string_view data = bytes.substr(sizeof length + length);
   TensorSet tensors;
   std::vector<Shape> ranges;
@@ -92,7 +92,7 @@ TensorSet read_safetensors(const MappedBytes& file) {
     try {
       tensors[entry.key()] = member_in({data, file.owner}, *entry, ranges);
     } catch (const Error& error) {
-      throw Error(fmt::format("{}: {}", host::one_line(entry.key()), error.what()));
+      throw Error(fmt::format("{}: {}", base::one_line(entry.key()), error.what()));
     }
   }
   ranges.push_back({std::ssize(data), std::ssize(data)});

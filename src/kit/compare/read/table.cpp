@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "kit/compare/read/cells.h"
 #include "kit/compare/read/tree.h"
-#include "base/text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {
@@ -26,7 +26,7 @@ void square(std::vector<Line>& lines) {
   for (Line& line : lines) {
     if (line.cells.size() < width && !line.is_empty()) {
       throw Error(fmt::format(
-          "line {} has {}, but line {} has {}; {}", line.number, host::counted(line.cells.size(), "cell"),
+          "line {} has {}, but line {} has {}; {}", line.number, base::counted(line.cells.size(), "cell"),
           widest.number, width,
           &line == &lines.back() ? "is the file truncated?" : "a table holds only its header and its rows"));
     }
@@ -73,7 +73,7 @@ Json columns_of(const std::vector<Line>& lines) {
   for (size_t i = 0; i < lines[0].cells.size(); ++i) {
     const std::string name = lines[0].cells[i].empty() ? fmt::format("column {}", i + 1) : lines[0].cells[i];
     if (columns.contains(name))
-      throw Error(fmt::format("line {}: two columns are named '{}'", lines[0].number, host::one_line(name)));
+      throw Error(fmt::format("line {}: two columns are named '{}'", lines[0].number, base::one_line(name)));
     Json& column = columns[name] = Json::array();
     for (size_t row = 1; row < lines.size(); ++row) column.push_back(cell_value(lines[row].cells[i]));
   }

@@ -67,15 +67,15 @@ bool flatten(const Json& value, std::span<const int64_t> shape, bool is_complex,
 }  // namespace
 
 Json read_json(std::string_view bytes) {
-  const std::string text = quote_specials(host::decode_text(bytes));
-  return host::parse_json(text);
+  const std::string text = quote_specials(base::decode_text(bytes));
+  return base::parse_json(text);
 }
 
 std::optional<Json> number_in(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  if (const auto whole = host::parse_number<uint64_t>(text)) return Json(*whole);
-  if (const auto whole = host::parse_number<int64_t>(text)) return *whole == 0 ? Json(-0.0) : Json(*whole);
-  const auto real = host::parse_number<double>(text);
+  if (const auto whole = base::parse_number<uint64_t>(text)) return Json(*whole);
+  if (const auto whole = base::parse_number<int64_t>(text)) return *whole == 0 ? Json(-0.0) : Json(*whole);
+  const auto real = base::parse_number<double>(text);
   // An integer beyond 64 bits stays text, or two different ones could round to the same double.
   if (!real || text.find_first_not_of("-0123456789") == std::string_view::npos) return std::nullopt;
   return std::isfinite(*real) ? Json(*real) : special(std::isnan(*real) ? "nan" : *real > 0 ? "inf" : "-inf");
@@ -128,9 +128,9 @@ bool is_special(const Json& value) {
 std::string show(const Json& value) {
   constexpr size_t kLongest = 160;
   if (value.is_string() && is_special(value))
-    return host::one_line(value.get<std::string>().substr(kSpecialMark.size()));
+    return base::one_line(value.get<std::string>().substr(kSpecialMark.size()));
   const std::string text = value.dump(-1, ' ', false, Json::error_handler_t::replace);
-  return host::one_line(text.size() > kLongest ? text.substr(0, kLongest) + "…" : text);
+  return base::one_line(text.size() > kLongest ? text.substr(0, kLongest) + "…" : text);
 }
 
 bool is_vmaf_log(const Json& result) {

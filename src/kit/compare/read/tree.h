@@ -5,12 +5,12 @@
 #include <array>
 #include <string_view>
 
-#include "kit/compare/read/formats.h"
 #include "base/json.h"
+#include "kit/compare/read/formats.h"
 
 namespace twinproof::compare {
 
-using host::Json;
+using base::Json;
 
 /// Text takes some twenty times its size in memory.
 constexpr size_t kLongestText = size_t{1} << 30;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <pugixml.hpp>
 
-#include "kit/compare/read/tree.h"
 #include "base/text.h"
+#include "kit/compare/read/tree.h"
 #include "twinproof/error.h"
 
 namespace twinproof::compare {
@@ -14,7 +14,7 @@ namespace {
 Error unknown_node(const pugi::xml_node& node) {
   const std::string what = node.type() == pugi::node_element ? fmt::format("<{}>", node.name()) : "text";
   return Error(
-      host::one_line(fmt::format("this is no vmaf log, the only XML that can be read: it has {} at byte {}",
+      base::one_line(fmt::format("this is no vmaf log, the only XML that can be read: it has {} at byte {}",
                                  what, node.offset_debug())));
 }
 
@@ -25,8 +25,8 @@ Json attributes_of(const pugi::xml_node& node, std::string_view name) {
   for (const pugi::xml_attribute& attribute : node.attributes()) {
     if (values.contains(attribute.name()))
       throw Error(fmt::format("the <{}> at byte {} has {} twice", name, node.offset_debug(),
-                              host::one_line(attribute.name())));
-    values[attribute.name()] = number_in(host::trim(attribute.value())).value_or(Json(attribute.value()));
+                              base::one_line(attribute.name())));
+    values[attribute.name()] = number_in(base::trim(attribute.value())).value_or(Json(attribute.value()));
   }
   return values;
 }
@@ -46,7 +46,7 @@ Json pooled_of(const pugi::xml_node& list) {
   Json pooled = Json::object();
   for (const pugi::xml_node& node : list.children()) {
     const std::string name = node.attribute("name").value();
-    if (pooled.contains(name)) throw Error(fmt::format("{} is pooled twice", host::one_line(name)));
+    if (pooled.contains(name)) throw Error(fmt::format("{} is pooled twice", base::one_line(name)));
     (pooled[name] = attributes_of(node, "metric")).erase("name");
   }
   return pooled;

@@ -13,7 +13,7 @@
 
 #include "kit/dvc/commands/report.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 struct CommandOptions {
   /// The paths are pointers, data, or folders to search, all in one repository. None means the whole of the
@@ -57,4 +57,4 @@ Report push(const CommandOptions& options);
 /// nowhere else is not replaced.
 Report pull(const CommandOptions& options);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -7,11 +7,11 @@
 #include "base/ascii.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "kit/dvc/format/ignore.h"
 #include "kit/dvc/commands/uncommitted.h"
+#include "kit/dvc/format/ignore.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -127,7 +127,7 @@ Report commit(const CommandOptions& options) {
 
   reporter.advance({.total = items.size()});
   std::vector<std::optional<Output>> saved(items.size());
-  host::in_parallel(items.size(), options.jobs, [&](size_t i) {
+  base::in_parallel(items.size(), options.jobs, [&](size_t i) {
     const auto& [pointer, output, entry] = items[i];
     if (output->is_cached && tracked.has(entry.path)) {
       reporter.finding(entry.path, kTrackedByGit);
@@ -137,7 +137,7 @@ Report commit(const CommandOptions& options) {
                  saved[i] = save_output(project, *item.output, item.entry.path);
                })) {
       if (saved[i]->remote.empty() && saved[i]->md5 != output->md5)
-        saved[i]->remote = host::lower_case(options.remote);
+        saved[i]->remote = base::lower_case(options.remote);
     }
     reporter.advance({.done = 1, .bytes = saved[i] ? *saved[i]->size : 0});
   });
@@ -155,8 +155,8 @@ Report commit(const CommandOptions& options) {
     if (is_whole) rewrites.push_back({&pointer, std::move(outputs)});
   }
   const size_t rewritten = write_outputs(rewrites, not_ignored, reporter);
-  return reporter.finish(fmt::format("{} checked, {} rewritten", host::counted(items.size(), "output"),
-                                     host::counted(rewritten, "pointer")));
+  return reporter.finish(fmt::format("{} checked, {} rewritten", base::counted(items.size(), "output"),
+                                     base::counted(rewritten, "pointer")));
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

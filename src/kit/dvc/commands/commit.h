@@ -5,7 +5,7 @@
 #include "kit/dvc/commands/project.h"
 #include "kit/dvc/commands/report.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// Collects edits, so that each .gitignore is rewritten once however many bundles share its folder.
 class IgnoreEdits {
@@ -44,4 +44,4 @@ struct Rewrite {
 /// Returns how many pointers changed, and reports those that failed.
 size_t write_outputs(std::vector<Rewrite>& rewrites, const GitFiles& not_ignored, Reporter& reporter);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

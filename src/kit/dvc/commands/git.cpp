@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 
 std::optional<fs::path> folder_with(const fs::path& start, const char* name) {
@@ -29,17 +29,17 @@ GitFiles::GitFiles(const fs::path& folder, Kind kind) {
 }
 
 void GitFiles::add(const fs::path& folder, std::vector<std::string> arguments) {
-  const host::Command command{std::move(arguments), {}, folder};
+  const base::Command command{std::move(arguments), {}, folder};
   std::string names;
   std::string complaint;
-  const auto keep = [&](host::Channel channel, std::string_view text) {
-    (channel == host::Channel::kOut ? names : complaint) += text;
+  const auto keep = [&](base::Channel channel, std::string_view text) {
+    (channel == base::Channel::kOut ? names : complaint) += text;
   };
-  const host::Ending ending = host::run(command, {.timeout = host::Seconds(600), .on_output = keep});
+  const base::Ending ending = base::run(command, {.timeout = base::Seconds(600), .on_output = keep});
   if (!ending.succeeded())
     throw Error(fmt::format("git {} {} in {}: {}", command.arguments[1], ending.describe(), folder.string(),
-                            host::one_line(complaint)));
-  for (const std::string& name : host::split(names, '\0')) {
+                            base::one_line(complaint)));
+  for (const std::string& name : base::split(names, '\0')) {
     if (!name.empty()) files_.insert(folder.native() + "/" + name);
   }
 }
@@ -50,4 +50,4 @@ bool GitFiles::has(const fs::path& path) const {
   return files_.contains(path.native()) || (first != files_.end() && first->starts_with(inside));
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

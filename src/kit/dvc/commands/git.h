@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// Returns the nearest folder at or above `start` that has an entry `name`.
 std::optional<std::filesystem::path> folder_with(const std::filesystem::path& start, const char* name);
@@ -33,4 +33,4 @@ class GitFiles {
   std::set<std::string> files_;
 };
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

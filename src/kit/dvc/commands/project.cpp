@@ -10,7 +10,7 @@
 #include "kit/dvc/format/ignore.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -46,8 +46,8 @@ void Project::lock(const std::function<void(const std::string&)>& waiting) {
   if (lock_) return;
   const fs::path file = root_ / ".dvc/tmp/lock";
   bool has_told = !waiting;
-  lock_.emplace(*host::FileLock::acquire(file, host::FileLock::Mode::kExclusive, "", [&] {
-    if (!std::exchange(has_told, true)) waiting(host::FileLock::holder(file).value_or("another process"));
+  lock_.emplace(*base::FileLock::acquire(file, base::FileLock::Mode::kExclusive, "", [&] {
+    if (!std::exchange(has_told, true)) waiting(base::FileLock::holder(file).value_or("another process"));
     return true;
   }));
 }
@@ -82,10 +82,10 @@ std::string Project::real_folder(const std::string& folder) const {
 
 fs::path Project::confined(const fs::path& path) const {
   const auto is_workspace = [&](const fs::path& real) {
-    if (real.native() == root_.native() || !host::is_within(real, root_) ||
-        host::is_within(real, cache_.root()))
+    if (real.native() == root_.native() || !base::is_within(real, root_) ||
+        base::is_within(real, cache_.root()))
       return false;
-    const std::string inner = host::lower_case(real.native().substr(root_.native().size())) + "/";
+    const std::string inner = base::lower_case(real.native().substr(root_.native().size())) + "/";
     return inner.find("/.git/") == std::string::npos && inner.find("/.dvc/") == std::string::npos;
   };
   const auto require = [](bool is_inside, const fs::path& place) {
@@ -104,7 +104,7 @@ fs::path Project::confined(const fs::path& path) const {
     real = real_path(real);
     // dvc can be set to check out links into the cache.
     const fs::path target = fs::weakly_canonical(real);
-    require(is_workspace(target) || host::is_within(target, cache_.root()), target);
+    require(is_workspace(target) || base::is_within(target, cache_.root()), target);
   }
   require(is_workspace(real), real);
   return real;
@@ -113,7 +113,7 @@ fs::path Project::confined(const fs::path& path) const {
 Listing Project::listing_of(const fs::path& folder, Hashing hashing) {
   Listing listing;
   for (const fs::path& file : files_below(root_, folder, Walk::kData)) {
-    if (host::StagedFile::is_leftover(file)) continue;
+    if (base::StagedFile::is_leftover(file)) continue;
     const std::optional<std::string> md5 = cached_md5(hashes_, confined(file), hashing);
     if (!md5) throw Error(file.string() + " is a link to nothing");
     listing[file.lexically_relative(folder)] = *md5;
@@ -122,7 +122,7 @@ Listing Project::listing_of(const fs::path& folder, Hashing hashing) {
 }
 
 std::optional<std::string> Project::hash_of(const fs::path& path, Hashing hashing) {
-  const std::optional<host::FileVersion> version = host::FileVersion::of(path);
+  const std::optional<base::FileVersion> version = base::FileVersion::of(path);
   if (!version) return std::nullopt;
   if (auto known = hashes_.known(path, *version, hashing)) return known;
   if (fs::is_directory(path)) return md5_of(listing_text(listing_of(path, hashing))) + ".dir";
@@ -141,10 +141,10 @@ bool Project::is_saved(const fs::path& file) {
     if (!cache_.has_name(object) || md5_of_file(cache_.path_of(object)) != md5) return false;
     // An object that is only a link to this file would go with it.
     if (fs::is_symlink(cache_.path_of(object)) && fs::equivalent(cache_.path_of(object), file)) return false;
-    host::flush_path(cache_.path_of(object));
+    base::flush_path(cache_.path_of(object));
     return true;
   };
   return is_copy({md5}) || is_copy({md5_of_file(file, Hashing::kLegacyMd5), Hashing::kLegacyMd5});
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

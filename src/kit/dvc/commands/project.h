@@ -2,10 +2,10 @@
 
 #include "base/file_lock.h"
 #include "kit/dvc/format/listing.h"
-#include "kit/dvc/remote/object_folder.h"
 #include "kit/dvc/format/pointer.h"
+#include "kit/dvc/remote/object_folder.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// Returns the absolute path with the links among its folders resolved. Every path in a Project has this
 /// form.
@@ -26,7 +26,7 @@ class Project {
   const std::filesystem::path& root() const { return root_; }
   const Config& config() const { return config_; }
   ObjectFolder& cache() { return cache_; }
-  host::FileHashes& hashes() { return hashes_; }
+  base::FileHashes& hashes() { return hashes_; }
 
   /// Holds dvc's own lock from now on. If someone else has it, tells `waiting` who, and waits.
   void lock(const std::function<void(const std::string&)>& waiting);
@@ -57,13 +57,13 @@ class Project {
 
   std::filesystem::path root_;
   Config config_;
-  host::FileHashes hashes_;
+  base::FileHashes hashes_;
   ObjectFolder cache_;
-  std::optional<host::FileLock> lock_;
+  std::optional<base::FileLock> lock_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Remote>> remotes_;
   mutable std::mutex folders_mutex_;
   mutable std::unordered_map<std::string, std::string> real_folders_;
 };
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

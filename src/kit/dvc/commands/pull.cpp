@@ -4,11 +4,11 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "kit/dvc/format/ignore.h"
 #include "kit/dvc/commands/uncommitted.h"
+#include "kit/dvc/format/ignore.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -21,19 +21,19 @@ class Puller {
     project_.lock(options_.on_waiting);
     const Selection selection = select(project_, options_, reporter_);
     remove_leftovers(selection);
-    host::in_parallel(selection.items.size(), options_.jobs, [&](size_t i) {
+    base::in_parallel(selection.items.size(), options_.jobs, [&](size_t i) {
       reporter_.attempt(selection.items[i].entry.path, [&] { plan(selection.items[i]); });
     });
     reporter_.advance({.total = files_.size()});
     const std::vector<std::vector<Entry>> groups = by_object(std::move(files_));
-    host::in_parallel(groups.size(), options_.jobs, [&](size_t i) {
+    base::in_parallel(groups.size(), options_.jobs, [&](size_t i) {
       for (const Entry& entry : groups[i]) {
         reporter_.attempt(entry.path, [&] { check_out(entry); });
         reporter_.advance({.done = 1});
       }
     });
     return reporter_.finish(fmt::format("{} fetched, {} written, {} up to date",
-                                        host::counted(fetched_, "object"), host::counted(written_, "file"),
+                                        base::counted(fetched_, "object"), base::counted(written_, "file"),
                                         current_.load()));
   }
 
@@ -54,15 +54,15 @@ class Puller {
   }
 
   void remove_all_but(const std::vector<Entry>& entries, const fs::path& folder) {
-    host::make_folders(folder);
+    base::make_folders(folder);
     std::set<fs::path> wanted;
     for (const Entry& entry : entries) wanted.insert(entry.path);
     for (const fs::path& file : files_below(project_.root(), folder, Walk::kData)) {
-      if (wanted.contains(file) || !(host::StagedFile::is_leftover(file) || may_discard(file))) continue;
+      if (wanted.contains(file) || !(base::StagedFile::is_leftover(file) || may_discard(file))) continue;
       std::error_code not_empty;
       for (fs::path gone = file; gone != folder && fs::remove(gone, not_empty);) gone = gone.parent_path();
       if (fs::exists(file)) throw Error("could not delete " + file.string(), not_empty.value());
-      if (!host::StagedFile::is_leftover(file))
+      if (!base::StagedFile::is_leftover(file))
         reporter_.note(file, "deleted: its folder's pointer does not name it");
     }
   }
@@ -82,7 +82,7 @@ class Puller {
   }
 
   void check_out(const Entry& entry) {
-    const std::optional<host::FileVersion> before = host::FileVersion::of(entry.path);
+    const std::optional<base::FileVersion> before = base::FileVersion::of(entry.path);
     if (before && cached_md5(project_.hashes(), entry.path, entry.object.hashing) == entry.object.md5 &&
         project_.ensure_cached(entry.object, entry.path) && has_mode(entry)) {
       ++current_;
@@ -94,14 +94,14 @@ class Puller {
   }
 
   /// Returns false if the cache lacks the object, or has it damaged.
-  bool copy_from_cache(const Entry& entry, const std::optional<host::FileVersion>& before) {
+  bool copy_from_cache(const Entry& entry, const std::optional<base::FileVersion>& before) {
     ObjectFolder& cache = project_.cache();
     if (!cache.has_name(entry.object)) return false;
-    host::StagedFile staged(entry.path.parent_path(), entry.is_executable ? 0766 : 0666);
+    base::StagedFile staged(entry.path.parent_path(), entry.is_executable ? 0766 : 0666);
     if (stage(staged, entry.object.hashing, [&](const Sink& sink) { cache.download(entry.object, sink); }) !=
         entry.object.md5)
       return false;
-    if (host::FileVersion::of(entry.path) != before)
+    if (base::FileVersion::of(entry.path) != before)
       throw Error("it changed during the pull, so it was left alone");
     project_.hashes().note(entry.path, staged.land(entry.path), entry.object.hashing, entry.object.hash());
     ++written_;
@@ -138,4 +138,4 @@ class Puller {
 
 Report pull(const CommandOptions& options) { return Puller(options).run(); }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

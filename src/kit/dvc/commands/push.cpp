@@ -5,10 +5,10 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "kit/dvc/format/ignore.h"
 #include "kit/dvc/commands/uncommitted.h"
+#include "kit/dvc/format/ignore.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 class Pusher {
@@ -18,7 +18,7 @@ class Pusher {
 
   Report run() {
     const Selection selection = select(project_, options_, reporter_);
-    host::in_parallel(selection.items.size(), options_.jobs, [&](size_t i) {
+    base::in_parallel(selection.items.size(), options_.jobs, [&](size_t i) {
       reporter_.attempt(selection.items[i].entry.path, [&] { plan(selection.items[i]); });
     });
     if (!selection.unnamed.empty())
@@ -31,12 +31,12 @@ class Pusher {
     // dvc takes a listing at a remote as proof that the folder's files are there.
     std::erase_if(listings_, [&](const Entry& folder) {
       return std::ranges::any_of(
-          failed_, [&](const std::filesystem::path& file) { return host::is_within(file, folder.path); });
+          failed_, [&](const std::filesystem::path& file) { return base::is_within(file, folder.path); });
     });
     send_all(std::move(listings_));
     reporter_.attempt({}, [&] { project_.settle_remotes(); });
     return reporter_.finish(
-        fmt::format("{} pushed, {} there already", host::counted(sent_, "object"), present_.load()));
+        fmt::format("{} pushed, {} there already", base::counted(sent_, "object"), present_.load()));
   }
 
  private:
@@ -64,13 +64,13 @@ class Pusher {
     });
     if (count > 0 && !usual.empty())
       reporter_.note({}, fmt::format("{} with no pin: a pull without -r looks in the remote '{}'",
-                                     host::counted(count, "output"), usual));
+                                     base::counted(count, "output"), usual));
   }
 
   void send_all(std::vector<Entry> entries) {
     reporter_.advance({.total = entries.size()});
     const std::vector<std::vector<Entry>> groups = by_object(std::move(entries));
-    host::in_parallel(groups.size(), options_.jobs, [&](size_t i) {
+    base::in_parallel(groups.size(), options_.jobs, [&](size_t i) {
       const std::vector<Entry>& copies = groups[i];
       std::set<std::string> served;
       for (const Entry& entry : copies) {
@@ -131,4 +131,4 @@ class Pusher {
 
 Report push(const CommandOptions& options) { return Pusher(options).run(); }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

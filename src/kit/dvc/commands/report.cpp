@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 
 size_t Report::count(Remark::Kind kind) const { return std::ranges::count(remarks, kind, &Remark::kind); }
@@ -53,4 +53,4 @@ Report Reporter::finish(std::string summary) {
   return std::move(report_);
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

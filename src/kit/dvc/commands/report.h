@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 struct Remark {
   /// A finding is a fact about the data that needs the user; an error is something that we could not do.
@@ -79,4 +79,4 @@ class Reporter {
   Progress progress_;
 };
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -8,7 +8,7 @@
 #include "kit/dvc/format/ignore.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -17,13 +17,13 @@ bool is_pointer(const fs::path& file) { return file.native().ends_with(".dvc") &
 class Selector {
  public:
   Selector(Project& project, const CommandOptions& options, Reporter& reporter)
-      : project_(project), options_(options), reporter_(reporter), asked_(host::lower_case(options.remote)) {
+      : project_(project), options_(options), reporter_(reporter), asked_(base::lower_case(options.remote)) {
     if (!asked_.empty()) project.config().remote(asked_);
   }
 
   void add(const fs::path& given) {
     const fs::path path = real_path(given);
-    if (!host::is_within(path, project_.root()))
+    if (!base::is_within(path, project_.root()))
       throw Error(fmt::format("{} is not in the repository at {}", given.string(), project_.root().string()));
     if (is_pointer(path) && fs::is_regular_file(path)) {
       add_pointer(path);
@@ -47,7 +47,7 @@ class Selector {
     selection_.folder =
         selection_.pointers.empty() ? project_.root() : selection_.pointers[0].file().parent_path();
     const auto widen = [&](const fs::path& path) {
-      while (!host::is_within(path, selection_.folder)) selection_.folder = selection_.folder.parent_path();
+      while (!base::is_within(path, selection_.folder)) selection_.folder = selection_.folder.parent_path();
     };
     for (const Item& item : selection_.items) widen(item.entry.path);
     for (const fs::path& file : selection_.unnamed) widen(file);
@@ -117,7 +117,7 @@ class Selector {
     }
     for (fs::path& file : files) {
       if (taken_.contains(file.native())) continue;
-      if (host::StagedFile::is_leftover(file)) {
+      if (base::StagedFile::is_leftover(file)) {
         selection_.leftovers.push_back(std::move(file));
       } else if (options_.is_data(file, with_pointer.contains(file.parent_path()))) {
         selection_.unnamed.push_back(std::move(file));
@@ -146,10 +146,10 @@ class Selector {
     if (!seen_.insert(&output).second || !passes_filter(pointer.file())) return;
     reporter_.attempt(pointer.file(), [&] {
       const fs::path path = project_.confined(pointer.location(output));
-      if (is_pointer(path) || host::is_within(pointer.file(), path))
+      if (is_pointer(path) || base::is_within(pointer.file(), path))
         throw Error(fmt::format("its output '{}' is a pointer, or holds this one", output.path));
       taken_.insert(path.native());
-      const std::string pin = host::lower_case(output.remote);
+      const std::string pin = base::lower_case(output.remote);
       if (!asked_.empty() && !pin.empty() && pin != asked_) {
         reporter_.note(path, fmt::format("skipped: it is pinned to the remote '{}'", pin));
         return;
@@ -262,4 +262,4 @@ std::string lost(const Entry& entry, Holding at_remote) {
       entry.object.md5, entry.remote);
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

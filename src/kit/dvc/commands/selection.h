@@ -3,10 +3,10 @@
 
 #include <deque>
 
-#include "kit/dvc/commands/project.h"
 #include "kit/dvc/commands/commands.h"
+#include "kit/dvc/commands/project.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// An entry is a file, or a folder's listing, that a pointer names.
 struct Entry {
@@ -61,4 +61,4 @@ std::vector<std::vector<Entry>> by_object(std::vector<Entry> entries);
 /// Returns the finding for an object that the cache lacks, and the remote lacks or has damaged.
 std::string lost(const Entry& entry, Holding at_remote);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "kit/dvc/commands/uncommitted.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 /// Returns an item's objects, which are a folder's files and its listing, or the one file.
@@ -52,7 +52,7 @@ Report status(const CommandOptions& options, bool asks_remotes) {
   Reporter reporter(options.on_progress);
   const Selection selection = select(project, options, reporter);
   reporter.advance({.total = selection.items.size()});
-  host::in_parallel(selection.items.size(), options.jobs, [&](size_t i) {
+  base::in_parallel(selection.items.size(), options.jobs, [&](size_t i) {
     const Item& item = selection.items[i];
     reporter.attempt(item.entry.path, [&] { check_item(project, item, asks_remotes, reporter); });
     reporter.advance({.done = 1});
@@ -67,8 +67,8 @@ Report status(const CommandOptions& options, bool asks_remotes) {
       reporter.note(file, "tracked by git, and in no pointer");
   });
   return reporter.finish(
-      fmt::format("{} checked{}", host::counted(selection.items.size(), "output"),
+      fmt::format("{} checked{}", base::counted(selection.items.size(), "output"),
                   asks_remotes ? ", with the remotes" : ", without the remotes (--cloud)"));
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

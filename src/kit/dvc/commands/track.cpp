@@ -5,12 +5,12 @@
 #include "base/ascii.h"
 #include "base/parallel.h"
 #include "kit/dvc/commands/commit.h"
-#include "kit/dvc/format/ignore.h"
 #include "kit/dvc/commands/selection.h"
 #include "kit/dvc/commands/tracking.h"
+#include "kit/dvc/format/ignore.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -25,7 +25,7 @@ class Tracker {
   size_t run(const std::vector<DataSet>& sets) {
     reporter_.advance({.total = sets.size()});
     std::vector<std::optional<Saved>> saved(sets.size());
-    host::in_parallel(sets.size(), options_.jobs, [&](size_t i) {
+    base::in_parallel(sets.size(), options_.jobs, [&](size_t i) {
       reporter_.attempt({}, [&] { saved[i] = save(sets[i]); });
       reporter_.advance({.done = 1});
     });
@@ -68,15 +68,15 @@ class Tracker {
     if (!may_go_on) return std::nullopt;
 
     for (const auto& [companion, text] : set.companions) {
-      if (text) host::replace_text(project_.confined(companion), *text);
+      if (text) base::replace_text(project_.confined(companion), *text);
     }
     for (const auto& [data, source] : set.data) {
       if (source.empty()) continue;
-      host::StagedFile staged(data.parent_path(), 0666);
+      base::StagedFile staged(data.parent_path(), 0666);
       stream_file(source, [&](std::string_view bytes) { staged.write(bytes); });
       staged.land(data);
     }
-    for (const Output& output : outputs_for(saved.pointer, files, host::lower_case(options_.remote)))
+    for (const Output& output : outputs_for(saved.pointer, files, base::lower_case(options_.remote)))
       saved.outputs.push_back(save_output(project_, output, saved.pointer.location(output)));
     for (const fs::path& dropped : set.dropped) files.push_back(project_.confined(dropped));
     for (const Output& output : saved.pointer.outputs()) {
@@ -137,4 +137,4 @@ size_t track(const CommandOptions& options, const std::vector<DataSet>& sets, bo
   return Tracker(options, may_replace, reporter).run(sets);
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -7,7 +7,7 @@
 
 #include "kit/dvc/commands/commands.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// A data set says what one pointer is to name from now on.
 struct DataSet {
@@ -41,4 +41,4 @@ size_t remove(const CommandOptions& options, const std::vector<Removal>& removal
 size_t hand_to_git(const CommandOptions& options, const std::vector<std::filesystem::path>& pointers,
                    Reporter& reporter);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

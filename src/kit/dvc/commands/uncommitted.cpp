@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 Workspace compare_workspace(Project& project, const Item& item, Reporter& reporter) {
   const Entry& entry = item.entry;
@@ -35,4 +35,4 @@ std::vector<std::filesystem::path> report_unnamed(const Selection& selection, co
   return in_git;
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -4,7 +4,7 @@
 #include "kit/dvc/commands/git.h"
 #include "kit/dvc/commands/selection.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 constexpr const char* kNeverCommitted =
     "not committed: its pointer has no md5 yet; run `twinproof bundle commit`";
@@ -20,4 +20,4 @@ Workspace compare_workspace(Project& project, const Item& item, Reporter& report
 std::vector<std::filesystem::path> report_unnamed(const Selection& selection, const GitFiles& tracked,
                                                   Reporter& reporter);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

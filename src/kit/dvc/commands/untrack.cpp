@@ -2,12 +2,12 @@
 
 #include "kit/dvc/commands/commit.h"
 #include "kit/dvc/commands/git.h"
-#include "kit/dvc/format/ignore.h"
 #include "kit/dvc/commands/selection.h"
 #include "kit/dvc/commands/tracking.h"
+#include "kit/dvc/format/ignore.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -136,7 +136,7 @@ class Untracker {
     if (tracked_.has(file)) reporter_.changed(file);
     std::error_code not_empty;
     for (fs::path folder = file.parent_path();
-         !host::is_within(here_, folder) && fs::remove(folder, not_empty);)
+         !base::is_within(here_, folder) && fs::remove(folder, not_empty);)
       folder = folder.parent_path();
   }
 
@@ -158,4 +158,4 @@ size_t hand_to_git(const CommandOptions& options, const std::vector<fs::path>& p
   return Untracker(options, reporter).hand_to_git(pointers);
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 class Section {
  public:
@@ -66,4 +66,4 @@ void add_remote(const std::filesystem::path& root, const std::string& name, cons
 /// Returns an environment variable's value, or `otherwise` if it is unset or empty.
 std::string variable(const char* name, const std::string& otherwise = "");
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

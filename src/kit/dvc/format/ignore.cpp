@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -36,15 +36,15 @@ using IgnoreRules = std::vector<IgnoreRule>;
 
 void read_rules(const fs::path& file, size_t depth, IgnoreRules& rules) {
   if (std::error_code absent; !fs::is_regular_file(file, absent)) return;
-  const std::string text = host::read_file(file);
-  for (std::string line : host::split(host::without_bom(text), '\n')) {
+  const std::string text = base::read_file(file);
+  for (std::string line : base::split(base::without_bom(text), '\n')) {
     while (line.ends_with('\r') || (line.ends_with(' ') && !line.ends_with("\\ "))) line.pop_back();
     if (line.empty() || line.starts_with('#')) continue;
     IgnoreRule rule{depth, {}, line.starts_with('!'), line.ends_with('/')};
     if (rule.needs_folder) line.pop_back();
     if (rule.is_negated) line.erase(0, 1);
     if (line.find('/') == std::string::npos) line.insert(0, "**/");
-    rule.pattern = host::split(line.substr(line.starts_with('/') ? 1 : 0), '/');
+    rule.pattern = base::split(line.substr(line.starts_with('/') ? 1 : 0), '/');
     rules.push_back(std::move(rule));
   }
 }
@@ -129,17 +129,17 @@ bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& adde
                     const std::vector<std::string>& removed) {
   const fs::path file = folder / ".gitignore";
   if (fs::is_symlink(file)) throw Error(file.string() + " is a link, which git does not follow");
-  const std::string old = fs::exists(file) ? host::read_file(file) : "";
+  const std::string old = fs::exists(file) ? base::read_file(file) : "";
   const char* newline = old.find("\r\n") == std::string::npos ? "\n" : "\r\n";
   std::set<std::string> wanted(added.begin(), added.end());
   const std::set<std::string> unwanted(removed.begin(), removed.end());
-  std::vector<std::string> lines = host::split(old, '\n');
+  std::vector<std::string> lines = base::split(old, '\n');
   if (lines.back().empty()) lines.pop_back();
   std::string text;
   bool dropped_any = false;
   for (std::string& line : lines) {
     if (line.ends_with('\r')) line.pop_back();
-    const std::string rule(host::without_bom(line));
+    const std::string rule(base::without_bom(line));
     wanted.erase(rule);
     if (unwanted.contains(rule)) {
       dropped_any = true;
@@ -154,9 +154,9 @@ bool edit_gitignore(const fs::path& folder, const std::vector<std::string>& adde
   if (text.empty()) {
     fs::remove(file);
   } else {
-    host::replace_text(file, text);
+    base::replace_text(file, text);
   }
   return true;
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

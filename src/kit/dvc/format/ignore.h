@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// A search for pointers also stays out of other projects, and of the folders that git ignores, such as a
 /// build's.
@@ -26,4 +26,4 @@ std::string ignore_line(const std::filesystem::path& file);
 bool edit_gitignore(const std::filesystem::path& folder, const std::vector<std::string>& added,
                     const std::vector<std::string>& removed);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 using Listing = std::map<std::string, std::string>;
 
@@ -14,4 +14,4 @@ std::string listing_text(const Listing& listing);
 /// Throws for a text that is no listing, and for a path that leaves the folder.
 Listing parse_listing(std::string_view text);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -13,7 +13,7 @@
 #include "base/files.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 constexpr size_t kLegacyBlock = 1 << 20;
@@ -83,16 +83,16 @@ std::string md5_of_file(const std::filesystem::path& file, Hashing hashing) {
   return md5.finish();
 }
 
-std::optional<std::string> cached_md5(host::FileHashes& hashes, const std::filesystem::path& file,
+std::optional<std::string> cached_md5(base::FileHashes& hashes, const std::filesystem::path& file,
                                       Hashing hashing) {
-  const std::optional<host::FileVersion> version = host::FileVersion::of(file);
+  const std::optional<base::FileVersion> version = base::FileVersion::of(file);
   if (!version) return std::nullopt;
   if (auto md5 = hashes.known(file, *version, hashing)) return md5;
   return hashes.read_with(file, hashing, [&] { return md5_of_file(file, hashing); });
 }
 
 void stream_file(const std::filesystem::path& file, const Sink& sink) {
-  const auto opened = host::Descriptor::open(file, O_RDONLY | O_NONBLOCK);  // A pipe must not block us.
+  const auto opened = base::Descriptor::open(file, O_RDONLY | O_NONBLOCK);  // A pipe must not block us.
   if (struct stat status = {}; ::fstat(opened.get(), &status) != 0 || !S_ISREG(status.st_mode))
     throw Error(file.string() + " is not a regular file");
   std::array<char, 1 << 17> block;
@@ -103,4 +103,4 @@ void stream_file(const std::filesystem::path& file, const Sink& sink) {
   }
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

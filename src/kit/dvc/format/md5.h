@@ -11,9 +11,9 @@
 
 struct evp_md_ctx_st;
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
-using host::Hashing;
+using base::Hashing;
 
 /// Hashes bytes that come in pieces of any size, in one of the two MD5 ways.
 class Md5 {
@@ -36,7 +36,7 @@ class Md5 {
 std::string md5_of(std::string_view bytes);
 std::string md5_of_file(const std::filesystem::path& file, Hashing hashing = Hashing::kMd5);
 /// Reads the file only if `hashes` lacks its hash. Returns nothing if there is no such file.
-std::optional<std::string> cached_md5(host::FileHashes& hashes, const std::filesystem::path& file,
+std::optional<std::string> cached_md5(base::FileHashes& hashes, const std::filesystem::path& file,
                                       Hashing hashing);
 
 using Sink = std::function<void(std::string_view)>;
@@ -44,4 +44,4 @@ using Sink = std::function<void(std::string_view)>;
 /// Hands a regular file to `sink` in pieces.
 void stream_file(const std::filesystem::path& file, const Sink& sink);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -10,19 +10,19 @@
 #include "kit/dvc/format/yaml.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
 [[noreturn]] void refuse_node(const Yaml& node, const std::string& why) {
-  throw Error(fmt::format("line {}: {}", node.line, host::one_line(why)));
+  throw Error(fmt::format("line {}: {}", node.line, base::one_line(why)));
 }
 
 /// dvc refuses an unknown key too, and a misspelt `remote` would send data to the wrong place.
 void require_keys(const Yaml& map, const std::vector<std::string>& known) {
   for (size_t i = 0; i < map.children.size(); i += 2) {
     if (const Yaml& key = map.children[i]; std::ranges::count(known, key.scalar) == 0)
-      refuse_node(key, fmt::format("unknown key '{}'; {}", key.scalar, host::suggest(key.scalar, known)));
+      refuse_node(key, fmt::format("unknown key '{}'; {}", key.scalar, base::suggest(key.scalar, known)));
   }
 }
 
@@ -45,7 +45,7 @@ bool flag_at(const Yaml& map, const char* key, bool otherwise) {
 
 std::optional<uint64_t> count_at(const Yaml& map, const char* key) {
   const std::string text = text_at(map, key);
-  const auto count = host::parse_number<uint64_t>(text);
+  const auto count = base::parse_number<uint64_t>(text);
   if (!count && !text.empty())
     refuse_node(*map.find(key), fmt::format("'{}' must be a whole number, not '{}'", key, text));
   return count;
@@ -129,7 +129,7 @@ Pointer Pointer::with(const std::vector<Output>& outputs) const {
   throw Error(fmt::format("{} cannot be rewritten: write 'outs' with one key on each line", file_.string()));
 }
 
-void Pointer::save() const { host::replace_text(file_, text_); }
+void Pointer::save() const { base::replace_text(file_, text_); }
 
 std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<fs::path>& data,
                                 const std::string& remote) {
@@ -160,4 +160,4 @@ void write_pointer(const fs::path& file, const std::vector<fs::path>& data) {
   old.with(outputs).save();
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

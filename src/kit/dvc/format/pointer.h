@@ -8,7 +8,7 @@
 
 #include "kit/dvc/format/md5.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// An output is one entry of a pointer's `outs`.
 struct Output {
@@ -72,4 +72,4 @@ std::vector<Output> outputs_for(const Pointer& pointer, const std::vector<std::f
 /// Returns whether `text` is 32 lower-case hexadecimal digits.
 bool is_md5(std::string_view text);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -7,7 +7,7 @@
 #include "kit/dvc/format/yaml.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 /// The fields are keys and values as YAML, in the order in which dvc appends them. An empty value means no
@@ -187,4 +187,4 @@ std::string edit_pointer(const std::string& text, const std::vector<Output>& old
   return splices.result();
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -9,14 +9,14 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 constexpr int kDeepestYaml = 100;
 
 class YamlReader {
  public:
-  explicit YamlReader(std::string_view whole) : text_(host::without_bom(whole)) {
+  explicit YamlReader(std::string_view whole) : text_(base::without_bom(whole)) {
     // libyaml counts characters, and we count bytes.
     for (size_t at = whole.size() - text_.size(); at < whole.size(); ++at) {
       if ((whole[at] & 0xC0) != 0x80) offsets_.push_back(at);
@@ -105,14 +105,14 @@ const Yaml* Yaml::find(std::string_view key) const {
 }
 
 Yaml parse_yaml(std::string_view text) {
-  host::require_utf8(text);
+  base::require_utf8(text);
   return YamlReader(text).document();
 }
 
 std::string yaml_scalar(const std::string& text) {
-  if (host::one_line(text) != text)
-    throw Error(fmt::format("the name '{}' has a control character, or is not UTF-8", host::one_line(text)));
-  const std::string lower = host::lower_case(text);
+  if (base::one_line(text) != text)
+    throw Error(fmt::format("the name '{}' has a control character, or is not UTF-8", base::one_line(text)));
+  const std::string lower = base::lower_case(text);
   const auto only = [&](size_t from, const char* set) {
     return lower.find_first_not_of(set, from) == std::string::npos;
   };
@@ -131,4 +131,4 @@ std::string yaml_scalar(const std::string& text) {
   return quoted + "'";
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 struct Yaml {
   enum class Kind : uint8_t { kScalar, kList, kMap, kAlias };
@@ -33,4 +33,4 @@ Yaml parse_yaml(std::string_view text);
 /// Returns a scalar that reads back as `text`, quoted only where it must be.
 std::string yaml_scalar(const std::string& text);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

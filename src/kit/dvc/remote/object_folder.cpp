@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -25,13 +25,13 @@ void share_with_group(int file, mode_t bits, gid_t group) {
 }
 
 void share_folder(const fs::path& folder, mode_t bits, gid_t group) {
-  const host::Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const base::Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   share_with_group(opened.get(), bits, group);
 }
 
 }  // namespace
 
-std::string stage(host::StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source) {
+std::string stage(base::StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source) {
   Md5 md5(hashing);
   source([&](std::string_view bytes) {
     md5.add(bytes);
@@ -49,8 +49,8 @@ void ObjectFolder::require_mounted() {
         root_.string()));
   }
   // A mount point that has lost its disk is empty, and has another device and inode than the disk's folder.
-  const host::FileVersion identity{.inode = status.st_ino, .size = status.st_dev};
-  const std::optional<host::FileVersion> before = hashes_.last_version(root_);
+  const base::FileVersion identity{.inode = status.st_ino, .size = status.st_dev};
+  const std::optional<base::FileVersion> before = hashes_.last_version(root_);
   if (before == identity) return;
   if (before && fs::is_empty(root_)) {
     throw Error(
@@ -65,7 +65,7 @@ ObjectFolder::Sharing ObjectFolder::open_root() {
   struct stat status = {};
   const bool is_new = ::stat(root_.c_str(), &status) != 0;
   if (is_new) {
-    role_ == Role::kRemote ? require_mounted() : host::make_folders(root_);
+    role_ == Role::kRemote ? require_mounted() : base::make_folders(root_);
     if (::stat(root_.c_str(), &status) != 0) return {};
   }
   if (role_ == Role::kGroupCache) {
@@ -77,7 +77,7 @@ ObjectFolder::Sharing ObjectFolder::open_root() {
   return {status.st_mode & ALLPERMS, status.st_gid};
 }
 
-void ObjectFolder::land(host::StagedFile& staged, const Object& object, const Sharing& sharing) {
+void ObjectFolder::land(base::StagedFile& staged, const Object& object, const Sharing& sharing) {
   if (sharing.bits != 0) {
     share_with_group(staged.descriptor().get(), sharing.bits & kObjectMode, sharing.group);
     // Folders that exist are looked at too: a run may have been killed just after it made one.
@@ -85,7 +85,7 @@ void ObjectFolder::land(host::StagedFile& staged, const Object& object, const Sh
     fs::path folder = root_;
     for (const fs::path& name : fs::path(object.key()).parent_path()) {
       if (prepared_.contains(folder /= name)) continue;
-      host::make_folders(folder);
+      base::make_folders(folder);
       share_folder(folder, sharing.bits, sharing.group);
       prepared_.insert(folder);
     }
@@ -101,7 +101,7 @@ void ObjectFolder::land(host::StagedFile& staged, const Object& object, const Sh
 
 bool ObjectFolder::put(const Object& object, const Source& source) {
   const Sharing sharing = open_root();
-  host::StagedFile staged(root_, kObjectMode);
+  base::StagedFile staged(root_, kObjectMode);
   if (!object.has_hash(stage(staged, object.hashing, source))) return false;
   land(staged, object, sharing);
   return true;
@@ -109,7 +109,7 @@ bool ObjectFolder::put(const Object& object, const Source& source) {
 
 Object ObjectFolder::add(const fs::path& file) {
   const Sharing sharing = open_root();
-  host::StagedFile staged(root_, kObjectMode);
+  base::StagedFile staged(root_, kObjectMode);
   Object object{stage(staged, Hashing::kMd5, [&](const Sink& sink) { stream_file(file, sink); })};
   land(staged, object, sharing);
   return object;
@@ -150,8 +150,8 @@ bool ObjectFolder::upload(const Object& object, const fs::path& file, const Move
 void ObjectFolder::settle() {
   const std::scoped_lock lock(mutex_);
   const std::vector<fs::path> folders(unsettled_.begin(), unsettled_.end());
-  host::in_parallel(folders.size(), kFlushesAtOnce, [&](size_t i) { host::flush_path(root_ / folders[i]); });
+  base::in_parallel(folders.size(), kFlushesAtOnce, [&](size_t i) { base::flush_path(root_ / folders[i]); });
   unsettled_.clear();
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

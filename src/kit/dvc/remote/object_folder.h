@@ -6,7 +6,7 @@
 #include "base/staged_file.h"
 #include "kit/dvc/remote/remote.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 /// An object folder is the cache, or a remote that is a folder. Only bytes that have just been hashed get a
 /// name in it. If its root belongs to a group, so does all that is put in it, whatever the umask.
@@ -18,7 +18,7 @@ class ObjectFolder final : public Remote {
   /// Hands the bytes of one object to a sink.
   using Source = std::function<void(const Sink&)>;
 
-  ObjectFolder(std::filesystem::path root, Role role, host::FileHashes& hashes)
+  ObjectFolder(std::filesystem::path root, Role role, base::FileHashes& hashes)
       : root_(std::move(root)), role_(role), hashes_(hashes) {}
 
   const std::filesystem::path& root() const { return root_; }
@@ -28,7 +28,7 @@ class ObjectFolder final : public Remote {
   void require_mounted();
 
   /// Returns whether a file has the object's name, whatever is in it.
-  bool has_name(const Object& object) const { return host::FileVersion::of(path_of(object)).has_value(); }
+  bool has_name(const Object& object) const { return base::FileVersion::of(path_of(object)).has_value(); }
   /// Returns whether that file is the object. It is read unless it is unchanged since it was last hashed.
   bool has_intact(const Object& object);
 
@@ -52,17 +52,17 @@ class ObjectFolder final : public Remote {
 
   /// Makes a cache's root if need be.
   Sharing open_root();
-  void land(host::StagedFile& staged, const Object& object, const Sharing& sharing);
+  void land(base::StagedFile& staged, const Object& object, const Sharing& sharing);
 
   std::filesystem::path root_;
   Role role_;
-  host::FileHashes& hashes_;
+  base::FileHashes& hashes_;
   std::mutex mutex_;
   std::set<std::filesystem::path> prepared_;
   std::set<std::filesystem::path> unsettled_;
 };
 
 /// Writes what `source` gives, and returns its hash.
-std::string stage(host::StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source);
+std::string stage(base::StagedFile& staged, Hashing hashing, const ObjectFolder::Source& source);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -8,13 +8,13 @@
 #include "kit/dvc/remote/web.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 /// Reads from any web server that shows a remote's folder.
 class HttpRemote final : public Remote {
  public:
-  HttpRemote(const Section& settings, host::FileHashes& hashes) : hashes_(hashes) {
+  HttpRemote(const Section& settings, base::FileHashes& hashes) : hashes_(hashes) {
     request_.url = without_end_slashes(settings.text("url"));
     set_certificate_check(request_, settings);
     const std::string auth = settings.text("auth");
@@ -31,8 +31,8 @@ class HttpRemote final : public Remote {
 
   Holding holding(const Object& object, std::optional<uint64_t> size,
                   const std::filesystem::path& /*copy*/) override {
-    const host::HttpRequest asked = request("HEAD", object);
-    const host::HttpResponse head = web_.send(asked);
+    const base::HttpRequest asked = request("HEAD", object);
+    const base::HttpResponse head = web_.send(asked);
     if (!found(head)) return Holding::kAbsent;
     return judge_answer(head, asked.url, object, size, hashes_, [&] { return read_back(*this, object); });
   }
@@ -47,20 +47,20 @@ class HttpRemote final : public Remote {
   }
 
  private:
-  host::HttpRequest request(const char* method, const Object& object) const {
-    host::HttpRequest made = request_;
+  base::HttpRequest request(const char* method, const Object& object) const {
+    base::HttpRequest made = request_;
     made.method = method;
     made.url += "/" + object.key();
     return made;
   }
 
-  static bool found(const host::HttpResponse& response) {
+  static bool found(const base::HttpResponse& response) {
     if (!response.succeeded() && response.status != 404) throw Error(fmt::format("HTTP {}", response.status));
     return response.succeeded();
   }
 
-  host::FileHashes& hashes_;
-  host::HttpRequest request_;
+  base::FileHashes& hashes_;
+  base::HttpRequest request_;
   Web web_;
 };
 
@@ -70,7 +70,7 @@ std::string Object::key() const {
   return (hashing == Hashing::kMd5 ? "files/md5/" : "") + md5.substr(0, 2) + "/" + md5.substr(2);
 }
 
-std::unique_ptr<Remote> open_remote(const Section& settings, host::FileHashes& hashes) {
+std::unique_ptr<Remote> open_remote(const Section& settings, base::FileHashes& hashes) {
   const std::string url = settings.text("url");
   if (url.empty()) throw Error("it has no 'url'");
   if (settings.flag("version_aware") || settings.flag("worktree"))
@@ -90,4 +90,4 @@ std::unique_ptr<Remote> open_remote(const Section& settings, host::FileHashes& h
   return folder;
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

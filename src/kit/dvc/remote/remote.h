@@ -9,7 +9,7 @@
 #include "kit/dvc/format/config.h"
 #include "kit/dvc/format/md5.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 struct Object {
   /// The name of a folder's listing ends in ".dir".
@@ -49,6 +49,6 @@ class Remote {
 };
 
 /// Throws for a kind of remote, or a setting, that is not supported, and for a folder that is not mounted.
-std::unique_ptr<Remote> open_remote(const Section& settings, host::FileHashes& hashes);
+std::unique_ptr<Remote> open_remote(const Section& settings, base::FileHashes& hashes);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

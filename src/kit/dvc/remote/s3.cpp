@@ -17,7 +17,7 @@
 #include "kit/dvc/remote/web.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace fs = std::filesystem;
 namespace {
 
@@ -87,7 +87,7 @@ bool is_tag_of_our_parts(const std::string& tag, const Object& object, const fs:
 
 class S3Remote final : public Remote {
  public:
-  S3Remote(const Section& remote, host::FileHashes& hashes)
+  S3Remote(const Section& remote, base::FileHashes& hashes)
       : hashes_(hashes), settings_(S3Settings::of(remote)), region_(settings_.region) {
     blank_.follows_redirects = false;  // A signature and a token are for one host only.
     blank_.certificate_file = variable("AWS_CA_BUNDLE");
@@ -95,7 +95,7 @@ class S3Remote final : public Remote {
   }
 
   Holding holding(const Object& object, std::optional<uint64_t> size, const fs::path& copy) override {
-    const host::HttpResponse head = send(request("HEAD"), object);
+    const base::HttpResponse head = send(request("HEAD"), object);
     if (!head.succeeded()) {
       require_absence(object, head);
       return Holding::kAbsent;
@@ -112,7 +112,7 @@ class S3Remote final : public Remote {
   }
 
   bool download(const Object& object, const Sink& sink) override {
-    const host::HttpResponse response = send(request("GET"), object, "", &sink);
+    const base::HttpResponse response = send(request("GET"), object, "", &sink);
     if (response.status == 404 && xml_text(response.body, "Code") != "NoSuchBucket") return false;
     require_success(response, true);
     return true;
@@ -130,8 +130,8 @@ class S3Remote final : public Remote {
   }
 
  private:
-  host::HttpRequest request(const char* method, const std::vector<std::string>& headers = {}) const {
-    host::HttpRequest made = blank_;
+  base::HttpRequest request(const char* method, const std::vector<std::string>& headers = {}) const {
+    base::HttpRequest made = blank_;
     made.method = method;
     made.headers = headers;
     return made;
@@ -142,7 +142,7 @@ class S3Remote final : public Remote {
   }
 
   /// libcurl signs `query` as it stands: its keys must be sorted, and each must have an =.
-  host::HttpResponse send(host::HttpRequest made, const Object& object, const std::string& query = "",
+  base::HttpResponse send(base::HttpRequest made, const Object& object, const std::string& query = "",
                           const Sink* sink = nullptr) {
     const bool is_signed = signs(made.method == "GET" || made.method == "HEAD");
     if (is_signed) {
@@ -159,7 +159,7 @@ class S3Remote final : public Remote {
     std::unique_lock lock(mutex_);
     const std::string tried = region_;
     lock.unlock();
-    host::HttpResponse response = send_to(tried);
+    base::HttpResponse response = send_to(tried);
     const std::string named = response.header("x-amz-bucket-region");
     if (response.succeeded() || named.empty() || named == tried) return response;
     lock.lock();
@@ -168,15 +168,15 @@ class S3Remote final : public Remote {
     return send_to(named);
   }
 
-  host::HttpResponse first_byte(const Object& object) {
+  base::HttpResponse first_byte(const Object& object) {
     return send(request("GET", {"Range: bytes=0-0"}), object);
   }
 
   /// Throws unless a HEAD that failed means that the object may as well be uploaded. Only the answer to a GET
   /// names a reason.
-  void require_absence(const Object& object, const host::HttpResponse& head) {
+  void require_absence(const Object& object, const base::HttpResponse& head) {
     if (head.status == 404 && has_bucket_) return;
-    const host::HttpResponse response = first_byte(object);
+    const base::HttpResponse response = first_byte(object);
     const std::string code = xml_text(response.body, "Code");
     if (head.status == 404 && code != "NoSuchBucket") {
       has_bucket_ = true;
@@ -188,7 +188,7 @@ class S3Remote final : public Remote {
   }
 
   /// Only an error's code is shown, since the rest may repeat the key's id or the token.
-  void require_success(const host::HttpResponse& response, bool is_read) const {
+  void require_success(const base::HttpResponse& response, bool is_read) const {
     const std::string code = xml_text(response.body, "Code");
     if (response.succeeded() && code.empty()) return;
     std::string advice;
@@ -203,9 +203,9 @@ class S3Remote final : public Remote {
   }
 
   /// Returns the ETag.
-  std::string put(host::HttpRequest made, const Object& object, const std::string& query,
+  std::string put(base::HttpRequest made, const Object& object, const std::string& query,
                   const fs::path& file, const Part& part, const Moved& moved) {
-    const auto opened = host::Descriptor::open(file, O_RDONLY);
+    const auto opened = base::Descriptor::open(file, O_RDONLY);
     made.headers.push_back(content_md5_header(part.md5));
     made.body_size = part.size;
     made.body = [&](uint64_t offset, std::span<char> room) -> size_t {
@@ -214,7 +214,7 @@ class S3Remote final : public Remote {
       if (got <= 0) throw Error("could not read " + file.string(), got < 0 ? errno : ENODATA);
       return got;
     };
-    const host::HttpResponse response = send(made, object, query);
+    const base::HttpResponse response = send(made, object, query);
     require_success(response, false);
     moved(part.size);
     return response.header("etag");
@@ -222,25 +222,25 @@ class S3Remote final : public Remote {
 
   void upload_in_parts(const Object& object, const fs::path& file, const std::vector<Part>& parts,
                        const Moved& moved) {
-    const host::HttpResponse begun = send(request("POST", settings_.object_headers), object, "?uploads=");
+    const base::HttpResponse begun = send(request("POST", settings_.object_headers), object, "?uploads=");
     require_success(begun, false);
     const std::string id = "uploadId=" + percent_encoded(xml_text(begun.body, "UploadId"));
     try {
       std::vector<std::string> entries(parts.size());
-      host::in_parallel(parts.size(), kPartsAtOnce, [&](size_t i) {
+      base::in_parallel(parts.size(), kPartsAtOnce, [&](size_t i) {
         const std::string tag =
             put(request("PUT"), object, fmt::format("?partNumber={}&{}", i + 1, id), file, parts[i], moved);
         entries[i] = fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1,
-                                 host::escape_markup(tag));
+                                 base::escape_markup(tag));
       });
       const std::string list =
           fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", fmt::join(entries, ""));
-      host::HttpRequest complete = request("POST", {"Content-Type: application/xml"});
+      base::HttpRequest complete = request("POST", {"Content-Type: application/xml"});
       complete.body_size = list.size();
       complete.body = [&](uint64_t offset, std::span<char> room) {
         return list.copy(room.data(), room.size(), offset);
       };
-      const host::HttpResponse done = send(complete, object, "?" + id);
+      const base::HttpResponse done = send(complete, object, "?" + id);
       // The first answer may have been lost, and the upload be over by the time of the second.
       if (done.status == 404 && holding(object, std::nullopt, file) == Holding::kIntact) return;
       require_success(done, false);
@@ -259,9 +259,9 @@ class S3Remote final : public Remote {
     }
   }
 
-  host::FileHashes& hashes_;
+  base::FileHashes& hashes_;
   S3Settings settings_;
-  host::HttpRequest blank_;
+  base::HttpRequest blank_;
   Web web_;
   std::atomic<bool> has_bucket_ = false;
   std::mutex mutex_;
@@ -270,8 +270,8 @@ class S3Remote final : public Remote {
 
 }  // namespace
 
-std::unique_ptr<Remote> open_s3(const Section& settings, host::FileHashes& hashes) {
+std::unique_ptr<Remote> open_s3(const Section& settings, base::FileHashes& hashes) {
   return std::make_unique<S3Remote>(settings, hashes);
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

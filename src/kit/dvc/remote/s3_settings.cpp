@@ -6,7 +6,7 @@
 #include "kit/dvc/remote/web.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 constexpr const char* kFirstRegion = "us-east-1";
@@ -151,4 +151,4 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
   return encoded;
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -7,7 +7,7 @@
 
 #include "kit/dvc/format/config.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 struct S3Settings {
   std::string bucket;
@@ -31,4 +31,4 @@ struct S3Settings {
 /// Writes all but letters, digits, - . _ ~ and the characters in `kept` as %XX.
 std::string percent_encoded(std::string_view text, std::string_view kept = "");
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

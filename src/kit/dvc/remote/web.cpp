@@ -12,7 +12,7 @@
 #include "kit/dvc/remote/remote.h"
 #include "twinproof/error.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 namespace {
 
 constexpr int kAttempts = 6;
@@ -21,7 +21,7 @@ constexpr double kLongestPauseSeconds = 10;
 constexpr int kFailuresToGiveUp = 3;
 
 /// S3 also asks for a retry with a 400, and with a 200 whose body is an error.
-bool means_later(const host::HttpResponse& response) {
+bool means_later(const base::HttpResponse& response) {
   if (response.status == 0) return !response.is_lasting;
   if (response.status == 408 || response.status == 429 || response.status >= 500)
     return response.status != 501;
@@ -30,35 +30,35 @@ bool means_later(const host::HttpResponse& response) {
          code == "SlowDown";
 }
 
-void pause_after(int attempt, const host::HttpResponse& response) {
+void pause_after(int attempt, const base::HttpResponse& response) {
   std::random_device random;  // Many clients must not all return at once.
   const double ours =
       kFirstPauseSeconds * (1 << (attempt - 1)) * std::uniform_real_distribution(0.5, 1.0)(random);
-  const double asked = host::parse_number<unsigned>(response.header("retry-after")).value_or(0);
+  const double asked = base::parse_number<unsigned>(response.header("retry-after")).value_or(0);
   std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(asked, ours, kLongestPauseSeconds)));
 }
 
 }  // namespace
 
-host::HttpResponse Web::send_once(const host::HttpRequest& request) {
+base::HttpResponse Web::send_once(const base::HttpRequest& request) {
   // The lock also covers making a client, since libcurl's first start is not thread-safe.
   std::unique_lock lock(mutex_);
   if (failures_in_a_row_ >= kFailuresToGiveUp) throw Error(last_failure_);
-  if (idle_.empty()) idle_.push_back(std::make_unique<host::HttpClient>());
-  std::unique_ptr<host::HttpClient> client = std::move(idle_.back());
+  if (idle_.empty()) idle_.push_back(std::make_unique<base::HttpClient>());
+  std::unique_ptr<base::HttpClient> client = std::move(idle_.back());
   idle_.pop_back();
   lock.unlock();
-  host::HttpResponse response = client->send(request);
+  base::HttpResponse response = client->send(request);
   lock.lock();
   idle_.push_back(std::move(client));
   if (response.succeeded()) failures_in_a_row_ = 0;
   return response;
 }
 
-host::HttpResponse Web::persist(const host::HttpRequest& request,
+base::HttpResponse Web::persist(const base::HttpRequest& request,
                                 const std::function<bool()>& before_repeat) {
   for (int attempt = 1;; ++attempt) {
-    host::HttpResponse response = send_once(request);
+    base::HttpResponse response = send_once(request);
     if (response.is_lasting) throw Error(response.failure);
     if (!means_later(response)) return response;
     if (before_repeat()) attempt = 1;
@@ -74,11 +74,11 @@ host::HttpResponse Web::persist(const host::HttpRequest& request,
   }
 }
 
-host::HttpResponse Web::send(const host::HttpRequest& request) {
+base::HttpResponse Web::send(const base::HttpRequest& request) {
   return persist(request, [] { return false; });
 }
 
-host::HttpResponse Web::download(host::HttpRequest request, const Sink& sink) {
+base::HttpResponse Web::download(base::HttpRequest request, const Sink& sink) {
   uint64_t delivered = 0;
   uint64_t asked_from = 0;
   uint64_t in_answer = 0;
@@ -101,14 +101,14 @@ host::HttpResponse Web::download(host::HttpRequest request, const Sink& sink) {
   });
 }
 
-uint64_t content_length(const host::HttpResponse& response) {
-  return host::parse_number<uint64_t>(response.header("content-length")).value_or(Remote::kUnknownSize);
+uint64_t content_length(const base::HttpResponse& response) {
+  return base::parse_number<uint64_t>(response.header("content-length")).value_or(Remote::kUnknownSize);
 }
 
-Holding judge_answer(const host::HttpResponse& head, const std::string& url, const Object& object,
-                     std::optional<uint64_t> size, host::FileHashes& hashes,
+Holding judge_answer(const base::HttpResponse& head, const std::string& url, const Object& object,
+                     std::optional<uint64_t> size, base::FileHashes& hashes,
                      const std::function<Holding()>& examine) {
-  const host::FileVersion length{.size = content_length(head)};
+  const base::FileVersion length{.size = content_length(head)};
   const std::string tag = head.header("etag");
   if (size.value_or(length.size) == length.size && tag == fmt::format("\"{:.32}\"", object.md5))
     return Holding::kIntact;
@@ -130,7 +130,7 @@ Holding read_back(Remote& remote, const Object& object) {
 std::string xml_text(const std::string& body, const std::string& name) {
   pugi::xml_document document;
   document.load_buffer(body.data(), body.size());
-  return host::one_line(document.document_element().child_value(name.c_str()));
+  return base::one_line(document.document_element().child_value(name.c_str()));
 }
 
 std::string without_end_slashes(std::string url) {
@@ -138,11 +138,11 @@ std::string without_end_slashes(std::string url) {
   return url;
 }
 
-void set_certificate_check(host::HttpRequest& request, const Section& settings) {
-  const std::string value = host::lower_case(settings.text("ssl_verify"));
+void set_certificate_check(base::HttpRequest& request, const Section& settings) {
+  const std::string value = base::lower_case(settings.text("ssl_verify"));
   request.checks_certificate = value != "false";
   if (!value.empty() && value != "true" && value != "false")
     request.certificate_file = settings.path("ssl_verify");
 }
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

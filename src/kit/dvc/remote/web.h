@@ -7,36 +7,36 @@
 #include "kit/dvc/format/config.h"
 #include "kit/dvc/remote/remote.h"
 
-namespace twinproof::store {
+namespace twinproof::dvc {
 
 class Web {
  public:
   /// Repeats a request after a lost connection or an answer that means "later", a few times and with growing
   /// pauses, and then throws. A server that has failed several requests so is not asked any more.
-  host::HttpResponse send(const host::HttpRequest& request);
+  base::HttpResponse send(const base::HttpRequest& request);
 
   /// `sink` gets each byte once: a transfer that breaks goes on from where it was.
-  host::HttpResponse download(host::HttpRequest request, const Sink& sink);
+  base::HttpResponse download(base::HttpRequest request, const Sink& sink);
 
  private:
-  host::HttpResponse send_once(const host::HttpRequest& request);
+  base::HttpResponse send_once(const base::HttpRequest& request);
   /// `before_repeat` may change the request, and says whether the last attempt got us any further.
-  host::HttpResponse persist(const host::HttpRequest& request, const std::function<bool()>& before_repeat);
+  base::HttpResponse persist(const base::HttpRequest& request, const std::function<bool()>& before_repeat);
 
   std::mutex mutex_;
-  std::vector<std::unique_ptr<host::HttpClient>> idle_;
+  std::vector<std::unique_ptr<base::HttpClient>> idle_;
   int failures_in_a_row_ = 0;
   std::string last_failure_;
 };
 
 /// Returns Remote::kUnknownSize if the server does not say.
-uint64_t content_length(const host::HttpResponse& response);
+uint64_t content_length(const base::HttpResponse& response);
 
 /// Judges an object by the server's answer to a HEAD. An ETag that is the object's MD5 settles it. Any other
 /// proves nothing either way, so `examine` decides, and is asked again only once the ETag or the time
 /// changes.
-Holding judge_answer(const host::HttpResponse& head, const std::string& url, const Object& object,
-                     std::optional<uint64_t> size, host::FileHashes& hashes,
+Holding judge_answer(const base::HttpResponse& head, const std::string& url, const Object& object,
+                     std::optional<uint64_t> size, base::FileHashes& hashes,
                      const std::function<Holding()>& examine);
 
 /// Downloads the object, and keeps only its hash.
@@ -48,6 +48,6 @@ std::string xml_text(const std::string& body, const std::string& name);
 std::string without_end_slashes(std::string url);
 
 /// Applies `ssl_verify`, which is true, false or a file of certificates.
-void set_certificate_check(host::HttpRequest& request, const Section& settings);
+void set_certificate_check(base::HttpRequest& request, const Section& settings);
 
-}  // namespace twinproof::store
+}  // namespace twinproof::dvc

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 LedgerError::LedgerError(const toml::source_region& place, const std::string& problem)
     : Error(fmt::format("{}:{}: {}", place.path ? *place.path : "ledger", place.begin.line, problem)) {}
@@ -46,4 +46,4 @@ Words names_of(const toml::node* table) {
   return names;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -9,7 +9,7 @@
 #include "kit/ledger/parse/ledger.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 struct Ledger::Document {
   toml::table root;
@@ -44,4 +44,4 @@ Variables variables_of(const toml::node* table);
 std::vector<std::pair<std::string, const toml::node*>> members_of(const toml::node* table);
 Words names_of(const toml::node* table);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

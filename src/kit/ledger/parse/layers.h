@@ -5,7 +5,7 @@
 
 #include "kit/ledger/parse/document.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// The tables that give a step its keys, from the most general to the most particular.
 struct Layers {
@@ -30,4 +30,4 @@ struct Layers {
   }
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

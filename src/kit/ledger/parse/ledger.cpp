@@ -6,14 +6,14 @@
 #include <cmath>
 
 #include "base/files.h"
-#include "devices/gpu_backends.h"
 #include "base/text.h"
 #include "base/toml_text.h"
+#include "devices/gpu_backends.h"
 #include "kit/ledger/parse/builtin_ledger.h"
 #include "kit/ledger/parse/document.h"
 #include "kit/ledger/parse/schema.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
@@ -44,9 +44,9 @@ std::string expectation(const toml::node& node, const Key& key) {
     case Type::kTexts:
       return unless(node.is_string() || is_list_of(node, is_scalar), "a text or a list of texts");
     case Type::kChoice: {
-      const Words choices = host::split(key.choices, ' ');
+      const Words choices = base::split(key.choices, ' ');
       const std::string given = node.value_or("");
-      return std::ranges::count(choices, given) > 0 ? "" : "a known value; " + host::suggest(given, choices);
+      return std::ranges::count(choices, given) > 0 ? "" : "a known value; " + base::suggest(given, choices);
     }
     case Type::kFlag:
       return unless(node.is_boolean(), "true or false");
@@ -104,7 +104,7 @@ void check_names(const toml::node& table, const Key& key) {
   for (const auto& [name, value] : members_of(&table)) {
     if (!is_name(name))
       throw LedgerError(
-          *value, fmt::format("the name '{}' may only have letters, digits, _ and -", host::one_line(name)));
+          *value, fmt::format("the name '{}' may only have letters, digits, _ and -", base::one_line(name)));
     if (key.type != Type::kTables && std::ranges::count(built_in, name) > 0) {
       throw LedgerError(*value, fmt::format("{{{}}} is built in; give the variable another name", name));
     }
@@ -139,7 +139,7 @@ void check_table(const toml::node& node, Section section) {
     Words names;
     for (const Key& known : keys) names.emplace_back(known.name);
     throw LedgerError(value, fmt::format("a {} has no key '{}'; {}", name_of(section),
-                                         host::one_line(name.str()), host::suggest(name.str(), names)));
+                                         base::one_line(name.str()), base::suggest(name.str(), names)));
   }
 }
 
@@ -160,9 +160,9 @@ void check_no_nul(const toml::node& node) {
 Ledger Ledger::parse(std::string_view text, const std::string& name, const fs::path& folder) {
   auto document = std::make_shared<Document>();
   try {
-    document->root = toml::parse(host::toml_text(text), name);
+    document->root = toml::parse(base::toml_text(text), name);
   } catch (const toml::parse_error& error) {
-    throw LedgerError(error.source(), host::one_line(error.description()));
+    throw LedgerError(error.source(), base::one_line(error.description()));
   } catch (const Error& error) {
     throw Error(name + ": " + error.what());
   }
@@ -182,7 +182,7 @@ Ledger Ledger::parse(std::string_view text, const std::string& name, const fs::p
 }
 
 Ledger Ledger::load(const fs::path& file) {
-  const std::string text = host::read_file(file);
+  const std::string text = base::read_file(file);
   Ledger ledger = parse(text, file.string(), fs::canonical(fs::absolute(file).parent_path()));
   ledger.file_ = ledger.folder_ / file.filename();
   return ledger;
@@ -196,7 +196,7 @@ bool Ledger::allows_unchecked() const { return document_->root["allow_unchecked"
 
 Words Ledger::backend_names() const {
   Words names = {"cpu"};
-  names.insert(names.end(), host::kGpuBackends.begin(), host::kGpuBackends.end());
+  names.insert(names.end(), devices::kGpuBackends.begin(), devices::kGpuBackends.end());
   for (const std::string& name : names_of(document_->root.get("backend"))) {
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
@@ -208,4 +208,4 @@ fs::path Ledger::file_at(const char* key) const {
   return node == nullptr ? fs::path() : (folder_ / text_of(*node)).lexically_normal();
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

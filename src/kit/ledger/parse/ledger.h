@@ -7,7 +7,7 @@
 
 #include "kit/ledger/parse/placeholders.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// A Ledger's keys and types have been checked against schema.h. make_plan (plan.h) gives it its meaning.
 class Ledger {
@@ -44,4 +44,4 @@ class Ledger {
   std::shared_ptr<const Document> document_;
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 // Variables that double one another could otherwise fill the memory, or never end.
@@ -63,7 +63,7 @@ std::string bind(std::string_view text, const std::map<Late, std::string>& value
 Words bind(const Words& words, const std::map<Late, std::string>& values) {
   Words bound(words.size());
   std::ranges::transform(words, bound.begin(),
-                         [&](std::string_view word) { return retest::bind(word, values); });
+                         [&](std::string_view word) { return ledger::bind(word, values); });
   return bound;
 }
 
@@ -82,7 +82,7 @@ const Variable& Scope::find(const std::string& name) const {
     for (const auto& [known, variable] : *layer) names.insert(known);
   }
   throw Error(fmt::format("unknown placeholder {{{}}}; {}; write {{{{ and }}}} for literal braces",
-                          host::one_line(name), host::suggest(name, {names.begin(), names.end()})));
+                          base::one_line(name), base::suggest(name, {names.begin(), names.end()})));
 }
 
 struct Scope::Expansion {
@@ -121,7 +121,7 @@ Words Scope::expand_variable(const std::string& name, Expansion& expansion) cons
 
 std::string Scope::expand_text(std::string_view text, Expansion& expansion) const {
   size_t length = 0;
-  return host::fill_placeholders(text, [&](const std::string& name) {
+  return base::fill_placeholders(text, [&](const std::string& name) {
     if (find(name).is_list)
       throw Error(fmt::format("{{{}}} is a list, so it must be a whole argument", name));
     std::string value = std::move(expand_variable(name, expansion).front());
@@ -161,4 +161,4 @@ bool Scope::is_set(const std::string& name) const {
   return !value.empty() && value != Words{""} && value != Words{"false"};
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -10,7 +10,7 @@
 #include "base/command_text.h"
 #include "base/secrets.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 using Words = std::vector<std::string>;
 
@@ -45,7 +45,7 @@ class Scope {
  public:
   Scope() = default;
   /// Each variable that it fills in is offered to `secrets`, which must outlive it.
-  explicit Scope(host::Secrets& secrets) : secrets_(&secrets) {}
+  explicit Scope(base::Secrets& secrets) : secrets_(&secrets) {}
 
   Scope with(const Variables& layer) const;
 
@@ -66,7 +66,7 @@ class Scope {
   Words expand_variable(const std::string& name, Expansion& expansion) const;
 
   std::vector<const Variables*> layers_;  // The latest layer comes first.
-  host::Secrets* secrets_ = nullptr;
+  base::Secrets* secrets_ = nullptr;
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -5,10 +5,10 @@
 #include "base/json.h"
 #include "base/text.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
-using host::Json;
+using base::Json;
 using enum Type;
 
 constexpr Key nested(std::string_view name, Type type, Section section, std::string_view meaning) {
@@ -166,7 +166,7 @@ Json schema_of(const Key& key) {
     case kTexts:
       return either(text, list_of(scalar));
     case kChoice:
-      return {{"enum", host::split(key.choices, ' ')}};
+      return {{"enum", base::split(key.choices, ' ')}};
     case kFlag:
       return type_is("boolean");
     case kWhole:
@@ -236,4 +236,4 @@ std::string json_schema() {
   return schema.dump(1) + "\n";
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 constexpr int kLedgerVersion = 1;
 
@@ -50,4 +50,4 @@ std::string_view name_of(Section section);
 /// Returns the JSON Schema that editors check a ledger with.
 std::string json_schema();
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -2,7 +2,7 @@
 
 #include "kit/run/suite.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 std::map<Late, std::string> FoundBackend::late_values() const {
   return {{Late::kBuild, build}, {Late::kDevice, device_id()}};
@@ -15,9 +15,9 @@ report::BackendRecord FoundBackend::record() const {
 devices::Rules rules_of(const BackendTable& backend, const std::filesystem::path& folder) {
   const auto probe = [backend, folder](const std::string& id) {
     const std::map<Late, std::string> values = {{Late::kBuild, backend.build}, {Late::kDevice, id}};
-    host::Command command{retest::bind(backend.probe, values), {}, folder};
+    base::Command command{ledger::bind(backend.probe, values), {}, folder};
     for (const auto& [name, value] : backend.environment)
-      command.environment[name] = retest::bind(value, values);
+      command.environment[name] = ledger::bind(value, values);
     return command;
   };
   return {backend.name, backend.match, backend.lock, probe};
@@ -29,4 +29,4 @@ std::vector<devices::Rules> rules_of(const Plan& plan) {
   return rules;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

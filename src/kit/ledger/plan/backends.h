@@ -5,10 +5,10 @@
 #include <string>
 
 #include "devices/choice.h"
-#include "kit/report/results.h"
 #include "kit/ledger/plan/plan.h"
+#include "kit/report/results.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// A backend's device, with what a ledger's commands and reports need beside it.
 struct FoundBackend : devices::Choice {
@@ -30,4 +30,4 @@ inline FoundBackend find_backend(const BackendTable& backend, const std::string&
   return {devices::choose(rules_of(backend, folder), device_id), backend.build};
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -9,7 +9,7 @@
 #include "kit/ledger/plan/listing.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
@@ -32,9 +32,9 @@ size_t find_mark(std::string_view text, std::string_view mark, size_t from = 0) 
 }
 
 Page read_page(const fs::path& file) {
-  const std::string text = host::read_file(file);
+  const std::string text = base::read_file(file);
   try {
-    host::require_utf8(text);
+    base::require_utf8(text);
   } catch (const Error& error) {
     throw Error(file.string() + ": " + error.what());
   }
@@ -66,7 +66,7 @@ void check_tracker(const Plan& plan, const fs::path& file, CheckResult& result) 
     if (!seen.insert(entry.row).second || mentions(page.before, entry.row) || mentions(page.after, entry.row))
       continue;
     result.problems.push_back(fmt::format("{}: the row '{}' is not in the tracker {}", plan.ledger,
-                                          host::one_line(entry.row), file.string()));
+                                          base::one_line(entry.row), file.string()));
   }
 }
 
@@ -75,7 +75,7 @@ void check_table(const Plan& plan, const fs::path& file, bool write, CheckResult
   const std::string newline =
       page.before.find("\r\n") != std::string::npos || page.table.starts_with('\r') ? "\r\n" : "\n";
   const std::string table =
-      fmt::to_string(fmt::join(host::split("\n" + markdown_table(plan), '\n'), newline));
+      fmt::to_string(fmt::join(base::split("\n" + markdown_table(plan), '\n'), newline));
   if (page.has_marks && page.table == table) return;
   if (!write) {
     result.problems.push_back(fmt::format("{}: the table of rows is {}; run twinproof check --write",
@@ -85,8 +85,8 @@ void check_table(const Plan& plan, const fs::path& file, bool write, CheckResult
   if (!page.has_marks)
     page = {fmt::format("{}{}{}", page.before, page.before.empty() ? "" : newline, kOpening), "",
             std::string(kClosing) + newline};
-  host::make_folders(file.parent_path());
-  host::write_file(file, page.before + table + page.after);
+  base::make_folders(file.parent_path());
+  base::write_file(file, page.before + table + page.after);
   result.rewrote_table = true;
 }
 
@@ -106,4 +106,4 @@ CheckResult check_ledger(const Ledger& ledger, bool write) {
   return result;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

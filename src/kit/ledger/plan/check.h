@@ -3,7 +3,7 @@
 
 #include "kit/ledger/parse/ledger.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 struct CheckResult {
   size_t entries = 0;
@@ -15,4 +15,4 @@ struct CheckResult {
 /// out of date, are problems; with `write`, the table is brought up to date instead.
 CheckResult check_ledger(const Ledger& ledger, bool write);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

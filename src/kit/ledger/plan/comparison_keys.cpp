@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "kit/ledger/plan/step_planner.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 Tolerance tolerance_of(const toml::node& node, const Scope& scope) {
@@ -23,7 +23,7 @@ Tolerance tolerance_of(const toml::node& node, const Scope& scope) {
 compare::Shape extents_of(const toml::node& node, const Scope& scope) {
   compare::Shape numbers;
   for (const std::string& word : at(node, [&] { return scope.words(texts_of(&node)); })) {
-    numbers.push_back(host::parse_number<int64_t>(word).value_or(-1));
+    numbers.push_back(base::parse_number<int64_t>(word).value_or(-1));
     if (numbers.back() < 0) throw LedgerError(node, "shape and strides are lists of whole numbers");
   }
   return numbers;
@@ -81,4 +81,4 @@ void read_comparison(const Layers& layers, const Scope& scope, ParityStep& parit
     throw LedgerError(*audit, "audit needs a reference");
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "kit/report/formats.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 /// A word is quoted only if more than a placeholder's braces calls for it.
@@ -14,9 +14,9 @@ std::string command_text(const Plan& plan, const Words& words) {
   for (const std::string& given : words) {
     const std::string word = plan.secrets.mask(given);
     const std::string bare = replaced(replaced(word, "{", ""), "}", "");
-    shown.push_back(host::shell_words({bare}) == bare ? word : host::shell_words({word}));
+    shown.push_back(base::shell_words({bare}) == bare ? word : base::shell_words({word}));
   }
-  return host::one_line(fmt::to_string(fmt::join(shown, " ")));
+  return base::one_line(fmt::to_string(fmt::join(shown, " ")));
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ std::string command_text(const Plan& plan, const Words& words) {
 std::string list_entries(const Plan& plan) {
   std::vector<std::vector<std::string>> rows = {{"ROW", "BACKEND", "WHAT"}};
   for (const Entry& entry : plan.entries)
-    rows.push_back({host::one_line(entry.row), entry.backend, host::one_line(plan.secrets.mask(entry.what))});
+    rows.push_back({base::one_line(entry.row), entry.backend, base::one_line(plan.secrets.mask(entry.what))});
   return report::columns(rows);
 }
 
@@ -32,17 +32,17 @@ std::string list_commands(const Plan& plan) {
   std::string text;
   for (const Entry& entry : plan.entries) {
     const std::map<Late, std::string> values = {{Late::kBuild, plan.backends.at(entry.backend).build}};
-    text += fmt::format("{} on {}\n", host::one_line(entry.row), entry.backend);
+    text += fmt::format("{} on {}\n", base::one_line(entry.row), entry.backend);
     if (!entry.needs.empty())
-      text += fmt::format("  needs {}\n", command_text(plan, retest::bind(entry.needs, values)));
+      text += fmt::format("  needs {}\n", command_text(plan, ledger::bind(entry.needs, values)));
     for (const Step& step : entry.steps) {
       const Words settings = describe_settings(step);
       text += "  " +
-              host::one_line(
+              base::one_line(
                   fmt::format("{}{}{}", step.name, settings.empty() ? "" : ": ", fmt::join(settings, "; "))) +
               "\n";
       for (const auto& [key, words] : step.commands())
-        text += fmt::format("    {:<10} {}\n", key, command_text(plan, retest::bind(words, values)));
+        text += fmt::format("    {:<10} {}\n", key, command_text(plan, ledger::bind(words, values)));
     }
   }
   return plan.secrets.mask(text) + "\n";
@@ -52,7 +52,7 @@ std::string markdown_table(const Plan& plan) {
   using report::escape_markdown;
   const auto portable = [&](const std::string& text) {
     return escape_markdown(replaced(replaced(plan.secrets.mask(text), plan.scratch(), "{scratch}"),
-                                    host::program_path(), "twinproof"));
+                                    base::program_path(), "twinproof"));
   };
   std::string text = "| Row | BackendTable | Claim | Steps |\n|---|---|---|---|\n";
   for (const Entry& entry : plan.entries) {
@@ -61,8 +61,8 @@ std::string markdown_table(const Plan& plan) {
       lines.push_back(fmt::format("**{}** {}", escape_markdown(step.name),
                                   portable(fmt::to_string(fmt::join(describe_settings(step), "; ")))));
       for (const auto& [key, words] : step.commands()) {
-        Words plain = retest::bind(words, {});
-        for (std::string& word : plain) word = replaced(word, host::program_path(), "twinproof");
+        Words plain = ledger::bind(words, {});
+        for (std::string& word : plain) word = replaced(word, base::program_path(), "twinproof");
         lines.push_back(fmt::format("{}: <code>{}</code>", key, portable(command_text(plan, plain))));
       }
     }
@@ -72,4 +72,4 @@ std::string markdown_table(const Plan& plan) {
   return text;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -5,7 +5,7 @@
 
 #include "kit/ledger/plan/plan.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 std::string list_entries(const Plan& plan);
 
@@ -15,4 +15,4 @@ std::string list_commands(const Plan& plan);
 /// The table holds no path of this machine.
 std::string markdown_table(const Plan& plan);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -8,7 +8,7 @@
 #include "kit/report/formats.h"
 #include "kit/report/own_files.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 void describe(const ParityStep& parity, Words& words) {
@@ -73,12 +73,12 @@ std::vector<std::pair<const char*, Words>> Step::commands() const {
   return all;
 }
 
-host::Command Plan::command(const Entry& entry, const Step& step, const Words& words,
+base::Command Plan::command(const Entry& entry, const Step& step, const Words& words,
                             const std::map<Late, std::string>& values) const {
-  host::Command bound{retest::bind(words, values), {}, folder};
-  if (!step.folder.empty()) bound.folder /= retest::bind(step.folder, values);
-  for (const host::Environment* given : {&backends.at(entry.backend).environment, &step.environment}) {
-    for (const auto& [name, value] : *given) bound.environment[name] = retest::bind(value, values);
+  base::Command bound{ledger::bind(words, values), {}, folder};
+  if (!step.folder.empty()) bound.folder /= ledger::bind(step.folder, values);
+  for (const base::Environment* given : {&backends.at(entry.backend).environment, &step.environment}) {
+    for (const auto& [name, value] : *given) bound.environment[name] = ledger::bind(value, values);
   }
   return bound;
 }
@@ -100,10 +100,10 @@ std::string file_name(std::string_view name) {
     const bool plain = std::isalnum(letter) != 0 || letter == '_' || letter == '=' || letter == '+' || inner;
     result += plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
   }
-  return result.size() > kLongest ? result.substr(0, kLongest - 33) + "~" + host::hash_text(name) : result;
+  return result.size() > kLongest ? result.substr(0, kLongest - 33) + "~" + base::hash_text(name) : result;
 }
 
-bool names_build(const host::Environment& environment) {
+bool names_build(const base::Environment& environment) {
   return std::ranges::any_of(environment, [](const auto& item) { return uses({item.second}, Late::kBuild); });
 }
 
@@ -116,7 +116,7 @@ Words describe_settings(const Step& step) {
     words.push_back(fmt::format("{} has {}", pointer, value));
   for (const auto& [name, value] : step.environment) words.push_back(fmt::format("with {}={}", name, value));
   if (step.lock != "device") words.push_back(step.lock == "none" ? "no lock" : "under " + step.lock);
-  return retest::bind(words, {});
+  return ledger::bind(words, {});
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -9,13 +9,13 @@
 #include <variant>
 #include <vector>
 
-#include "kit/compare/files.h"
 #include "base/process.h"
 #include "base/secrets.h"
-#include "kit/report/result_folder.h"
+#include "kit/compare/files.h"
 #include "kit/ledger/parse/ledger.h"
+#include "kit/report/result_folder.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 // Texts below may hold the marks of placeholders.h.
 
@@ -72,10 +72,10 @@ struct Step {
   Expectations expectations;
   Words make_fixture;  // These two may be empty.
   Words cleanup;
-  host::Environment environment;
+  base::Environment environment;
   std::string folder;
   std::string lock;  // This is "device", "none" or a file's name.
-  host::Seconds timeout{};
+  base::Seconds timeout{};
 
   /// Returns the command of the twin, the `run` command or the timed command.
   const Words& command() const;
@@ -98,7 +98,7 @@ struct BackendTable {
   std::string match;
   std::string lock;  // This is empty for the default lock.
   Words probe;
-  host::Environment environment;
+  base::Environment environment;
   // These are passed to Slurm, and all may be empty.
   std::string gres;
   std::string constraint;
@@ -113,10 +113,10 @@ struct Plan {
   std::vector<Entry> entries;
   /// The private folder of a Slurm job, which shares `out` with other jobs.
   std::filesystem::path job;
-  host::Secrets secrets;
+  base::Secrets secrets;
 
   /// Returns one of the step's commands with these values filled in, and with the ledger's environment.
-  host::Command command(const Entry& entry, const Step& step, const Words& words,
+  base::Command command(const Entry& entry, const Step& step, const Words& words,
                         const std::map<Late, std::string>& values) const;
 
   /// Returns the folder for this process's reports.
@@ -146,9 +146,9 @@ Plan make_plan(const Ledger& ledger, const PlanSettings& settings);
 std::string file_name(std::string_view name);
 
 /// Returns whether one of the environment's values holds {build}.
-bool names_build(const host::Environment& environment);
+bool names_build(const base::Environment& environment);
 
 /// Describes the step's settings beyond its commands, such as "tolerance exact" and "repeat 2".
 Words describe_settings(const Step& step);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

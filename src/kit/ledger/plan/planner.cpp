@@ -5,11 +5,11 @@
 #include <set>
 
 #include "base/files.h"
-#include "devices/gpu_backends.h"
 #include "base/text.h"
+#include "devices/gpu_backends.h"
 #include "kit/ledger/plan/step_planner.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 constexpr size_t kMostSteps = 500'000;
@@ -27,7 +27,7 @@ class Planner {
     }
     const std::map<std::string, std::string> built_in = {
         {"output", mark(Late::kOutput)}, {"n", mark(Late::kCount)},     {"device", mark(Late::kDevice)},
-        {"build", mark(Late::kBuild)},   {"threads", settings.threads}, {"twinproof", host::program_path()},
+        {"build", mark(Late::kBuild)},   {"threads", settings.threads}, {"twinproof", base::program_path()},
         {"scratch", plan_.scratch()}};
     for (const auto& [name, value] : built_in) globals_[name] = Variable::literal(value);
   }
@@ -56,7 +56,7 @@ class Planner {
     place->second["backend"] = Variable::literal(name);
     BackendTable& backend = plan_.backends[name] = {name, settings_.build_of(name, ledger_)};
     if (const toml::node* match = table["match"].node()) {
-      if (!host::is_gpu_backend(name))
+      if (!devices::is_gpu_backend(name))
         throw LedgerError(*match, "match is for cuda, hip and sycl; use probe");
       if (settings_.job.empty()) backend.match = fixed_text(*match, scope);  // A job has one device.
     }
@@ -68,9 +68,9 @@ class Planner {
     if (const toml::node* nodes = table["constraint"].node()) backend.constraint = fixed_text(*nodes, scope);
     if (const toml::node* options = table["sbatch"].node()) {
       const auto split = [&] {
-        return options->is_string() ? host::split_words(text_of(*options)) : texts_of(options);
+        return options->is_string() ? base::split_words(text_of(*options)) : texts_of(options);
       };
-      backend.sbatch = retest::bind(at(*options, [&] { return scope.words(split()); }), {});
+      backend.sbatch = ledger::bind(at(*options, [&] { return scope.words(split()); }), {});
     }
     add_secrets(backend.environment, backend.probe);
     return scope;
@@ -87,7 +87,7 @@ class Planner {
     return backends;
   }
 
-  void add_secrets(const host::Environment& environment, const Words& command) {
+  void add_secrets(const base::Environment& environment, const Words& command) {
     for (const auto& [name, value] : environment) plan_.secrets.add(name, value);
     plan_.secrets.add_from(command);
   }
@@ -125,7 +125,7 @@ class Planner {
     if (entry.row.empty()) throw LedgerError(id, "the id is empty");
     if (!known_.emplace(entry.row, backend).second) {
       throw LedgerError(id,
-                        fmt::format("there is already a row '{}' on {}", host::one_line(entry.row), backend));
+                        fmt::format("there is already a row '{}' on {}", base::one_line(entry.row), backend));
     }
     entry.folder = std::filesystem::path(file_name(entry.row)) / backend;
     const Variables own = {{"entry_dir", Variable::literal(plan_.out / entry.folder)}};
@@ -170,11 +170,11 @@ void select(std::vector<Entry>& entries, const std::set<std::string>& names, std
   for (const std::string& pattern : patterns) {
     Words matched;
     std::ranges::copy_if(names, std::back_inserter(matched), [&](const std::string& name) {
-      return names.contains(pattern) ? name == pattern : host::matches_glob(pattern, name);
+      return names.contains(pattern) ? name == pattern : base::matches_glob(pattern, name);
     });
     if (matched.empty())
       throw Error(fmt::format("the ledger has no {} '{}'; {}", what, pattern,
-                              host::suggest(pattern, {names.begin(), names.end()})));
+                              base::suggest(pattern, {names.begin(), names.end()})));
     chosen.insert(matched.begin(), matched.end());
   }
   std::erase_if(entries, [&](const Entry& entry) { return !chosen.contains(entry.*member); });
@@ -195,4 +195,4 @@ Plan make_plan(const Ledger& ledger, const PlanSettings& settings) {
   return plan;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

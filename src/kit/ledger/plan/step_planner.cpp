@@ -8,10 +8,10 @@
 #include "base/json.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "kit/ledger/plan/comparison_keys.h"
 #include "kit/ledger/parse/schema.h"
+#include "kit/ledger/plan/comparison_keys.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 constexpr double kDefaultTimeout = 1800;
@@ -22,7 +22,7 @@ const toml::table& find_named(const Ledger& ledger, const char* section, const t
   const toml::node* found = all != nullptr ? all->as_table()->get(name) : nullptr;
   if (found == nullptr)
     throw LedgerError(
-        place, fmt::format("there is no {} '{}'; {}", section, name, host::suggest(name, names_of(all))));
+        place, fmt::format("there is no {} '{}'; {}", section, name, base::suggest(name, names_of(all))));
   return *found->as_table();
 }
 
@@ -37,14 +37,14 @@ std::vector<const toml::table*> templates_of(const Ledger& ledger, const toml::t
   return templates;
 }
 
-host::Json json_of(const toml::node& node, const Scope& scope) {
+base::Json json_of(const toml::node& node, const Scope& scope) {
   if (node.is_string()) return fixed_text(node, scope);
   if (node.is_integer()) return node.as_integer()->get();
   if (node.is_floating_point() && std::isfinite(node.as_floating_point()->get()))
     return node.as_floating_point()->get();
   if (node.is_boolean()) return node.as_boolean()->get();
   if (!node.is_array() && !node.is_table()) throw LedgerError(node, "JSON has no such value");
-  host::Json json = node.is_array() ? host::Json::array() : host::Json::object();
+  base::Json json = node.is_array() ? base::Json::array() : base::Json::object();
   for (const auto& [name, value] : members_of(node.is_table() ? &node : nullptr))
     json[name] = json_of(*value, scope);
   for (size_t i = 0; node.is_array() && i < node.as_array()->size(); ++i)
@@ -58,7 +58,7 @@ void check_pointer(const toml::node& place, const std::string& pointer) {
 }
 
 void forbid(const toml::node& place, const Words& words, Late late, const char* reason) {
-  if (uses(words, late)) throw LedgerError(place, fmt::format("{} {}", retest::bind(mark(late), {}), reason));
+  if (uses(words, late)) throw LedgerError(place, fmt::format("{} {}", ledger::bind(mark(late), {}), reason));
 }
 
 void forbid_step_values(const toml::node& place, const Words& words) {
@@ -90,7 +90,7 @@ class StepReader {
       step.folder = folder.front();
     step.lock = layers_.get("lock") != nullptr ? lock_name_of(*layers_.get("lock"), scope_) : "device";
     const toml::node* timeout = layers_.get("timeout");
-    step.timeout = host::Seconds(timeout != nullptr ? timeout->value_or(0.0) : kDefaultTimeout);
+    step.timeout = base::Seconds(timeout != nullptr ? timeout->value_or(0.0) : kDefaultTimeout);
     if (timeout != nullptr && step.timeout.count() == 0)
       throw LedgerError(*timeout, "timeout must be above 0");
     for (const toml::node* needs : layers_.all("needs"))
@@ -171,8 +171,8 @@ class StepReader {
     if (counts != nullptr) {
       const std::string second = fixed_text((*counts->as_array())[1], scope_);
       const int64_t short_run =
-          host::parse_number<int32_t>(fixed_text((*counts->as_array())[0], scope_)).value_or(-1);
-      const int64_t long_run = host::parse_number<int64_t>(second).value_or(-1);
+          base::parse_number<int32_t>(fixed_text((*counts->as_array())[0], scope_)).value_or(-1);
+      const int64_t long_run = base::parse_number<int64_t>(second).value_or(-1);
       if (short_run < 0 || (second != "auto" && long_run <= short_run)) {
         throw LedgerError(
             *counts,
@@ -221,13 +221,13 @@ class StepReader {
       for (const auto& [pointer, value] : members_of(table)) {
         check_pointer(*value, pointer);
         expected.output_has[pointer] =
-            json_of(*value, scope_).dump(-1, ' ', false, host::Json::error_handler_t::replace);
+            json_of(*value, scope_).dump(-1, ' ', false, base::Json::error_handler_t::replace);
       }
     }
     for (const toml::node* table : layers_.all("notes")) {
       for (const auto& [label, pattern] : members_of(table)) {
         try {
-          const host::Pattern compiles(expected.notes[label] = text_of(*pattern));
+          const base::Pattern compiles(expected.notes[label] = text_of(*pattern));
         } catch (const Error& error) {
           throw LedgerError(*pattern, error.what());
         }
@@ -305,14 +305,14 @@ std::vector<Combination> combinations_of(const toml::node* matrix) {
 Words command_of(const toml::node* node, const Scope& scope) {
   if (node == nullptr) return {};
   Words words = at(*node, [&] {
-    return scope.words(node->is_string() ? host::split_command(text_of(*node)) : texts_of(node));
+    return scope.words(node->is_string() ? base::split_command(text_of(*node)) : texts_of(node));
   });
   if (words.empty()) throw LedgerError(*node, "the command is empty");
   return words;
 }
 
-host::Environment environment_of(const toml::node* table, const Scope& scope) {
-  host::Environment environment;
+base::Environment environment_of(const toml::node* table, const Scope& scope) {
+  base::Environment environment;
   for (const auto& [name, value] : members_of(table)) {
     if (name.empty() || name.find('=') != std::string::npos)
       throw LedgerError(*value, "'" + name + "' is no name for an environment variable");
@@ -350,7 +350,7 @@ void check_backends(const Ledger& ledger, const Words& names, const toml::node& 
     if (std::ranges::count(known, name) > 0) continue;
     throw LedgerError(
         place, fmt::format("there is no backend '{0}'; {1}; a new one is declared as [backend.{0}]", name,
-                           host::suggest(name, known)));
+                           base::suggest(name, known)));
   }
 }
 
@@ -384,4 +384,4 @@ std::vector<PlannedStep> plan_steps(const Ledger& ledger, const toml::table& ste
   return steps;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -4,7 +4,7 @@
 #include "kit/ledger/parse/document.h"
 #include "kit/ledger/plan/plan.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 struct PlannedStep {
   Step step;
@@ -30,7 +30,7 @@ std::vector<Combination> combinations_of(const toml::node* matrix);
 
 /// A text is split into words, and a list is not. Null gives no words.
 Words command_of(const toml::node* node, const Scope& scope);
-host::Environment environment_of(const toml::node* table, const Scope& scope);
+base::Environment environment_of(const toml::node* table, const Scope& scope);
 /// Expands a text in which no Late placeholder may stand.
 std::string fixed_text(const toml::node& node, const Scope& scope);
 /// Throws unless the value is the name of a file directly in the lock folder.
@@ -40,4 +40,4 @@ Words paths_of(const toml::node* node, const Scope& scope);
 /// Throws unless each of the `names` is built in or declared.
 void check_backends(const Ledger& ledger, const Words& names, const toml::node& place);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

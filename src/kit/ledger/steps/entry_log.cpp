@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 constexpr size_t kKeptStart = 8 << 20;
@@ -21,13 +21,13 @@ void append_keeping(std::string& buffer, std::string_view text, size_t keep) {
 
 }  // namespace
 
-EntryLog::EntryLog(std::filesystem::path path, const host::Secrets& secrets)
+EntryLog::EntryLog(std::filesystem::path path, const base::Secrets& secrets)
     : path_(std::move(path)),
       secrets_(secrets),
-      file_(host::Descriptor::open(path_, O_WRONLY | O_CREAT | O_TRUNC)) {}
+      file_(base::Descriptor::open(path_, O_WRONLY | O_CREAT | O_TRUNC)) {}
 
 void EntryLog::write(std::string_view text) {
-  host::write_all(file_, text, path_);
+  base::write_all(file_, text, path_);
   append_keeping(tail_, text, kTail);
 }
 
@@ -68,8 +68,8 @@ void OutputScan::check_errors(std::string_view text) {
   if (recent_.size() > keep) recent_.erase(0, recent_.size() - keep);
 }
 
-void OutputScan::take_notes(host::Channel channel, std::string_view text) {
-  if (channel == host::Channel::kError) append_keeping(recent_masked_, text, kLongestLine);
+void OutputScan::take_notes(base::Channel channel, std::string_view text) {
+  if (channel == base::Channel::kError) append_keeping(recent_masked_, text, kLongestLine);
   if (patterns_.empty()) return;
   std::string& line = lines_.at(static_cast<size_t>(channel));
   for (const char letter : text) {
@@ -94,7 +94,7 @@ void OutputScan::finish() {
 }
 
 std::string OutputScan::last_words() const {
-  return host::split(host::trim(recent_masked_), '\n').back().substr(0, 300);
+  return base::split(base::trim(recent_masked_), '\n').back().substr(0, 300);
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

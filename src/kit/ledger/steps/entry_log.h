@@ -10,12 +10,12 @@
 #include "base/process.h"
 #include "kit/ledger/plan/plan.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// Writes an entry's log.txt. If a command prints too much, the log keeps the start and the end.
 class EntryLog {
  public:
-  EntryLog(std::filesystem::path path, const host::Secrets& secrets);
+  EntryLog(std::filesystem::path path, const base::Secrets& secrets);
 
   void line(const std::string& text);
   /// Takes what a command printed, with its secrets already masked.
@@ -30,8 +30,8 @@ class EntryLog {
   void write(std::string_view text);
 
   std::filesystem::path path_;
-  const host::Secrets& secrets_;
-  host::Descriptor file_;
+  const base::Secrets& secrets_;
+  base::Descriptor file_;
   std::string tail_;
   uint64_t printed_ = 0;  // The current command has printed this many bytes.
   std::string withheld_;  // The end of what it printed beyond the limit.
@@ -45,7 +45,7 @@ class OutputScan {
   /// Takes standard error as it was printed.
   void check_errors(std::string_view text);
   /// Takes either channel with its secrets masked, since parts of it go into the report.
-  void take_notes(host::Channel channel, std::string_view text);
+  void take_notes(base::Channel channel, std::string_view text);
   void finish();
 
   /// Returns the texts of `stderr_lacks` that the command printed.
@@ -59,7 +59,7 @@ class OutputScan {
   void match(std::string& line);
 
   const Expectations& expected_;
-  std::map<std::string, host::Pattern> patterns_;
+  std::map<std::string, base::Pattern> patterns_;
   std::array<std::string, 2> lines_;  // The unfinished lines of the two channels.
   std::string recent_;                // The end of standard error.
   std::string recent_masked_;
@@ -67,4 +67,4 @@ class OutputScan {
   std::map<std::string, std::string> notes_;
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -6,7 +6,7 @@
 #include "kit/ledger/steps/step_run.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
@@ -109,4 +109,4 @@ void perform(StepRun& run, const ParityStep& work) {
   if (const auto reason = why_unchecked(run, work, is_own_reference)) run.skip(*reason);
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

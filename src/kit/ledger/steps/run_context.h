@@ -6,7 +6,7 @@
 #include "kit/ledger/steps/shared_work.h"
 #include "kit/run/suite.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 struct RunContext : run::Context {
   RunContext(const run::Context& lent, const Plan& its_plan, const RunSettings& its_settings)
@@ -24,4 +24,4 @@ struct RunContext : run::Context {
   References references;
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

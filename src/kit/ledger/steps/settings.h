@@ -6,7 +6,7 @@
 
 #include "kit/ledger/timing/timing.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// How the entries of a plan are run and judged.
 struct RunSettings {
@@ -18,4 +18,4 @@ struct RunSettings {
   std::map<std::string, std::filesystem::path> other_builds;
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

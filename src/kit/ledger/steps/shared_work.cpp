@@ -7,38 +7,38 @@
 
 #include "base/file_tree.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
 /// Returns the identities of the files that a fixture's command is likely to write: those that it names,
 /// those in {scratch} or in a folder that it names, and those directly in its own folder.
-std::map<std::string, std::string> likely_files(const host::Command& command, const fs::path& scratch) {
+std::map<std::string, std::string> likely_files(const base::Command& command, const fs::path& scratch) {
   std::map<std::string, std::string> files;
-  const auto add = [&](const fs::path& path, const host::FileState& state) {
+  const auto add = [&](const fs::path& path, const base::FileState& state) {
     if (!state.is_folder && !path.filename().native().starts_with('.'))
       files[path.lexically_normal()] = state.identity;
     return true;
   };
   constexpr size_t kMostFiles = 10'000;
-  host::TreeWalk walk(kMostFiles);
+  base::TreeWalk walk(kMostFiles);
   walk.visit_below(scratch, add);
   for (const fs::path& path : run::paths_named_by(command)) {
-    if (const auto state = host::state_of(path)) add(path, *state);
+    if (const auto state = base::state_of(path)) add(path, *state);
     walk.visit_below(path, add);
   }
-  host::TreeWalk(kMostFiles)
+  base::TreeWalk(kMostFiles)
       .visit_below(command.folder,
-                   [&](const fs::path& path, const host::FileState& state) { return !add(path, state); });
+                   [&](const fs::path& path, const base::FileState& state) { return !add(path, state); });
   return files;
 }
 
 }  // namespace
 
-std::string key_of(const host::Command& command) {
-  std::vector<std::string> parts = {command.folder, host::shell_words(command.arguments)};
+std::string key_of(const base::Command& command) {
+  std::vector<std::string> parts = {command.folder, base::shell_words(command.arguments)};
   for (const auto& [name, value] : command.environment) parts.push_back(name + "=" + value);
-  return host::shell_words(parts);
+  return base::shell_words(parts);
 }
 
 bool Fixtures::holds(const Made& made) {
@@ -46,18 +46,18 @@ bool Fixtures::holds(const Made& made) {
   const bool is_disturbed = made.disturbances != disturbances_;
   if (!made.was_seen_to_write && (is_disturbed || made.makes != makes_)) return false;
   const auto is_as_it_was = [](const auto& file) {
-    return host::state_of(file.first).value_or(host::FileState{}).identity == file.second;
+    return base::state_of(file.first).value_or(base::FileState{}).identity == file.second;
   };
   return (!is_disturbed || std::ranges::all_of(made.around, is_as_it_was)) &&
          provenance_.unchanged(made.files, {});
 }
 
-Fixtures::Made Fixtures::make_anew(const host::Command& command, const fs::path& scratch,
+Fixtures::Made Fixtures::make_anew(const base::Command& command, const fs::path& scratch,
                                    const std::function<std::string()>& make) {
   Made made;
   try {
     const std::map<std::string, std::string> before = likely_files(command, scratch);
-    host::next_file_time();  // A file that is written again within one tick would keep its identity.
+    base::next_file_time();  // A file that is written again within one tick would keep its identity.
     made.skipped = make();
     made.around = likely_files(command, scratch);
     for (const auto& [path, identity] : made.around) {
@@ -69,7 +69,7 @@ Fixtures::Made Fixtures::make_anew(const host::Command& command, const fs::path&
     made.makes = makes_;
     for (const run::Input& input : provenance_.inputs_of(command, {}, {}))
       made.files[input.path] = input.hash;
-    made.version = host::hash_text(
+    made.version = base::hash_text(
         fmt::format("{} {}", key_of(command), fmt::join(std::views::values(made.files), " ")));
   } catch (const std::exception&) {
     made.failure = std::current_exception();
@@ -77,7 +77,7 @@ Fixtures::Made Fixtures::make_anew(const host::Command& command, const fs::path&
   return made;
 }
 
-Fixtures::Use Fixtures::use(const host::Command& command, const fs::path& scratch,
+Fixtures::Use Fixtures::use(const base::Command& command, const fs::path& scratch,
                             const std::function<std::string()>& make) {
   const std::string key = key_of(command);
   std::unique_lock lock(mutex_);
@@ -118,4 +118,4 @@ References::Output References::get(const std::string& key, std::function<Output(
   return output.get();
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -10,7 +10,7 @@
 
 #include "kit/run/watch/provenance.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// Two fixtures may write the same file, so none is made while a step is using any. It is for any thread.
 class Fixtures {
@@ -29,7 +29,7 @@ class Fixtures {
 
   /// Calls `make`, which runs `command`, unless the files that it last left are still as they were. `make`
   /// returns the account of a skip, or throws; so does each later use.
-  Use use(const host::Command& command, const std::filesystem::path& scratch,
+  Use use(const base::Command& command, const std::filesystem::path& scratch,
           const std::function<std::string()>& make);
 
  private:
@@ -48,7 +48,7 @@ class Fixtures {
   };
 
   bool holds(const Made& made);
-  Made make_anew(const host::Command& command, const std::filesystem::path& scratch,
+  Made make_anew(const base::Command& command, const std::filesystem::path& scratch,
                  const std::function<std::string()>& make);
 
   run::Provenance& provenance_;
@@ -80,6 +80,6 @@ class References {
 };
 
 /// Returns a text that differs for commands that differ in any word, variable or folder.
-std::string key_of(const host::Command& command);
+std::string key_of(const base::Command& command);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -9,7 +9,7 @@
 #include "kit/compare/lookup.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
@@ -18,7 +18,7 @@ void replace_links_with_copies(const fs::path& output) {
   const bool is_file = fs::is_regular_file(output);
   if (!is_file && !fs::is_directory(output)) return;
   if (fs::is_symlink(output) || (is_file && fs::hard_link_count(output) > 1)) {
-    const host::TemporaryFolder beside(output.parent_path());
+    const base::TemporaryFolder beside(output.parent_path());
     fs::copy(output, beside.path() / "copy", fs::copy_options::recursive);
     fs::remove(output);
     fs::rename(beside.path() / "copy", output);
@@ -38,23 +38,24 @@ void StepCommands::take_turn(Access access) {
   const std::string lock = access == Access::kHost || step_.lock == "none" ? ""
                            : step_.lock == "device"                        ? state_.backend.lock
                                                                            : step_.lock;
-  const host::Asker asker{fmt::format("{} on {}", entry.row, entry.backend), [&](const std::string& message) {
-                            state_.log.line("# " + message);
-                            state_.run.observer.waiting(entry.row, entry.backend, message);
-                          }};
+  const devices::Asker asker{fmt::format("{} on {}", entry.row, entry.backend),
+                             [&](const std::string& message) {
+                               state_.log.line("# " + message);
+                               state_.run.observer.waiting(entry.row, entry.backend, message);
+                             }};
   turn_.reset();
   turn_.emplace(access == Access::kQuietDevice ? state_.run.turns.quiet(lock, asker)
                                                : state_.run.turns.work(lock, asker));
 }
 
-host::Command StepCommands::command_of(const Call& call) const {
+base::Command StepCommands::command_of(const Call& call) const {
   const FoundBackend& backend = state_.backend;
   std::map<Late, std::string> values = backend.late_values();
   if (!call.other_build.empty()) values[Late::kBuild] = call.other_build;
   if (!call.output.empty()) values[Late::kOutput] = call.output;
   values[Late::kCount] = std::to_string(call.count);
 
-  host::Command command = state_.run.plan.command(state_.entry, step_, call.words, values);
+  base::Command command = state_.run.plan.command(state_.entry, step_, call.words, values);
   command.environment.insert(backend.environment.begin(), backend.environment.end());
   // The pin comes last: the lock that is held is that card's.
   if (call.is_subject && backend.device) {
@@ -66,10 +67,10 @@ host::Command StepCommands::command_of(const Call& call) const {
 void StepCommands::note(const run::Input& input) {
   state_.inputs.emplace(input.name, input);
   if (!input.is_code) return;
-  const auto state = host::state_of(input.path);
+  const auto state = base::state_of(input.path);
   if (state && state_.building_since && state->changed >= *state_.building_since) {
     state_.run.code.built(input);
-  } else if (!input.name.starts_with("{scratch}") && !host::is_within(input.path, state_.run.out)) {
+  } else if (!input.name.starts_with("{scratch}") && !base::is_within(input.path, state_.run.out)) {
     state_.run.code.saw(input, state_.entry.backend, state_.entry.folder);
   }
 }
@@ -81,8 +82,8 @@ void StepCommands::record(const Call& call) {
 }
 
 bool StepCommands::is_same_command(const Words& one, const Words& other) const {
-  const host::Command first = command_of({"", one});
-  const host::Command second = command_of({"", other});
+  const base::Command first = command_of({"", one});
+  const base::Command second = command_of({"", other});
   const auto is_same_file = [](const fs::path& a, const fs::path& b) {
     std::error_code absent;
     return a.filename() == b.filename() && fs::equivalent(a, b, absent);  // A program may go by its name.
@@ -94,9 +95,9 @@ bool StepCommands::is_same_command(const Words& one, const Words& other) const {
                             });
 }
 
-Outcome StepCommands::execute(const Call& call, host::Seconds timeout, const host::Interrupt* interrupt) {
-  host::Command command = command_of(call);
-  const host::Secrets& secrets = state_.run.secrets;
+Outcome StepCommands::execute(const Call& call, base::Seconds timeout, const base::Interrupt* interrupt) {
+  base::Command command = command_of(call);
+  const base::Secrets& secrets = state_.run.secrets;
   Words shown;
   for (const auto& [name, value] : command.environment) {
     const bool is_inherited = state_.backend.environment.contains(name) &&
@@ -105,43 +106,43 @@ Outcome StepCommands::execute(const Call& call, host::Seconds timeout, const hos
   }
   shown.push_back(secrets.command_line(command.arguments));
   state_.log.line(
-      fmt::format("$ {}{}", step_.folder.empty() ? "" : "cd " + host::shell_words({command.folder}) + " && ",
+      fmt::format("$ {}{}", step_.folder.empty() ? "" : "cd " + base::shell_words({command.folder}) + " && ",
                   fmt::join(shown, " ")));
-  command.environment[host::Turns::kInsideVariable] = "1";
+  command.environment[devices::Turns::kInsideVariable] = "1";
   command.environment["TWINPROOF_LOCK_DIR"] = state_.run.settings.lock_folder;
 
-  host::Descriptor printed;
+  base::Descriptor printed;
   if (!call.output.empty()) {
     fs::remove_all(call.output);
     if (!uses(call.words, Late::kOutput))
-      printed = host::Descriptor::open(call.output, O_WRONLY | O_CREAT | O_EXCL);
+      printed = base::Descriptor::open(call.output, O_WRONLY | O_CREAT | O_EXCL);
   }
   const Expectations none;
   const Expectations& expected = call.is_subject ? step_.expectations : none;
   OutputScan scan(expected);
-  std::array masked = {host::MaskedStream(secrets), host::MaskedStream(secrets)};  // by channel
-  const auto show = [&](host::Channel channel, std::string_view text) {
+  std::array masked = {base::MaskedStream(secrets), base::MaskedStream(secrets)};  // by channel
+  const auto show = [&](base::Channel channel, std::string_view text) {
     scan.take_notes(channel, text);
-    if (!printed || channel != host::Channel::kOut) state_.log.output(text);
+    if (!printed || channel != base::Channel::kOut) state_.log.output(text);
   };
-  const auto on_output = [&](host::Channel channel, std::string_view text) {
-    if (channel == host::Channel::kError) scan.check_errors(text);
-    if (printed && channel == host::Channel::kOut) {
-      host::write_all(printed, text, call.output);
+  const auto on_output = [&](base::Channel channel, std::string_view text) {
+    if (channel == base::Channel::kError) scan.check_errors(text);
+    if (printed && channel == base::Channel::kOut) {
+      base::write_all(printed, text, call.output);
       if (expected.notes.empty()) return;
     }
     show(channel, masked.at(static_cast<size_t>(channel)).take(text));
   };
-  const host::FileLock* lock = turn_ && turn_->device ? &*turn_->device : nullptr;
-  Outcome outcome{host::run(command, {timeout, on_output, lock, interrupt})};
-  for (const host::Channel channel : {host::Channel::kOut, host::Channel::kError})
+  const base::FileLock* lock = turn_ && turn_->device ? &*turn_->device : nullptr;
+  Outcome outcome{base::run(command, {timeout, on_output, lock, interrupt})};
+  for (const base::Channel channel : {base::Channel::kOut, base::Channel::kError})
     show(channel, masked.at(static_cast<size_t>(channel)).finish());
   scan.finish();
   state_.log.close_output();
   state_.log.line(
       fmt::format("# {}, in {:.3f} s", outcome.ending.describe(), outcome.ending.elapsed.count()));
 
-  const bool started = outcome.ending.kind != host::Ending::Kind::kNotStarted;
+  const bool started = outcome.ending.kind != base::Ending::Kind::kNotStarted;
   const std::string words = started                            ? scan.last_words()
                             : fs::is_directory(command.folder) ? command.arguments[0]
                                                                : command.folder.string();
@@ -184,7 +185,7 @@ Outcome StepCommands::run_building(const Call& call) {
   for (const run::Input& input : inputs) {
     if (input.is_executed) note(input);
   }
-  const host::FileTime started = host::earliest_file_time();
+  const base::FileTime started = base::earliest_file_time();
   state_.building_since = state_.building_since.value_or(started);
   Outcome outcome = run(call);
   // A program of the build is one of its tests, and not what builds it.
@@ -229,7 +230,7 @@ std::string StepCommands::make_fixture() {
 
 std::string StepCommands::run_reference(const Call& call) {
   RunContext& context = state_.run;
-  const host::Command command = command_of({call.role, call.words});
+  const base::Command command = command_of({call.role, call.words});
   Words key = {key_of(command), call.output.extension(), fixture_.version,
                std::to_string(context.disturbances)};
   take_turn(Access::kHost);
@@ -253,7 +254,7 @@ std::string StepCommands::run_reference(const Call& call) {
     turn_.reset();
     return output;
   };
-  const References::Output shared = context.references.get(host::shell_words(key), run_here);
+  const References::Output shared = context.references.get(base::shell_words(key), run_here);
   if (ran_here || !shared.skipped.empty()) return shared.skipped;
   if (!context.workspace.is_undisturbed() || context.provenance.input_at(shared.file, {}).hash != shared.hash)
     return run_here().skipped;
@@ -264,7 +265,7 @@ std::string StepCommands::run_reference(const Call& call) {
 }
 
 std::optional<std::string> StepCommands::clean_up() {
-  constexpr host::Seconds kLongestAfterInterrupt{20};
+  constexpr base::Seconds kLongestAfterInterrupt{20};
   if (step_.cleanup.empty()) return std::nullopt;
   const bool is_hurried = state_.run.interrupt.raised();
   if (!turn_ && !is_hurried) take_turn(Access::kHost);
@@ -277,4 +278,4 @@ std::optional<std::string> StepCommands::clean_up() {
   return outcome.ending.succeeded() ? std::nullopt : std::optional(outcome.account);
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -7,7 +7,7 @@
 #include "kit/ledger/steps/run_context.h"
 #include "twinproof/device.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// What the steps of one entry share.
 struct EntryState {
@@ -19,7 +19,7 @@ struct EntryState {
   /// What its commands ran and read, by name, as each was at its first use.
   std::map<std::string, run::Input> inputs = {};
   /// When its first `run` step or fixture began. Code that is newer than that, the entry has built itself.
-  std::optional<host::FileTime> building_since = std::nullopt;
+  std::optional<base::FileTime> building_since = std::nullopt;
   /// A twin missed an expectation, so later times may not be the device's.
   bool is_off_device = false;
 };
@@ -37,7 +37,7 @@ struct Call {
 };
 
 struct Outcome {
-  host::Ending ending;
+  base::Ending ending;
   std::string account;              // "the twin exited with 3: its last words"
   std::vector<std::string> missed;  // expectations
   std::vector<std::string> notes;
@@ -77,15 +77,15 @@ class StepCommands {
   std::optional<std::string> clean_up();
 
  private:
-  host::Command command_of(const Call& call) const;
+  base::Command command_of(const Call& call) const;
   void note(const run::Input& input);
   Outcome run_building(const Call& call);
-  Outcome execute(const Call& call, host::Seconds timeout, const host::Interrupt* interrupt);
+  Outcome execute(const Call& call, base::Seconds timeout, const base::Interrupt* interrupt);
 
   EntryState& state_;
   const Step& step_;
   Fixtures::Use fixture_;
-  std::optional<host::Turn> turn_;
+  std::optional<devices::Turn> turn_;
 };
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

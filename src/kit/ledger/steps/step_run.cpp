@@ -6,7 +6,7 @@
 
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 
 std::string output_name(const Step& step, const std::string& side) {
@@ -53,9 +53,9 @@ void perform(StepRun& run, const RunStep& work) {
                   has_output(run.step, work.command) ? run.kept(run.state.entry.backend) : fs::path()};
   run.commands.take_turn(StepCommands::Access::kDevice);
   const Outcome outcome = run.commands.run_anything(call);
-  if (outcome.ending.kind != host::Ending::Kind::kExited) throw Error(outcome.account);
+  if (outcome.ending.kind != base::Ending::Kind::kExited) throw Error(outcome.account);
   if (!outcome.ending.succeeded() && !outcome.skipped()) run.fail(outcome.account);
   run.result.is_check = run.accept(outcome);
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -5,7 +5,7 @@
 
 #include "kit/ledger/steps/step_commands.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// The name of the file in the entry's folder that keeps what one side of `step` wrote.
 std::string output_name(const Step& step, const std::string& side);
@@ -33,4 +33,4 @@ void perform(StepRun& run, const RunStep& work);
 void perform(StepRun& run, const ParityStep& work);
 void perform(StepRun& run, const TimingStep& work);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -4,7 +4,7 @@
 
 #include "kit/ledger/steps/step_run.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 template <class Work>
@@ -39,4 +39,4 @@ Words outputs_of(const Step& step, const std::string& backend) {
           output_name(step, "timed")};
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -3,7 +3,7 @@
 
 #include "kit/ledger/steps/step_commands.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// What goes wrong becomes the step's ERROR; it is not thrown.
 report::StepResult run_step(EntryState& state, const Step& step);
@@ -11,4 +11,4 @@ report::StepResult run_step(EntryState& state, const Step& step);
 /// The names of the files that the step keeps in its entry's folder.
 Words outputs_of(const Step& step, const std::string& backend);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

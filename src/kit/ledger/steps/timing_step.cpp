@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <regex>
 
-#include "kit/compare/lookup.h"
 #include "base/hash.h"
 #include "base/machine.h"
+#include "kit/compare/lookup.h"
+#include "kit/ledger/steps/step_run.h"
 #include "kit/ledger/timing/rival.h"
 #include "kit/ledger/timing/statistics.h"
-#include "kit/ledger/steps/step_run.h"
 #include "twinproof/error.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
@@ -32,9 +32,9 @@ Contender contender(StepRun& run, const TimingStep& work, Call call, double* mos
   run.commands.record(call);
   const auto once = [&run, &work, call, most_cores](int64_t count) mutable {
     call.count = count;
-    const auto before = host::ProcessorUse::now();
+    const auto before = base::ProcessorUse::now();
     const Outcome outcome = run.commands.run_well(call);
-    const auto after = host::ProcessorUse::now();
+    const auto after = base::ProcessorUse::now();
     Measurement measurement{outcome.ending.elapsed.count()};
     // A command that is only measured against must not keep max_slowdown from being checked.
     if (outcome.skipped() && work.max_slowdown && (!call.is_subject || !call.other_build.empty())) {
@@ -46,7 +46,7 @@ Contender contender(StepRun& run, const TimingStep& work, Call call, double* mos
       throw Abandoned();
     // A card does not stop while its host waits, so a clock around the card's work loses nothing.
     if (!work.own_clock || !run.state.backend.device) {
-      measurement.waited = host::seconds_waited(before, after, measurement.seconds) / measurement.seconds;
+      measurement.waited = base::seconds_waited(before, after, measurement.seconds) / measurement.seconds;
       if (most_cores != nullptr)
         *most_cores = std::max(*most_cores, (after.children - before.children) / measurement.seconds);
     }
@@ -88,8 +88,8 @@ fs::path other_build(StepRun& run, const TimingStep& work) {
   const auto is_shared = [&](const std::string& word) {
     if (!uses({word}, Late::kBuild)) return true;
     std::error_code ignored;
-    return fs::equivalent(retest::bind(word, {{Late::kBuild, run.state.backend.build}}),
-                          retest::bind(word, {{Late::kBuild, other}}), ignored);
+    return fs::equivalent(ledger::bind(word, {{Late::kBuild, run.state.backend.build}}),
+                          ledger::bind(word, {{Late::kBuild, other}}), ignored);
   };
   if (is_shared(mark(Late::kBuild))) refuse(other.string() + " is this run's own build");
   if (!surroundings_differ && std::ranges::all_of(work.command, is_shared))
@@ -100,10 +100,10 @@ fs::path other_build(StepRun& run, const TimingStep& work) {
 /// Folders are left out of the words, since checkouts, builds and results move between runs.
 std::string fingerprint_of(const TimingStep& work) {
   const std::regex folder(R"([^\s='"]{0,255}/)");
-  Words words = retest::bind(work.command, {});
+  Words words = ledger::bind(work.command, {});
   for (std::string& word : words) word = std::regex_replace(word, folder, "");
   if (work.own_clock) words.push_back(work.own_clock->pointer);
-  return host::hash_text(host::shell_words(words));
+  return base::hash_text(base::shell_words(words));
 }
 
 /// Says why a stored time cannot be compared with this one, if it cannot.
@@ -149,7 +149,7 @@ std::optional<Stored> stored_time(StepRun& run, const TimingStep& work, const re
   if (has_company && !had_company) rival.handicaps = "this run shares its card with another process";
   if (!then.command.empty() && then.command != now.command)
     rival.flatters = "the baseline timed another command";
-  return Stored{rival, then.twin.waits.empty() && then.load > host::core_count()};
+  return Stored{rival, then.twin.waits.empty() && then.load > base::core_count()};
 }
 
 Judgement judge_stored(const report::Series& ours, Stored stored, const TimingStep& work, double most_cores) {
@@ -188,12 +188,12 @@ void time_step(StepRun& run, const TimingStep& work) {
   const RunSettings& settings = run.state.run.settings;
   const auto& device = run.state.backend.device;
   run.commands.take_turn(StepCommands::Access::kQuietDevice);
-  const host::DeviceUse use = device ? device->use() : host::DeviceUse{};
+  const devices::DeviceUse use = device ? device->use() : devices::DeviceUse{};
   report::Timing timing{.unit = work.unit,
-                        .load = host::load_average(),
+                        .load = base::load_average(),
                         .device_use = use.describe(),
                         .command = fingerprint_of(work),
-                        .device = device ? device->name : host::processor_name()};
+                        .device = device ? device->name : base::processor_name()};
   run.state.log.line(fmt::format("# load {:.2f}{}", timing.load,
                                  timing.device_use.empty() ? "" : "; device: " + timing.device_use));
   const std::optional<Stored> stored = stored_time(run, work, timing, !use.processes.empty());
@@ -244,4 +244,4 @@ void perform(StepRun& run, const TimingStep& work) {
   }
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

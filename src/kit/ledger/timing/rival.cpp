@@ -7,7 +7,7 @@
 
 #include "kit/ledger/timing/statistics.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 using ChangeKind = report::Change::Kind;
@@ -130,4 +130,4 @@ Question question_of(double max_slowdown, bool has_other_build, std::optional<Ri
   };
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "kit/report/results.h"
 #include "kit/ledger/timing/timing.h"
+#include "kit/report/results.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// The time of another build or of a baseline.
 struct Rival {
@@ -37,4 +37,4 @@ Judgement judge(const report::Series& ours, const Rival& rival, std::optional<do
 /// build's, if there is one. Without one, the time is made fit to be a later run's baseline.
 Question question_of(double max_slowdown, bool has_other_build, std::optional<Rival> baseline);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

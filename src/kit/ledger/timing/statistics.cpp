@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 /// The chance that a 95% interval misses on one given side.
@@ -162,4 +162,4 @@ report::Estimate stored_ratio(const report::Series& ours, const report::Series& 
   return ratio;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

@@ -5,7 +5,7 @@
 
 #include "kit/report/results.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 /// There must be a sample.
 report::Estimate estimate_of(std::span<const double> samples);
@@ -37,4 +37,4 @@ report::Estimate interleaved_ratio(const report::Series& ours, const report::Ser
 /// same without their waits, and the ratio of the fastest tenths.
 report::Estimate stored_ratio(const report::Series& ours, const report::Series& theirs, Looks looks);
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

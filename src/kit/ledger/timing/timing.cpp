@@ -7,7 +7,7 @@
 
 #include "kit/ledger/timing/statistics.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 namespace {
 
 constexpr int64_t kLargestCount = 1'000'000;
@@ -205,4 +205,4 @@ std::vector<report::Series> measure(const std::vector<Contender>& contenders,
   return series;
 }
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

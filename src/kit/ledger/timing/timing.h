@@ -6,17 +6,17 @@
 #include <optional>
 #include <vector>
 
-#include "kit/report/results.h"
 #include "kit/ledger/plan/plan.h"
+#include "kit/report/results.h"
 
-namespace twinproof::retest {
+namespace twinproof::ledger {
 
 struct TimingPolicy {
   int repetitions = 3;
   /// Sampling goes on until each 95% interval is within this share of its time, or until `budget` is used up.
   std::optional<double> precision;
   /// The budget also bounds the search for the answer to a `Question`.
-  host::Seconds budget{60};
+  base::Seconds budget{60};
 };
 
 struct Measurement {
@@ -47,4 +47,4 @@ std::vector<report::Series> measure(const std::vector<Contender>& contenders,
                                     const std::optional<Counts>& counts, const TimingPolicy& policy,
                                     const Question& is_open = {});
 
-}  // namespace twinproof::retest
+}  // namespace twinproof::ledger

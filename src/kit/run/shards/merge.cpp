@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "kit/run/shards/tested_files.h"
 #include "base/files.h"
 #include "kit/report/entry_folder.h"
 #include "kit/report/formats.h"
 #include "kit/report/result_folder.h"
+#include "kit/run/shards/tested_files.h"
 #include "twinproof/error.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 namespace fs = std::filesystem;
 namespace {
 
@@ -56,7 +56,7 @@ Shards::Part Shards::read(const fs::path& folder) {
                             report::kResultsFile));
   }
   try {
-    report::RunResult run = report::parse_json(host::read_file(file));
+    report::RunResult run = report::parse_json(base::read_file(file));
     if (!run.shard) throw Error("it is not from a run with --shard");
     report::Shard shard = *run.shard;
     if (shard.index < 1 || shard.index > shard.count || shard.fingerprint.empty() ||
@@ -175,7 +175,7 @@ void Shards::check_apart_from(const fs::path& out) const {
   }
   for (const Part& part : parts_) {
     const fs::path source = fs::canonical(part.folder);
-    if (host::is_within(target, source) || rows.contains(*source.lexically_relative(target).begin())) {
+    if (base::is_within(target, source) || rows.contains(*source.lexically_relative(target).begin())) {
       throw Error(fmt::format("--out {} would write into the shard {}; choose another folder", out.string(),
                               part.folder.string()));
     }
@@ -191,4 +191,4 @@ void Shards::copy_entry_folders(const fs::path& out) const {
   }
 }
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

@@ -8,7 +8,7 @@
 
 #include "kit/report/results.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 
 /// Adds what `part` knows beside its entries: its machine, its devices, and what changed since the baseline.
 /// The first part's machine stands for the whole.
@@ -42,4 +42,4 @@ class Shards {
   std::vector<Part> parts_;  // These are in the order of the shards.
 };
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

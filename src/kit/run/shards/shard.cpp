@@ -8,12 +8,12 @@
 #include "base/text.h"
 #include "twinproof/error.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 
 report::Shard shard_of(const Work& work, const std::string& text) {
-  const std::vector<std::string> numbers = host::split(text, '/');
-  report::Shard shard{host::parse_number<size_t>(numbers.front()).value_or(0),
-                      host::parse_number<size_t>(numbers.back()).value_or(0), work.fingerprint,
+  const std::vector<std::string> numbers = base::split(text, '/');
+  report::Shard shard{base::parse_number<size_t>(numbers.front()).value_or(0),
+                      base::parse_number<size_t>(numbers.back()).value_or(0), work.fingerprint,
                       work.entries.size()};
   if (numbers.size() != 2 || shard.index < 1 || shard.index > shard.count)
     throw Error(fmt::format("--shard needs I/N with I from 1 to N, such as 2/4, not '{}'", text));
@@ -31,4 +31,4 @@ report::Shard shard_of(const Work& work, const std::string& text) {
   return shard;
 }
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

@@ -8,7 +8,7 @@
 
 #include "kit/report/results.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 
 /// Everything that one undivided run would do.
 struct Work {
@@ -31,4 +31,4 @@ std::vector<Item> pick(const std::vector<Item>& all, const std::vector<size_t>& 
   return picked;
 }
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

@@ -7,14 +7,14 @@
 
 #include "base/text.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 
 bool is_system_file(const std::string& name) {
   constexpr std::array kPatterns = {"/bin/*",        "/sbin/*",      "/lib/*",      "/lib64/*",
                                     "/usr/bin/*",    "/usr/lib/*",   "/usr/sbin/*", "/usr/lib64/*",
                                     "*/libcuda.so*", "*/libnvidia-*"};
   return std::ranges::any_of(kPatterns,
-                             [&](const char* pattern) { return host::matches_glob(pattern, name); });
+                             [&](const char* pattern) { return base::matches_glob(pattern, name); });
 }
 
 void TestedFiles::add(const report::EntryResult& entry, const std::string& name, const std::string& hash) {
@@ -23,7 +23,7 @@ void TestedFiles::add(const report::EntryResult& entry, const std::string& name,
       first_uses_.try_emplace({entry.backend, name}, FirstUse{hash, entry.ran_in}).first->second;
   if (first.hash == hash || first.ran_in == entry.ran_in) return;
   differences_.try_emplace(
-      entry.backend, host::one_line(fmt::format("{} for {} differs between {} and {}", name, entry.backend,
+      entry.backend, base::one_line(fmt::format("{} for {} differs between {} and {}", name, entry.backend,
                                                 first.ran_in, entry.ran_in)));
 }
 
@@ -46,4 +46,4 @@ std::optional<std::string> TestedFiles::difference(const std::string& backend) c
   return differences_.contains(backend) ? std::optional(differences_.at(backend)) : std::nullopt;
 }
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

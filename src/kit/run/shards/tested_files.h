@@ -6,7 +6,7 @@
 
 #include "kit/report/results.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 
 /// Returns whether the file belongs to the operating system or a driver, of which each machine has its own.
 bool is_system_file(const std::string& name);
@@ -33,4 +33,4 @@ class TestedFiles {
   std::pair<std::string, std::string> last_part_;  // This holds the last part's backend, and where it ran.
 };
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

@@ -8,7 +8,7 @@
 #include "kit/report/result_folder.h"
 #include "twinproof/error.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 namespace fs = std::filesystem;
 namespace {
 
@@ -22,24 +22,24 @@ std::map<size_t, JobFolder> JobFolder::all_in(const fs::path& out) {
   std::error_code none_yet;
   for (const fs::directory_entry& item :
        fs::directory_iterator(report::ResultFolder::jobs_of(out), none_yet)) {
-    const auto number = host::parse_number<size_t>(item.path().filename().native());
+    const auto number = base::parse_number<size_t>(item.path().filename().native());
     if (number && fs::exists(item.path() / kOrderFile)) folders.emplace(*number, item.path());
   }
   return folders;
 }
 
 void JobFolder::write_order(const Order& order) const {
-  const host::Json root = {
+  const base::Json root = {
       {"version", kOrderVersion}, {"fingerprint", order.fingerprint}, {"stamps", order.recipes}};
-  host::make_folders(path_);
-  host::write_file(path_ / kOrderFile, root.dump(1) + "\n");
+  base::make_folders(path_);
+  base::write_file(path_ / kOrderFile, root.dump(1) + "\n");
 }
 
 Order JobFolder::order() const {
   const fs::path file = path_ / kOrderFile;
-  const std::string text = host::read_file(file);
+  const std::string text = base::read_file(file);
   try {
-    const host::Json root = host::parse_json(text);
+    const base::Json root = base::parse_json(text);
     if (root.at("version") != kOrderVersion) throw Error("it is from another version of twinproof");
     return {root.at("fingerprint").get<std::string>(), root.at("stamps").get<decltype(Order::recipes)>()};
   } catch (const std::exception& error) {
@@ -60,7 +60,7 @@ std::vector<size_t> JobFolder::places_in(const Work& work) const {
 
 std::optional<report::RunResult> JobFolder::result() const {
   try {
-    report::RunResult run = report::parse_json(host::read_file(path_ / report::kResultsFile));
+    report::RunResult run = report::parse_json(base::read_file(path_ / report::kResultsFile));
     if (run.interrupted) return std::nullopt;
     return run;
   } catch (const Error&) {
@@ -73,8 +73,8 @@ void JobFolder::discard_result() const { fs::remove(path_ / report::kResultsFile
 std::optional<std::string> JobFolder::log_tail() const {
   constexpr size_t kMostBytes = 2000;
   if (!fs::exists(path_ / kLogFile)) return std::nullopt;
-  const std::string log = host::read_file(path_ / kLogFile);
+  const std::string log = base::read_file(path_ / kLogFile);
   return log.substr(log.size() - std::min(log.size(), kMostBytes));
 }
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

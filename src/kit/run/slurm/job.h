@@ -9,7 +9,7 @@
 
 #include "kit/run/shards/shard.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 
 struct Order {
   std::string fingerprint;
@@ -44,4 +44,4 @@ class JobFolder {
   std::filesystem::path path_;
 };
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

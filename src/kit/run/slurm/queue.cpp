@@ -10,7 +10,7 @@
 #include "devices/turns.h"
 #include "twinproof/error.h"
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 namespace {
 
 /// Slurm's commands do not get these. Some would hide our jobs from squeue or scancel, or make a command
@@ -34,26 +34,26 @@ constexpr std::array kWithheld = {"SBATCH_WAIT",
                                   "HIP_VISIBLE_DEVICES",
                                   "ROCR_VISIBLE_DEVICES",
                                   "ZE_AFFINITY_MASK",
-                                  host::FileLock::kHeldVariable,
-                                  host::Turns::kInsideVariable};
+                                  base::FileLock::kHeldVariable,
+                                  devices::Turns::kInsideVariable};
 
 /// These options would keep us from starting our jobs, or from finding them again.
 constexpr std::array kOurOptions = {"--array",     "--chdir",    "--cluster", "--clusters",
                                     "--export",    "--job-name", "--output",  "--requeue",
                                     "--test-only", "--wait",     "--wrap"};
 
-host::Captured ask_slurm(const Words& words) {
-  host::Command command{{"env"}};
+base::Captured ask_slurm(const Words& words) {
+  base::Command command{{"env"}};
   for (const char* name : kWithheld) command.arguments.insert(command.arguments.end(), {"-u", name});
   command.arguments.insert(command.arguments.end(), words.begin(), words.end());
-  return host::capture(command, host::Seconds(120));
+  return base::capture(command, base::Seconds(120));
 }
 
 /// Returns what the command printed, or throws its complaint if it failed.
 std::string answer_of(const Words& words) {
-  const host::Captured answer = ask_slurm(words);
+  const base::Captured answer = ask_slurm(words);
   if (answer.ending.succeeded()) return answer.out;
-  const std::string said = host::one_line(host::trim(answer.error.empty() ? answer.out : answer.error));
+  const std::string said = base::one_line(base::trim(answer.error.empty() ? answer.out : answer.error));
   throw Error(said.empty() ? words[0] + " " + answer.ending.describe() : said);
 }
 
@@ -62,7 +62,7 @@ std::optional<size_t> setting_in(std::string_view config, std::string_view name)
   const size_t start =
       config.find_first_not_of(" =", std::min(config.find(name), config.size()) + name.size());
   if (start == std::string_view::npos) return std::nullopt;
-  return host::parse_number<size_t>(config.substr(start, config.find_first_of(",\n", start) - start));
+  return base::parse_number<size_t>(config.substr(start, config.find_first_of(",\n", start) - start));
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ bool JobState::has_ended() const {
 
 size_t Queue::largest_array() {
   for (const char* program : {"sbatch", "squeue", "scancel", "scontrol"}) {
-    if (!host::Command{{program}}.program())
+    if (!base::Command{{program}}.program())
       throw Error(fmt::format("--slurm needs {}, which is not on PATH; without Slurm, use --shard", program));
   }
   std::string config;
@@ -119,20 +119,20 @@ std::string Queue::submit(const Resources& request, size_t count, const std::fil
   words.insert(words.end(), {fmt::format("--array=0-{}", count - 1), script});
   words.insert(words.end(), arguments.begin(), arguments.end());
   // sbatch prints "id" or "id;cluster", after whatever a cluster's own wrapper prints.
-  const std::string line = host::split(host::trim(answer_of(words)), '\n').back();
+  const std::string line = base::split(base::trim(answer_of(words)), '\n').back();
   std::string id = line.substr(0, line.find(';'));
-  if (!host::parse_number<uint64_t>(id)) throw Error(fmt::format("sbatch printed '{}' for a job's id", line));
+  if (!base::parse_number<uint64_t>(id)) throw Error(fmt::format("sbatch printed '{}' for a job's id", line));
   return id;
 }
 
 std::optional<std::map<std::string, JobState>> Queue::jobs() const {
-  const host::Captured answer =
+  const base::Captured answer =
       ask_slurm({"squeue", "--noheader", "--all", "--array", "--states=all", "--name=" + name_,
                  fmt::format("--user={}", ::getuid()), "--format=%i|%T|%N|%r"});
   if (!answer.ending.succeeded()) return std::nullopt;
   std::map<std::string, JobState> jobs;
-  for (const std::string& line : host::split(answer.out, '\n')) {
-    if (const Words fields = host::split(line, '|'); fields.size() >= 4)
+  for (const std::string& line : base::split(answer.out, '\n')) {
+    if (const Words fields = base::split(line, '|'); fields.size() >= 4)
       jobs[fields[0]] = {fields[1], fields[2], fields[3]};
   }
   return jobs;
@@ -144,4 +144,4 @@ Words Queue::cancel_command() const {
 
 bool Queue::cancel() const { return ask_slurm(cancel_command()).ending.succeeded(); }
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

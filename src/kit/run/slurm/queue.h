@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace twinproof::cluster {
+namespace twinproof::run {
 
 using Words = std::vector<std::string>;
 
@@ -55,4 +55,4 @@ class Queue {
   std::string name_;
 };
 
-}  // namespace twinproof::cluster
+}  // namespace twinproof::run

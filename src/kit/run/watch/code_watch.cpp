@@ -34,7 +34,7 @@ void CodeWatch::finish(Provenance& provenance, const Workspace& workspace, const
         now->second.identity == before.identity || workspace.was_built_by_the_run(now->second))
       continue;
     for (const auto& [backend, build] : builds) {
-      if (host::is_within(path, build)) changed_.emplace(std::pair(backend, ""), path);
+      if (base::is_within(path, build)) changed_.emplace(std::pair(backend, ""), path);
     }
   }
 }
@@ -54,8 +54,8 @@ std::map<std::string, std::string> CodeWatch::code_of(const std::string& backend
     const auto user = file.users.lower_bound({backend, ""});
     if (file.is_built_here || user == file.users.end() || user->first != backend) continue;
     const std::string& name = file.first.name;
-    code[path == host::program_path() ? "{twinproof}"
-         : name.starts_with('/') && host::is_within(name, root)
+    code[path == base::program_path() ? "{twinproof}"
+         : name.starts_with('/') && base::is_within(name, root)
              ? fs::path(name).lexically_relative(root).string()
              : name] = file.first.hash;
   }

@@ -27,7 +27,7 @@ for folder in sys.path[1:]:
 
 /// Every program on the machine writes to these, or below them.
 bool is_common_ground(const fs::path& path) {
-  const auto is_in = [&](const char* folder) { return host::is_within(path, folder); };
+  const auto is_in = [&](const char* folder) { return base::is_within(path, folder); };
   return is_in("/dev") || is_in("/proc") || is_in("/sys") || path == "/" || path == "/tmp" ||
          path == "/var/tmp";
 }
@@ -38,9 +38,9 @@ class Reach {
   /// Whether to look at all that is below a path, or only at what is directly in it.
   std::map<fs::path, bool> places;
 
-  void add(const host::Command& command) {
+  void add(const base::Command& command) {
     if (seen_.insert(command.folder.string()).second) add_place(command.folder, true);
-    host::Environment variables = command.environment;
+    base::Environment variables = command.environment;
     for (char** item = environ; *item != nullptr; ++item) {
       const std::string_view text = *item;
       const std::string name(text.substr(0, text.find('=')));
@@ -77,7 +77,7 @@ class Reach {
   }
 
   void add_variable(const std::string& name, const std::string& value, const fs::path& folder) {
-    for (const std::string& item : host::split(value, ':')) {
+    for (const std::string& item : base::split(value, ':')) {
       if (name == "PATH" || name == "LD_LIBRARY_PATH") {
         add_place(folder / item, false);
       } else if (!item.empty()) {
@@ -89,7 +89,7 @@ class Reach {
   /// A script may load whatever is in its checkout, or else in its folder, and whatever it names.
   void add_file(const fs::path& path) {
     if (!seen_.insert(path.string()).second) return;
-    const std::optional<host::FileState> state = host::state_of(path);
+    const std::optional<base::FileState> state = base::state_of(path);
     if (!state) return;
     add_place(path, true);
     if (!state->is_code) return;
@@ -99,7 +99,7 @@ class Reach {
     if (folder.filename() == "bin" && checkout_around(folder) == folder) return add_place(folder, false);
     add_place(checkout_around(folder), true);
     if (fs::file_size(real, ignored) > kLongestScript || ::access(real.c_str(), R_OK) != 0) return;
-    if (const std::string text = host::read_file(real); text.find('\0') == std::string::npos)
+    if (const std::string text = base::read_file(real); text.find('\0') == std::string::npos)
       add_paths_in(text, folder);
   }
 
@@ -109,19 +109,19 @@ class Reach {
         text,
         [](char c) { return std::string_view("\t\r\n=:;,'\"()[]<>|&").find(c) != std::string_view::npos; },
         ' ');
-    for (const std::string& word : host::split(text, ' ')) {
+    for (const std::string& word : base::split(text, ' ')) {
       if (word.starts_with('/') || word.starts_with("../")) add_file(folder / word);
     }
   }
 
-  void add_python(host::Command python) {
+  void add_python(base::Command python) {
     const std::optional<fs::path> program = python.program();
     if (!program || ::access(program->c_str(), X_OK) != 0) return;
     const std::string own_path =
         python.environment.contains("PYTHONPATH") ? python.environment.at("PYTHONPATH") : "";
     if (!seen_.insert("python " + program->string() + own_path).second) return;
     python.arguments.insert(python.arguments.end(), {"-c", kListModuleFolders});
-    for (const std::string& folder : host::split(host::capture(python).out, '\n')) {
+    for (const std::string& folder : base::split(base::capture(python).out, '\n')) {
       if (!folder.empty()) add_place(python.folder / folder, true);
     }
   }
@@ -131,13 +131,13 @@ class Reach {
 
 }  // namespace
 
-std::optional<fs::path> find_installed(const std::vector<host::Command>& commands, const Workspace& workspace,
-                                       const std::function<bool(const host::FileState&)>& is_changed) {
+std::optional<fs::path> find_installed(const std::vector<base::Command>& commands, const Workspace& workspace,
+                                       const std::function<bool(const base::FileState&)>& is_changed) {
   Reach reach;
-  for (const host::Command& command : commands) reach.add(command);
+  for (const base::Command& command : commands) reach.add(command);
   std::optional<fs::path> found;
   // Returns whether to look further. The workspace itself knows more about its files than their times tell.
-  const auto check = [&](const fs::path& path, const host::FileState& state) {
+  const auto check = [&](const fs::path& path, const base::FileState& state) {
     if (found || (state.is_folder && (workspace.ignores(path, state) || workspace.covers(path))))
       return false;
     if (is_changed(state) && !workspace.ignores(path, state) && !workspace.at_start().contains(path) &&
@@ -145,14 +145,14 @@ std::optional<fs::path> find_installed(const std::vector<host::Command>& command
       found = path;
     return true;
   };
-  host::TreeWalk deep(kMostInstalledFiles);
+  base::TreeWalk deep(kMostInstalledFiles);
   for (const auto& [path, is_deep] : reach.places) {
-    const std::optional<host::FileState> state = host::state_of(path);
+    const std::optional<base::FileState> state = base::state_of(path);
     if (!state || workspace.is_in_results(path) || !check(path, *state) || state->is_link) continue;
     if (is_deep) {
       deep.visit_below(path, check);
     } else {
-      host::TreeWalk().visit_below(path, [&](const fs::path& item, const host::FileState& its) {
+      base::TreeWalk().visit_below(path, [&](const fs::path& item, const base::FileState& its) {
         if (!its.is_folder) check(item, its);
         return false;
       });

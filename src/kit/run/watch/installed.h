@@ -12,7 +12,7 @@ namespace twinproof::run {
 
 /// Returns one such file or folder of which `is_changed` holds, or a folder that is too large to tell.
 std::optional<std::filesystem::path> find_installed(
-    const std::vector<host::Command>& commands, const Workspace& workspace,
-    const std::function<bool(const host::FileState&)>& is_changed);
+    const std::vector<base::Command>& commands, const Workspace& workspace,
+    const std::function<bool(const base::FileState&)>& is_changed);
 
 }  // namespace twinproof::run

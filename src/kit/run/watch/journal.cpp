@@ -67,13 +67,13 @@ std::map<std::string, std::string> hashes_of_environment() {
     const std::string_view text = *item;
     const std::string_view name = text.substr(0, text.find('='));
     if (std::ranges::none_of(kPassing,
-                             [&](const char* pattern) { return host::matches_glob(pattern, name); }))
+                             [&](const char* pattern) { return base::matches_glob(pattern, name); }))
       variables.emplace(text);
   }
   std::map<std::string, std::string> hashes = {
-      {"=", host::hash_text(host::shell_words({variables.begin(), variables.end()}))}};
+      {"=", base::hash_text(base::shell_words({variables.begin(), variables.end()}))}};
   for (const std::string& text : variables)
-    hashes[text.substr(0, text.find('='))] = host::hash_text(text).substr(0, 2);
+    hashes[text.substr(0, text.find('='))] = base::hash_text(text).substr(0, 2);
   return hashes;
 }
 
@@ -82,7 +82,7 @@ std::string hash_of_others(const Workspace::Files& files, const std::set<std::st
   for (const auto& [path, state] : files) {
     if (!made.contains(path)) lines += path + " " + state.identity + "\n";
   }
-  return host::hash_text(lines);
+  return base::hash_text(lines);
 }
 
 }  // namespace
@@ -102,11 +102,11 @@ Journal::Journal(const fs::path& out, const Workspace& workspace, std::string co
 }
 
 void Journal::read() {
-  const std::optional<host::FileState> file = host::state_of(path_);
+  const std::optional<base::FileState> file = base::state_of(path_);
   if (!file) return;
-  for (const std::string& record : host::split(host::read_file(path_), kRecordStart)) {
+  for (const std::string& record : base::split(base::read_file(path_), kRecordStart)) {
     try {
-      const host::Json json = host::parse_json(record);
+      const base::Json json = base::parse_json(record);
       if (json.contains("entries")) {
         for (report::EntryResult& result : report::parse_json(record).entries)
           stored_results_[result.folder] = std::move(result);
@@ -133,7 +133,7 @@ std::optional<std::string> Journal::why_workspace_differs() {
   return "a file in the checkout or in a build has been changed, moved or removed";
 }
 
-std::optional<std::string> Journal::resume(const std::vector<host::Command>& commands) {
+std::optional<std::string> Journal::resume(const std::vector<base::Command>& commands) {
   if (!stored_) return "the folder has no record of what its results depend on";
   if (!stored_->outdated.empty()) return stored_->outdated;
   if (stored_->commit != state_.commit) return "the results are from another commit";
@@ -147,7 +147,7 @@ std::optional<std::string> Journal::resume(const std::vector<host::Command>& com
     return fmt::format("the checkout and the builds have over {} files", Workspace::kMostFiles);
   if (auto difference = why_workspace_differs()) return difference;
   // Out there, only data that changed while a run was going is taken for that run's own output.
-  const auto installed = find_installed(commands, workspace_, [&](const host::FileState& state) {
+  const auto installed = find_installed(commands, workspace_, [&](const base::FileState& state) {
     const auto& runs = stored_->runs;
     const bool is_during_a_run =
         state.changed >= workspace_.began() || std::ranges::any_of(runs, [&](const auto& run) {
@@ -162,19 +162,19 @@ std::optional<std::string> Journal::resume(const std::vector<host::Command>& com
 }
 
 std::string Journal::record_of_state() const {
-  const host::Json json = {
+  const base::Json json = {
       {"version", kJournalVersion}, {"commit", state_.commit}, {"environment", state_.environment},
       {"runs", state_.runs},        {"made", state_.made},     {"others", state_.others},
       {"outdated", state_.outdated}};
-  return kRecordStart + json.dump(-1, ' ', false, host::Json::error_handler_t::replace) + "\n";
+  return kRecordStart + json.dump(-1, ' ', false, base::Json::error_handler_t::replace) + "\n";
 }
 
 void Journal::begin() {
   state_.others = hash_of_others(workspace_.at_start(), state_.made);
   std::string text = record_of_state();
   for (const auto& [folder, result] : earlier) text += kRecordStart + report::json({.entries = {result}});
-  host::write_file(path_, text);
-  file_ = host::Descriptor::open(path_, O_WRONLY | O_APPEND);
+  base::write_file(path_, text);
+  file_ = base::Descriptor::open(path_, O_WRONLY | O_APPEND);
   heartbeat_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
@@ -186,7 +186,7 @@ void Journal::begin() {
 
 void Journal::append(const std::string& record) {
   const std::scoped_lock lock(mutex_);
-  host::write_all(file_, record, path_);
+  base::write_all(file_, record, path_);
 }
 
 void Journal::add(const report::EntryResult& result) {
@@ -210,7 +210,7 @@ void Journal::end(const Workspace::Files& files) {
       state_.made.insert(path);
     }
   }
-  state_.runs.back().second = host::next_file_time();
+  state_.runs.back().second = base::next_file_time();
   append(record_of_state());
 }
 

@@ -20,7 +20,7 @@ class Journal {
 
   /// Returns why no earlier result can be kept: something has changed that `commands` might load. If nothing
   /// has, the earlier results become those of this run.
-  std::optional<std::string> resume(const std::vector<host::Command>& commands);
+  std::optional<std::string> resume(const std::vector<base::Command>& commands);
 
   /// The same for a run and for all that resumed it.
   std::string lineage() const { return std::to_string(state_.runs.front().first); }
@@ -39,7 +39,7 @@ class Journal {
     std::string commit;
     std::map<std::string, std::string> environment;
     /// When each run began and ended. The end of one that was killed is 0.
-    std::vector<std::pair<host::FileTime, host::FileTime>> runs;
+    std::vector<std::pair<base::FileTime, base::FileTime>> runs;
     /// The files that these runs made, and a hash of the states of all others.
     std::set<std::string> made;
     std::string others;
@@ -59,7 +59,7 @@ class Journal {
   bool was_killed_ = false;
   std::map<std::string, report::EntryResult> stored_results_;
   std::mutex mutex_;
-  host::Descriptor file_;
+  base::Descriptor file_;
   /// Keeps the file's time up to date, which then tells when a run was killed.
   std::jthread heartbeat_;
 };

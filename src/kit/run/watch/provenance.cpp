@@ -27,7 +27,7 @@ std::string describe(const report::HostRecord& host) {
 
 }  // namespace
 
-std::vector<fs::path> paths_named_by(const host::Command& command) {
+std::vector<fs::path> paths_named_by(const base::Command& command) {
   std::vector<fs::path> paths;
   for (size_t i = 1; i < command.arguments.size(); ++i) {
     const std::string& argument = command.arguments[i];
@@ -39,8 +39,8 @@ std::vector<fs::path> paths_named_by(const host::Command& command) {
   return paths;
 }
 
-std::vector<fs::path> Provenance::libraries_of(const host::Command& command, const fs::path& program) {
-  host::Command ldd{{"ldd", program}, {}, command.folder};
+std::vector<fs::path> Provenance::libraries_of(const base::Command& command, const fs::path& program) {
+  base::Command ldd{{"ldd", program}, {}, command.folder};
   std::string key = program.native() + hashes_.of(program) + command.folder.native();
   for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"}) {
     if (command.environment.contains(name)) key += ldd.environment[name] = command.environment.at(name);
@@ -49,22 +49,22 @@ std::vector<fs::path> Provenance::libraries_of(const host::Command& command, con
   const auto [place, is_new] = libraries_.try_emplace(key);
   if (!is_new) return place->second;
   // A line is "name => /path (0x…)", or "/path (0x…)" for a library that is preloaded or linked by its path.
-  for (const std::string& line : host::split(host::capture(ldd).out, '\n')) {
+  for (const std::string& line : base::split(base::capture(ldd).out, '\n')) {
     const size_t arrow = line.find(" => ");
     const std::string_view found = std::string_view(line).substr(arrow == std::string::npos ? 0 : arrow + 4);
-    const fs::path library = command.folder / host::trim(found.substr(0, found.rfind(" (0x")));
+    const fs::path library = command.folder / base::trim(found.substr(0, found.rfind(" (0x")));
     if (std::error_code ignored; fs::is_regular_file(library, ignored)) place->second.push_back(library);
   }
-  if (program == host::program_path()) {
+  if (program == base::program_path()) {
     std::error_code none_built;
-    for (const fs::directory_entry& module : fs::directory_iterator(host::module_folder(), none_built))
+    for (const fs::directory_entry& module : fs::directory_iterator(base::module_folder(), none_built))
       place->second.push_back(module);
   }
   return place->second;
 }
 
 Input Provenance::input_at(const fs::path& path, const fs::path& build) {
-  const host::FileState state = host::state_of(path).value_or(host::FileState{});
+  const base::FileState state = base::state_of(path).value_or(base::FileState{});
   Input input{path, (state.is_folder ? path / "" : path).lexically_normal(), hashes_.of(path), state.is_code};
   if (is_under(input.name, scratch_)) {
     input.name.replace(0, scratch_.native().size(), kScratch);
@@ -74,7 +74,7 @@ Input Provenance::input_at(const fs::path& path, const fs::path& build) {
   return input;
 }
 
-std::vector<Input> Provenance::inputs_of(const host::Command& command, const fs::path& build,
+std::vector<Input> Provenance::inputs_of(const base::Command& command, const fs::path& build,
                                          const fs::path& results) {
   std::vector<Input> inputs;
   if (const auto program = command.program()) {

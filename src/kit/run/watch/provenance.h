@@ -31,27 +31,27 @@ class Provenance {
   Input input_at(const std::filesystem::path& path, const std::filesystem::path& build);
   /// Returns the command's program, the libraries that it loads at its start, and every file that one of its
   /// arguments names. Files under `results` are left out.
-  std::vector<Input> inputs_of(const host::Command& command, const std::filesystem::path& build,
+  std::vector<Input> inputs_of(const base::Command& command, const std::filesystem::path& build,
                                const std::filesystem::path& results);
   /// Returns this program with its libraries and modules.
-  std::vector<Input> own_code() { return inputs_of({{host::program_path()}, {}, "/"}, {}, {}); }
+  std::vector<Input> own_code() { return inputs_of({{base::program_path()}, {}, "/"}, {}, {}); }
 
   /// Whether these hashes, by name, still hold. Files in {scratch} are gone by now; they follow from the
   /// commands that make them.
   bool unchanged(const std::map<std::string, std::string>& files, const std::filesystem::path& build);
 
  private:
-  std::vector<std::filesystem::path> libraries_of(const host::Command& command,
+  std::vector<std::filesystem::path> libraries_of(const base::Command& command,
                                                   const std::filesystem::path& program);
 
   std::filesystem::path scratch_;
-  host::FileHashes hashes_;
+  base::FileHashes hashes_;
   std::mutex mutex_;
   std::map<std::string, std::vector<std::filesystem::path>> libraries_;
 };
 
 /// Returns the paths that the command's arguments would be, whole or after an equals sign.
-std::vector<std::filesystem::path> paths_named_by(const host::Command& command);
+std::vector<std::filesystem::path> paths_named_by(const base::Command& command);
 
 /// Says in words what differs between two runs, other than their results.
 std::vector<std::string> changes_since(const report::RunResult& baseline, const report::RunResult& run);

@@ -10,7 +10,8 @@ namespace twinproof::run {
 namespace fs = std::filesystem;
 namespace {
 
-/// An environment has many files that seldom change, so kit/run/watch/installed.h looks at it only when it must.
+/// An environment has many files that seldom change, so kit/run/watch/installed.h looks at it only when it
+/// must.
 bool is_python_environment(const fs::path& folder) {
   std::error_code ignored;
   return fs::exists(folder / "pyvenv.cfg", ignored) || fs::exists(folder / "conda-meta", ignored);
@@ -34,7 +35,7 @@ Workspace::Workspace(std::vector<fs::path> roots, std::vector<fs::path> ignored)
   at_start_ = look(is_whole_);
 }
 
-bool Workspace::ignores(const fs::path& path, const host::FileState& state) const {
+bool Workspace::ignores(const fs::path& path, const base::FileState& state) const {
   // The commit stands for .git, and the others follow from the sources.
   constexpr std::array kDerived = {"/.git", "/__pycache__", "/.pytest_cache", "/.mypy_cache", "/.ruff_cache"};
   const std::string& text = path.native();
@@ -49,19 +50,19 @@ bool Workspace::ignores(const fs::path& path, const host::FileState& state) cons
 bool Workspace::covers(const fs::path& path) const { return std::ranges::count(roots_, path) > 0; }
 
 bool Workspace::holds(const fs::path& path) const {
-  return std::ranges::any_of(roots_, [&](const fs::path& root) { return host::is_within(path, root); });
+  return std::ranges::any_of(roots_, [&](const fs::path& root) { return base::is_within(path, root); });
 }
 
 bool Workspace::is_in_results(const fs::path& path) const {
   return std::ranges::any_of(
-      ignored_, [&](const fs::path& folder) { return !folder.empty() && host::is_within(path, folder); });
+      ignored_, [&](const fs::path& folder) { return !folder.empty() && base::is_within(path, folder); });
 }
 
 Workspace::Files Workspace::look(bool& is_whole) const {
   Files files;
-  host::TreeWalk walk(kMostFiles);
+  base::TreeWalk walk(kMostFiles);
   for (const fs::path& root : roots_) {
-    walk.visit_below(root, [&](const fs::path& path, const host::FileState& state) {
+    walk.visit_below(root, [&](const fs::path& path, const base::FileState& state) {
       if (ignores(path, state)) return false;
       if (!state.is_folder || state.is_link) files.emplace(path, state);
       return state.is_folder && !is_python_environment(path);
@@ -78,25 +79,25 @@ Workspace::Files Workspace::look() const {
 
 bool Workspace::is_undisturbed() {
   // In a large checkout, looking may take a tenth of the run's time at most.
-  constexpr host::FileTime kQuick = 20'000'000;
+  constexpr base::FileTime kQuick = 20'000'000;
   const std::scoped_lock lock(mutex_);
-  const host::FileTime started = host::time_now();
+  const base::FileTime started = base::time_now();
   if (!was_undisturbed_ || started < next_look_) return was_undisturbed_;
   was_undisturbed_ = is_whole_ && std::ranges::all_of(at_start_, [](const auto& file) {
-                       const auto now = host::state_of(file.first);
+                       const auto now = base::state_of(file.first);
                        return now && now->identity == file.second.identity;
                      });
-  if (const host::FileTime spent = host::time_now() - started; spent > kQuick)
+  if (const base::FileTime spent = base::time_now() - started; spent > kQuick)
     next_look_ = started + 10 * spent;
   return was_undisturbed_;
 }
 
-void Workspace::allow_building(host::FileTime since) {
+void Workspace::allow_building(base::FileTime since) {
   const std::scoped_lock lock(mutex_);
-  building_.emplace_back(since, host::time_now());
+  building_.emplace_back(since, base::time_now());
 }
 
-bool Workspace::was_built_by_the_run(const host::FileState& state) const {
+bool Workspace::was_built_by_the_run(const base::FileState& state) const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(building_, [&](const auto& span) {
     return span.first <= state.changed && state.changed <= span.second;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "numeric/integer.h"
 #include "kernels/video/metrics/adm/adm.h"
+#include "numeric/integer.h"
 
 namespace twinproof::video::adm {
 

@@ -5,8 +5,8 @@
 // picture through the vertical pass; then four positions of one row through the horizontal pass and the
 // split, and after a barrier through the masking. Bound by integer arithmetic.
 #include "kernels/gpu/dialect/reduce.h"
-#include "kernels/video/metrics/adm/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/adm/formulas.h"
 
 namespace twinproof::video::adm {
 namespace {

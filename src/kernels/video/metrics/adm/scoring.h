@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "kernels/video/metrics/adm/geometry.h"
 #include "kernels/video/core/options.h"
 #include "kernels/video/core/scores.h"
+#include "kernels/video/metrics/adm/geometry.h"
 
 namespace twinproof::video::adm {
 

@@ -1,8 +1,8 @@
 // The eye's contrast sensitivity at each wavelet scale, which ADM uses as weights.
 #pragma once
 
-#include "kernels/video/metrics/adm/adm.h"
 #include "kernels/video/core/options.h"
+#include "kernels/video/metrics/adm/adm.h"
 
 namespace twinproof::video::adm {
 

@@ -6,9 +6,9 @@
 #include <deque>
 
 #include "base/files.h"
-#include "twinproof/error.h"
 #include "kernels/video/core/metric.h"
 #include "kernels/video/metrics/cambi/visibility.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video::cambi {
 namespace {
@@ -135,7 +135,7 @@ class Cambi final : public MetricWith<Settings> {
   }
 
   void finish(ScoreWriter& /*scores*/) override {
-    for (host::AtomicFile& file : map_files_) file.commit();
+    for (base::AtomicFile& file : map_files_) file.commit();
   }
 
  private:
@@ -152,7 +152,7 @@ class Cambi final : public MetricWith<Settings> {
   }
 
   void open_heat_maps() {
-    host::make_folders(map_folder_);
+    base::make_folders(map_folder_);
     for (int scale = 0; scale < kScales; ++scale) {
       const Size size = settings().scale_size(0, scale);
       const std::filesystem::path file =
@@ -187,7 +187,7 @@ class Cambi final : public MetricWith<Settings> {
 
   double most_;
   std::filesystem::path map_folder_;
-  std::deque<host::AtomicFile> map_files_;  // opened with the first frame
+  std::deque<base::AtomicFile> map_files_;  // opened with the first frame
 };
 
 constexpr auto kGateOptions = std::to_array<std::string_view>({

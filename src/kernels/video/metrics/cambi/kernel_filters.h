@@ -1,8 +1,8 @@
 // The GPU twin's stencils: from samples to codes and mask, and the mode filter of each scale.
 #pragma once
 
-#include "kernels/video/metrics/cambi/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/cambi/formulas.h"
 
 namespace twinproof::video::cambi {
 

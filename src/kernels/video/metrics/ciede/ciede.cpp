@@ -1,7 +1,7 @@
 #include "kernels/video/metrics/ciede/ciede.h"
 
-#include "numeric/elementary.h"
 #include "kernels/video/core/metric.h"
+#include "numeric/elementary.h"
 
 namespace twinproof::video::ciede {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "numeric/lanewise.h"
 #include "kernels/video/metrics/ciede/ciede.h"
+#include "numeric/lanewise.h"
 
 namespace twinproof::video::ciede {
 

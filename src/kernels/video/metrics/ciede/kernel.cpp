@@ -1,8 +1,8 @@
 // One launch. A group does 64 × 32 pixels, and a thread every fourth pixel of one column. It reads each
 // sample once from memory, and is bound by float arithmetic: about 750 instructions a pixel.
 #include "kernels/gpu/dialect/reduce.h"
-#include "kernels/video/metrics/ciede/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/ciede/formulas.h"
 
 namespace twinproof::video::ciede {
 namespace {

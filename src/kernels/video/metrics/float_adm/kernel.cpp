@@ -5,9 +5,9 @@
 // through the transform and the split, and after a barrier through the masking. Then each takes one row of
 // one of the nine sums, and adds its terms exactly. It moves under 5 bytes a pixel, and is bound by about 700
 // instructions a position.
+#include "kernels/video/core/tiling.h"
 #include "kernels/video/metrics/float_adm/formulas.h"
 #include "kernels/video/metrics/float_adm/level.h"
-#include "kernels/video/core/tiling.h"
 
 namespace twinproof::video::float_adm {
 namespace {

@@ -3,8 +3,8 @@
 // both planes 1.3 times and writes only sums; about 80 instructions a pixel bound it.
 #include "kernels/gpu/dialect/reduce.h"
 #include "kernels/video/core/centred.h"
-#include "kernels/video/metrics/float_motion/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/float_motion/formulas.h"
 
 namespace twinproof::video::float_motion {
 namespace {

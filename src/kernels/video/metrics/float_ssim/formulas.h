@@ -1,7 +1,7 @@
 #pragma once
 
-#include "numeric/lanewise.h"
 #include "kernels/video/metrics/float_ssim/float_ssim.h"
+#include "numeric/lanewise.h"
 
 namespace twinproof::video::float_ssim {
 

@@ -5,8 +5,8 @@
 // about 8 bytes for each pixel of the frame and is bound by float arithmetic; the box means read the frame
 // once, and are bound by memory.
 #include "kernels/gpu/dialect/reduce.h"
-#include "kernels/video/metrics/float_ssim/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/float_ssim/formulas.h"
 
 namespace twinproof::video::float_ssim {
 namespace {

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "numeric/elementary.h"
-#include "twinproof/error.h"
 #include "kernels/video/core/metric.h"
+#include "kernels/video/core/scale_options.h"
 #include "kernels/video/metrics/float_vif/formulas.h"
 #include "kernels/video/metrics/vif/scoring.h"
-#include "kernels/video/core/scale_options.h"
+#include "numeric/elementary.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video::float_vif {
 namespace {

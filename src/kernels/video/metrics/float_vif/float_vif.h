@@ -2,8 +2,8 @@
 // each.
 #pragma once
 
-#include "kernels/video/metrics/vif/vif.h"
 #include "kernels/video/core/resize.h"
+#include "kernels/video/metrics/vif/vif.h"
 
 namespace twinproof::video::float_vif {
 

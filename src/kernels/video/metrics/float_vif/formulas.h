@@ -1,7 +1,7 @@
 #pragma once
 
-#include "numeric/lanewise.h"
 #include "kernels/video/metrics/float_vif/float_vif.h"
+#include "numeric/lanewise.h"
 
 namespace twinproof::video::float_vif {
 

@@ -8,9 +8,9 @@
 // be fused or reordered.
 #include "kernels/gpu/dialect/reduce.h"
 #include "kernels/video/core/centred.h"
+#include "kernels/video/core/tiling.h"
 #include "kernels/video/metrics/float_vif/formulas.h"
 #include "kernels/video/metrics/float_vif/resampling.h"
-#include "kernels/video/core/tiling.h"
 
 namespace twinproof::video::float_vif {
 namespace {

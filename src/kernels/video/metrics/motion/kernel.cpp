@@ -1,9 +1,9 @@
 // One launch. A group does 252 × 16 pixels: each thread blurs one column of differences in registers, then
 // one column of the horizontal pass from shared memory. It reads both planes 1.27 times and writes one sum.
 #include "kernels/gpu/dialect/reduce.h"
+#include "kernels/video/core/tiling.h"
 #include "kernels/video/metrics/motion/formulas.h"
 #include "kernels/video/metrics/motion/motion.h"
-#include "kernels/video/core/tiling.h"
 
 namespace twinproof::video::motion {
 namespace {

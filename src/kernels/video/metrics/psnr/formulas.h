@@ -1,7 +1,7 @@
 #pragma once
 
-#include "numeric/integer.h"
 #include "kernels/video/metrics/psnr/psnr.h"
+#include "numeric/integer.h"
 
 namespace twinproof::video::psnr {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "numeric/lanewise.h"
 #include "kernels/video/metrics/psnr_hvs/psnr_hvs.h"
+#include "numeric/lanewise.h"
 
 namespace twinproof::video::psnr_hvs {
 

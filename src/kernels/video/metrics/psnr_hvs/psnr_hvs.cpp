@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "numeric/elementary.h"
 #include "kernels/video/core/metric.h"
+#include "numeric/elementary.h"
 
 namespace twinproof::video::psnr_hvs {
 namespace {

@@ -4,9 +4,9 @@
 // it is singular its eigenvalues are above 2^−22 after all rounding, so a block's scale s is below 2^48.
 #pragma once
 
+#include "kernels/video/metrics/speed/speed.h"
 #include "numeric/elementary.h"
 #include "numeric/lanewise.h"
-#include "kernels/video/metrics/speed/speed.h"
 
 namespace twinproof::video::speed {
 

@@ -2,9 +2,9 @@
 // 19 MB for speed_temporal at 4K and 8 bits. The others work on planes 256 times smaller that stay in L2, so
 // the whole is bound by latency, most of all that of the 23 dependent reflections in the third.
 #include "kernels/gpu/dialect/reduce.h"
+#include "kernels/video/core/tiling.h"
 #include "kernels/video/metrics/speed/factorise.h"
 #include "kernels/video/metrics/speed/kernel_shrink.h"
-#include "kernels/video/core/tiling.h"
 
 namespace twinproof::video::speed {
 namespace {

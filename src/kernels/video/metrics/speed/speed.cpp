@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "twinproof/error.h"
 #include "kernels/video/core/metric.h"
-#include "kernels/video/metrics/speed/formulas.h"
 #include "kernels/video/core/scale_options.h"
+#include "kernels/video/metrics/speed/formulas.h"
+#include "twinproof/error.h"
 
 namespace twinproof::video::speed {
 namespace {

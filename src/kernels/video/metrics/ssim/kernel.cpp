@@ -3,8 +3,8 @@
 // drops their taps. It reads both planes twice, the second time from the cache, and is bound by integer
 // arithmetic.
 #include "kernels/gpu/dialect/reduce.h"
-#include "kernels/video/metrics/ssim/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/ssim/formulas.h"
 
 namespace twinproof::video::ssim {
 namespace {

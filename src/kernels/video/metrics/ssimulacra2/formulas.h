@@ -1,7 +1,7 @@
 #pragma once
 
-#include "numeric/lanewise.h"
 #include "kernels/video/metrics/ssimulacra2/ssimulacra2.h"
+#include "numeric/lanewise.h"
 
 namespace twinproof::video::ssimulacra2 {
 

@@ -1,8 +1,8 @@
 // The GPU twin's first launch, from codes to the XYB planes of every scale, and how its planes are stored.
 #pragma once
 
-#include "kernels/video/metrics/ssimulacra2/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/ssimulacra2/formulas.h"
 
 namespace twinproof::video::ssimulacra2 {
 

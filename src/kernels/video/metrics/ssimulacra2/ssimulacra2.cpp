@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "numeric/elementary.h"
 #include "kernels/video/core/metric.h"
+#include "numeric/elementary.h"
 
 namespace twinproof::video::ssimulacra2 {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "numeric/integer.h"
 #include "kernels/video/metrics/vif/vif.h"
+#include "numeric/integer.h"
 
 namespace twinproof::video::vif {
 

@@ -4,8 +4,8 @@
 // registers; then each filters a run of 8 pixels in one row from shared memory, and turns them into terms.
 // It moves under 10 bytes a pixel, and is bound by integer multiplications.
 #include "kernels/gpu/dialect/reduce.h"
-#include "kernels/video/metrics/vif/formulas.h"
 #include "kernels/video/core/tiling.h"
+#include "kernels/video/metrics/vif/formulas.h"
 
 namespace twinproof::video::vif {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "kernels/video/metrics/vif/vif.h"
 #include "kernels/video/core/options.h"
 #include "kernels/video/core/scores.h"
+#include "kernels/video/metrics/vif/vif.h"
 
 namespace twinproof::video::vif {
 

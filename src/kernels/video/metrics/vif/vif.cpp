@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "numeric/elementary.h"
 #include "kernels/video/core/metric.h"
 #include "kernels/video/metrics/vif/formulas.h"
 #include "kernels/video/metrics/vif/scoring.h"
+#include "numeric/elementary.h"
 
 namespace twinproof::video::vif {
 namespace {
