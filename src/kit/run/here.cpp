@@ -1,6 +1,7 @@
 // Running a suite's entries on this machine, with a thread for each queue.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <ranges>
 #include <thread>
 

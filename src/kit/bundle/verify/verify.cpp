@@ -26,7 +26,7 @@ constexpr size_t kMostListedTests = 200;
 /// So many of the tests that go wrong keep their tensors and their charts.
 constexpr size_t kMostKeptInFull = 30;
 constexpr size_t kLogTailBytes = 2000;
-constexpr const char* kBuiltinTree = "the built-in tree";
+constexpr const char* kBuiltinTreeName = "the built-in tree";
 
 std::string folder_of(const std::string& test, const std::string& subject) {
   constexpr size_t kLongestName = 200;
@@ -71,7 +71,7 @@ VerifySuite::VerifySuite(std::vector<Test> tests, VerifyArguments arguments,
                          std::optional<Verification> verification)
     : tests_(std::move(tests)), arguments_(std::move(arguments)), verification_(std::move(verification)) {
   outline_.root = tests_.front().root;
-  outline_.bundles = arguments_.is_builtin ? kBuiltinTree : outline_.root.string();
+  outline_.bundles = arguments_.is_builtin ? kBuiltinTreeName : outline_.root.string();
   for (const Test& test : tests_)
     outline_.entries.push_back(
         {test.name, test.place(), arguments_.subject, folder_of(test.name, arguments_.subject)});
@@ -198,7 +198,7 @@ int exit_code_of(const report::RunResult& run) {
       run.interrupted)
     return run.exit_code();
   // Our engines take all of the built-in tree, or, on a device without fp64, none of it.
-  if (run.host.bundles == kBuiltinTree && run.entries.front().backend != kCommandSubject)
+  if (run.host.bundles == kBuiltinTreeName && run.entries.front().backend != kCommandSubject)
     return only_skipped(run) ? kSkipExitCode : kCouldNotRun;
   return run.shard && only_skipped(run) && !run.allows_unchecked ? kCouldNotRun : run.exit_code();
 }

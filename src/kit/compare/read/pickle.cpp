@@ -151,9 +151,9 @@ class Unpickler {
       case 'U': case 0x8C: return text(kText, take(number(1)));
       case 'T': case 'X': return text(kText, take(number(4)));
       case 0x8D: return text(kText, take(number(8)));
-      case 'C': return text(kBytes, take(number(1)));
-      case 'B': return text(kBytes, take(number(4)));
-      case 0x8E: case 0x96: return text(kBytes, take(number(8)));
+      case 'C': return text(kByteString, take(number(1)));
+      case 'B': return text(kByteString, take(number(4)));
+      case 0x8E: case 0x96: return text(kByteString, take(number(8)));
       case ')': return collect(kTuple, {});
       case 0x85: case 0x86: case 0x87: return collect(kTuple, pop(opcode - 0x84));
       case 't': return collect(kTuple, pop_to_mark());

@@ -20,7 +20,7 @@ struct Pickled {
     kLong,        // `text` has the little-endian bytes of an integer beyond int64.
     kFloat,       // `real` has the value.
     kText,        // `text` has the value.
-    kBytes,       // `text` has the value.
+    kByteString,  // `text` has the value.
     kTuple,       // `items` has the elements.
     kList,        // `items` has the elements.
     kDict,        // `items` has keys and values alternately.

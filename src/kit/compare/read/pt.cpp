@@ -301,7 +301,7 @@ class Flattener {
         return put_text(fmt::format("0x{:02x}", fmt::join(digits, "")));
       }
       case kText:
-      case kBytes:
+      case kByteString:
         return put_text(fmt::format("'{}'", value.text));
       case kGlobal:
         return put_text(value.name());

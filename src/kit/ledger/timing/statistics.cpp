@@ -9,17 +9,17 @@ namespace twinproof::ledger {
 namespace {
 
 /// The chance that a 95% interval misses on one given side.
-constexpr double kTail = 0.025;
+constexpr double kTailProbability = 0.025;
 constexpr size_t kFirstLook = 3;
 
 size_t look_after(size_t repetitions) { return repetitions + (repetitions + 1) / 2; }
 
 /// Look k, from 0, gets 4 / ((k + 4) (k + 5)) of the tail. These shares add up to 1.
 double tail_at(size_t samples, Looks looks) {
-  if (looks == Looks::kOne) return kTail;
+  if (looks == Looks::kOne) return kTailProbability;
   double k = 0;
   for (size_t look = kFirstLook; look < samples; look = look_after(look)) ++k;
-  return kTail * 4 / ((k + 4) * (k + 5));
+  return kTailProbability * 4 / ((k + 4) * (k + 5));
 }
 
 struct Mean {
@@ -115,7 +115,7 @@ report::Estimate estimate_of(std::span<const double> samples) {
   const std::vector<double> values(samples.begin(), samples.end());
   if (values.size() < 2) return {median_of(values)};
   const Mean mean = mean_of(values, 0);
-  const double reach = mean.reach(kTail);
+  const double reach = mean.reach(kTailProbability);
   return {median_of(values), mean.value - reach, mean.value + reach};
 }
 
@@ -128,7 +128,7 @@ bool is_look(size_t repetitions) {
 double contention_of(const report::Series& series) { return median_of(quietest_of(series).shares); }
 
 double uncertainty_of(const report::Series& series) {
-  return trimmed_mean(logarithms(quietest_of(series).measured)).reach(kTail);
+  return trimmed_mean(logarithms(quietest_of(series).measured)).reach(kTailProbability);
 }
 
 report::Estimate interleaved_ratio(const report::Series& ours, const report::Series& theirs, Looks looks) {
@@ -146,7 +146,7 @@ report::Estimate interleaved_ratio(const report::Series& ours, const report::Ser
 report::Estimate stored_ratio(const report::Series& ours, const report::Series& theirs, Looks looks) {
   const auto ratio_of = [&](const std::vector<double>& now, const std::vector<double>& then) {
     return unpaired_ratio(trimmed_mean(logarithms(now)), trimmed_mean(logarithms(then)),
-                          tail_at(ours.samples.size(), looks), kTail);
+                          tail_at(ours.samples.size(), looks), kTailProbability);
   };
   const Quietest now = quietest_of(ours);
   const Quietest then = quietest_of(theirs);
