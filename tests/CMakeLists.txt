@@ -64,6 +64,10 @@ set(options LSAN_OPTIONS=intercept_tls_get_addr=0)
 if(TWINPROOF_SANITIZE STREQUAL "thread")
   set(options TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0)
 endif()
-gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+gtest_discover_tests(twinproof-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER -Slurm.*
                      PROPERTIES ENVIRONMENT ${options})
+if(NOT TWINPROOF_SANITIZE)  # These share one cluster, and so one process.
+  add_test(NAME Slurm COMMAND twinproof-tests --gtest_filter=Slurm.*)
+  set_tests_properties(Slurm PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  PASSED  \\] 0 tests\\.\n\\[  SKIPPED \\]" COST 100)
+endif()
 add_subdirectory(fuzz)

@@ -240,6 +240,11 @@ TEST_F(CompareCommand, ATableReadsTheSameHoweverItWasSaved) {
   EXPECT_THAT(compare("clean.csv saved.csv"), exits(1, {"3 instead of 2"}));
 }
 
+TEST_F(CompareCommand, TwoReportsOfOneErrorAreNoAgreement) {
+  for (const char* name : {"a.json", "b.json"}) write(name, R"({"error": "no device"})");
+  EXPECT_THAT(compare("a.json b.json"), exits(1, {"nothing to compare but bookkeeping"}));
+}
+
 TEST_F(CompareCommand, AVmafLogAgreesWithItselfInEveryFormat) {
   ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 64 --height 64 --frames 3"), exits(0));
   for (const char* format : {"json", "xml", "csv"}) {
@@ -253,7 +258,7 @@ TEST_F(CompareCommand, AVmafLogAgreesWithItselfInEveryFormat) {
   for (const char* pair : {"d.json d.xml", "d.xml d.csv", "d.csv d.json", "r.json r.xml", "r.csv r.json"})
     EXPECT_THAT(compare(pair), exits(0, {"identical", "cannot show differences under 1e-6"})) << pair;
   EXPECT_THAT(compare("d.xml r.csv --places 2"),
-              exits(1, {"psnr_hvs: 3 of 3 beyond abs 0.005, first at frame 0: inf for"}));
+              exits(1, {"psnr_hvs: 3 of 3 beyond abs 0.005, first at frame 0: inf instead of"}));
   EXPECT_THAT(compare("d.xml r.json --key *motion*"), exits(0));
 }
 

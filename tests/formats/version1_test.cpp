@@ -28,12 +28,9 @@ class Version1 : public Repository {
   }
 
   /// What the reports say about the results of that ledger.
-  const Words findings = {"largest error 0.25 in /* (abs 0.5)",
-                          "250 ns/frame",
-                          "speed-up 4.00x",
-                          "at [1, 2]: 104 instead of 102",
-                          "the reference exited with 1",
-                          "its probe exited with 1"};
+  const Words findings = {
+      "largest error 0.25 in /* (abs 0.5)", "250 ns/frame",           "speed-up 4.00x", "at [1, 2]: 104 ",
+      "the reference exited with 1",        "its probe exited with 1"};
 };
 
 TEST_F(Version1, ALedgerWithEveryKeyChecksAndRuns) {
@@ -41,7 +38,7 @@ TEST_F(Version1, ALedgerWithEveryKeyChecksAndRuns) {
   EXPECT_THAT(twinproof("check"), exits(0, {"9 entries"}));
   EXPECT_THAT(run(),
               exits(0, {"40 values identical", "the very command of its reference", "rate 12", "250 ns/frame",
-                        "speed-up 4.00x", "100 ns/unit", "5 passed, 0 failed, 4 skipped"}));
+                        "speed-up 4.00x", "100 ns/unit", "4 passed, 0 failed, 5 skipped"}));
   EXPECT_TRUE(exists("out/commands/cpu/cleaned"));
 }
 

@@ -58,6 +58,13 @@ TEST_F(Baseline, AMissingOrSelfSameBaselineNeverPasses) {
   EXPECT_THAT(run("--baseline base"), exits(2, {"version 2"}));
 }
 
+TEST_F(Baseline, AKeyWithoutANumberThatTheStepLeavesOutIsNoChange) {
+  write("value", R"({"y": [1.5, 2.5], "spare": [null, null]})");
+  row("twin = 'cat value'\nkeys.y = 'exact'\nrepeat = 2\nbaseline = 'identical'");
+  ASSERT_THAT(twinproof("run --out base --allow-unchecked"), exits(0));
+  EXPECT_THAT(run("--baseline base"), exits(0, {"1 passed"}));
+}
+
 TEST_F(Baseline, AFolderWithNoResultsIsRefused) {
   row("reference = 'echo 1'\ntwin = 'printf 1'");
   fs::create_directory(path("empty"));

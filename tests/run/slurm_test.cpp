@@ -1,4 +1,4 @@
-// --slurm on a real cluster of two nodes. It is one test, so that the cluster starts once.
+// --slurm on a real cluster of two nodes. The tests share it, so CTest runs them in one process.
 #include "support/slurm.h"
 
 #include <fmt/format.h>
@@ -14,22 +14,58 @@ using report::Verdict;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class Slurm : public SlurmSandbox {
- protected:
-  Slurm() { fake_cards({"First", "Second"}); }
+class Slurm : public Sandbox {
+ public:
+  static void SetUpTestSuite() { trouble = cluster.emplace().start_cluster(); }
+  static void TearDownTestSuite() { cluster.reset(); }
 
-  void refuses_what_no_node_has() {
-    row("run = 'true'", "cuda");
-    EXPECT_THAT(run("--slurm --gres gpu:9"),
-                exits(2, {"no job was submitted", "cuda", "--gres=gpu:9", "not available"}));
-    EXPECT_THAT(run("--slurm --constraint cuda=slow"), exits(2, {"Invalid feature"}));
-    EXPECT_THAT(run("--slurm --sbatch=--wait"), exits(2, {"--wait would keep"}));
-    EXPECT_THAT(jobs("all"), testing::IsEmpty());
-    EXPECT_FALSE(exists("out"));
+ protected:
+  void SetUp() override {
+    NEEDS(trouble.empty(), trouble);
+    cluster->join(environment);
+    fake_cards({"First", "Second"});
   }
 
-  void gives_the_verdicts_of_a_local_run() {
-    ledger(R"(vars = { text = '' }
+  void TearDown() override {
+    if (trouble.empty()) cluster->cancel_all_jobs();
+  }
+
+  static Words jobs(const std::string& states = "pending,running,completing") {
+    return cluster->jobs(states);
+  }
+
+  static inline std::optional<SlurmCluster> cluster;
+  static inline std::string trouble;
+
+  /// Rows a to d, on two GPUs. Each counts its runs, and waits while it has a file NAME.hold. Asked to stop,
+  /// it exits with 0.
+  void write_rows_that_wait() {
+    script("project/work", R"(trap 'exit 0' TERM; cd ..
+echo $PPID > $1.pid; echo ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID >> $1.runs
+while [ -e $1.hold ]; do sleep 0.05; done)");
+    write("project/twinproof.toml",
+          "version = 1\n[[row]]\nid = '{k}'\nbackends = ['cuda']\nmatrix = { k = ['a', 'b', 'c', 'd'] }\n"
+          "step = [{ run = './work {k}' }]");
+  }
+
+  std::vector<size_t> runs() const {
+    return {lines_in("a.runs"), lines_in("b.runs"), lines_in("c.runs"), lines_in("d.runs")};
+  }
+};
+
+TEST_F(Slurm, RefusesWhatNoNodeHas) {
+  const Words before = jobs("all");
+  row("run = 'true'", "cuda");
+  EXPECT_THAT(run("--slurm --gres gpu:9"),
+              exits(2, {"no job was submitted", "cuda", "--gres=gpu:9", "not available"}));
+  EXPECT_THAT(run("--slurm --constraint cuda=slow"), exits(2, {"Invalid feature"}));
+  EXPECT_THAT(run("--slurm --sbatch=--wait"), exits(2, {"--wait would keep"}));
+  EXPECT_EQ(jobs("all"), before);
+  EXPECT_FALSE(exists("out"));
+}
+
+TEST_F(Slurm, GivesTheVerdictsOfALocalRun) {
+  ledger(R"(vars = { text = '' }
 backend.cuda = { match = 'Second', gres = 'gpu:fake:1' }
 backend.cpu = { constraint = 'plain', sbatch = ['--time=5'] }
 [[row]]
@@ -46,111 +82,96 @@ backends = ['cuda']
 reference = 'echo [1]'
 twin = ['sh', '-c', 'printf %s "$0" > text; echo $CUDA_VISIBLE_DEVICES > card; echo [1]', '{text}']
 )");
-    const std::string text = "it's $(touch hit) `touch hit` \"%j\" \\\r\n#SBATCH --hold";
-    const std::string out = "o %j $(touch hit)'";
-    ASSERT_THAT(execute({"twinproof", "run", "--out", "local", "--text", text}),
-                exits(2, {"2 passed, 1 failed, 1 error, 1 skipped"}));
-    EXPECT_THAT(read("card"), HasSubstr("GPU-a1"));
-    fs::remove(path("text"));
+  const std::string text = "it's $(touch hit) `touch hit` \"%j\" \\\r\n#SBATCH --hold";
+  const std::string out = "o %j $(touch hit)'";
+  ASSERT_THAT(execute({"twinproof", "run", "--out", "local", "--text", text}),
+              exits(2, {"2 passed, 1 failed, 1 error, 1 skipped"}));
+  EXPECT_THAT(read("card"), HasSubstr("GPU-a1"));
+  fs::remove(path("text"));
 
-    EXPECT_THAT(execute({"twinproof", "run", "--slurm", "--out", out, "--text", text}),
-                exits(2, {"3 jobs for cpu", "1 job for cpu", "1 job for cuda"}));
-    EXPECT_EQ(read(out + "/summary.tsv"), read("local/summary.tsv"));
-    const auto files = [&](const std::string& folder) {
-      return execute({"sh", "-c", "cd \"$0\" && find * | sort", folder}).out;
-    };
-    EXPECT_EQ(files(out), files("local"));
-    EXPECT_EQ(read("text"), text);
-    EXPECT_FALSE(exists("hit"));
-    EXPECT_THAT(read("card"), HasSubstr("GPU-a0")) << "Slurm's card, not the ledger's";
-    for (const report::EntryResult& entry : results(out).entries)
-      EXPECT_THAT(entry.ran_in, testing::EndsWith(entry.backend == "cuda" ? " on n1" : " on n2"));
-    EXPECT_THAT(read(out + "/host.txt"), testing::AllOf(HasSubstr("cuda: on n1"), HasSubstr("cpu: on n2")));
-  }
+  EXPECT_THAT(execute({"twinproof", "run", "--slurm", "--out", out, "--text", text}),
+              exits(2, {"3 jobs for cpu", "1 job for cpu", "1 job for cuda"}));
+  EXPECT_EQ(read(out + "/summary.tsv"), read("local/summary.tsv"));
+  const auto files = [&](const std::string& folder) {
+    return execute({"sh", "-c", "cd \"$0\" && find * | sort", folder}).out;
+  };
+  EXPECT_EQ(files(out), files("local"));
+  EXPECT_EQ(read("text"), text);
+  EXPECT_FALSE(exists("hit"));
+  EXPECT_THAT(read("card"), HasSubstr("GPU-a0")) << "Slurm's card, not the ledger's";
+  for (const report::EntryResult& entry : results(out).entries)
+    EXPECT_THAT(entry.ran_in, testing::EndsWith(entry.backend == "cuda" ? " on n1" : " on n2"));
+  EXPECT_THAT(read(out + "/host.txt"), testing::AllOf(HasSubstr("cuda: on n1"), HasSubstr("cpu: on n2")));
+}
 
-  void verifies_bundles_as_a_local_run_does() {
-    const auto verify = [&](Words flags) {
-      flags.insert(flags.begin(), {"twinproof", "bundle", "verify", source_folder() / "examples/bundles",
-                                   "--filter=*Matmul*:*Reduction*"});
-      return execute(flags);
-    };
-    ASSERT_THAT(verify({"--out=alone", "--device=none"}), exits(0));
-    EXPECT_THAT(verify({"--out=divided", "--slurm", "--slurm-jobs=2"}),
-                exits(0, {"2 jobs for cpu", " on n2"}));
-    EXPECT_EQ(read("divided/summary.tsv"), read("alone/summary.tsv"));
-    fs::remove(path("divided/.slurm/2/results.json"));
-    EXPECT_THAT(verify({"--out=divided", "--slurm", "--resume"}), exits(0, {"1 job for cpu"}));
-    const report::RunResult resumed = results("divided");
-    EXPECT_TRUE(resumed.entries.at(0).reused);
-    EXPECT_FALSE(resumed.entries.at(1).reused);
-  }
+TEST_F(Slurm, VerifiesBundlesAsALocalRunDoes) {
+  const auto verify = [&](Words flags) {
+    flags.insert(flags.begin(), {"twinproof", "bundle", "verify", source_folder() / "examples/bundles",
+                                 "--filter=*Matmul*:*Reduction*"});
+    return execute(flags);
+  };
+  ASSERT_THAT(verify({"--out=alone", "--device=none"}), exits(0));
+  EXPECT_THAT(verify({"--out=divided", "--slurm", "--slurm-jobs=2"}), exits(0, {"2 jobs for cpu", " on n2"}));
+  EXPECT_EQ(read("divided/summary.tsv"), read("alone/summary.tsv"));
+  fs::remove(path("divided/.slurm/2/results.json"));
+  EXPECT_THAT(verify({"--out=divided", "--slurm", "--resume"}), exits(0, {"1 job for cpu"}));
+  const report::RunResult resumed = results("divided");
+  EXPECT_TRUE(resumed.entries.at(0).reused);
+  EXPECT_FALSE(resumed.entries.at(1).reused);
+}
 
-  /// Rows a to d, on two GPUs. Each counts its runs, and waits while it has a file NAME.hold. Asked to stop,
-  /// it exits with 0.
-  void write_rows_that_wait() {
-    script("project/work", R"(trap 'exit 0' TERM; cd ..
-echo $PPID > $1.pid; echo ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID >> $1.runs
-while [ -e $1.hold ]; do sleep 0.05; done)");
-    write("project/twinproof.toml",
-          "version = 1\n[[row]]\nid = '{k}'\nbackends = ['cuda']\nmatrix = { k = ['a', 'b', 'c', 'd'] }\n"
-          "step = [{ run = './work {k}' }]");
-  }
+TEST_F(Slurm, ProvesTheBuiltInKernels) {
+  EXPECT_THAT(twinproof("parity --metric psnr --operation pooling --backend cpu --cases 2 --slurm --out out"),
+              exits(0, {"1 job for cpu", "cpu: 1 of 1 identical, and 1 of 1 operations identical"}));
+}
 
-  std::vector<size_t> runs() const {
-    return {lines_in("a.runs"), lines_in("b.runs"), lines_in("c.runs"), lines_in("d.runs")};
-  }
+TEST_F(Slurm, JobsOfDifferentBuildsAreErrors) {
+  script("project/build/kernel", "echo 1");
+  script("project/rebuild", "echo '# rebuilt' >> build/kernel; echo 1");
+  write("project/twinproof.toml",
+        "version = 1\ntemplate.t = { reference = 'echo 1', twin = '{build}/kernel' }\n"
+        "row = [{ id = 'A', step = [{ use = 't' }] }, { id = 'B', step = [{ use = 't', twin = './rebuild' }] "
+        "}]");
+  EXPECT_THAT(run("project/twinproof.toml --slurm"), exits(2, {"0 passed", "no verdict on one build"}));
+}
 
-  void survives_cancelled_and_lost_jobs_and_resumes() {
-    write("a.hold", "");
-    write("b.hold", "");
-    auto running = start("runner", "twinproof run project/twinproof.toml --slurm --out out");
-    EXPECT_TRUE(eventually([&] { return lines_in("a.runs") + lines_in("b.runs") == 2; }));
-    const std::string first(base::trim(read("a.runs")));
-    EXPECT_THAT(execute({"scancel", first.substr(0, first.find('_')) + "_2", first}),
-                exits(0));  // c waits still
-    ::kill(pid_of("b"), SIGKILL);
-    EXPECT_THAT(running.get(), exits(2, {"1 passed, 0 failed, 3 errors",
-                                         "job " + first + " on n1 was cancelled", "ended without a result"}));
-    EXPECT_THAT(results().entries.at(2).reason, HasSubstr("was cancelled"));
-    EXPECT_THAT(read("out/c/cuda/log.txt"), HasSubstr("was cancelled"));
-    EXPECT_THAT(runs(), ElementsAre(1, 1, 0, 1));
-
-    fs::remove(path("a.hold"));
-    fs::remove(path("b.hold"));
-    EXPECT_THAT(run("project/twinproof.toml --slurm --resume --slurm-jobs 2 --sbatch=--time=9"),
-                exits(0, {"2 jobs for cuda", "4 passed"}));
-    EXPECT_THAT(runs(), ElementsAre(2, 2, 1, 1));
-    EXPECT_THAT(run("project/twinproof.toml --slurm --resume"), exits(0, {"4 passed"}));
-    EXPECT_THAT(runs(), ElementsAre(2, 2, 1, 1));
-  }
-
-  void cancels_its_own_jobs_when_interrupted() {
-    write("project/work", read("project/work") + "# a change outdates every result\n");
-    fs::permissions(path("project/work"), fs::perms::owner_all);
-    for (const char* name : {"a.hold", "b.hold"}) write(name, "");
-    const std::string other(base::trim(
-        shell("sbatch --parsable --job-name=twinproof --output=/dev/null --wrap='sleep 500'").out));
-    fs::remove(path("runner.pid"));
-    auto running = start("runner", "twinproof run project/twinproof.toml --slurm --resume --out out");
-    EXPECT_TRUE(
-        eventually([&] { return lines_in("a.runs") + lines_in("b.runs") == 6 && jobs().size() == 5; }));
-    ::kill(pid_of("runner"), SIGINT);
-    EXPECT_THAT(running.get(),
-                exits(2, {"Cancelling 4 jobs", "0 passed, 0 failed, 4 errors, 0 skipped; interrupted"}));
-    EXPECT_THAT(jobs(), ElementsAre(other));
-    EXPECT_EQ(results().count(Verdict::kError), 4U);
-  }
-};
-
-TEST_F(Slurm, RunsOnTwoNodes) {
-  const std::string trouble = start_cluster();
-  NEEDS(trouble.empty(), trouble);
-  refuses_what_no_node_has();
-  gives_the_verdicts_of_a_local_run();
-  verifies_bundles_as_a_local_run_does();
+TEST_F(Slurm, SurvivesCancelledAndLostJobsAndResumes) {
   write_rows_that_wait();
-  survives_cancelled_and_lost_jobs_and_resumes();
-  cancels_its_own_jobs_when_interrupted();
+  write("a.hold", "");
+  write("b.hold", "");
+  auto running = start("runner", "twinproof run project/twinproof.toml --slurm --out out");
+  EXPECT_TRUE(eventually([&] { return lines_in("a.runs") + lines_in("b.runs") == 2; }));
+  const std::string first(base::trim(read("a.runs")));
+  EXPECT_THAT(execute({"scancel", first.substr(0, first.find('_')) + "_2", first}),
+              exits(0));  // c waits still
+  ::kill(pid_of("b"), SIGKILL);
+  EXPECT_THAT(running.get(), exits(2, {"1 passed, 0 failed, 3 errors",
+                                       "job " + first + " on n1 was cancelled", "ended without a result"}));
+  EXPECT_THAT(results().entries.at(2).reason, HasSubstr("was cancelled"));
+  EXPECT_THAT(read("out/c/cuda/log.txt"), HasSubstr("was cancelled"));
+  EXPECT_THAT(runs(), ElementsAre(1, 1, 0, 1));
+
+  fs::remove(path("a.hold"));
+  fs::remove(path("b.hold"));
+  EXPECT_THAT(run("project/twinproof.toml --slurm --resume --slurm-jobs 2 --sbatch=--time=9"),
+              exits(0, {"2 jobs for cuda", "4 passed"}));
+  EXPECT_THAT(runs(), ElementsAre(2, 2, 1, 1));
+  EXPECT_THAT(run("project/twinproof.toml --slurm --resume"), exits(0, {"4 passed"}));
+  EXPECT_THAT(runs(), ElementsAre(2, 2, 1, 1));
+}
+
+TEST_F(Slurm, CancelsItsOwnJobsWhenInterrupted) {
+  write_rows_that_wait();
+  for (const char* name : {"a.hold", "b.hold"}) write(name, "");
+  const std::string other(
+      base::trim(shell("sbatch --parsable --job-name=twinproof --output=/dev/null --wrap='sleep 500'").out));
+  auto running = start("runner", "twinproof run project/twinproof.toml --slurm --out out");
+  EXPECT_TRUE(eventually([&] { return lines_in("a.runs") + lines_in("b.runs") == 2 && jobs().size() == 5; }));
+  ::kill(pid_of("runner"), SIGINT);
+  EXPECT_THAT(running.get(),
+              exits(2, {"Cancelling 4 jobs", "0 passed, 0 failed, 4 errors, 0 skipped; interrupted"}));
+  EXPECT_THAT(jobs(), ElementsAre(other));
+  EXPECT_EQ(results().count(Verdict::kError), 4U);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ std::array<int, 3> free_loopback_ports() {
 }  // namespace
 
 /// For this thread, and the threads and processes that it starts.
-bool SlurmSandbox::enter_own_network() {
+bool SlurmCluster::enter_own_network() {
   std::vector<base::Descriptor> before;
   for (const char* kind : {"/proc/thread-self/ns/net", "/proc/thread-self/ns/uts"})
     before.push_back(base::Descriptor::open(kind, O_RDONLY));
@@ -45,7 +45,7 @@ bool SlurmSandbox::enter_own_network() {
   return true;
 }
 
-void SlurmSandbox::configure() const {
+void SlurmCluster::configure() const {
   const std::array<int, 3> ports = free_loopback_ports();
   write("slurm/slurm.conf", fmt::format(R"(ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
@@ -83,11 +83,11 @@ PartitionName=all Nodes=ALL Default=YES State=UP
     fs::permissions(path(folder), fs::perms{0755});  // as munged demands
 }
 
-void SlurmSandbox::start_daemon(const std::string& name, const std::string& line) {
+void SlurmCluster::start_daemon(const std::string& name, const std::string& line) {
   daemons_.emplace_back(name, start(name, fmt::format("{} > {}.log 2>&1", line, name)));
 }
 
-std::string SlurmSandbox::start_cluster() {
+std::string SlurmCluster::start_cluster() {
   environment["PATH"] += ":/usr/sbin:/sbin";
   for (const char* program : {"ip", "munged", "sbatch", "slurmctld", "slurmd"}) {
     if (!base::Command{{program}, environment}.program())
@@ -112,18 +112,21 @@ std::string SlurmSandbox::start_cluster() {
   return is_up ? "" : read("slurmctld.log") + read("n1.log");
 }
 
-Words SlurmSandbox::jobs(const std::string& states) const {
+Words SlurmCluster::jobs(const std::string& states) const {
   Words ids = base::split(
       execute({"squeue", "--noheader", "--array", "--format=%i", "--states=" + states}).out, '\n');
   ids.pop_back();
   return ids;
 }
 
-void SlurmSandbox::TearDown() {
-  if (daemons_.size() > 1) {
-    for (const std::string& id : jobs()) execute({"scancel", id});
-    EXPECT_TRUE(eventually([&] { return jobs().empty(); }));
-  }
+void SlurmCluster::join(base::Environment& theirs) const { theirs["SLURM_CONF"] = path("slurm/slurm.conf"); }
+
+void SlurmCluster::cancel_all_jobs() const {
+  for (const std::string& id : jobs()) execute({"scancel", id});
+  EXPECT_TRUE(eventually([&] { return jobs().empty(); }));
+}
+
+SlurmCluster::~SlurmCluster() {  // NOLINT(bugprone-exception-escape): a test may end there
   for (; !daemons_.empty(); daemons_.pop_back()) {
     auto& [name, ended] = daemons_.back();
     if (ended.wait_for(std::chrono::seconds(0)) != std::future_status::ready) ::kill(pid_of(name), SIGTERM);

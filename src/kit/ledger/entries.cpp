@@ -49,7 +49,6 @@ void judge_entry(const Entry& entry, EntryResult& result) {
 }
 
 void run_steps(EntryState& state, EntryResult& result) {
-  const auto started = std::chrono::steady_clock::now();
   Words never_run;
   for (const Step& step : state.entry.steps) {
     if (!result.steps.empty() && result.steps.back().verdict == Verdict::kError) {
@@ -62,7 +61,6 @@ void run_steps(EntryState& state, EntryResult& result) {
     result.steps.back().notes.push_back(
         fmt::format("not run after this error: {}", fmt::join(never_run, ", ")));
   judge_entry(state.entry, result);
-  result.seconds = base::Seconds(std::chrono::steady_clock::now() - started).count();
   for (const auto& [name, input] : state.inputs) {
     result.files[name] = input.hash;
     const auto now = base::state_of(input.path);

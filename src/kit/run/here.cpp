@@ -69,7 +69,9 @@ class LocalRun {
       if (auto kept = earlier_result(names, recipe)) return std::move(*kept);
     }
     const std::string time = base::utc_time("%FT%TZ");
+    const auto started = std::chrono::steady_clock::now();
     EntryResult result = run_.suite.run(place);
+    result.seconds = base::Seconds(std::chrono::steady_clock::now() - started).count();
     result.recipe = recipe;
     result.time = time;
     run_.conclude(result);

@@ -57,12 +57,11 @@ bool Run::withdraw(EntryResult& entry, const std::string& cause) const {
   return true;
 }
 
-void Run::keep(EntryResult& entry) {
+void Run::keep(const EntryResult& entry) {
   const std::filesystem::path log = options.out / entry.folder / report::kLogFile;
   if (report::is_folder_of_an_entry(log.parent_path())) {
     const std::string line = fmt::format("# {}: {}\n", name_of(entry.verdict), report::notes(entry));
     base::write_all(base::Descriptor::open(log, O_WRONLY | O_APPEND | O_NOFOLLOW), line, log);
-    if (!entry.log_tail.empty()) entry.log_tail += line;
     base::write_file(log.parent_path() / report::kEntryFile, report::json({.entries = {entry}}));
   }
   if (journal) journal->add(entry);

@@ -32,7 +32,7 @@ struct Run {
   /// Turns a PASS or a FAIL into an ERROR, because it is about more than one build. Returns whether it did.
   bool withdraw(report::EntryResult& entry, const std::string& cause) const;
   /// Writes the verdict into the entry's folder and into the journal.
-  void keep(report::EntryResult& entry);
+  void keep(const report::EntryResult& entry);
 };
 
 void run_here(Run& run);

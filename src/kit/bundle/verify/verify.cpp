@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <set>
 
 #include "base/hash.h"
@@ -157,9 +156,7 @@ EntryResult VerifySuite::run(size_t place) {
   EntryResult result = outline_.entries[place];
   report::clear_entry_folder(context_->out, result.folder);
   context_->observer.working(result.row, result.backend, "running");
-  const auto started = std::chrono::steady_clock::now();
   const TestRun test_run(*context_, *verification_, tests_[place], result);
-  result.seconds = base::Seconds(std::chrono::steady_clock::now() - started).count();
 
   const bool is_wrong = result.verdict == Verdict::kFail || result.verdict == Verdict::kError;
   const bool is_kept = is_wrong && ++wrong_[result.verdict] <= kMostKeptInFull;

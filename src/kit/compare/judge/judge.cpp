@@ -274,6 +274,7 @@ void Judge::count_empty(const std::string& title) {
 }
 
 void Judge::fault_no_number(const std::string& title) {
+  if (rules_.only_seeks_changes) return;
   fault(
       title +
       " has nothing but null, NaN or infinity to compare, on both sides; mend it, or select the other keys");
@@ -352,7 +353,8 @@ void Judge::report_emptiness() {
   if (result_.compared == 0 || (numbers_ == 0 && result_.special > 0)) {
     result_.faults.emplace_back(result_.special > 0 ? "nothing but null, NaN or infinity to compare"
                                                     : "there is nothing to compare");
-  } else if (selects_all_ && worth_ < (first_empty_.empty() ? Worth::kLabel : Worth::kResult)) {
+  } else if (selects_all_ && !rules_.only_seeks_changes &&
+             worth_ < (first_empty_.empty() ? Worth::kLabel : Worth::kResult)) {
     result_.faults.push_back(fmt::format(
         "there is nothing to compare but bookkeeping{}; if a key is a result, select it by name",
         first_empty_.empty() ? "" : fmt::format(", since {} is empty on both sides", first_empty_)));

@@ -22,6 +22,9 @@ struct Rules {
   WeakCheck weak_check = WeakCheck::kIgnore;
   /// These members of `keys` only select, and hold a copy of the general tolerance.
   std::set<std::string> plain_keys = {};
+  /// Another comparison has judged whether the result is worth anything, and this one only asks if it
+  /// changed. A key without a number, or a result of bookkeeping, is then no fault.
+  bool only_seeks_changes = false;
 };
 
 }  // namespace twinproof::compare

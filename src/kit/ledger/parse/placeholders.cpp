@@ -120,12 +120,12 @@ Words Scope::expand_variable(const std::string& name, Expansion& expansion) cons
 }
 
 std::string Scope::expand_text(std::string_view text, Expansion& expansion) const {
-  size_t length = 0;
+  size_t length = text.size();
   return base::fill_placeholders(text, [&](const std::string& name) {
     if (find(name).is_list)
       throw Error(fmt::format("{{{}}} is a list, so it must be a whole argument", name));
     std::string value = std::move(expand_variable(name, expansion).front());
-    length += value.size();
+    length += value.size() - name.size() - 2;
     if (length > kLongestText) throw Error(fmt::format("a text grows beyond {} bytes", kLongestText));
     return value;
   });

@@ -54,7 +54,7 @@ std::string markdown_table(const Plan& plan) {
     return escape_markdown(replaced(replaced(plan.secrets.mask(text), plan.scratch(), "{scratch}"),
                                     base::program_path(), "twinproof"));
   };
-  std::string text = "| Row | BackendTable | Claim | Steps |\n|---|---|---|---|\n";
+  std::string text = "| Row | Backend | Claim | Steps |\n|---|---|---|---|\n";
   for (const Entry& entry : plan.entries) {
     Words lines;
     for (const Step& step : entry.steps) {

@@ -17,7 +17,8 @@ void repeat(StepRun& run, const ParityStep& work, const Call& first, const fs::p
   const bool is_by_reference = work.repeats_within_tolerance && !expected.empty();
   const compare::Source standard = is_by_reference ? compare::Source{expected, work.of_reference}
                                                    : compare::Source{first.output, work.of_twin};
-  const compare::Rules rules = work.repeats_within_tolerance ? work.rules : compare::Rules{};
+  const compare::Rules rules =
+      work.repeats_within_tolerance ? work.rules : compare::Rules{.only_seeks_changes = true};
   for (int64_t nth = 2; nth <= work.repeat; ++nth) {
     run.result.is_check = true;
     const Outcome outcome = run.commands.run_well(again);
@@ -41,7 +42,7 @@ std::optional<std::string> why_unchecked(const StepRun& run, const ParityStep& w
   if (work.must_equal_baseline && has_baseline) return std::nullopt;
   if (is_own_reference)
     return "the twin is the very command of its reference, so it was compared with itself";
-  if (work.must_equal_baseline)
+  if (work.must_equal_baseline && run.step.expectations.output_has.empty())
     return "the output is kept, and was compared with nothing; give this folder as --baseline to a later run";
   if (run.result.is_check) return std::nullopt;
   return R"(the output is kept, and nothing can fail it; give the step a reference, or baseline = "identical")";
@@ -58,7 +59,7 @@ void compare_with_baseline(StepRun& run, const ParityStep& work) {
       if (std::error_code absent; fs::equivalent(baseline / run.state.entry.folder, run.state.folder, absent))
         throw Error("the baseline's folder for this entry is a link to this run's own");
       comparison = compare::compare_files({baseline / run.state.entry.folder / output, reading},
-                                          {run.state.folder / output, reading}, {});
+                                          {run.state.folder / output, reading}, {.only_seeks_changes = true});
     } catch (const std::exception& error) {
       const std::string trouble = fs::exists(baseline / run.state.entry.folder / output)
                                       ? error.what()
@@ -106,7 +107,9 @@ void perform(StepRun& run, const ParityStep& work) {
   repeat(run, work, call, expected);
   compare_with_baseline(run, work);
   if (!expected.empty() && !is_own_reference) return;
-  if (const auto reason = why_unchecked(run, work, is_own_reference)) run.skip(*reason);
+  if (const auto reason = why_unchecked(run, work, is_own_reference)) return run.skip(*reason);
+  if (run.result.against_baseline.empty())
+    run.result.notes.emplace_back("its values were compared with no reference");
 }
 
 }  // namespace twinproof::ledger
