@@ -43,7 +43,7 @@ set_target_properties(failing-system PROPERTIES CXX_VISIBILITY_PRESET default
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 if(TWINPROOF_SANITIZE STREQUAL "thread")  # the parts that have threads
   list(FILTER test_sources INCLUDE REGEX
-       "/(support/.*|store/(commands|fault|s3)_test|(locks|pipeline|scorer|timing|races)_test)\\.cpp$")
+       "/(support/.*|dvc/(commands|fault|s3)_test|(locks|pipeline|scorer|timing|races)_test)\\.cpp$")
 elseif(TWINPROOF_SANITIZE)
   list(FILTER test_sources EXCLUDE REGEX "/(packages|overflow|slurm)_test\\.cpp$")  # these would take many minutes
 endif()

@@ -32,7 +32,7 @@ ARROWS: dict[str, set[str]] = {
     "cli": FOUNDATION | KIT | KERNELS | {"graph"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
-VENDOR = re.compile(r"cuda|nvidia|nvcc|__device__|rocm|sycl|oneapi|(?<![a-z])(hip(?!dnn)|amd|intel(?!l))", re.IGNORECASE)
+VENDOR = re.compile(r"(?i)cuda|nvidia|nvcc|__device__|rocm|sycl|oneapi|(?<![a-z])(hip(?!dnn)|amd|intel(?!l))")
 PORTABLE = ("kernels/video/metrics/", "kernels/dnn/ops/", "kernels/dnn/steps/")
 
 # For each folder, which of its parts include which. Its own files are the part ".".

@@ -12,7 +12,9 @@ from contenders import Command, Contender, Reporting, Slope, Whole
 
 HERE = Path(__file__).resolve().parent
 MODELS = ("vmaf_v0.6.1", "vmaf_v1.0.16_1d5h_2160")
-METRICS = re.findall(r"^TWINPROOF_METRIC\((\w+),", (HERE / "../../src/kernels/video/metrics/table.inc").read_text(), re.M)
+METRICS = re.findall(
+    r"^TWINPROOF_METRIC\((\w+),", (HERE / "../../src/kernels/video/metrics/table.inc").read_text(), re.M
+)
 NOT_IN_LIBVMAF = ("motion_v2", "ssim", "ssimulacra2")
 ONE_THREAD_TARGETS = {MODELS[0]: 2.5, MODELS[1]: 1.5, "ciede": 8, "float_ms_ssim": 8, "psnr_hvs": 3}
 CORES = len(os.sched_getaffinity(0))

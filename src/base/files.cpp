@@ -174,6 +174,11 @@ TemporaryFolder::~TemporaryFolder() {
 
 fs::path program_path() { return fs::read_symlink("/proc/self/exe"); }
 
+fs::path twinproof_path() {
+  const auto library = own_library();
+  return library ? library->parent_path().parent_path() / "bin/twinproof" : program_path();
+}
+
 fs::path module_folder() {
   if (const auto folder = environment("TWINPROOF_MODULE_PATH")) return *folder;
   if (const auto library = own_library()) return library->parent_path() / "twinproof";

@@ -84,6 +84,8 @@ class TemporaryFolder {
 
 /// The running program.
 std::filesystem::path program_path();
+/// Returns the twinproof program, also where libtwinproof runs inside somebody else's.
+std::filesystem::path twinproof_path();
 
 /// Where the loadable modules are: TWINPROOF_MODULE_PATH, or else ../lib/twinproof from our program, or
 /// twinproof beside libtwinproof in somebody else's.

@@ -10,7 +10,8 @@ namespace {
 class SharedLocks : public Sandbox {
  protected:
   void SetUp() override {
-    NEEDS(::geteuid() == 0 && is_installed("setpriv"), "acting as two users needs root and setpriv");
+    const bool can_change_user = ::geteuid() == 0 && is_installed("setpriv");
+    NEEDS(can_change_user, "acting as two users needs root and setpriv");
     fs::create_directory(path("bin"));
     fs::copy(built(), path("bin"));
     ASSERT_THAT(shell("chmod 1777 .; chmod -R a+rX bin"), exits(0));

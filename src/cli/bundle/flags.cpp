@@ -1,7 +1,6 @@
 #include "cli/bundle/flags.h"
 
 #include "base/text.h"
-#include "kernels/dnn/engines/engines.h"
 
 namespace twinproof::cli {
 
@@ -36,10 +35,6 @@ devices::Choice EngineDeviceFlags::choose(const std::string& engine, bool wants_
                                           : device != "none" && !device.ends_with(".lock");
   return devices::choose_for_engine(needs_rules ? devices.rules() : std::vector<devices::Rules>(), device,
                                     engine, wants_gpu_reference);
-}
-
-bundle::LazyEngine engine_named(const std::string& name, const std::optional<devices::Device>& card) {
-  return {name, [name, card] { return dnn::open_engine(name, card); }};
 }
 
 }  // namespace twinproof::cli

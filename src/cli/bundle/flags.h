@@ -33,7 +33,4 @@ struct EngineDeviceFlags {
   }
 };
 
-/// An engine on a GPU opens `card`, which is the one that is locked.
-bundle::LazyEngine engine_named(const std::string& name, const std::optional<devices::Device>& card = {});
-
 }  // namespace twinproof::cli

@@ -29,7 +29,8 @@ int bundle_generate(Arguments arguments) {
 
   const devices::Choice choice = where.choose(engine, false);
   const std::vector<bundle::Test> tests = bundle::find_tests(tree.selection());
-  bundle::Generation generation{engine_named(engine, choice.device), where.access(choice, engine), force};
+  bundle::Generation generation{
+      {engine, [&] { return dnn::open_engine(engine, choice.device); }}, where.access(choice, engine), force};
   size_t started = 0;
   const bundle::Listener listener{
       [&](const std::string& test) { fmt::print(stderr, "[{}/{}] {}\n", ++started, tests.size(), test); },

@@ -2,6 +2,7 @@
 
 #include "cli/bundle/store_report.h"
 #include "cli/bundle/verify_flags.h"
+#include "kernels/dnn/engines/engines.h"
 #include "kit/bundle/tree/builtin.h"
 #include "kit/bundle/tree/summary.h"
 #include "kit/run/shards/shard.h"
@@ -43,13 +44,18 @@ int bundle_verify(Arguments arguments) {
   if (is_job) become_job(f);
 
   std::optional<bundle::Verification> verification;
-  if (!f.suite.submits()) verification = verification_of(f);
+  const auto open = [](const std::string& name, const std::optional<devices::Device>& card) {
+    return dnn::open_engine(name, card);
+  };
+  if (!f.suite.submits())
+    verification = f.verification(f.where.choose(f.our_engine(), f.wants_gpu_reference()),
+                                  f.where.devices.locks(), open);
   std::optional<base::TemporaryFolder> builtin;
   if (f.builtin) {
     bundle::write_builtin_tree(builtin.emplace().path());
     f.tree.paths = {builtin->path()};
   }
-  bundle::VerifySuite suite(bundle::find_tests(f.tree.selection()), f.request(), std::move(verification));
+  bundle::VerifySuite suite(bundle::find_tests(f.tree.selection()), f, std::move(verification));
   run::Options options = f.suite.options({"bundle", "verify"}, arguments, {"--filter", "--gtest_filter"});
   options.locks = f.where.devices.locks();
   if (f.suite.submits()) {
@@ -63,8 +69,8 @@ int bundle_verify(Arguments arguments) {
 
   if (options.out.empty()) {
     options.out = f.suite.default_out(path_from_caller("build/verify"), suite.outline().root);
-    base::write_file(options.out / ".gitignore",
-                     "*\n");  // Or `bundle push` would find tensors in no pointer.
+    // Without this, `bundle push` would find a failure's tensors in no pointer.
+    base::write_file(options.out / ".gitignore", "*\n");
   }
   const report::RunResult result = run_and_print(suite, portion, options);
   return f.suite.exit_code(pull_failed ? kCouldNotRun : bundle::exit_code_of(result));

@@ -151,12 +151,11 @@ run::Resources SuiteFlags::request_for(const ledger::Plan& plan, const Words& ba
                                        const std::string& name, bool needs_gpu) const {
   const ledger::BackendTable backend =
       plan.backends.contains(name) ? plan.backends.at(name) : ledger::BackendTable{name};
-  Words names = backends;
-  names.emplace_back("cpu");
-  names.insert(names.end(), devices::kGpuBackends.begin(), devices::kGpuBackends.end());
-  for (const auto& [known, table] : plan.backends) names.push_back(known);
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::set<std::string> known(backends.begin(), backends.end());
+  known.insert(devices::kGpuBackends.begin(), devices::kGpuBackends.end());
+  known.insert("cpu");
+  for (const auto& [declared, table] : plan.backends) known.insert(declared);
+  const Words names(known.begin(), known.end());
   const auto choose = [&](const char* flag, const Words& given, const std::string& fallback) {
     const Words values = values_for(backend.name, given, names, flag);
     if (!values.empty() && values.back().empty()) throw Error(fmt::format("{} needs a value, or none", flag));

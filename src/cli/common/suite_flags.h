@@ -33,7 +33,7 @@ struct SuiteFlags {
                                     const std::filesystem::path& root) const;
 
   /// Takes the flags over the ledger's keys, and those over one GPU if `needs_gpu`.
-  run::Resources request_for(const ledger::Plan& plan, const Words& backends, const std::string& backend,
+  run::Resources request_for(const ledger::Plan& plan, const Words& backends, const std::string& name,
                              bool needs_gpu) const;
   /// Asks for a GPU for each GPU backend among `backends`.
   run::SlurmOptions slurm_options(const ledger::Plan& plan, const Words& backends,

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "base/machine.h"
 #include "base/text.h"
 #include "cli/common/device_flags.h"
 #include "cli/common/status_line.h"
@@ -25,7 +24,7 @@ struct Flags {
   std::string baseline, sycl_selector;
   bool list = false, dry_run = false, no_timing = false;
   int repetitions = 3;
-  int threads = std::min(base::core_count(), 16);
+  int threads = ledger::default_threads();
   int cuda_device = -1;
   int hip_device = -1;
   std::optional<double> precision, budget;

@@ -57,7 +57,7 @@ std::string fingerprint_of(const Ledger& ledger, PlanSettings planning, const Ru
     parts.push_back(plan.backends.at(entry.backend).match);
     add_list(parts, what_it_asks(plan, entry, settings.timing));
   }
-  const std::string program = base::program_path();
+  const std::string program = base::twinproof_path();
   for (std::string& part : parts)
     part = replaced(replaced(plan.secrets.mask(part), program, "{twinproof}") + '/',
                     plan.folder.string() + '/', "{ledger}/");

@@ -2,11 +2,16 @@
 // their commands, and `run_entry` runs the steps of one entry.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
+#include "base/machine.h"
 #include "kit/ledger/steps/run_context.h"
 
 namespace twinproof::ledger {
+
+/// Returns what {threads} stands for unless the user says otherwise.
+inline int default_threads() { return std::min(base::core_count(), 16); }
 
 class LedgerSuite final : public run::Suite {
  public:

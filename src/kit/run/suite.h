@@ -19,12 +19,14 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  virtual void started(size_t entries) = 0;
-  virtual void working(const std::string& row, const std::string& backend, const std::string& on) = 0;
-  virtual void waiting(const std::string& row, const std::string& backend, const std::string& message) = 0;
+  virtual void started(size_t /*entries*/) {}
+  virtual void working(const std::string& /*row*/, const std::string& /*backend*/,
+                       const std::string& /*on*/) {}
+  virtual void waiting(const std::string& /*row*/, const std::string& /*backend*/,
+                       const std::string& /*why*/) {}
   virtual void finished(const report::EntryResult& result) = 0;
   /// Takes news about the run as a whole.
-  virtual void say(const std::string& line) = 0;
+  virtual void say(const std::string& /*line*/) {}
 };
 
 /// What the driver lends to the entries of one run.

@@ -29,12 +29,12 @@ void make_current(Context context) { static_cast<void>(hipSetDevice(static_cast<
 #else
 
 // These go to the driver, since going back with cudaSetDevice(0) would create a context on a card that the
-// thread never used, and whose lock we may not hold. The runtime has loaded the driver before they are
-// called. They fail only once the driver has, which the next call of the runtime reports.
+// thread never used, and whose lock we may not hold. The runtime has loaded the driver, and needs both
+// functions itself, before they are called. They fail only once the driver has, which the next call of the
+// runtime reports.
 template <class Argument>
 auto driver_function(const char* name) {
   void* const function = ::dlsym(::dlopen("libcuda.so.1", RTLD_NOW), name);
-  if (function == nullptr) throw Error(std::string("NVIDIA's driver has no function ") + name);
   return reinterpret_cast<int (*)(Argument)>(function);
 }
 

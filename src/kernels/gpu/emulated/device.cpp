@@ -30,7 +30,9 @@ class Owners {
   bool is_anothers(uintptr_t address, int device) {
     const std::scoped_lock lock(mutex_);
     auto block = blocks_.upper_bound(address);
-    return block != blocks_.begin() && address < (--block)->second.end && block->second.device != device;
+    if (block == blocks_.begin()) return false;
+    --block;
+    return address < block->second.end && block->second.device != device;
   }
 
  private:

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "kit/bundle/verify/verify.h"
+#include "kit/bundle/verify/request.h"
 
 namespace twinproof::bundle {
 

@@ -66,24 +66,25 @@ bool only_skipped(const report::RunResult& run) {
 
 }  // namespace
 
-VerifySuite::VerifySuite(std::vector<Test> tests, VerifyArguments arguments,
+VerifySuite::VerifySuite(std::vector<Test> tests, const VerifyRequest& request,
                          std::optional<Verification> verification)
-    : tests_(std::move(tests)), arguments_(std::move(arguments)), verification_(std::move(verification)) {
+    : tests_(std::move(tests)),
+      subject_(request.subject()),
+      command_(request.command_words()),
+      settings_(request.settings()),
+      verification_(std::move(verification)) {
   outline_.root = tests_.front().root;
-  outline_.bundles = arguments_.is_builtin ? kBuiltinTreeName : outline_.root.string();
+  outline_.bundles = request.builtin ? kBuiltinTreeName : outline_.root.string();
   for (const Test& test : tests_)
-    outline_.entries.push_back(
-        {test.name, test.place(), arguments_.subject, folder_of(test.name, arguments_.subject)});
+    outline_.entries.push_back({test.name, test.place(), subject_, folder_of(test.name, subject_)});
   outline_.home = fs::current_path();
-  outline_.secrets.add_from(arguments_.command);
-  if (!arguments_.command.empty())
-    outline_.workspace = {fs::current_path(), run::checkout_around(fs::current_path())};
+  outline_.secrets.add_from(command_);
+  if (!command_.empty()) outline_.workspace = {fs::current_path(), run::checkout_around(fs::current_path())};
 }
 
 std::string VerifySuite::fingerprint() const {
-  run::Words parts = arguments_.settings;
-  parts.insert(parts.end(),
-               {kVersion, arguments_.subject, outline_.secrets.command_line(arguments_.command)});
+  run::Words parts = {settings_};
+  parts.insert(parts.end(), {kVersion, subject_, outline_.secrets.command_line(command_)});
   std::set<fs::path> folders;
   for (const Test& test : tests_) {
     parts.push_back(test.name);
@@ -98,15 +99,15 @@ std::string VerifySuite::fingerprint() const {
 /// This program counts for a command too, since it holds the references.
 std::vector<run::Input> VerifySuite::engine_files(run::Provenance& provenance) const {
   std::vector<run::Input> files = provenance.own_code();
-  if (!arguments_.command.empty())
+  if (!command_.empty())
     std::ranges::move(provenance.inputs_of(commands_of(0).front(), {}, {}), std::back_inserter(files));
   return files;
 }
 
 std::string VerifySuite::recipe_of(size_t place, run::Provenance& provenance) {
   if (engine_hash_.empty()) {
-    run::Words parts = arguments_.settings;
-    parts.insert(parts.end(), {arguments_.subject, base::shell_words(arguments_.command)});
+    run::Words parts = {settings_};
+    parts.insert(parts.end(), {subject_, base::shell_words(command_)});
     for (const run::Input& input : engine_files(provenance)) parts.push_back(input.name + input.hash);
     engine_hash_ = base::hash_text(base::shell_words(parts));
   }
@@ -122,8 +123,8 @@ std::string VerifySuite::recipe_of(size_t place, run::Provenance& provenance) {
 }
 
 std::vector<base::Command> VerifySuite::commands_of(size_t /*place*/) const {
-  if (arguments_.command.empty()) return {};
-  return {{arguments_.command, {}, fs::current_path()}};
+  if (command_.empty()) return {};
+  return {{command_, {}, fs::current_path()}};
 }
 
 run::Words VerifySuite::selection_of(const EntryResult& entry) const { return {"--filter=" + entry.row}; }
@@ -139,17 +140,17 @@ std::map<std::string, report::BackendRecord> VerifySuite::open(const run::Contex
   const DeviceAccess& access = verification.access;
   const bool needs_gpu = verification.oracle == Oracle::kGpu;
   const devices::Turn turn =
-      context.take_turn(needs_gpu ? access.lock : access.engine_lock(), "the first test", arguments_.subject);
+      context.take_turn(needs_gpu ? access.lock : access.engine_lock(), "the first test", subject_);
   for (const run::Input& input : engine_files(context.provenance)) {
-    if (input.is_code) context.code.saw(input, arguments_.subject, "");
+    if (input.is_code) context.code.saw(input, subject_, "");
   }
   if (needs_gpu) verification.gpu_reference.value().get();
   report::BackendRecord record{.engine = verification.engine
                                              ? "engine on " + verification.engine->get().hardware()
-                                             : context.secrets.command_line(arguments_.command)};
+                                             : context.secrets.command_line(command_)};
   if (const auto& device = access.device)
     record.device = {device->id, device->name, device->uuid, device->driver, access.lock};
-  return {{arguments_.subject, record}};
+  return {{subject_, record}};
 }
 
 EntryResult VerifySuite::run(size_t place) {

@@ -6,48 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "kit/bundle/data/engines.h"
-#include "kit/bundle/verify/command_engine.h"
-#include "kit/bundle/verify/grading.h"
+#include "kit/bundle/verify/request.h"
 #include "kit/run/suite.h"
 
 namespace twinproof::bundle {
 
-/// The oracle gives the expected values. kAuto takes the first of the others that has any.
-enum class Oracle : uint8_t { kAuto, kGolden, kGpu, kCpu };
-
-constexpr const char* kCommandSubject = "command";
-
-struct Verification {
-  /// One of these is under test.
-  std::optional<LazyEngine> engine;
-  std::optional<EngineCommand> command;
-  /// Neither is the engine under test.
-  LazyEngine cpu_reference;
-  std::optional<LazyEngine> gpu_reference;
-  DeviceAccess access;
-
-  Oracle oracle = Oracle::kAuto;
-  Grading grading;
-
-  /// Returns the name that reports show in the place of a backend.
-  std::string subject() const { return engine ? engine->name() : kCommandSubject; }
-};
-
-/// This is what `bundle verify` was asked, as far as that can be known without a device.
-struct VerifyArguments {
-  /// The subject is the name of one of our engines, or kCommandSubject with the words of the command.
-  std::string subject;
-  std::vector<std::string> command;
-  /// The settings are everything else that decides a verdict, in words that are the same on any machine.
-  std::vector<std::string> settings;
-  bool is_builtin = false;
-};
-
 class VerifySuite final : public run::Suite {
  public:
   /// `verification` may be absent if the tests are only to be submitted.
-  VerifySuite(std::vector<Test> tests, VerifyArguments arguments, std::optional<Verification> verification);
+  VerifySuite(std::vector<Test> tests, const VerifyRequest& request,
+              std::optional<Verification> verification);
 
   const std::vector<Test>& tests() const { return tests_; }
 
@@ -68,7 +36,9 @@ class VerifySuite final : public run::Suite {
   std::vector<run::Input> engine_files(run::Provenance& provenance) const;
 
   std::vector<Test> tests_;
-  VerifyArguments arguments_;
+  std::string subject_;
+  run::Words command_;
+  std::string settings_;
   std::optional<Verification> verification_;
   run::Outline outline_;
   const run::Context* context_ = nullptr;

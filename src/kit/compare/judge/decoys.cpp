@@ -63,7 +63,7 @@ bool are_numbers(const Block& block, int i) {
 /// Returns the starts of some blocks, spread by the golden ratio so that no period of the data hides from
 /// them.
 std::set<int64_t> screened_blocks(int64_t count, int64_t also) {
-  const int64_t blocks = numeric::ceil_div<int64_t>(count, kBlockLength);
+  const auto blocks = numeric::ceil_div<int64_t>(count, kBlockLength);
   std::set<int64_t> firsts = {also};
   for (int64_t i = 0; i < std::min(blocks, kScreenedBlocks); ++i) {
     const double place = std::fmod(static_cast<double>(i) * 0.6180339887, 1) * static_cast<double>(blocks);
@@ -248,7 +248,7 @@ class DecoySearch {
   }
 
   double floor_at(const Block& block, int i) const {
-    return std::max(std::max(floor_, step_), share_ * block.size(i));
+    return std::max({floor_, step_, share_ * block.size(i)});
   }
 
   static Moments moments(const Block& block, long double centre, double least) {

@@ -67,7 +67,7 @@ struct Contents {
   /// A lone null is a member that was left unset. JSON also writes null for an infinite score.
   bool proves_nothing() const {
     const bool is_unset = !is_listed && nulls == pairs;
-    return values == 0 && !is_unset && !(is_rightly_infinite(name) && nulls + plus_infinities == pairs);
+    return values == 0 && !is_unset && (!is_rightly_infinite(name) || nulls + plus_infinities != pairs);
   }
 };
 

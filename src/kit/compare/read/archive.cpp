@@ -33,10 +33,9 @@ base::MappedFile unpack_streams(std::string_view bytes, size_t most, auto start,
         open.reset(&stream, finish);
       }
       const size_t offered = std::min(bytes.size(), buffer.size());
-      stream.next_in =
-          static_cast<decltype(stream.next_in)>(static_cast<void*>(const_cast<char*>(bytes.data())));
+      stream.next_in = reinterpret_cast<decltype(stream.next_in)>(const_cast<char*>(bytes.data()));
       stream.avail_in = offered;
-      stream.next_out = static_cast<decltype(stream.next_out)>(static_cast<void*>(buffer.data()));
+      stream.next_out = reinterpret_cast<decltype(stream.next_out)>(buffer.data());
       stream.avail_out = buffer.size();
       const int status = step(&stream);
       bytes.remove_prefix(offered - stream.avail_in);

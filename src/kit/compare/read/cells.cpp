@@ -33,7 +33,8 @@ class Splitter {
       do {
         line.cells.push_back(cell());
       } while (take(separator_));
-      if (line.cells.size() > 1 || !base::trim({start, rest_.data()}).empty()) all.push_back(std::move(line));
+      const auto length = static_cast<size_t>(rest_.data() - start);
+      if (line.cells.size() > 1 || !base::trim({start, length}).empty()) all.push_back(std::move(line));
     }
     return all;
   }

@@ -246,6 +246,7 @@ class Flattener {
     if (key.kind != kTuple || !may_nest)
       throw Error("a key of this dictionary is no text, number or tuple of those");
     std::vector<std::string> parts;
+    parts.reserve(key.items.size());
     for (const Pickled* part : key.items) parts.push_back(key_of(*part, false));
     return fmt::format("({})", fmt::join(parts, ", "));
   }

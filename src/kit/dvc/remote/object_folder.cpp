@@ -84,7 +84,8 @@ void ObjectFolder::land(base::StagedFile& staged, const Object& object, const Sh
     const std::scoped_lock lock(mutex_);
     fs::path folder = root_;
     for (const fs::path& name : fs::path(object.key()).parent_path()) {
-      if (prepared_.contains(folder /= name)) continue;
+      folder /= name;
+      if (prepared_.contains(folder)) continue;
       base::make_folders(folder);
       share_folder(folder, sharing.bits, sharing.group);
       prepared_.insert(folder);

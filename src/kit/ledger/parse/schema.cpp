@@ -154,12 +154,14 @@ Json table_of(Json value) { return {{"type", "object"}, {"additionalProperties",
 Json either(Json a, Json b) { return {{"anyOf", Json::array({std::move(a), std::move(b)})}}; }
 Json reference_to(Section section) { return {{"$ref", "#/definitions/" + std::string(name_of(section))}}; }
 
+Json tolerance_schema() {
+  return either({{"type", "string"}, {"pattern", "^(exact$|[{])"}}, reference_to(Section::kTolerance));
+}
+
 Json schema_of(const Key& key) {
   const Json text = type_is("string");
   const Json scalar = type_is(Json::array({"string", "number", "boolean"}));
   const Json whole = {{"type", "integer"}, {"minimum", 0}};
-  const Json tolerance =
-      either({{"type", "string"}, {"pattern", "^(exact$|[{])"}}, reference_to(Section::kTolerance));
   switch (key.type) {
     case kText:
       return type_is("string");
@@ -188,9 +190,9 @@ Json schema_of(const Key& key) {
     case kAnyTable:
       return type_is("object");
     case kTolerance:
-      return Json(tolerance);
+      return tolerance_schema();
     case kTolerances:
-      return table_of(tolerance);
+      return table_of(tolerance_schema());
     case kFixtures:
       return either(list_of(text), table_of(reference_to(Section::kStep)));
     case kTables:

@@ -25,6 +25,7 @@ devices::Rules rules_of(const BackendTable& backend, const std::filesystem::path
 
 std::vector<devices::Rules> rules_of(const Plan& plan) {
   std::vector<devices::Rules> rules;
+  rules.reserve(plan.backends.size());
   for (const auto& [name, backend] : plan.backends) rules.push_back(rules_of(backend, plan.folder));
   return rules;
 }

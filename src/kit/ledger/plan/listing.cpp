@@ -52,7 +52,7 @@ std::string markdown_table(const Plan& plan) {
   using report::escape_markdown;
   const auto portable = [&](const std::string& text) {
     return escape_markdown(replaced(replaced(plan.secrets.mask(text), plan.scratch(), "{scratch}"),
-                                    base::program_path(), "twinproof"));
+                                    base::twinproof_path(), "twinproof"));
   };
   std::string text = "| Row | Backend | Claim | Steps |\n|---|---|---|---|\n";
   for (const Entry& entry : plan.entries) {
@@ -62,7 +62,7 @@ std::string markdown_table(const Plan& plan) {
                                   portable(fmt::to_string(fmt::join(describe_settings(step), "; ")))));
       for (const auto& [key, words] : step.commands()) {
         Words plain = ledger::bind(words, {});
-        for (std::string& word : plain) word = replaced(word, base::program_path(), "twinproof");
+        for (std::string& word : plain) word = replaced(word, base::twinproof_path(), "twinproof");
         lines.push_back(fmt::format("{}: <code>{}</code>", key, portable(command_text(plan, plain))));
       }
     }

@@ -27,7 +27,7 @@ class Planner {
     }
     const std::map<std::string, std::string> built_in = {
         {"output", mark(Late::kOutput)}, {"n", mark(Late::kCount)},     {"device", mark(Late::kDevice)},
-        {"build", mark(Late::kBuild)},   {"threads", settings.threads}, {"twinproof", base::program_path()},
+        {"build", mark(Late::kBuild)},   {"threads", settings.threads}, {"twinproof", base::twinproof_path()},
         {"scratch", plan_.scratch()}};
     for (const auto& [name, value] : built_in) globals_[name] = Variable::literal(value);
   }

@@ -170,7 +170,7 @@ void Shards::check_apart_from(const fs::path& out) const {
   for (const Part& part : parts_) {
     for (const report::EntryResult& entry : part.run.entries) {
       rows.insert(*fs::path(entry.folder).begin());
-      folders.push_back(entry.folder);
+      folders.emplace_back(entry.folder);
     }
   }
   for (const Part& part : parts_) {
