@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "api/arithmetic.h"
 #include "base/json.h"
 #include "graph/reader.h"
 #include "kernels/dnn/engines/engines.h"
-#include "numeric/ieee_arithmetic.h"
 
 namespace twinproof {
 namespace {
@@ -52,8 +52,8 @@ void Engine::run(const Graph& graph, const graph::Inputs& inputs, const graph::O
                  const DeviceRef& where) {
   require_all(graph.inputs(), inputs);
   require_all(graph.outputs(), outputs);
-  const numeric::IeeeArithmetic ieee;
-  const std::string refusal = state_->engine->run_at(where, *graph.state_, inputs, outputs).refusal;
+  const std::string refusal = with_ieee_arithmetic(
+      [&] { return state_->engine->run_at(where, *graph.state_, inputs, outputs).refusal; });
   if (!refusal.empty()) throw Error("the engine refuses the graph: " + refusal);
 }
 

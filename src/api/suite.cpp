@@ -1,12 +1,12 @@
 #include "twinproof/suite.h"
 
+#include "api/arithmetic.h"
 #include "devices/gpu_backends.h"
 #include "kernels/dnn/engines/engines.h"
 #include "kit/bundle/verify/verify.h"
 #include "kit/ledger/ledger_suite.h"
 #include "kit/report/wording.h"
 #include "kit/run/driver.h"
-#include "numeric/ieee_arithmetic.h"
 
 namespace twinproof {
 namespace fs = std::filesystem;
@@ -49,8 +49,8 @@ RunOutcome drive(run::Suite& suite, const RunOptions& given, const run::Words& c
   base::Interrupt interrupt;
   const std::stop_callback connection(given.stop, [&] { interrupt.raise(); });
   EntryTeller teller(given);
-  const numeric::IeeeArithmetic ieee;
-  const report::RunResult result = run_suite(suite, portion_of(suite, options), options, teller, interrupt);
+  const report::RunResult result = with_ieee_arithmetic(
+      [&] { return run_suite(suite, portion_of(suite, options), options, teller, interrupt); });
   RunOutcome outcome{.exit_code = exit_code_of(result)};
   std::ranges::transform(result.entries, std::back_inserter(outcome.entries), outcome_of);
   return outcome;

@@ -1,6 +1,9 @@
 // Graphs, ledgers and bundles through libtwinproof.
 #include "twinproof/suite.h"
 
+#include <tbb/task_arena.h>
+
+#include <cfenv>
 #include <cstdlib>
 
 #include "support/sandbox.h"
@@ -63,13 +66,17 @@ TEST_F(LibrarySuites, BundlesAreVerifiedForAnEngineAndForACommand) {
   EXPECT_THAT(verify_bundles(what, {path("out")}).entries.at(0).verdict, "FAIL");
 }
 
-TEST(LibraryGraph, RunsOnTheCallersTensors) {
-  const Graph graph(
+Graph row_norms() {
+  return Graph(
       R"({"name": "", "io_data_type": "float", "intermediate_data_type": "float", "compute_data_type": "float",
     "nodes": [{"type": "ReductionAttributes", "name": "", "compute_data_type": "float", "in_tensor_uid": 0,
                "out_tensor_uid": 1, "mode": "norm2"}],
     "tensors": [{"uid": 0, "name": "x", "dims": [2, 2], "strides": [2, 1], "data_type": "float", "virtual": false},
                 {"uid": 1, "name": "y", "dims": [2, 1], "strides": [1, 1], "data_type": "float", "virtual": false}]})");
+}
+
+TEST(LibraryGraph, RunsOnTheCallersTensors) {
+  const Graph graph = row_norms();
   EXPECT_EQ(graph.inputs().at(0).bytes, 16U);
   const std::vector<float> x = {3, 4, 5, 12};
   std::vector<float> y(2);
@@ -79,6 +86,21 @@ TEST(LibraryGraph, RunsOnTheCallersTensors) {
   EXPECT_THAT([&] { engine.run(graph, {{0, std::as_bytes(std::span(y))}}, {}); },
               ThrowsMessage<Error>(HasSubstr("uid 0 must be given, with 16 bytes")));
   EXPECT_THROW(Graph("{}"), Error);
+}
+
+TEST(LibraryGraph, TheRoundingModeOfTheCallersThreadPoolChangesNoBit) {
+  const std::vector<float> x = {1, 1, 1, 3};
+  const auto norms = [&] {
+    std::vector<float> y(2);
+    Engine().run(row_norms(), {{0, std::as_bytes(std::span(x))}},
+                 {{1, std::as_writable_bytes(std::span(y))}});
+    return y;
+  };
+  const std::vector<float> usual = norms();
+  std::fesetround(FE_UPWARD);
+  const std::vector<float> upward = tbb::task_arena().execute(norms);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(upward, usual);
 }
 
 }  // namespace
