@@ -105,7 +105,11 @@ target_compile_features(twinproof_api INTERFACE cxx_std_20)
 target_include_directories(twinproof_api INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 set_target_properties(twinproof_api PROPERTIES OUTPUT_NAME twinproof EXPORT_NAME twinproof VERSION ${PROJECT_VERSION}
                       SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-target_compile_options(twinproof_api PRIVATE $<IF:$<OR:$<BOOL:${TWINPROOF_DEV}>,$<BOOL:${TWINPROOF_SANITIZE}>>,-O0,$<$<CONFIG:Release>:-O1>>)
+if(TWINPROOF_DEV OR TWINPROOF_SANITIZE)
+  target_compile_options(twinproof_api PRIVATE -O0)
+else()
+  target_compile_options(twinproof_api PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
 
 add_executable(twinproof cli/main.cpp)
 target_link_libraries(twinproof PRIVATE twinproof_cli)

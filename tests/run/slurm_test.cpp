@@ -111,7 +111,8 @@ TEST_F(Slurm, VerifiesBundlesAsALocalRunDoes) {
     return execute(flags);
   };
   ASSERT_THAT(verify({"--out=alone", "--device=none"}), exits(0));
-  EXPECT_THAT(verify({"--out=divided", "--slurm", "--slurm-jobs=2"}), exits(0, {"2 jobs for cpu", "_1 on n"}));
+  EXPECT_THAT(verify({"--out=divided", "--slurm", "--slurm-jobs=2"}),
+              exits(0, {"2 jobs for cpu", "_1 on n"}));
   EXPECT_EQ(read("divided/summary.tsv"), read("alone/summary.tsv"));
   fs::remove(path("divided/.slurm/2/results.json"));
   EXPECT_THAT(verify({"--out=divided", "--slurm", "--resume"}), exits(0, {"1 job for cpu"}));
