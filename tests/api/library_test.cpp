@@ -90,7 +90,7 @@ TEST_F(Library, ImportsNothingThatChangesOrEndsTheCallersProcess) {
   for (const char* file : {"libtwinproof.so", "twinproof-test/twinproof-emulated32.so"}) {
     const Ran ran =
         execute({"nm", "-D", "--undefined-only", "--without-symbol-versions", "-j", folder / file});
-    ASSERT_THAT(ran, exits(0, {"\nmemcpy\n"}));
+    ASSERT_THAT(ran, exits(0, {"\n_Unwind_Resume\n"}));
     // _exit is left out, since a forked child of ours ends with it.
     for (const char* name : {"sigaction", "signal", "__sysv_signal", "raise", "setenv", "unsetenv", "putenv",
                              "clearenv", "exit", "_Exit", "quick_exit", "prctl", "chdir", "fchdir", "umask",
