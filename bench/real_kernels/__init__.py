@@ -1,0 +1,1 @@
+"""A survey of `twinproof.prove` on kernels that others wrote."""
