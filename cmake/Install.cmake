@@ -5,13 +5,22 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS twinproof DESTINATION bin)
 install(TARGETS twinproof_api EXPORT twinproof DESTINATION lib)
-install(DIRECTORY include/twinproof DESTINATION include)
 
 # Where the tarball keeps other people's libraries. As an RPATH, and not a RUNPATH, it also serves the modules and those
 # libraries themselves, and comes before a box's LD_LIBRARY_PATH.
 set_target_properties(twinproof PROPERTIES INSTALL_RPATH $ORIGIN/../lib/twinproof/runtime)
 set_target_properties(twinproof_api PROPERTIES INSTALL_RPATH $ORIGIN/twinproof/runtime)
 set_property(TARGET twinproof twinproof_api APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
+
+if(SKBUILD)  # A wheel has only what runs, and takes along what the tarball does.
+  install(SCRIPT packaging/runtime.cmake)
+  find_program(TWINPROOF_PATCHELF patchelf REQUIRED)
+  install(CODE [[twinproof_take_libraries_along(${CMAKE_INSTALL_PREFIX})]])
+  install(CODE "twinproof_rename_libraries(\${CMAKE_INSTALL_PREFIX} [[${TWINPROOF_PATCHELF}]])")
+  return()
+endif()
+
+install(DIRECTORY include/twinproof DESTINATION include)
 
 # A later release serves every program that was written against an earlier one.
 write_basic_package_version_file(twinproof-config-version.cmake COMPATIBILITY AnyNewerVersion)

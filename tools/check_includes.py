@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FOUNDATION = {"numeric", "base", "devices"}
-KIT = {"kit/compare", "kit/report", "kit/run", "kit/ledger", "kit/bundle", "kit/dvc"}
+KIT = {"kit/compare", "kit/prove", "kit/report", "kit/run", "kit/ledger", "kit/bundle", "kit/dvc"}
 KERNELS = {"kernels/gpu", "kernels/video", "kernels/dnn", "kernels/parity"}
 # What each component may include, beside itself and the public headers.
 ARROWS: dict[str, set[str]] = {
@@ -17,23 +17,26 @@ ARROWS: dict[str, set[str]] = {
     "base": {"numeric"},
     "devices": {"numeric", "base"},
     "graph": FOUNDATION,
-    "kit/compare": FOUNDATION,
+    "passes": FOUNDATION,
+    "kit/compare": FOUNDATION | {"passes"},
+    "kit/prove": FOUNDATION | {"passes", "kit/compare"},
     "kit/report": FOUNDATION | {"kit/compare"},
     "kit/run": FOUNDATION | {"kit/report"},
     "kit/ledger": FOUNDATION | {"kit/compare", "kit/report", "kit/run"},
     "kit/dvc": FOUNDATION,
     "kit/bundle": FOUNDATION | {"graph", "kit/compare", "kit/report", "kit/run", "kit/dvc"},
-    "kernels/gpu": FOUNDATION,
+    "kernels/gpu": FOUNDATION | {"passes"},
     "kernels/video": FOUNDATION | {"kernels/gpu"},
     "kernels/dnn": FOUNDATION | {"graph", "kernels/gpu"},
     "kernels/parity": FOUNDATION | KERNELS | {"graph", "kit/compare", "kit/report", "kit/run"},
     "kernels/modules": FOUNDATION | KERNELS,
-    "api": FOUNDATION | KIT | KERNELS | {"graph"},
+    "api": FOUNDATION | KIT | KERNELS | {"graph", "passes"},
+    "python": set(),
     "cli": FOUNDATION | KIT | KERNELS | {"graph"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]')
 VENDOR = re.compile(r"(?i)cuda|nvidia|nvcc|__device__|rocm|sycl|oneapi|(?<![a-z])(hip(?!dnn)|amd|intel(?!l))")
-PORTABLE = ("kernels/video/metrics/", "kernels/dnn/ops/", "kernels/dnn/steps/")
+PORTABLE = ("passes/", "kernels/video/metrics/", "kernels/dnn/ops/", "kernels/dnn/steps/")
 
 # For each folder, which of its parts include which. Its own files are the part ".".
 Graphs = dict[str, dict[str, set[str]]]

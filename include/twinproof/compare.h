@@ -7,6 +7,7 @@
 #include <string>
 
 #include "twinproof/error.h"
+#include "twinproof/rounding.h"
 #include "twinproof/tensor.h"
 #include "twinproof/tolerance.h"
 
@@ -29,9 +30,27 @@ class TWINPROOF_API Report {
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;
   [[nodiscard]] std::string html() const;
+  /// The outcome as a text that a test runner can carry between its processes, for twinproof/test_report.h.
+  [[nodiscard]] std::string record() const;
 
  private:
   std::shared_ptr<const State> state_;
+};
+
+/// Keeps the devices that comparisons and proofs have used open, which saves milliseconds on each later one. It
+/// is for one thread at a time.
+class TWINPROOF_API OpenDevices {
+ public:
+  struct State;
+  OpenDevices();
+  OpenDevices(const OpenDevices&) = delete;
+  OpenDevices& operator=(const OpenDevices&) = delete;
+  ~OpenDevices();
+
+  [[nodiscard]] State& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
 };
 
 /// Throws Error for a view or a tolerance that makes no sense, such as a negative extent or bound, and if
@@ -40,6 +59,15 @@ class TWINPROOF_API Report {
 [[nodiscard]] TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
                                                    const Tolerance& tolerance = {},
                                                    Audit audit = Audit::kOff);
+
+[[nodiscard]] TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
+                                                   const Tolerance& tolerance, Audit audit, OpenDevices& devices);
+
+/// Needs no tolerance: `actual` passes if its error against `truth`, which was computed in fp64, is no more than
+/// rounding explains. `expected` is the reference's result in the working types. It throws as compare_tensors
+/// does, and if the truth is no finer than `expected`.
+[[nodiscard]] TWINPROOF_API Report compare_with_truth(const TensorView& expected, const TensorView& actual,
+                                                      const TensorView& truth, const Rounding& rounding = {});
 
 /// Two files or folders of any format that says what it holds. Throws Error if one cannot be read, or if
 /// the two are the same file.

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,10 @@ namespace twinproof {
 /// The device as this process's runtime numbers it. That differs from its id when CUDA_VISIBLE_DEVICES or the
 /// like is set, or when the cards differ in speed. Throws Error if it is absent, or if its module is.
 [[nodiscard]] TWINPROOF_API DeviceRef find_device(const std::string& device);
+
+/// The reverse of find_device: returns the name of the lock file of one of this process's devices, which
+/// DeviceLock::acquire takes. Throws Error if the device or its module is absent.
+[[nodiscard]] TWINPROOF_API std::string lock_name_of(const DeviceRef& device);
 
 /// The exit code for a skipped test: CTest's SKIP_RETURN_CODE, and a ledger's.
 constexpr int kSkipExitCode = 77;
@@ -45,6 +50,8 @@ class TWINPROOF_API DeviceLock {
     std::optional<std::chrono::duration<double>> patience = {};
     /// Empty for TWINPROOF_LOCK_DIR, or the machine's folder, which is usually /run/lock/twinproof.
     std::filesystem::path folder = {};
+    /// If this is set, it is asked about twenty times a second during the wait, and false gives up.
+    std::function<bool()> keep_waiting = {};
   };
 
   /// `device` may also be a lock file's name, such as "fpga0.lock". Throws Error if the device is absent, or,

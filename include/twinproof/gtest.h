@@ -49,6 +49,29 @@ class AgreesWith {
   Audit audit_;
 };
 
+/// EXPECT_THAT(actual, IsWithinRounding(expected, truth)) needs no tolerance; see compare_with_truth.
+class IsWithinRounding {
+ public:
+  using is_gtest_matcher = void;
+
+  IsWithinRounding(TensorView expected, TensorView truth, const Rounding& rounding = {})
+      : expected_(std::move(expected)), truth_(std::move(truth)), rounding_(rounding) {}
+
+  bool MatchAndExplain(const TensorView& actual, std::ostream* out) const {
+    const Report report = compare_with_truth(expected_, actual, truth_, rounding_);
+    if (out != nullptr) *out << "\n" << report.text();
+    return report.passed();
+  }
+
+  void DescribeTo(std::ostream* out) const { PrintTo(truth_, &(*out << "is within rounding of ")); }
+  void DescribeNegationTo(std::ostream* out) const { PrintTo(truth_, &(*out << "is beyond rounding of ")); }
+
+ private:
+  TensorView expected_;
+  TensorView truth_;
+  Rounding rounding_;
+};
+
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace twinproof

@@ -55,6 +55,18 @@ DeviceRef find_device(const std::string& device) {
   return {backend_of(device), gpu::Module::find(backend_of(device)).index_of(gpu::identity_of(found))};
 }
 
+std::string lock_name_of(const DeviceRef& device) {
+  const devices::Discovery discovery = discovery_for(device.backend);
+  if (device.index == 0 && std::ranges::count_if(discovery.devices, &devices::Device::visible) <= 1)
+    return choose(discovery, device.backend).lock_name();
+  const gpu::Module module = gpu::Module::find(device.backend);
+  for (const devices::Device& card : discovery.devices) {
+    if (module.find_index(gpu::identity_of(card)) == device.index) return card.lock_name();
+  }
+  throw Error(fmt::format("{} is not among the cards that `twinproof devices` lists{}", device.describe(),
+                          discovery.why_none.empty() ? "" : ": " + discovery.why_none));
+}
+
 struct DeviceLock::State {
   base::FileLock lock;
 };
@@ -73,7 +85,10 @@ DeviceLock DeviceLock::acquire(const std::string& device, const Options& options
   const auto started = std::chrono::steady_clock::now();
   auto lock = base::FileLock::acquire(
       file, base::FileLock::Mode::kExclusive, base::program_path().filename(),
-      [&] { return !options.patience || std::chrono::steady_clock::now() - started < *options.patience; });
+      [&] {
+        return (!options.patience || std::chrono::steady_clock::now() - started < *options.patience) &&
+               (!options.keep_waiting || options.keep_waiting());
+      });
   if (!lock)
     throw Error(fmt::format("gave up waiting for {}, which is held by {}", file.string(),
                             base::FileLock::holder(file).value_or("another process")));

@@ -9,7 +9,8 @@
 #include "base/text.h"
 #include "cli/common/parser.h"
 #include "cli/common/status_line.h"
-#include "kit/compare/files.h"
+#include "kit/compare/rounding/model.h"
+#include "kit/compare/truth.h"
 #include "kit/report/comparison_report.h"
 #include "twinproof/error.h"
 
@@ -28,7 +29,7 @@ constexpr std::array<BoundFlag, 10> kBoundFlags = {{
     {"ulp", "N", "Steps of the stored type, or of the coarser of two"},
     {"places", "N", "Decimal places: 4 means within 5e-5"},
     {"rms", "X", "The errors' root mean square, over the largest |expected|"},
-    {"terms", "N", "Each value is a sum of N terms: the bound grows by sqrt(N / at-terms)"},
+    {"terms", "N", "Each value is a sum of N terms: the bound grows by sqrt(N / at-terms). With --truth, 1024 by default"},
     {"at_terms", "N", "The length of sums for which the bound is given (1)"},
     {"noise", "X",
      "Expected values, and differences between them, up to X are noise that no twin need follow"},
@@ -98,6 +99,8 @@ int compare_command(Arguments arguments) {
   std::vector<std::string> keys;
   LayoutFlags layout;
   LayoutFlags of_expected;
+  std::string truth;
+  std::string precision;
   std::string page;
   bool audit = false;
   bool as_json = false;
@@ -110,6 +113,8 @@ int compare_command(Arguments arguments) {
       "twinproof compare reference.npy twin.npy --abs 1e-5 --rel 1e-3 --audit");
   parser.text("EXPECTED", "PATH", paths[0], "The result that is right");
   parser.text("ACTUAL", "PATH", paths[1], "The result under test");
+  parser.text("--truth", "PATH", truth, "The result in fp64. ACTUAL then needs no tolerance, and passes if rounding explains its error");
+  parser.text("--precision", "TYPE", precision, "With --truth: the twin is meant to compute in tf32, or in this type");
   for (size_t i = 0; i < kBoundFlags.size(); ++i) {
     std::string flag = std::string("--") + kBoundFlags[i].word;
     std::ranges::replace(flag, '_', '-');
@@ -133,23 +138,39 @@ int compare_command(Arguments arguments) {
   if (paths[1].empty()) throw Error("usage: twinproof compare EXPECTED ACTUAL; see twinproof compare --help");
 
   compare::ToleranceWords words;
+  Rounding rounding{.precision = compare::precision_named(precision)};
   for (size_t i = 0; i < kBoundFlags.size(); ++i) {
-    for (const std::string& value : bounds[i]) words.set(kBoundFlags[i].word, value);
+    for (const std::string& value : bounds[i]) {
+      if (truth.empty()) {
+        words.set(kBoundFlags[i].word, value);
+      } else if (kBoundFlags[i].word == std::string_view("terms")) {
+        rounding.terms = base::parse_number<int64_t>(value).value_or(0);
+      } else {
+        throw Error(fmt::format("--truth replaces the tolerance, so leave out --{}", kBoundFlags[i].word));
+      }
+    }
   }
+  if (truth.empty() ? !precision.empty() : audit)
+    throw Error(truth.empty() ? "--precision needs --truth" : "--truth always fails a check that zeros would pass; leave out --audit");
   compare::Rules rules{
       words.tolerance(), {}, audit ? compare::WeakCheck::kFail : compare::WeakCheck::kIgnore};
   for (const std::string& key : keys) add_key(key, rules);
+  if (!truth.empty() && rules.plain_keys.size() < rules.keys.size())
+    throw Error("--truth replaces the tolerance, so give each --key a name alone");
   of_expected = {layout.format, of_expected.type.empty() ? layout.type : of_expected.type, layout.shape,
                  of_expected.strides.empty() ? layout.strides : of_expected.strides};
   std::optional<base::AtomicFile> page_file;
   if (!page.empty()) {
     for (const std::string& path : paths) refuse_to_overwrite(path, page);
+    if (!truth.empty()) refuse_to_overwrite(truth, page);
     page_file.emplace(page);
   }
 
   std::set_new_handler(out_of_memory);
+  const compare::Source expected{paths[0], of_expected.reading()};
+  const compare::Source actual{paths[1], layout.reading()};
   const compare::Comparison comparison =
-      compare::compare_files({paths[0], of_expected.reading()}, {paths[1], layout.reading()}, rules);
+      truth.empty() ? compare::compare_files(expected, actual, rules) : compare::compare_with_truth(truth, expected, actual, rules, rounding);
   compare::refuse_same_file(paths[0], paths[1]);  // Second, so that a damaged file is reported as that.
   if (page_file) {
     page_file->write(report::html(comparison, paths[1] + " against " + paths[0]));

@@ -52,7 +52,7 @@ Module Module::find(std::string_view backend) {
   return Module(file);
 }
 
-int Module::index_of(const Identity& wanted) const {
+std::optional<int> Module::find_index(const Identity& wanted) const {
   const std::vector<Identity> offered = table_->list_devices();
   for (const auto key : {&Identity::uuid, &Identity::pci, &Identity::selector}) {
     if (!(wanted.*key).empty() && std::ranges::count(offered, wanted.*key, key) == 1)
@@ -61,13 +61,18 @@ int Module::index_of(const Identity& wanted) const {
   // ROCm's discovery has no address where the kernel's topology cannot be read.
   if (offered.size() == 1 && wanted.uuid.empty() && wanted.pci.empty() && offered[0].selector.empty())
     return 0;
+  return std::nullopt;
+}
+
+int Module::index_of(const Identity& wanted) const {
+  if (const auto index = find_index(wanted)) return *index;
   const std::string& name = !wanted.uuid.empty()  ? wanted.uuid
                             : !wanted.pci.empty() ? wanted.pci
                                                   : wanted.selector;
   throw Error(
       fmt::format("the device {} is not among the {} that the {} runtime offers this process; run the "
                   "command under twinproof lock, which shows it that device alone",
-                  name, offered.size(), backend_));
+                  name, table_->list_devices().size(), backend_));
 }
 
 std::unique_ptr<Device> Module::open_device(int index) const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,7 @@ class Module {
 
   /// The runtime's index of a device that was found by other means. Throws if it offers no such device.
   int index_of(const Identity& wanted) const;
+  std::optional<int> find_index(const Identity& wanted) const;
 
   /// `index` is as in DeviceRef. Throws with the reason if there is no such device, and WrongArithmetic if it
   /// fails its trial.

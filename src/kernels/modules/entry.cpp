@@ -3,6 +3,7 @@
 
 #include "kernels/dnn/engines/kernel.h"
 #include "kernels/gpu/copy_rows.h"
+#include "kernels/gpu/passes.h"
 #include "kernels/gpu/processor.h"
 #include "kernels/video/core/kernel.h"
 #include "twinproof/version.h"
@@ -30,6 +31,11 @@ TWINPROOF_EXPORT bool twinproof_opens_a_processor(int index) {
 TWINPROOF_EXPORT void twinproof_copy_rows(twinproof::gpu::Stream& stream,
                                           const twinproof::gpu::RowCopy& copy) {
   twinproof::gpu::copy_rows(stream, copy);
+}
+
+TWINPROOF_EXPORT void twinproof_enqueue_pass(twinproof::gpu::Stream& stream, const twinproof::passes::Pass& pass,
+                                             twinproof::passes::Totals* totals) {
+  twinproof::gpu::enqueue_pass(stream, pass, totals);
 }
 
 TWINPROOF_EXPORT void twinproof_dnn_enqueue(twinproof::gpu::Stream& stream,

@@ -28,9 +28,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeatMap, axes, cell, columns, er
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KeyDifference, key, tolerance, compared, rejected,
                                                 largest_error, first, worst, errors, errors_stride, shape,
                                                 not_two_numbers, ulp_histogram, ulp_type, patterns, tightest,
-                                                heat_map)
+                                                heat_map, finding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Comparison, compared, special, faults, differences, warnings,
-                                                audited, rejected, unlisted_differences)
+                                                audited, rejected, unlisted_differences, times_rounding)
 
 }  // namespace compare
 
@@ -58,7 +58,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Change, against, kind, ratio, th
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, changes, load, device_use,
                                                 command, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StepResult, name, verdict, is_check, problems, notes, outputs,
-                                                comparison, against_baseline, timing, cases, failed_cases)
+                                                comparison, against_baseline, timing, cases, failed_cases, inputs_hash, results_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceRecord, id, name, uuid, driver, lock)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendRecord, build, device, absent, engine, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EntryResult, row, what, backend, folder, verdict, reason,

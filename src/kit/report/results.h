@@ -73,6 +73,9 @@ struct StepResult {
   /// In `twinproof parity`, the cases that ran and those of them that failed.
   int cases = 0;
   int failed_cases = 0;
+  /// Of a proof: hashes of the arguments that it was given, and of the twin's results for them.
+  std::string inputs_hash;
+  std::string results_hash;
 };
 
 struct DeviceRecord {

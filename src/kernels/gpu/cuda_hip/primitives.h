@@ -16,6 +16,7 @@ TP_DEVICE void atomic_add(uint64_t* total, uint64_t value) {
 
 TP_DEVICE void atomic_add(uint32_t* total, uint32_t value) { atomicAdd(total, value); }
 TP_DEVICE void atomic_min(uint32_t* least, uint32_t value) { atomicMin(least, value); }
+TP_DEVICE void atomic_max(uint32_t* most, uint32_t value) { atomicMax(most, value); }
 
 TP_DEVICE Words load_words(const void* aligned) {
   const uint4 words = *static_cast<const uint4*>(aligned);

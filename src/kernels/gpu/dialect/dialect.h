@@ -16,7 +16,7 @@
 //   Group::shuffle_xor(v, mask)    v of the thread whose number is ours ^ mask; whole subgroups take part
 //   Group::subgroup_sum(v)         the sum of a uint32_t over the subgroup, in each of its threads
 //   atomic_add(uint64_t*, v)       on device memory
-//   atomic_add(uint32_t*, v), atomic_min(uint32_t*, v)  on device or shared memory
+//   atomic_add, atomic_min, atomic_max(uint32_t*, v)  on device or shared memory
 //   dot_bytes(a, b, sum)           sum plus the four products of a's and b's unsigned bytes
 //   load_words(p), store_words(p, w)  16 aligned bytes in one access
 //   fma(a, b, c), sqrt(x)          correctly rounded, like the operators; nothing else is ever fused

@@ -22,6 +22,7 @@ using Float64 = SoftDouble;
 inline void atomic_add(uint64_t* total, uint64_t value) { *total += value; }
 inline void atomic_add(uint32_t* total, uint32_t value) { *total += value; }
 inline void atomic_min(uint32_t* least, uint32_t value) { *least = value < *least ? value : *least; }
+inline void atomic_max(uint32_t* most, uint32_t value) { *most = value > *most ? value : *most; }
 
 inline uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) { return dot_byte_by_byte(a, b, sum); }
 

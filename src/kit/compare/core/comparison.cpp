@@ -44,6 +44,7 @@ std::string histogram_line(const KeyDifference& d) {
 }  // namespace
 
 std::string KeyDifference::remedy() const {
+  if (!finding.empty()) return "";
   if (not_two_numbers > 0) {
     return fmt::format("no tolerance would pass: {} not two numbers",
                        base::counted(not_two_numbers, "pair") + (not_two_numbers == 1 ? " is" : " are"));
@@ -58,8 +59,10 @@ std::string KeyDifference::remedy() const {
 }
 
 std::string KeyDifference::headline() const {
-  const std::string largest =
-      largest_error > 0 ? fmt::format("; largest error {:.3g} at {}", largest_error, worst.where) : "";
+  if (!finding.empty())
+    return fmt::format("{} {}; worst at {}: {} instead of {}", key, finding, worst.where, worst.actual, worst.expected);
+  const std::string place = worst.where.empty() ? "" : " at " + worst.where;
+  const std::string largest = largest_error > 0 ? fmt::format("; largest error {:.3g}{}", largest_error, place) : "";
   if (rejected == 0) return fmt::format("{}: within {}{}", key, tolerance, largest);
   return fmt::format("{}: {} of {} {}, first at {}: {} instead of {}{}", key, rejected, compared,
                      tolerance == "exact" ? "differ" : "beyond " + tolerance, first.where, first.actual,
@@ -69,7 +72,7 @@ std::string KeyDifference::headline() const {
 std::vector<std::string> KeyDifference::diagnosis() const {
   if (rejected == 0) return {};
   std::vector<std::string> lines;
-  if (worst.where != first.where)
+  if (worst.where != first.where && finding.empty())
     lines.push_back(fmt::format("worst at {}: {} instead of {}", worst.where, worst.actual, worst.expected));
   for (const Pattern& pattern : patterns) lines.push_back("pattern: " + pattern.text);
   if (!ulp_histogram.empty()) lines.push_back(histogram_line(*this));
@@ -100,6 +103,10 @@ std::string Comparison::summary() const {
   }
   const std::string apart = special > 0 ? fmt::format(", and {} null or not finite", special) : "";
   const char* audit = audited ? "; audited" : "";
+  if (times_rounding) {
+    return fmt::format("{} within rounding{}; the error is {:.2f} times what rounding explains",
+                       base::counted(compared, "value"), apart, *times_rounding);
+  }
   if (identical()) return fmt::format("{} identical{}{}", base::counted(compared, "value"), apart, audit);
   const KeyDifference& worst = *std::ranges::max_element(differences, {}, &KeyDifference::largest_error);
   return fmt::format("{} within tolerance{}; largest error {:.3g} in {} ({}){}",

@@ -17,7 +17,8 @@ struct Mismatch {
 /// A pattern holds for every rejected value, and is too regular for chance.
 struct Pattern {
   /// A pattern of the values is never-written, layout, shift, scale, offset or rounding. A pattern of their
-  /// places is border, tail, periodic, slice or block.
+  /// places is border, tail, periodic, slice or block. Against a truth, it may be a cause that was checked:
+  /// truncation, narrow-result, narrow-inputs, narrow-sums, dropped-terms, epsilon or overflow.
   std::string kind;
   std::string text;
 };
@@ -61,6 +62,9 @@ struct KeyDifference {
   std::vector<Pattern> patterns;
   Tightest tightest;
   HeatMap heat_map;
+  /// Against a truth, this says how the errors exceed rounding, as in "is off by 14 times what rounding
+  /// explains".
+  std::string finding;
 
   /// Says how many values differ, and names the first and the worst.
   std::string headline() const;
@@ -83,9 +87,11 @@ struct Comparison {
   /// These totals cover all keys, also those beyond the limit of `differences`.
   uint64_t rejected = 0;
   uint64_t unlisted_differences = 0;
+  /// Against a truth, this is the largest of the results' errors, as a multiple of what rounding explains.
+  std::optional<double> times_rounding;
 
   bool passed() const;
-  bool identical() const { return faults.empty() && differences.empty(); }
+  bool identical() const { return faults.empty() && differences.empty() && !times_rounding; }
 
   /// Says in one line what was compared, or the first thing that is wrong.
   std::string summary() const;

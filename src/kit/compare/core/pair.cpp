@@ -47,10 +47,24 @@ Totals Pair::judge(int64_t first, bool wants_ulps, Block& block) const {
   block.is_complex = is_complex();
   block.length = static_cast<int>(std::min<int64_t>(kBlockLength, count_ - first));
   std::array<std::array<std::byte, sizeof(Block::Doubles)>, 2> scratch;
-  return judge_block({merged_[0].packed(first, block.length, scratch[0].data()),
+  Totals totals = judge_block({merged_[0].packed(first, block.length, scratch[0].data()),
                       merged_[1].packed(first, block.length, scratch[1].data()), expected_.type, actual_.type,
                       grid_, &tolerance_, wants_ulps},
                      block);
+  for (int i = 0; limits_ != nullptr && i < block.length; ++i) {
+    const bool are_numbers = block.error[i] != kNotTwoNumbers;
+    if (block.outcome[i] != Block::kRejected || (are_numbers ? block.error[i] : INFINITY) > limits_[first + i]) continue;
+    block.outcome[i] = Block::kWithin;
+    --totals.rejected;
+    totals.not_two_numbers -= are_numbers ? 0 : 1;
+  }
+  return totals;
+}
+
+Pair Pair::within(const double* limits) const {
+  Pair limited = *this;
+  limited.limits_ = limits;
+  return limited;
 }
 
 void Pair::for_blocks(bool wants_ulps, const Visit& visit) const {

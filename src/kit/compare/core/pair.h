@@ -30,6 +30,8 @@ class Pair {
   std::vector<size_t> value_axes() const;
 
   Pair under(const Tolerance& other) const { return {expected_, actual_, other, grid_}; }
+  /// Returns the pair in which each element may also err by its own limit. The limits must outlive it.
+  Pair within(const double* limits) const;
 
   /// A pass is cut into this many parts whatever the machine, so that its result is the same everywhere.
   size_t parts() const;
@@ -57,6 +59,7 @@ class Pair {
   Tolerance tolerance_;
   ElementType grid_;
   int64_t count_;
+  const double* limits_ = nullptr;
 };
 
 /// Returns the root mean square of the errors of `numbers` values, as a share of `largest_expected`.

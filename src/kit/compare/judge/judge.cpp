@@ -250,7 +250,13 @@ bool Judge::judge(const Series& series) {
   has_floats_ = has_floats_ || !are_integers;
   Totals totals;
   const auto is_general = [&](const Tolerance* bound) { return general_.contains(bound); };
-  if (are_integers && std::ranges::all_of(series.bounds, is_general)) {
+  if (rules_.verdict && series.are_numbers) {
+    totals = Pair(series.expected, series.expected, {}, series.expected.type).totals();
+    if (auto difference = rules_.verdict(placed(series.title), series.expected, series.actual)) {
+      difference->key = series.title;
+      add(std::move(*difference));
+    }
+  } else if (are_integers && std::ranges::all_of(series.bounds, is_general)) {
     totals = judge_integers(series);
   } else {
     Outcome outcome = assess(series, series.bounds);

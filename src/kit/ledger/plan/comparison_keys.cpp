@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "kit/compare/rounding/model.h"
 #include "kit/ledger/plan/step_planner.h"
 
 namespace twinproof::ledger {
@@ -62,6 +63,28 @@ void read_format(const Layers& layers, const Scope& scope, ParityStep& parity) {
     parity.of_reference.type = type_of(*type);
 }
 
+/// A truth replaces the tolerances of the levels above it, whose keys still select.
+void read_rounding(const Layers& layers, const Scope& scope, ParityStep& parity) {
+  for (const char* key : {"terms", "precision"}) {
+    if (const toml::node* node = layers.get(key); node != nullptr && parity.truth.empty())
+      throw LedgerError(*node, fmt::format("{} needs a truth", key));
+  }
+  if (parity.truth.empty()) return;
+  const toml::node& truth = *layers.get("truth");
+  if (parity.reference.empty()) throw LedgerError(truth, "truth needs a reference, which gives the result in the twin's types");
+  if (parity.of_twin.format == compare::Format::kBytes) throw LedgerError(truth, "bytes can only be compared exactly");
+  for (auto table = layers.tables.rbegin(); table != layers.tables.rend(); ++table) {
+    if (const toml::node* tolerance = (*table)->get("tolerance")) throw LedgerError(*tolerance, "truth replaces the tolerance; give only one of them");
+    if ((*table)->contains("truth")) break;
+  }
+  if (const toml::node* terms = layers.get("terms")) {
+    parity.rounding.terms = base::parse_number<int64_t>(fixed_text(*terms, scope)).value_or(0);
+    if (parity.rounding.terms < 1) throw LedgerError(*terms, "terms is a whole number from 1 up");
+  }
+  if (const toml::node* precision = layers.get("precision"))
+    parity.rounding.precision = at(*precision, [&] { return compare::precision_named(fixed_text(*precision, scope)); });
+}
+
 }  // namespace
 
 void read_comparison(const Layers& layers, const Scope& scope, ParityStep& parity) {
@@ -73,6 +96,7 @@ void read_comparison(const Layers& layers, const Scope& scope, ParityStep& parit
       parity.rules.keys[at(*value, [&, &k = key] { return scope.text(k); })] = tolerance_of(*value, scope);
   }
   read_format(layers, scope, parity);
+  read_rounding(layers, scope, parity);
   const toml::node* audit = layers.get("audit");
   parity.rules.weak_check = audit == nullptr         ? compare::WeakCheck::kWarn
                             : audit->value_or(false) ? compare::WeakCheck::kFail

@@ -22,10 +22,14 @@ void describe(const ParityStep& parity, Words& words) {
                                                  : ""));
   }
   if (!reading.strides.empty()) words.push_back("strides " + compare::bracketed(reading.strides));
-  if ((!parity.reference.empty() || parity.repeats_within_tolerance) && parity.rules.keys.empty())
+  if (!parity.truth.empty()) {
+    words.push_back(fmt::format("within the rounding of {} terms", parity.rounding.terms));
+    if (const auto bits = parity.rounding.precision) words.push_back(fmt::format("with {} bits of fraction", *bits));
+  } else if ((!parity.reference.empty() || parity.repeats_within_tolerance) && parity.rules.keys.empty()) {
     words.push_back("tolerance " + compare::describe(parity.rules.tolerance));
+  }
   for (const auto& [key, tolerance] : parity.rules.keys)
-    words.push_back(key + " " + compare::describe(tolerance));
+    words.push_back(key + (parity.truth.empty() ? " " + compare::describe(tolerance) : ""));
   if (parity.rules.weak_check == compare::WeakCheck::kFail) words.emplace_back("audited");
   if (parity.must_equal_baseline) words.emplace_back("identical to the baseline");
   if (parity.repeat > 1) {
@@ -63,6 +67,7 @@ std::vector<std::pair<const char*, Words>> Step::commands() const {
   std::vector<std::pair<const char*, Words>> all = {
       {"make", make_fixture},
       {"reference", parity != nullptr ? parity->reference : Words{}},
+      {"truth", parity != nullptr ? parity->truth : Words{}},
       {parity != nullptr   ? "twin"
        : timing != nullptr ? "time"
                            : "run",

@@ -11,7 +11,7 @@
 
 #include "base/process.h"
 #include "base/secrets.h"
-#include "kit/compare/files.h"
+#include "kit/compare/truth.h"
 #include "kit/ledger/parse/ledger.h"
 #include "kit/report/result_folder.h"
 
@@ -22,6 +22,8 @@ namespace twinproof::ledger {
 struct ParityStep {
   Words twin;
   Words reference;  // This may be empty.
+  Words truth;      // If there is one, it replaces the tolerance.
+  Rounding rounding;
   compare::Reading of_twin{compare::Format::kJson};
   compare::Reading of_reference{compare::Format::kJson};
   compare::Rules rules;

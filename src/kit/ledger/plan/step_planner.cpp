@@ -148,7 +148,7 @@ class StepReader {
   }
 
   ParityStep parity() const {
-    ParityStep parity{command("twin", false), command("reference", false)};
+    ParityStep parity{command("twin", false), command("reference", false), command("truth", false)};
     const auto is = [&](const char* key, const char* value) {
       return texts_of(layers_.get(key)) == Words{value};
     };

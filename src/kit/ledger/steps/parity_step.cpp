@@ -10,13 +10,23 @@ namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
+/// The outputs that a twin's are held to. Either may be empty.
+struct Standards {
+  fs::path expected;
+  fs::path truth;
+};
+
+compare::Comparison compare_with_reference(const ParityStep& work, const Standards& standards, const fs::path& output) {
+  const compare::Source expected{standards.expected, work.of_reference};
+  if (standards.truth.empty()) return compare::compare_files(expected, {output, work.of_twin}, work.rules);
+  return compare::compare_with_truth(standards.truth, expected, {output, work.of_twin}, work.rules, work.rounding);
+}
+
 /// Each later run is held to the first exactly, or with `repeat_within = "tolerance"` to the reference.
-void repeat(StepRun& run, const ParityStep& work, const Call& first, const fs::path& expected) {
+void repeat(StepRun& run, const ParityStep& work, const Call& first, const Standards& standards) {
   Call again = first;
   again.output = run.state.folder / output_name(run.step, run.state.entry.backend + "-again");
-  const bool is_by_reference = work.repeats_within_tolerance && !expected.empty();
-  const compare::Source standard = is_by_reference ? compare::Source{expected, work.of_reference}
-                                                   : compare::Source{first.output, work.of_twin};
+  const bool is_by_reference = work.repeats_within_tolerance && !standards.expected.empty();
   const compare::Rules rules =
       work.repeats_within_tolerance ? work.rules : compare::Rules{.only_seeks_changes = true};
   for (int64_t nth = 2; nth <= work.repeat; ++nth) {
@@ -26,7 +36,7 @@ void repeat(StepRun& run, const ParityStep& work, const Call& first, const fs::p
       return run.fail(fmt::format("non-deterministic: run {} of {} skipped", nth, work.repeat));
     for (const std::string& missed : outcome.missed) run.fail(missed);
     const compare::Comparison comparison =
-        compare::compare_files(standard, {again.output, work.of_twin}, rules);
+        is_by_reference ? compare_with_reference(work, standards, again.output) : compare::compare_files({first.output, work.of_twin}, {again.output, work.of_twin}, rules);
     if (!comparison.passed()) {
       return run.fail(fmt::format("{}run {} of {} differs from {}: {}",
                                   is_by_reference ? "" : "non-deterministic: ", nth, work.repeat,
@@ -86,6 +96,13 @@ void perform(StepRun& run, const ParityStep& work) {
     const std::string skipped = run.commands.run_reference({"reference", work.reference, false, expected});
     if (!skipped.empty()) return run.skip(skipped);
   }
+  // The truth is not listed among the outputs, since a baseline has nothing to learn from it.
+  const Standards standards{expected, work.truth.empty() ? fs::path() : run.state.folder / output_name(run.step, kTruthSide)};
+  if (!standards.truth.empty()) {
+    if (run.commands.is_same_command(work.truth, work.twin)) throw Error("the twin is the very command of its truth");
+    const std::string skipped = run.commands.run_reference({"truth", work.truth, false, standards.truth});
+    if (!skipped.empty()) return run.skip(skipped);
+  }
   const Call call{"twin", work.twin, true, run.kept(run.state.entry.backend)};
   run.commands.take_turn(StepCommands::Access::kDevice);
   run.commands.record(call);
@@ -96,7 +113,7 @@ void perform(StepRun& run, const ParityStep& work) {
   if (!expected.empty()) compare::refuse_same_file(expected, call.output);
   const compare::Comparison comparison =
       expected.empty() ? compare::compare_files(output, output, {work.rules.tolerance, work.rules.keys})
-                       : compare::compare_files({expected, work.of_reference}, output, work.rules);
+                       : compare_with_reference(work, standards, call.output);
   for (const std::string& line : comparison.lines()) run.state.log.line("# " + line);
   if (!comparison.passed()) run.fail(comparison.summary());
   if (!expected.empty()) {
@@ -104,7 +121,7 @@ void perform(StepRun& run, const ParityStep& work) {
     run.result.comparison = comparison;
     run.result.notes.insert(run.result.notes.end(), comparison.warnings.begin(), comparison.warnings.end());
   }
-  repeat(run, work, call, expected);
+  repeat(run, work, call, standards);
   compare_with_baseline(run, work);
   if (!expected.empty() && !is_own_reference) return;
   if (const auto reason = why_unchecked(run, work, is_own_reference)) return run.skip(*reason);

@@ -7,6 +7,8 @@
 
 namespace twinproof::ledger {
 
+constexpr const char* kTruthSide = "reference.fp64";
+
 /// The name of the file in the entry's folder that keeps what one side of `step` wrote.
 std::string output_name(const Step& step, const std::string& side);
 

@@ -35,7 +35,7 @@ report::StepResult run_step(EntryState& state, const Step& step) {
 }
 
 Words outputs_of(const Step& step, const std::string& backend) {
-  return {output_name(step, "reference"), output_name(step, backend), output_name(step, backend + "-again"),
+  return {output_name(step, "reference"), output_name(step, kTruthSide), output_name(step, backend), output_name(step, backend + "-again"),
           output_name(step, "timed")};
 }
 

@@ -1,0 +1,44 @@
+// The usual result folder and reports, for a test runner whose tests compare and prove.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "twinproof/error.h"
+
+namespace twinproof {
+
+struct TestOutcome {
+  std::string name;
+  /// Such as "cuda" or "cpu".
+  std::string backend;
+  /// "PASS", "FAIL", "ERROR" or "SKIP".
+  std::string verdict;
+  std::string reason = {};
+  double seconds = 0;
+  /// The command that runs this test again.
+  std::vector<std::string> replay = {};
+  /// The Report::record of each check that the test made.
+  std::vector<std::string> records = {};
+};
+
+struct TestRun {
+  /// The result folder.
+  std::filesystem::path out;
+  /// The folder whose commit the results are about, and the command that ran the tests.
+  std::filesystem::path root;
+  std::vector<std::string> command;
+  /// An earlier run's result folder. Each proof is told apart from the same proof there.
+  std::filesystem::path baseline = {};
+  /// Whether a proof fails unless its twin gives the baseline's bits for the baseline's arguments.
+  bool must_equal_baseline = false;
+};
+
+/// Throws what write_test_reports would for the two folders, and writes nothing.
+TWINPROOF_API void check_test_run(const TestRun& run);
+
+/// Writes every report, and returns a line for each test that the baseline has failed.
+TWINPROOF_API std::vector<std::string> write_test_reports(const TestRun& run, const std::vector<TestOutcome>& tests);
+
+}  // namespace twinproof

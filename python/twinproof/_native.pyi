@@ -1,0 +1,119 @@
+import enum
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any
+
+version: str
+
+class Error(Exception): ...
+
+ElementType = enum.Enum(
+    "ElementType",
+    "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool",  # noqa: E501
+)
+Products = enum.Enum("Products", "UNKNOWN NONE OF_ARGUMENTS CHAINED")
+Role = enum.Enum("Role", "FREE FIXED GRADIENT")
+Callee = enum.Enum("Callee", "TWIN REFERENCE TRUTH ALSO_RIGHT")
+
+class Array:
+    object: Any
+    backend: str
+    index: int
+    def __init__(
+        self, object: Any, exported: Any, type: ElementType | None = None, stream: int | None = None
+    ) -> None: ...
+
+class Blank:
+    type: ElementType
+    shape: list[int]
+    strides: list[int]
+    offset: int
+    length: int
+    is_complex: bool
+    backend: str
+    index: int
+    def __init__(
+        self, type: ElementType, shape: Sequence[int], strides: Sequence[int], backend: str, index: int, /
+    ) -> None: ...
+
+class Argument:
+    def __init__(self, name: str, array: Array, role: Role, is_output: bool, /) -> None: ...
+
+class Call:
+    callee: Callee
+    which: int
+    allocate: Callable[[Blank], Array] | None
+    disturbance: float
+    least_step: float
+    seed: int
+
+class CallFailed:
+    def __init__(self, message: str, is_out_of_memory: bool, /) -> None: ...
+
+class ProofOptions:
+    def __init__(
+        self,
+        seed: int,
+        precision: str,
+        also_right: int,
+        is_deterministic: bool,
+        without: Sequence[str],
+        only: Sequence[str],
+        /,
+    ) -> None: ...
+
+class Report:
+    passed: bool
+    def text(self) -> str: ...
+    def json(self) -> str: ...
+    def html(self) -> str: ...
+    def record(self) -> str: ...
+
+class Proof:
+    report: Report
+    text: str
+    probes: list[str]
+    failed_probe: str
+    causes: list[str]
+    notes: list[str]
+    failing_arguments: list[Any]
+
+class OpenDevices: ...
+
+class HeldLock:
+    def __init__(self, name: str, patience: float | None) -> None: ...
+    def release(self) -> None: ...
+
+class TestOutcome:
+    def __init__(
+        self,
+        name: str,
+        backend: str,
+        verdict: str,
+        reason: str,
+        seconds: float,
+        replay: Sequence[str],
+        records: Sequence[str],
+        /,
+    ) -> None: ...
+
+class TestRun:
+    def __init__(
+        self, out: str, root: PathLike[str], command: Sequence[str], baseline: str, must_equal_baseline: bool, /
+    ) -> None: ...
+
+def compare(
+    expected: Array,
+    actual: Array,
+    devices: OpenDevices,
+    absolute: float | None,
+    relative: float | None,
+    ulps: int | None,
+    rms: float | None,
+    noise: float,
+) -> Report: ...
+def prove(subject: object, arguments: Sequence[Argument], options: ProofOptions, devices: OpenDevices, /) -> Proof: ...
+def why_absent(device: str, /) -> str | None: ...
+def lock_name_of(backend: str, index: int, /) -> str: ...
+def check_test_run(run: TestRun, /) -> None: ...
+def write_test_reports(run: TestRun, tests: Sequence[TestOutcome], /) -> list[str]: ...

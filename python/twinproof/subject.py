@@ -1,0 +1,176 @@
+"""Makes the calls that the library's `prove` asks for, in the framework of the arguments."""
+
+import inspect
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from twinproof import _native, frameworks, nests
+from twinproof._native import Array, Blank, Call, Callee, CallFailed, Error, Products, Role
+from twinproof.frameworks.base import Differentiation, Framework, Function
+
+
+
+
+@dataclass(frozen=True)
+class Leaf:
+    name: str
+    array: Array
+    role: Role
+    is_output: bool
+
+
+def _parameter_names(function: Function, count: int) -> list[str]:
+    try:
+        parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())
+    except (TypeError, ValueError):
+        parameters = []
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return [names[i] if i < len(names) else f"args[{i}]" for i in range(count)]
+
+
+class Signature:
+    """The arguments of a call. An array that is passed twice is one leaf, and stays one in every probe."""
+
+    def __init__(
+        self,
+        reference: Function,
+        args: tuple[Any, ...],
+        kwargs: Mapping[str, Any],
+        mutates: Sequence[int | str],
+        fixed: Sequence[int | str],
+    ) -> None:
+        self._nest = (args, dict(kwargs))
+        named = dict(zip(_parameter_names(reference, len(args)), args, strict=True)) | dict(kwargs)
+        outputs, constants = (
+            self._ids_of(option, keys, args, named) for option, keys in (("mutates", mutates), ("fixed", fixed))
+        )
+        self.framework: Framework | None = None
+        self.leaves: list[Leaf] = []
+        self._places: dict[int, int] = {}
+        for name, value in (leaf for key, nest in named.items() for leaf in nests.leaves(nest, key)):
+            framework = frameworks.find(value)
+            if framework is None or id(value) in self._places:
+                continue
+            if self.framework is None:
+                self.framework = framework.for_proof()
+            if not self.framework.owns(value):
+                raise Error(f"{name} is an array of {framework.name}, beside one of {self.framework.name}; use one")
+            self._places[id(value)] = len(self.leaves)
+            role = Role.FIXED if id(value) in constants else Role.FREE
+            self.leaves.append(Leaf(name, framework.export(value), role, id(value) in outputs))
+
+    @staticmethod
+    def _ids_of(option: str, keys: Sequence[int | str], args: tuple[Any, ...], named: Mapping[str, Any]) -> set[int]:
+        for key in keys:
+            if not (-len(args) <= key < len(args) if isinstance(key, int) else key in named):
+                raise Error(f"{option} names {key!r}, and the arguments are {', '.join(named) or 'none'}")
+        chosen = [args[key] if isinstance(key, int) else named[key] for key in keys]
+        return {id(value) for _, value in nests.leaves(chosen, "")}
+
+    def filled(self, arrays: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Returns the arguments with these arrays as their leaves."""
+        args, kwargs = nests.mapped(lambda x: arrays[self._places[id(x)]] if id(x) in self._places else x, self._nest)
+        return args, kwargs
+
+
+class Subject:
+    """twinproof::Subject, as src/python/prove.cpp calls it."""
+
+    def __init__(
+        self, signature: Signature, twin: Function, reference: Function, truth: Function, others: Sequence[Function]
+    ) -> None:
+        self._signature = signature
+        self._functions = {Callee.TWIN: [twin], Callee.REFERENCE: [reference], Callee.TRUTH: [truth]}
+        self._functions[Callee.ALSO_RIGHT] = list(others)
+        self._leaves = list(signature.leaves)
+        self._originals = [leaf.array.object for leaf in self._leaves]
+        self._chosen = signature.framework
+        self._differentiation: Differentiation | None = None
+        self._twin_error: Exception | None = None
+
+    @property
+    def _framework(self) -> Framework:
+        """Without an array among the arguments, it is that of the first result."""
+        return self._chosen or frameworks.HOST
+
+    @property
+    def has_views(self) -> bool:
+        return self._framework.has_views
+
+    @property
+    def can_intercept(self) -> bool:
+        return self._framework.can_intercept
+
+    @property
+    def products(self) -> Products:
+        return self._framework.products
+
+    def arguments(self) -> list[_native.Argument]:
+        return [_native.Argument(leaf.name, leaf.array, leaf.role, leaf.is_output) for leaf in self._leaves]
+
+    def add_gradients(self, seed: int) -> None:
+        """Adds a random gradient of each float result to the arguments, and the arguments' to the results."""
+        twin, reference = (self._functions[callee][0] for callee in (Callee.TWIN, Callee.REFERENCE))
+        free = [i for i, leaf in enumerate(self._leaves) if leaf.role is Role.FREE and not leaf.is_output]
+        self._differentiation = self._framework.differentiation(
+            twin, reference, self._originals, free, self._invoke, seed
+        )
+        for name, gradient in self._differentiation.incoming.items():
+            self._leaves.append(Leaf(f"the gradient of {name}", self._framework.export(gradient), Role.GRADIENT, False))
+
+    def _invoke(self, function: Function, arrays: Sequence[Any]) -> Any:
+        args, kwargs = self._signature.filled(arrays)
+        return function(*args, **kwargs)
+
+    def _outputs(self, function: Function, arrays: Sequence[Any]) -> dict[str, Any]:
+        count = len(self._originals)
+        if self._differentiation is None:
+            return {"result": self._invoke(function, arrays)}
+        result, gradients = self._differentiation.run(function, arrays[:count], arrays[count:])
+        names = (self._leaves[key].name if isinstance(key, int) else key for key in gradients)
+        named = {f"d{name} (the gradient of {name})": g for name, g in zip(names, gradients.values(), strict=True)}
+        return {"result": result, **named}
+
+    def allocate(self, blank: Blank) -> Array | CallFailed:
+        try:
+            return self._framework.export(self._framework.allocate(blank))
+        except Exception as error:
+            if not frameworks.is_out_of_memory(error):
+                raise
+            return CallFailed(_describe(error), True)
+
+    def note_change(self, array: Any) -> None:
+        self._framework.note_change(array)
+
+    def call(self, call: Call, arrays: list[Any]) -> list[tuple[str, Array]] | CallFailed:
+        function = self._functions[call.callee][call.which]
+        try:
+            outputs = self._framework.call(call, function, self._outputs, arrays, self._originals)
+        except Exception as error:
+            if call.callee is Callee.TWIN:
+                traceback.clear_frames(error.__traceback__)
+                self._twin_error = error
+            return CallFailed(_describe(error), frameworks.is_out_of_memory(error))
+        if any(leaf.is_output for leaf in self._leaves):
+            # A function that writes to an argument may return it, or nothing.
+            written = [array for array, leaf in zip(arrays, self._leaves, strict=True) if leaf.is_output]
+            if outputs["result"] is None or any(outputs["result"] is array for array in written):
+                del outputs["result"]
+        results = [pair for name, nest in outputs.items() for pair in frameworks.named_arrays(nest, name)]
+        for _, array in results:
+            if self._chosen is None and (found := frameworks.find(array.object)):
+                self._chosen = found.for_proof()
+        return results
+
+    def cause_of(self, verdict: str) -> Exception | None:
+        """Returns the twin's exception if the verdict is about it."""
+        is_cause = self._twin_error and f"the twin raises {_describe(self._twin_error)}" in verdict
+        return self._twin_error if is_cause else None
+
+
+def _describe(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0][:300]
+    text = f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+    return text.encode(errors="replace").decode()

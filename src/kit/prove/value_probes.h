@@ -1,0 +1,23 @@
+// The probes that give the twin other values than it was given.
+#pragma once
+
+#include "kit/prove/oracle.h"
+
+namespace twinproof::proof {
+
+struct ValueProbe {
+  /// Several probes may share the name by which users choose them.
+  std::string name;
+  /// It completes "with …".
+  std::string what;
+  Changes changes;
+  Conditions conditions;
+};
+
+/// Returns those that the arguments' types have the range for.
+std::vector<ValueProbe> value_probes(const Setting& setting);
+
+/// Returns the changes that give each argument other values of the same kind.
+Changes renewal(const Workshop& workshop, int round);
+
+}  // namespace twinproof::proof
