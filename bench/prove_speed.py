@@ -91,7 +91,7 @@ def proofs() -> None:
         try:
             measure(f"prove, bf16 {name}", partial(twinproof.prove, twin, reference, arguments, backward=backward), 1)
         except twinproof.Disproved as error:
-            print(f"{name}: {error}")
+            print(f"{name}: {error}", flush=True)
 
 
 if __name__ == "__main__":

@@ -70,8 +70,10 @@ struct Call {
   /// `offset` and `length` itself.
   std::function<Array(const Blank&)> allocate = {};
   /// If this is above 0, the truth should move each value that it computes by a random share of about this
-  /// size, and round it to a multiple of `least_step` unless that is 0.
+  /// size, and by a further share of its size or of 1, whichever is less. Unless `least_step` is 0, it should
+  /// then round it to a multiple of that.
   double disturbance = 0;
+  double extra_disturbance = 0;
   double least_step = 0;
   uint64_t seed = 0;
 };

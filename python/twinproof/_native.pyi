@@ -44,6 +44,7 @@ class Call:
     which: int
     allocate: Callable[[Blank], Array] | None
     disturbance: float
+    extra_disturbance: float
     least_step: float
     seed: int
 

@@ -118,7 +118,7 @@ class Subject:
             twin, reference, self._originals, free, self._invoke, seed
         )
         for name, gradient in self._differentiation.incoming.items():
-            self._leaves.append(Leaf(f"the gradient of {name}", self._framework.export(gradient), Role.GRADIENT, False))
+            self._leaves.append(Leaf(f"the incoming gradient of {name}", self._framework.export(gradient), Role.GRADIENT, False))
 
     def _invoke(self, function: Function, arrays: Sequence[Any]) -> Any:
         args, kwargs = self._signature.filled(arrays)
@@ -130,7 +130,7 @@ class Subject:
             return {"result": self._invoke(function, arrays)}
         result, gradients = self._differentiation.run(function, arrays[:count], arrays[count:])
         names = (self._leaves[key].name if isinstance(key, int) else key for key in gradients)
-        named = {f"d{name} (the gradient of {name})": g for name, g in zip(names, gradients.values(), strict=True)}
+        named = {_gradient_name(name): g for name, g in zip(names, gradients.values(), strict=True)}
         return {"result": result, **named}
 
     def allocate(self, blank: Blank) -> Array | CallFailed:
@@ -168,6 +168,10 @@ class Subject:
         """Returns the twin's exception if the verdict is about it."""
         is_cause = self._twin_error and f"the twin raises {_describe(self._twin_error)}" in verdict
         return self._twin_error if is_cause else None
+
+
+def _gradient_name(name: str) -> str:
+    return f"d{name} (the gradient of {name})" if name.isidentifier() else f"the gradient of {name}"
 
 
 def _describe(error: Exception) -> str:

@@ -81,7 +81,7 @@ class HostPlace final : public Place {
 
 }  // namespace
 
-double Totals::typical_root() const {
+double Totals::typical_root(bool keeps_all) const {
   constexpr int kWidestGap = 16;  // A factor of 2^8 between the roots.
   uint64_t all = 0;
   for (const uint64_t count : bins) all += count;
@@ -89,7 +89,7 @@ double Totals::typical_root() const {
   uint64_t below = all;
   for (int bin = kBins - 1, last = -1; bin >= 0; --bin) {
     if (bins[bin] == 0) continue;
-    if (last < 0 || (last - bin > kWidestGap && below >= 4 && 16 * below >= all)) top = bin;
+    if (last < 0 || (!keeps_all && last - bin > kWidestGap && below >= 4 && 16 * below >= all)) top = bin;
     last = bin;
     below -= bins[bin];
   }

@@ -121,6 +121,27 @@ struct Explained {
   }
 };
 
+/// For each index of each axis, the sum of the variances of the elements there, in units of the floor's square.
+/// An element whose terms happen to cancel in the reference may still err as its kin do in a twin.
+struct Margins {
+  static constexpr int kAxes = 4;
+
+  uint64_t* sums = nullptr;
+  /// From the last axis on. Further leading axes are taken as one, and `sums` has the axes in this order.
+  std::array<int64_t, kAxes> extents = {1, 1, 1, 1};
+
+  template <class Visit>
+  TP_HOST_DEVICE void visit_each(int64_t i, Visit visit) const {
+    uint64_t* first = sums;
+    TP_ROLLED
+    for (const int64_t extent : extents) {
+      visit(first + i % extent, extent);
+      first += extent;
+      i /= extent;
+    }
+  }
+};
+
 /// Counts the elements' variances in the histogram, from which the floor comes.
 struct Spread : Sweep {
   enum Sum : uint8_t { kOverflows, kInexact, kJumps, kSums };
@@ -129,6 +150,9 @@ struct Spread : Sweep {
 
   Evidence evidence;
   Allowance allowance;
+  /// If these are set, they get the variances that stand out from `floor`.
+  Margins margins = {};
+  double floor = 0;
 
   template <class Sink>
   TP_HOST_DEVICE void operator()(int64_t i, Sink& sink) const {
@@ -141,6 +165,9 @@ struct Spread : Sweep {
       return sink.add(kJumps, 1);
     }
     sink.add(kInexact, evidence.own[i] > 0 ? 1 : 0);
+    // What stands far above all else is a mask, and has no kin.
+    if (const double size = explained.sigma / floor; margins.sums != nullptr && size > 2 && size < 256)
+      margins.visit_each(i, [&](uint64_t* sum, int64_t /*extent*/) { sink.scatter(sum, static_cast<uint64_t>(size * size)); });
     // Values that have vanished say nothing of the others' errors.
     if (larger(larger(t * t, evidence.own[i]), evidence.other == nullptr ? 0 : evidence.other[i]) > 0x1p-200) sink.count(larger(explained.sigma * explained.sigma, DBL_MIN));
   }
@@ -175,6 +202,7 @@ struct Weigh : Sweep {
   Operand twin;
   numeric::Codec stored{ElementType::kFp64};
   double floor = 0;
+  Margins margins = {};
   bool wants_infinities = false;
   bool wants_nans = false;
   /// Whether the twin may overflow anywhere, since the reference does somewhere.
@@ -215,7 +243,12 @@ struct Weigh : Sweep {
     const double sigma = larger(larger(explained.sigma, floor), is_integer ? 0x1p-20 : DBL_MIN);
     // A twin that rounds a value on the way errs like one that rounds an input, also where terms cancel.
     const double backward = is_integer ? 0 : larger(explained.shift * allowance.working / allowance.grain, wobble / 4);
-    const double wide = larger(sigma, backward / 2);
+    double wide = larger(sigma, backward / 2);
+    if (margins.sums != nullptr && excess > wide) {
+      margins.visit_each(i, [&](const uint64_t* sum, int64_t extent) {
+        wide = larger(wide, floor * root_of(static_cast<double>(*sum) * static_cast<double>(extent) / static_cast<double>(range.count)));
+      });
+    }
     const double score = excess / sigma;
     if (score > kLeastInSlice && excess <= stray_limit && 64 * excess > stray_limit) return sink.add(kStrays, 1);
     sink.add(kJudged, 1);

@@ -43,9 +43,9 @@ struct Totals {
   double peak(int k) const { return numeric::from_bits<double>(uint64_t{peaks.at(k)} << 32); }
   int64_t sum(int k, int part = 0) const { return static_cast<int64_t>(sums.at(part).at(k)); }
 
-  /// Returns the root of the mean of the counted values, or 0 if there are none. Values that stand far above
+  /// Returns the root of the mean of the counted values, or 0 if there are none. Unless `keeps_all`, values that stand far above
   /// the others, as masks do, are left out.
-  double typical_root() const;
+  double typical_root(bool keeps_all = false) const;
 };
 
 /// The base of every pass.

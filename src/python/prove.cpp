@@ -72,6 +72,7 @@ void bind_prove(nb::module_& module) {
       .def_ro("which", &Call::which)
       .def_ro("allocate", &Call::allocate)
       .def_ro("disturbance", &Call::disturbance)
+      .def_ro("extra_disturbance", &Call::extra_disturbance)
       .def_ro("least_step", &Call::least_step)
       .def_ro("seed", &Call::seed);
   using Names = std::vector<std::string>;

@@ -189,4 +189,5 @@ def _generators_kept() -> Iterator[None]:
         yield
     finally:
         for generator, state in zip(generators, states, strict=True):
-            generator.set_state(state)
+            with suppress(RuntimeError):  # The twin has spoiled the device, and the verdict says so.
+                generator.set_state(state)

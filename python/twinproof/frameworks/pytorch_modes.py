@@ -124,15 +124,18 @@ class _Disturbance(_Mode):
         result = func(*args, **(kwargs or {}))
         if not _computes(func) or not _floats_in((args, kwargs)):
             return result
-        spread, step = self._call.disturbance * 3**0.5, self._call.least_step
+        call = self._call
         for x in _floats_in(result):
             if x.dtype != torch.float64 or (0 in x.stride() and x.numel() > 1):
                 continue
             if x.device not in self._generators:
                 self._generators[x.device] = torch.Generator(x.device).manual_seed(self._call.seed)
-            x.mul_(torch.empty_like(x).uniform_(1 - spread, 1 + spread, generator=self._generators[x.device]))
-            if step > 0:
-                x.div_(step).round_().mul_(step)
+            noise = torch.empty_like(x).uniform_(-(3**0.5), 3**0.5, generator=self._generators[x.device])
+            if call.extra_disturbance > 0:
+                x.addcmul_(noise, x.clamp(-1, 1), value=call.extra_disturbance)
+            x.mul_(noise.mul_(call.disturbance).add_(1))
+            if call.least_step > 0:
+                x.div_(call.least_step).round_().mul_(call.least_step)
         return result
 
 

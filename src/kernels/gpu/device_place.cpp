@@ -44,8 +44,8 @@ const passes::Totals& DevicePlace::finish() {
 }
 
 void DevicePlace::synchronize() {
-  wait();
   device_->synchronize();
+  if (module_.backend() == "sycl") wait();  // It cannot wait for a whole device.
 }
 
 std::vector<std::byte> DevicePlace::fetch(const TensorView& tensor) {

@@ -81,7 +81,9 @@ Guarded::Guarded(const Workshop& workshop, std::string name, Blank blank, const 
       band_(band_for(blank_)),
       poison_(is_float(blank_.type) ? poison : 0xFF),  // An index of −1 does less harm than a huge one.
       array_(values != nullptr ? workshop.copy(*values, blank_, {}, poison_) : workshop.subject().allocate(blank_)) {
-  if (values == nullptr) workshop.poison(array_, blank_, poison_);
+  if (values != nullptr) return;
+  workshop.poison(array_, blank_, poison_);
+  workshop.at(array_.view).finish();  // The twin may write to it on any stream.
 }
 
 std::optional<std::string> Guarded::breach(const Workshop& workshop) const {

@@ -63,6 +63,7 @@ compare::Model Oracle::model_for(size_t result, ElementType type) const {
   for (size_t i = 0; i < values_.size(); ++i) model.wants_nans = model.wants_nans || (!model.is_coarse && workshop_.profile(i).has_nans);
   model.allowance.relative = magnified_error(setting_, conditions_);
   const double at_given_size = 8 * arithmetic_.unit() * setting_.typical[result];
+  model.allowance.absolute += model.allowance.relative * setting_.typical[result];
   // A formula such as exp(x) − 1 keeps its absolute error as x vanishes.
   if (conditions_.magnification < 0x1p-10) model.allowance.absolute += at_given_size;
   // Only disturbed runs show the errors of terms that cancel exactly in the reference.
@@ -123,6 +124,7 @@ void Oracle::add_others(const Values& values, const std::vector<TensorView>& tru
   if (disturbs) {
     const passes::Grid grid = passes::Grid::of(arithmetic_.working);
     calls.push_back({.callee = Callee::kTruth, .disturbance = std::max(grid.epsilon / 5, 4 * arithmetic_.unit()),
+                     .extra_disturbance = magnified_error(setting_, conditions_) / 4,
                      .least_step = arithmetic_.working == ElementType::kFp16 ? grid.step_at(0) : 0,
                      .seed = workshop_.seed_for(name_ + "/disturbed", runs_)});
   }
@@ -151,6 +153,12 @@ void Oracle::refine(int runs) {
   const bool spreads = arithmetic_.products != Products::kNone || arithmetic_.terms > 8;
   if (conditions_.is_coarse && spreads && std::ranges::any_of(envelopes_, &compare::Envelope::overflows))
     std::ranges::for_each(envelopes_, &compare::Envelope::excuse_overflow);
+}
+
+compare::Scores Oracle::weigh(const Results& twin, size_t result) const {
+  compare::Scores scores = envelopes_[result].weigh(twin[result].array.view);
+  scores.minds_bias = !setting_.has_chance_bias.contains(result);
+  return scores;
 }
 
 double Oracle::relative_error(const Results& twin, size_t result) const {

@@ -45,7 +45,7 @@ class Oracle {
   void refine(int runs);
 
   /// Weighs one of the twin's results, which has the reference's form.
-  compare::Scores weigh(const Results& twin, size_t result) const { return envelopes_[result].weigh(twin[result].array.view); }
+  compare::Scores weigh(const Results& twin, size_t result) const;
   /// The scores of the last call that passed.
   const std::vector<compare::Scores>& scores() const { return scores_; }
   const compare::Envelope& envelope(size_t result) const { return envelopes_[result]; }

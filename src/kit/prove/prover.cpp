@@ -47,6 +47,7 @@ class Prover {
       if (begin("repeats")) repeats();
       if (workshop_.subject().has_views() && begin("guards")) guards();
       if (workshop_.subject().has_views() && begin("layouts")) layouts();
+      if (workshop_.subject().has_views() && begin("alignment")) alignment();  // It may spoil the device.
       require_sight();
       note_what_was_left_out();
     } catch (const Disproof&) {  // NOLINT(bugprone-empty-catch): the account is complete.
@@ -60,6 +61,7 @@ class Prover {
 
  private:
   bool is_wanted(const std::string& probe) const {
+    if (probe == "alignment" && std::ranges::count(options_.without, "layouts") > 0) return false;
     return std::ranges::count(options_.without, probe) == 0 && (options_.only.empty() || std::ranges::count(options_.only, probe) > 0);
   }
 
@@ -116,13 +118,35 @@ class Prover {
   }
 
   void judge(Oracle& oracle, const Results& results, const Values& arguments, const Conditions* seeks_causes = nullptr) {
-    if (auto finding = oracle.judge(results)) {
+    while (auto finding = oracle.judge(results)) {
+      if (finding->objection && is_chance(finding->result, *finding->objection)) continue;
       if (seeks_causes != nullptr) add_causes(*setting_, oracle, *seeks_causes, results, *finding);
       disprove(std::move(*finding), arguments);
     }
     if (account_.probes.empty() || account_.probes.back() != probe_) account_.probes.push_back(probe_);
     is_sighted_.resize(results.size());
     for (size_t k = 0; k < results.size(); ++k) is_sighted_[k] = is_sighted_[k] || !oracle.scores()[k].is_blind();
+  }
+
+  /// A statistic that is rounded once biases all the values that it scales, but another way for other values. A
+  /// result with such a bias is no longer asked for any.
+  bool is_chance(size_t result, const compare::Objection& objection) {
+    constexpr int kRounds = 7;
+    if (objection.kind != compare::Objection::Kind::kBias || workshop_.free_arguments().empty()) return false;
+    const bool is_small = count_of(first_[result].array) < 64;
+    int agreeing = 0;
+    for (int round = 0; round < kRounds; ++round) {
+      const Values values = workshop_.changed(workshop_.given(), renewal(workshop_, kPlainRounds + round));
+      const std::optional<Oracle> oracle = oracle_for(values, kFine, "bias");
+      if (!oracle) return false;
+      const Results results = call_or_disprove(values, workshop_.copies(values));
+      if (mismatch_of_form(results, first_, true)) return false;
+      const double share = oracle->weigh(results, result).bias().at(objection.direction) / objection.bias;
+      agreeing += share > 0.2 ? 1 : share < 0 ? -kRounds : 0;
+    }
+    if (agreeing >= (is_small ? kRounds / 2 : kRounds)) return false;
+    setting_->has_chance_bias.insert(result);
+    return true;
   }
 
   void study(const Results& twin) {
@@ -180,7 +204,7 @@ class Prover {
     if (workshop_.free_arguments().empty()) return;
     int64_t fewest = INT64_MAX;
     for (const Result& result : first_) fewest = std::min(fewest, count_of(result.array) > 0 ? count_of(result.array) : fewest);
-    const int rounds = fewest >= 2048 ? 2 : fewest >= 64 ? 4 : 12;
+    const int rounds = fewest >= 2048 ? 2 : fewest >= 64 ? 4 : kPlainRounds;
     Values arguments;
     for (int round = 0; round < rounds; ++round) {
       const Values values = workshop_.changed(workshop_.given(), renewal(workshop_, round));
@@ -213,7 +237,8 @@ class Prover {
   void pool(Oracle& oracle, const Values& values, int rounds) {
     for (size_t k = 0; k < pooled_.size(); ++k) {
       pooled_[k].pool(oracle.scores()[k]);
-      if (const auto objection = pooled_[k].objection()) {
+      pooled_[k].minds_bias = !setting_->has_chance_bias.contains(k);
+      if (const auto objection = pooled_[k].objection(); objection && !is_chance(k, *objection)) {
         what_ = fmt::format("the errors of {} calls taken together", rounds + 1);
         Finding finding = oracle.explain(last_, k, *objection);
         add_causes(*setting_, oracle, kFine, last_, finding);
@@ -264,6 +289,7 @@ class Prover {
       return call_twin(workshop_.given(), arguments, call);
     } catch (const CallFailed& failure) {
       if (failure.is_out_of_memory()) throw;
+      if (account_.probes.back() != probe_) account_.probes.push_back(probe_);
       refusals_[base::split(failure.what(), '\n').front()].push_back(what_);
       return std::nullopt;
     }
@@ -302,21 +328,21 @@ class Prover {
   /// One argument changes at a time, since the refusal of one could hide that another's strides are ignored.
   void layouts() {
     const Values values = workshop_.given();
-    const auto try_on = [&](const Values& arguments) {
-      if (const auto results = call_or_note(arguments)) judge_again(*results, arguments);
-    };
     for (size_t i = 0; i < std::min(values.size(), kMostLaidOut); ++i) {
       for (const auto& [what, blank] : layouts_of(workshop_.arguments()[i])) {
         what_ = workshop_.arguments()[i].name + " " + what;
         Values arguments = workshop_.copies(values);
         arguments[i] = workshop_.copy(values[i].view, blank);
-        try_on(arguments);
+        if (const auto results = call_or_note(arguments)) judge_again(*results, arguments);
       }
     }
-    what_ = "every argument one element past an aligned address";  // It is last, since it may spoil the device.
+  }
+
+  void alignment() {
+    what_ = "every argument one element past an aligned address";
     Values arguments;
     for (const Argument& argument : workshop_.arguments()) arguments.push_back(workshop_.copy(argument.array.view, unaligned(argument)));
-    try_on(arguments);
+    if (const auto results = call_or_note(arguments)) judge_again(*results, arguments);
   }
 
   void require_sight() {

@@ -7,7 +7,7 @@
 namespace twinproof::proof {
 
 constexpr auto kProbeNames = std::to_array<std::string_view>(
-    {"new values", "small values", "large values", "offsets", "zeros", "ties", "outliers", "repeats", "guards", "layouts"});
+    {"new values", "small values", "large values", "offsets", "zeros", "ties", "outliers", "repeats", "guards", "layouts", "alignment"});
 constexpr const char* kGivenProbe = "given values";
 
 struct Account {

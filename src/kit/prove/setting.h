@@ -1,6 +1,8 @@
 // What a proof finds out about the reference once, on the given arguments, and uses in every probe.
 #pragma once
 
+#include <set>
+
 #include "kit/prove/tiles.h"
 
 namespace twinproof::proof {
@@ -15,6 +17,8 @@ struct Setting {
   /// For each result of the given arguments: its typical size, and how many times as far as the inputs it moves.
   std::vector<double> typical = {};
   std::vector<double> condition = {};
+  /// The results whose bias was seen to change with the values, as that of a rounded statistic does.
+  std::set<size_t> has_chance_bias = {};
 };
 
 /// Runs the reference on the given arguments, and fills in the arithmetic. Throws Error if it fails, will not

@@ -163,7 +163,9 @@ Changes renewal(const Workshop& workshop, int round) {
   return [&workshop, round](size_t i) {
     // A bias of zeros would hide that it is never added. An output of zeros may have to start so.
     const bool is_blank = workshop.profile(i).largest == 0 && !workshop.arguments()[i].is_output;
-    return Change{.kind = Kind::kRenew, .offset = is_blank ? 1.0 : 0.0, .seed = workshop.seed_for("new values", 64 * round + i)};
+    // Each round has a size of its own, so that a statistic of many values rounds differently in each.
+    const double size = round < kPlainRounds ? 1 : 1 - static_cast<double>(workshop.seed_for("size", 64 * round + i) % 1024) / 2048;
+    return Change{.kind = Kind::kRenew, .amount = size, .offset = is_blank ? 1.0 : 0.0, .seed = workshop.seed_for("new values", 64 * round + i)};
   };
 }
 

@@ -17,7 +17,10 @@ struct ValueProbe {
 /// Returns those that the arguments' types have the range for.
 std::vector<ValueProbe> value_probes(const Setting& setting);
 
-/// Returns the changes that give each argument other values of the same kind.
+constexpr int kPlainRounds = 12;
+
+/// Returns the changes that give each argument other values of the same kind. After kPlainRounds, their
+/// size varies too.
 Changes renewal(const Workshop& workshop, int round);
 
 }  // namespace twinproof::proof

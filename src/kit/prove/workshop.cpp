@@ -1,6 +1,7 @@
 #include "kit/prove/workshop.h"
 
 #include <algorithm>
+#include <map>
 
 namespace twinproof::proof {
 namespace {
@@ -72,13 +73,15 @@ Blank Workshop::like(size_t argument) const {
 void Workshop::poison(const Array& array, const Blank& blank, uint8_t byte) const {
   if (count_of(array) == 0) return;
   const TensorView first(array.view.data, blank.type, {1});
-  at(array.view).run(passes::filling(passes::slice_of(first, 0, -blank.offset, blank.length), byte * 0x0101010101010101ULL));
+  at(array.view).start(passes::filling(passes::slice_of(first, 0, -blank.offset, blank.length), byte * 0x0101010101010101ULL));
 }
 
 Array Workshop::copy(const TensorView& from, const Blank& blank, const Change& change, uint8_t poison_byte) const {
   Array array = subject_.allocate(blank);
   if (blank.length != count_of(array)) poison(array, blank, poison_byte);
-  at(from).run(passes::copying(from, array.view, change));
+  at(from).start(passes::copying(from, array.view, change));
+  // A framework without views has streams of its own, on which it may reuse memory that the copy still reads.
+  if (!subject_.has_views()) at(from).finish();
   return array;
 }
 
@@ -119,22 +122,26 @@ bool Workshop::have_same_bits(const Results& one, const Results& other) const {
 }
 
 Results Workshop::call(const Call& call, const Values& values) const {
-  const auto wait_for = [&](const Array& array) {
+  std::map<std::string, DeviceRef> devices;
+  const auto take_device_of = [&](const Array& array) { devices.emplace(array.view.device.describe(), array.view.device); };
+  const auto wait = [&] {
     try {
-      at(array.view).synchronize();
+      for (const auto& [name, device] : devices) places_(device).synchronize();
     } catch (const Error& error) {
       throw DeviceFault(error.what());
     }
   };
+  std::ranges::for_each(values, take_device_of);
+  wait();  // The call may use any stream.
   Results results;
   try {
     results = subject_.call(call, values);
   } catch (const CallFailed&) {
-    std::ranges::for_each(values, wait_for);  // A framework reports a fault as it does a refusal.
+    wait();  // A framework reports a fault as it does a refusal.
     throw;
   }
-  std::ranges::for_each(values, wait_for);
-  for (const Result& result : results) wait_for(result.array);
+  for (const Result& result : results) take_device_of(result.array);
+  wait();
   for (size_t i = 0; i < values.size(); ++i) {
     if (arguments_[i].is_output) results.push_back({arguments_[i].name, values[i]});
   }

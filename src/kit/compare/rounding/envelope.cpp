@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
+#include <ranges>
 
 #include "kit/compare/rounding/causes.h"
 
@@ -75,14 +77,14 @@ double* Envelope::zeros(int64_t count, std::shared_ptr<void>& owner) const {
 void Envelope::add_errors(double*& squares, const TensorView& truth, const TensorView& result, bool can_void) {
   const int64_t count = weigh_.range.count;
   if (squares == nullptr) squares = zeros(count, memory_.emplace_back());
-  place_->run(passes::AddErrors{{{count}}, Operand(truth), Operand(result), squares, can_void, truth.data == truth_.data});
+  place_->start(passes::AddErrors{{{count}}, Operand(truth), Operand(result), squares, can_void, truth.data == truth_.data});
 }
 
 void Envelope::settle(const TensorView& truth, const TensorView& result) {
   using passes::Spread;
   const passes::Totals& spread = place_->run(Spread{{{weigh_.range.count}}, weigh_.evidence, weigh_.allowance});
   const bool are_integers = weigh_.allowance.grid.epsilon == 0;
-  weigh_.floor = are_integers ? 0 : spread.typical_root();
+  weigh_.floor = are_integers ? 0 : spread.typical_root(model_.is_coarse);
   weigh_.integers_wobble = are_integers && spread.sum(Spread::kInexact) > 0;
   overflows_ = spread.sum(Spread::kOverflows) > 0;
   jumps_ = spread.sum(Spread::kJumps);
@@ -131,9 +133,24 @@ double Envelope::sensitivity() const {
   return place_->run(shifts).typical_root() / weigh_.allowance.grain;
 }
 
+passes::Margins Envelope::find_margins(std::shared_ptr<void>& owner) const {
+  passes::Margins margins;
+  size_t next = 0;
+  for (const int64_t extent : truth_.shape | std::views::reverse) {
+    margins.extents.at(next) *= extent;
+    next = std::min(next + (extent > 1 ? 1 : 0), margins.extents.size() - 1);
+  }
+  zeros(std::reduce(margins.extents.begin(), margins.extents.end()), owner);
+  margins.sums = static_cast<uint64_t*>(owner.get());
+  place_->start(passes::Spread{{{weigh_.range.count}}, weigh_.evidence, weigh_.allowance, margins, weigh_.floor});
+  return margins;
+}
+
 Scores Envelope::weigh(const TensorView& twin) const {
   passes::Weigh weigh = weigh_;
   weigh.twin = Operand(twin);
+  std::shared_ptr<void> margins;
+  if (model_.rounds_on_the_way && own_runs_ > 1 && weigh.floor > 0) weigh.margins = find_margins(margins);
   if (model_.has_ties && shift_runs_ >= kRunsBeforeStrays) weigh.stray_limit = 2 * largest_jump_;
   Scores scores = Scores::of(place_->run(weigh), weigh.range.parts);
   if (kJumpsPerStray * scores.sum(passes::Weigh::kStrays) > jumps_) {

@@ -59,6 +59,7 @@ class Envelope {
   void add_errors(double*& squares, const TensorView& truth, const TensorView& result, bool can_void);
   /// Finds the floor anew, and notes the bias of a right result.
   void settle(const TensorView& truth, const TensorView& result);
+  passes::Margins find_margins(std::shared_ptr<void>& owner) const;
   void find_worst_slice(passes::Weigh weigh, Scores& scores) const;
 
   passes::Place* place_;

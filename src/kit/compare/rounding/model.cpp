@@ -50,7 +50,7 @@ Model model_of(const Arithmetic& arithmetic, ElementType type) {
   allowance.drift = arithmetic.rounds_on_the_way() ? 0.25 : 0.005;
   if (arithmetic.rounds_on_the_way() && working.bytes == 2 && allowance.grid.epsilon > 0)
     allowance.drift *= std::max(1.0, working.epsilon() / allowance.grid.epsilon);
-  return {.type = type, .allowance = allowance, .has_ties = arithmetic.has_equal_terms};
+  return {.type = type, .allowance = allowance, .has_ties = arithmetic.has_equal_terms, .rounds_on_the_way = arithmetic.rounds_on_the_way()};
 }
 
 std::optional<int> precision_named(const std::string& name) {

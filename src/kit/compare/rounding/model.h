@@ -37,6 +37,8 @@ struct Model {
   /// Whether values that are small beside the typical one must be right for their own size.
   bool minds_small_values = true;
   bool has_ties = false;
+  /// This is as in Arithmetic.
+  bool rounds_on_the_way = false;
   bool wants_nans = false;
 };
 

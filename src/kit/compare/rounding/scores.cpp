@@ -99,7 +99,7 @@ std::optional<Objection> Scores::objection_to_bias(size_t direction) const {
   if (size <= std::hypot(chance, allowed)) return std::nullopt;
   const char* way = direction == 0 ? (mean > 0 ? "away from zero" : "toward zero") : mean > 0 ? "upward" : "downward";
   return Objection{Objection::Kind::kBias, fmt::format("is biased {}, by {}", way,
-                                                       times_explained(size / std::hypot(chance, allowed)))};
+                                                       times_explained(size / std::hypot(chance, allowed))), 0, direction, mean};
 }
 
 std::optional<Objection> Scores::objection() const {
@@ -120,7 +120,7 @@ std::optional<Objection> Scores::objection() const {
       minds_small_values && faint >= kFewestFaint && static_cast<double>(faint) > kMostFaint * static_cast<double>(judged())) {
     return Objection{kSmallValues, fmt::format("is off in {} of its smaller values by over {}", faint, times_explained(10)), 1.25};
   }
-  if (is_coarse) return std::nullopt;
+  if (is_coarse || !minds_bias) return std::nullopt;
   auto found = objection_to_bias(0);
   return found ? found : objection_to_bias(1);
 }

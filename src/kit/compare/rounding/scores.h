@@ -16,6 +16,9 @@ struct Objection {
   std::string text;
   /// The elements whose scores are above this are to blame.
   double least_score = 0;
+  /// Of a bias: its place in Bias, and its size there.
+  size_t direction = 0;
+  double bias = 0;
 };
 
 /// The mean signed scores: away from zero, and upward.
@@ -38,6 +41,7 @@ struct Scores {
   /// These are as in Model.
   bool is_coarse = false;
   bool minds_small_values = true;
+  bool minds_bias = true;
 
   static Scores of(const passes::Totals& totals, int parts);
   /// Takes in the scores of another call, on other values.
