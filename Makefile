@@ -20,15 +20,16 @@ export TWINPROOF_TEST_DATA ?= $(abspath ../shared)
 
 # `make run` and `make test` compile CUDA only for this machine's cards; without one, for the oldest, which lacks the most.
 CARDS = $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -x '[0-9.]*' | tr -d . | sort -u | paste -sd ';')
-run test-build: export CUDAARCHS ?= $(or $(CARDS),75)
+run test-build python-build: export CUDAARCHS ?= $(or $(CARDS),75)
 PACKAGE_CUDAARCHS ?= 75-real;80-real;90
 
 # Many tests wait for a server or a lock.
 CTEST = ctest -j $$(($(JOBS) + 1)) --preset
 FUZZ_SECONDS ?= 600
+PYTHON = $(abspath build/python-env/bin/python)
 
 .PHONY: all run test dev check-all packages test-packages hip hip-nvidia sycl test-backends neon sanitize threads fuzz \
-  test-build sanitized-build threads-build lint format clean
+  test-python wheel test-build python-build sanitized-build threads-build lint format clean
 .NOTPARALLEL:
 
 all:
@@ -44,8 +45,23 @@ test-build:
 	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
 	cmake --build --preset default -j $(JOBS)
 
-test: test-build
+test: test-build test-python
 	$(CTEST) default
+
+# The package is then build/python/twinproof.
+python-build:
+	@tools/install_packages.sh build test python
+	tools/python_env.sh build/python-env
+	$(CONFIGURE) default -DTWINPROOF_TESTS=ON -DTWINPROOF_PYTHON=ON -U '*Python_*' -DPython_EXECUTABLE=$(PYTHON)
+	cmake --build --preset default -j $(JOBS) --target twinproof-python
+
+test-python: python-build
+	PYTHONPATH=$(abspath build/python) OMP_NUM_THREADS=1 $(PYTHON) -m pytest -p twinproof.pytest_plugin -n $(JOBS) -q
+
+wheel:
+	@tools/install_packages.sh build python
+	tools/python_env.sh build/python-env
+	$(PYTHON) -m pip wheel --no-deps --wheel-dir build/packages .
 
 # `make dev T=Steps` also runs the tests whose names match.
 dev: build-dev/build.ninja
@@ -66,7 +82,7 @@ packages:
 	cpack --config build/CPackConfig.cmake
 
 test-packages: test-build
-	@tools/install_packages.sh packages shells
+	@tools/install_packages.sh packages shells python
 	$(CTEST) packages
 
 hip:
@@ -123,9 +139,8 @@ threads-build:
 threads: threads-build
 	$(CTEST) threads
 
-lint:
-	@tools/install_packages.sh build test lint
-	$(CONFIGURE) default -DTWINPROOF_TESTS=ON
+lint: python-build
+	@tools/install_packages.sh lint
 	tools/lint.sh $(JOBS)
 
 format:
@@ -133,5 +148,5 @@ format:
 	git ls-files -z '*.cpp' '*.h' '*.cu' | xargs -0 clang-format-19 -i
 
 clean:
-	rm -rf build-dev build-sanitize build-threads build-hip-nvidia build-neon
+	rm -rf build-dev build-sanitize build-threads build-hip-nvidia build-neon build-wheel
 	if [ -f build/build.ninja ]; then cmake --build build --target clean; fi

@@ -81,7 +81,13 @@ def proofs() -> None:
     square, row, heads = (4096, 4096), (4096,), (2, 32, 2048, 128)
     cases: list[tuple[str, Callable[..., Tensor], Callable[..., Tensor], list[tuple[int, ...]], bool]] = [
         ("softmax, 4096x4096", partial(torch.softmax, dim=-1), softmax, [square], False),
-        ("layer norm, 4096x4096", lambda x, w, b: functional.layer_norm(x, row, w, b), layer_norm, [square, row, row], False),
+        (
+            "layer norm, 4096x4096",
+            lambda x, w, b: functional.layer_norm(x, row, w, b),
+            layer_norm,
+            [square, row, row],
+            False,
+        ),
         ("matmul, 4096x4096", torch.matmul, lambda a, b: (a.float() @ b.float()).to(a.dtype), [square] * 2, False),
         ("attention, 2x32x2048x128", fused_attention, attention, [heads] * 3, False),
         ("attention with its gradients", fused_attention, attention, [heads] * 3, True),

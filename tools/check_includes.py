@@ -51,7 +51,7 @@ def add_edge(graphs: Graphs, source: str, target: str) -> None:
     ours, theirs = source.split("/")[:-1], target.split("/")[:-1]
     if ours == theirs:
         return
-    depth = next((i for i, (a, b) in enumerate(zip(ours, theirs)) if a != b), min(len(ours), len(theirs)))
+    depth = next((i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), min(len(ours), len(theirs)))
     graphs["/".join(ours[:depth])][[*ours, "."][depth]].add([*theirs, "."][depth])
 
 

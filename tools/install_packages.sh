@@ -13,6 +13,7 @@ packages_of() {
       echo libavcodec-dev libavformat-dev libswscale-dev
       ;;
     test) echo curl git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema time ;;
+    python) echo python3-dev python3-venv ;;
     heavy) # the tests that use these skip without them, except in CI
       echo chromium ffmpeg pre-commit python3-numpy
       echo iproute2 munge slurm-client slurmctld slurmd

@@ -13,7 +13,7 @@ from pathlib import Path
 LINT = Path("build/lint").resolve()
 # Each has a main function or a module's entry points, or includes itself for each instruction set.
 ALONE = re.compile(r"/(simd[^/]*|block)\.cpp$|/twinproof(-[^/]*)?\.dir/")
-KERNEL_COMPONENTS = re.compile(r"/twinproof_(video|metrics|dnn|parity|gpu|numeric|api)\.dir/")
+KERNEL_COMPONENTS = re.compile(r"/twinproof_(video|metrics|dnn|parity|gpu|numeric|passes|api)\.dir/")
 TEST_UNITS = re.compile(r"/twinproof-tests\.dir/")
 
 Entry = dict[str, str]
@@ -35,6 +35,8 @@ def merged(name: str, entries: list[Entry]) -> Entry:
 def group_of(file: str) -> str | None:
     if TEST_UNITS.search(file):
         return "tests"
+    if "/twinproof-python.dir/" in file:
+        return "python"
     if ALONE.search(file) or "/build/src/" not in file:
         return None
     return "kernels" if KERNEL_COMPONENTS.search(file) else "kit"
@@ -45,7 +47,7 @@ def main() -> None:
     built = {entry["file"]: entry for entry in json.loads(Path("build/compile_commands.json").read_text())}
     groups: dict[str | None, list[Entry]] = {}
     for file, entry in built.items():
-        if not any("nvcc" in word for word in entry["command"].split()[:2]):
+        if not any("nvcc" in word for word in entry["command"].split()[:2]) and "/nanobind" not in file:
             groups.setdefault(group_of(file), []).append(entry)
     alone = groups.pop(None)
     for example in Path("examples").resolve().rglob("*.cpp"):  # projects of their own

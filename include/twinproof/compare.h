@@ -37,8 +37,8 @@ class TWINPROOF_API Report {
   std::shared_ptr<const State> state_;
 };
 
-/// Keeps the devices that comparisons and proofs have used open, which saves milliseconds on each later one. It
-/// is for one thread at a time.
+/// Keeps the devices that comparisons and proofs have used open, which saves milliseconds on each later one.
+/// It is for one thread at a time.
 class TWINPROOF_API OpenDevices {
  public:
   struct State;
@@ -61,11 +61,12 @@ class TWINPROOF_API OpenDevices {
                                                    Audit audit = Audit::kOff);
 
 [[nodiscard]] TWINPROOF_API Report compare_tensors(const TensorView& expected, const TensorView& actual,
-                                                   const Tolerance& tolerance, Audit audit, OpenDevices& devices);
+                                                   const Tolerance& tolerance, Audit audit,
+                                                   OpenDevices& devices);
 
-/// Needs no tolerance: `actual` passes if its error against `truth`, which was computed in fp64, is no more than
-/// rounding explains. `expected` is the reference's result in the working types. It throws as compare_tensors
-/// does, and if the truth is no finer than `expected`.
+/// Needs no tolerance: `actual` passes if its error against `truth`, which was computed in fp64, is no more
+/// than rounding explains. `expected` is the reference's result in the working types. It throws as
+/// compare_tensors does, and if the truth is no finer than `expected`.
 [[nodiscard]] TWINPROOF_API Report compare_with_truth(const TensorView& expected, const TensorView& actual,
                                                       const TensorView& truth, const Rounding& rounding = {});
 

@@ -81,7 +81,8 @@ struct Call {
 /// A Subject throws this when the function that it calls fails. Any other exception ends the proof.
 class TWINPROOF_API CallFailed : public Error {
  public:
-  CallFailed(const std::string& message, bool is_out_of_memory) : Error(message), is_out_of_memory_(is_out_of_memory) {}
+  CallFailed(const std::string& message, bool is_out_of_memory)
+      : Error(message), is_out_of_memory_(is_out_of_memory) {}
 
   [[nodiscard]] bool is_out_of_memory() const { return is_out_of_memory_; }
 
@@ -138,7 +139,7 @@ struct Proof {
 };
 
 /// Changes none of the arguments. Throws Error if nothing could be judged.
-[[nodiscard]] TWINPROOF_API Proof prove(Subject& subject, std::span<const Argument> arguments, const ProofOptions& options,
-                                        OpenDevices& devices);
+[[nodiscard]] TWINPROOF_API Proof prove(Subject& subject, std::span<const Argument> arguments,
+                                        const ProofOptions& options, OpenDevices& devices);
 
 }  // namespace twinproof

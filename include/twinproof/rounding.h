@@ -14,8 +14,8 @@ struct Rounding {
   std::optional<int> precision = {};
 };
 
-/// The matrix products of a reference. A twin may compute them on matrix units, which truncate as they add and
-/// take their operands in the working type.
+/// The matrix products of a reference. A twin may compute them on matrix units, which truncate as they add
+/// and take their operands in the working type.
 enum class Products : uint8_t {
   kUnknown,
   kNone,

@@ -53,7 +53,8 @@ struct TensorView {
   std::vector<int64_t> strides;
   /// Whose memory `data` points to.
   DeviceRef device;
-  /// Whether the last axis, of two, holds the parts of complex numbers. A tolerance then bounds their modulus.
+  /// Whether the last axis, of two, holds the parts of complex numbers. A tolerance then bounds their
+  /// modulus.
   bool is_complex = false;
 
   TensorView(const void* first, ElementType element_type, std::vector<int64_t> extents,

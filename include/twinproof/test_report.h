@@ -39,6 +39,7 @@ struct TestRun {
 TWINPROOF_API void check_test_run(const TestRun& run);
 
 /// Writes every report, and returns a line for each test that the baseline has failed.
-TWINPROOF_API std::vector<std::string> write_test_reports(const TestRun& run, const std::vector<TestOutcome>& tests);
+TWINPROOF_API std::vector<std::string> write_test_reports(const TestRun& run,
+                                                          const std::vector<TestOutcome>& tests);
 
 }  // namespace twinproof

@@ -72,7 +72,9 @@ def _replay_of(item: pytest.Item) -> list[str]:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    seed = (item.config.stash[_SEED] + zlib.crc32(f"{item.path.name}::{item.nodeid.partition('::')[2]}".encode())) % 2**63
+    seed = (
+        item.config.stash[_SEED] + zlib.crc32(f"{item.path.name}::{item.nodeid.partition('::')[2]}".encode())
+    ) % 2**63
     session.test = session.Test(seed)
 
 
@@ -151,7 +153,11 @@ class _Reports:
             for name in ("twinproof_out", "twinproof_baseline")
         )
         self._run = _native.TestRun(
-            self._out, config.rootpath, ["pytest", *map(str, start.args)], baseline, config.getoption("twinproof_identical")
+            self._out,
+            config.rootpath,
+            ["pytest", *map(str, start.args)],
+            baseline,
+            config.getoption("twinproof_identical"),
         )
         _native.check_test_run(self._run)
         self._outcomes: dict[str, _Outcome] = {}
@@ -159,7 +165,9 @@ class _Reports:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
-            self._outcomes[report.nodeid] = _Outcome(verdict="SKIP" if report.skipped else "ERROR", reason=_reason_of(report))
+            self._outcomes[report.nodeid] = _Outcome(
+                verdict="SKIP" if report.skipped else "ERROR", reason=_reason_of(report)
+            )
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # A test that never ends, because the run was interrupted, is no PASS.

@@ -11,8 +11,6 @@ from twinproof._native import Array, Blank, Call, Callee, CallFailed, Error, Pro
 from twinproof.frameworks.base import Differentiation, Framework, Function
 
 
-
-
 @dataclass(frozen=True)
 class Leaf:
     name: str
@@ -118,7 +116,9 @@ class Subject:
             twin, reference, self._originals, free, self._invoke, seed
         )
         for name, gradient in self._differentiation.incoming.items():
-            self._leaves.append(Leaf(f"the incoming gradient of {name}", self._framework.export(gradient), Role.GRADIENT, False))
+            self._leaves.append(
+                Leaf(f"the incoming gradient of {name}", self._framework.export(gradient), Role.GRADIENT, False)
+            )
 
     def _invoke(self, function: Function, arrays: Sequence[Any]) -> Any:
         args, kwargs = self._signature.filled(arrays)

@@ -54,7 +54,8 @@ class Side {
       return side->view_.device.describe() == where.describe() && side->view_.device.stream == where.stream &&
              passes::Operand::takes(side->view_);
     };
-    if (where.is_host() || tensor_.count() == 0 || !is_here(this) || !std::ranges::all_of(others, is_here)) return nullptr;
+    if (where.is_host() || tensor_.count() == 0 || !is_here(this) || !std::ranges::all_of(others, is_here))
+      return nullptr;
     gpu::DevicePlace& place = devices_.device(where);
     return place.can_run_passes() ? &place : nullptr;
   }
@@ -80,7 +81,8 @@ class Side {
     int64_t bytes = tensor_.element_bytes();
     for (const size_t axis : tensor_.long_axes()) {
       const int64_t reach = tensor_.strides[axis] * (tensor_.shape[axis] - 1);
-      if (__builtin_add_overflow(bytes, std::abs(reach), &bytes)) throw Error("no tensor can have its strides");
+      if (__builtin_add_overflow(bytes, std::abs(reach), &bytes))
+        throw Error("no tensor can have its strides");
       before += std::max<int64_t>(-reach, 0);
     }
     return {tensor_.data - before, static_cast<size_t>(bytes)};
@@ -90,7 +92,8 @@ class Side {
     try {
       work();
     } catch (const Error& error) {
-      throw Error(fmt::format("could not read the {} tensor on {}: {}", name_, view_.device.describe(), error.what()));
+      throw Error(fmt::format("could not read the {} tensor on {}: {}", name_, view_.device.describe(),
+                              error.what()));
     }
   }
 
@@ -137,7 +140,8 @@ Report compare_tensors(const TensorView& expected, const TensorView& actual, con
   refuse_same_memory(sides[0].tensor(), sides[1].tensor());
   if (audit == Audit::kOff && sides[0].tensor().count() >= kFewestInPlace) {
     if (gpu::DevicePlace* place = sides[0].shared_place({&sides[1]})) {
-      if (auto accepted = compare::accept_in_place(*place, expected, actual, tolerance)) return report_of(std::move(*accepted));
+      if (auto accepted = compare::accept_in_place(*place, expected, actual, tolerance))
+        return report_of(std::move(*accepted));
     }
   }
   return report_of(compare::compare_pair(sides[0].on_host(), sides[1].on_host(), rules_of(tolerance, audit)));
@@ -147,12 +151,14 @@ Report compare_with_truth(const TensorView& expected, const TensorView& actual, 
                           const Rounding& rounding) {
   const numeric::IeeeArithmetic ieee;
   OpenDevices devices;
-  const std::array sides = {Side(expected, "expected", devices), Side(actual, "actual", devices), Side(truth, "true", devices)};
+  const std::array sides = {Side(expected, "expected", devices), Side(actual, "actual", devices),
+                            Side(truth, "true", devices)};
   refuse_same_memory(sides[0].tensor(), sides[1].tensor());
   refuse_same_memory(sides[2].tensor(), sides[1].tensor());
   if (gpu::DevicePlace* place = sides[0].shared_place({&sides[1], &sides[2]}))
     return report_of(compare::compare_with_truth(*place, truth, expected, actual, rounding));
-  return report_of(compare::compare_with_truth(sides[2].on_host(), sides[0].on_host(), sides[1].on_host(), rounding));
+  return report_of(
+      compare::compare_with_truth(sides[2].on_host(), sides[0].on_host(), sides[1].on_host(), rounding));
 }
 
 Report compare_paths(const std::filesystem::path& expected, const std::filesystem::path& actual,

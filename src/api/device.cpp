@@ -83,9 +83,8 @@ DeviceLock DeviceLock::acquire(const std::string& device, const Options& options
   const std::filesystem::path file = (options.folder.empty() ? base::default_lock_folder() : options.folder) /
                                      (is_file ? device : choose(discovery_for(device), device).lock_name());
   const auto started = std::chrono::steady_clock::now();
-  auto lock = base::FileLock::acquire(
-      file, base::FileLock::Mode::kExclusive, base::program_path().filename(),
-      [&] {
+  auto lock =
+      base::FileLock::acquire(file, base::FileLock::Mode::kExclusive, base::program_path().filename(), [&] {
         return (!options.patience || std::chrono::steady_clock::now() - started < *options.patience) &&
                (!options.keep_waiting || options.keep_waiting());
       });

@@ -14,7 +14,8 @@ struct OpenDevices::State {
 
   /// Opens the device if it is not open, and orders its work after the caller's.
   gpu::DevicePlace& device(const DeviceRef& where) {
-    gpu::DevicePlace& place = devices.try_emplace({where.backend, where.index}, where.backend, where.index).first->second;
+    gpu::DevicePlace& place =
+        devices.try_emplace({where.backend, where.index}, where.backend, where.index).first->second;
     place.use(where.stream);
     return place;
   }

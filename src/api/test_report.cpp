@@ -21,7 +21,8 @@ std::optional<report::RunResult> baseline_of(const TestRun& run) {
     return std::nullopt;
   }
   if (std::error_code absent; std::filesystem::equivalent(run.baseline, run.out, absent))
-    throw Error("the baseline and the result folder are the same, so every proof would be compared with itself");
+    throw Error(
+        "the baseline and the result folder are the same, so every proof would be compared with itself");
   try {
     return report::parse_json(base::read_file(run.baseline / report::kResultsFile));
   } catch (const Error& error) {
@@ -32,9 +33,15 @@ std::optional<report::RunResult> baseline_of(const TestRun& run) {
 EntryResult entry_of(const TestOutcome& test, const base::Secrets& secrets) {
   constexpr std::array kVerdicts = {Verdict::kPass, Verdict::kFail, Verdict::kError, Verdict::kSkip};
   const auto* verdict = std::ranges::find(kVerdicts, test.verdict, [](Verdict v) { return name_of(v); });
-  if (verdict == kVerdicts.end()) throw Error(fmt::format("{} has the unknown verdict '{}'", test.name, test.verdict));
-  EntryResult entry{.row = test.name, .backend = test.backend, .verdict = *verdict, .reason = test.reason, .seconds = test.seconds};
-  if (*verdict == Verdict::kFail || *verdict == Verdict::kError) entry.replay = secrets.command_line(test.replay);
+  if (verdict == kVerdicts.end())
+    throw Error(fmt::format("{} has the unknown verdict '{}'", test.name, test.verdict));
+  EntryResult entry{.row = test.name,
+                    .backend = test.backend,
+                    .verdict = *verdict,
+                    .reason = test.reason,
+                    .seconds = test.seconds};
+  if (*verdict == Verdict::kFail || *verdict == Verdict::kError)
+    entry.replay = secrets.command_line(test.replay);
   for (const std::string& record : test.records) {
     StepResult& step = entry.steps.emplace_back(report::parse_json(record).entries.at(0).steps.at(0));
     if (test.records.size() > 1) step.name += fmt::format(" {}", entry.steps.size());
@@ -48,7 +55,9 @@ std::optional<std::string> compare_with_earlier(StepResult& step, const EntryRes
   for (size_t k = 0; earlier_entry != nullptr && k < earlier_entry->steps.size(); ++k) {
     if (earlier_entry->steps[k].name == step.name) earlier = &earlier_entry->steps[k];
   }
-  const auto error_of = [](const StepResult& of) { return of.comparison ? of.comparison->times_rounding.value_or(0) : 0; };
+  const auto error_of = [](const StepResult& of) {
+    return of.comparison ? of.comparison->times_rounding.value_or(0) : 0;
+  };
   std::string note = "the twin's result is identical to the baseline's";
   if (earlier == nullptr || earlier->results_hash.empty()) {
     note = "the baseline has no such proof";
@@ -56,9 +65,12 @@ std::optional<std::string> compare_with_earlier(StepResult& step, const EntryRes
     note = "the baseline's proof had other arguments";
   } else if (earlier->results_hash != step.results_hash) {
     note = earlier->verdict == Verdict::kPass && step.verdict == Verdict::kPass
-               ? fmt::format("the twin's result differs from the baseline's: its error is {:.2f} times what rounding "
-                             "explains, and was {:.2f}", error_of(step), error_of(*earlier))
-               : fmt::format("the twin's result differs from the baseline's, which was a {}", name_of(earlier->verdict));
+               ? fmt::format(
+                     "the twin's result differs from the baseline's: its error is {:.2f} times what rounding "
+                     "explains, and was {:.2f}",
+                     error_of(step), error_of(*earlier))
+               : fmt::format("the twin's result differs from the baseline's, which was a {}",
+                             name_of(earlier->verdict));
   } else {
     step.notes.push_back(note);
     return std::nullopt;
@@ -66,7 +78,8 @@ std::optional<std::string> compare_with_earlier(StepResult& step, const EntryRes
   return step.notes.emplace_back(note);
 }
 
-std::vector<std::string> apply_baseline(const TestRun& run, const report::RunResult& baseline, report::RunResult& result) {
+std::vector<std::string> apply_baseline(const TestRun& run, const report::RunResult& baseline,
+                                        report::RunResult& result) {
   std::map<std::string, const EntryResult*> earlier;
   for (const EntryResult& entry : baseline.entries) earlier[entry.row] = &entry;
   result.baseline = run.baseline;
@@ -75,7 +88,8 @@ std::vector<std::string> apply_baseline(const TestRun& run, const report::RunRes
   for (EntryResult& entry : result.entries) {
     const EntryResult* before = earlier[entry.row];
     if (before != nullptr && before->verdict != entry.verdict)
-      result.since_baseline.push_back(fmt::format("{}: {}, was {}", entry.row, name_of(entry.verdict), name_of(before->verdict)));
+      result.since_baseline.push_back(
+          fmt::format("{}: {}, was {}", entry.row, name_of(entry.verdict), name_of(before->verdict)));
     for (StepResult& step : entry.steps) {
       if (step.results_hash.empty()) continue;
       const std::optional<std::string> difference = compare_with_earlier(step, before);

@@ -29,7 +29,8 @@ constexpr std::array<BoundFlag, 10> kBoundFlags = {{
     {"ulp", "N", "Steps of the stored type, or of the coarser of two"},
     {"places", "N", "Decimal places: 4 means within 5e-5"},
     {"rms", "X", "The errors' root mean square, over the largest |expected|"},
-    {"terms", "N", "Each value is a sum of N terms: the bound grows by sqrt(N / at-terms). With --truth, 1024 by default"},
+    {"terms", "N",
+     "Each value is a sum of N terms: the bound grows by sqrt(N / at-terms). With --truth, 1024 by default"},
     {"at_terms", "N", "The length of sums for which the bound is given (1)"},
     {"noise", "X",
      "Expected values, and differences between them, up to X are noise that no twin need follow"},
@@ -113,8 +114,11 @@ int compare_command(Arguments arguments) {
       "twinproof compare reference.npy twin.npy --abs 1e-5 --rel 1e-3 --audit");
   parser.text("EXPECTED", "PATH", paths[0], "The result that is right");
   parser.text("ACTUAL", "PATH", paths[1], "The result under test");
-  parser.text("--truth", "PATH", truth, "The result in fp64. ACTUAL then needs no tolerance, and passes if rounding explains its error");
-  parser.text("--precision", "TYPE", precision, "With --truth: the twin is meant to compute in tf32, or in this type");
+  parser.text(
+      "--truth", "PATH", truth,
+      "The result in fp64. ACTUAL then needs no tolerance, and passes if rounding explains its error");
+  parser.text("--precision", "TYPE", precision,
+              "With --truth: the twin is meant to compute in tf32, or in this type");
   for (size_t i = 0; i < kBoundFlags.size(); ++i) {
     std::string flag = std::string("--") + kBoundFlags[i].word;
     std::ranges::replace(flag, '_', '-');
@@ -151,7 +155,8 @@ int compare_command(Arguments arguments) {
     }
   }
   if (truth.empty() ? !precision.empty() : audit)
-    throw Error(truth.empty() ? "--precision needs --truth" : "--truth always fails a check that zeros would pass; leave out --audit");
+    throw Error(truth.empty() ? "--precision needs --truth"
+                              : "--truth always fails a check that zeros would pass; leave out --audit");
   compare::Rules rules{
       words.tolerance(), {}, audit ? compare::WeakCheck::kFail : compare::WeakCheck::kIgnore};
   for (const std::string& key : keys) add_key(key, rules);
@@ -170,7 +175,8 @@ int compare_command(Arguments arguments) {
   const compare::Source expected{paths[0], of_expected.reading()};
   const compare::Source actual{paths[1], layout.reading()};
   const compare::Comparison comparison =
-      truth.empty() ? compare::compare_files(expected, actual, rules) : compare::compare_with_truth(truth, expected, actual, rules, rounding);
+      truth.empty() ? compare::compare_files(expected, actual, rules)
+                    : compare::compare_with_truth(truth, expected, actual, rules, rounding);
   compare::refuse_same_file(paths[0], paths[1]);  // Second, so that a damaged file is reported as that.
   if (page_file) {
     page_file->write(report::html(comparison, paths[1] + " against " + paths[0]));

@@ -157,7 +157,8 @@ struct Match : Sweep {
 
   template <class Sink>
   TP_HOST_DEVICE void operator()(int64_t i, Sink& sink) const {
-    if (absolute == 0 && relative == 0) return sink.add(kDiffering, expected.bits(i) != actual.bits(i) ? 1 : 0);
+    if (absolute == 0 && relative == 0)
+      return sink.add(kDiffering, expected.bits(i) != actual.bits(i) ? 1 : 0);
     const double e = expected.at(i);
     const double a = actual.at(i);
     const bool agrees = is_finite(e) ? size_of(a - e) <= absolute + relative * size_of(e) : !is_finite(a);

@@ -64,7 +64,8 @@ int64_t count_of(const std::vector<int64_t>& shape) {
 
 std::vector<int64_t> packed_strides(const std::vector<int64_t>& shape) {
   std::vector<int64_t> strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * std::max<int64_t>(shape[axis], 1);
+  for (size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * std::max<int64_t>(shape[axis], 1);
   return strides;
 }
 
@@ -74,7 +75,8 @@ std::vector<int64_t> strides_of(const TensorView& view) {
 
 TensorView slice_of(TensorView view, size_t axis, int64_t first, int64_t length) {
   view.strides = strides_of(view);
-  view.data = static_cast<const std::byte*>(view.data) + first * view.strides[axis] * numeric::info_of(view.type).bytes;
+  view.data = static_cast<const std::byte*>(view.data) +
+              first * view.strides[axis] * numeric::info_of(view.type).bytes;
   view.shape[axis] = length;
   return view;
 }

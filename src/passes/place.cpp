@@ -38,7 +38,9 @@ class HostPlace final : public Place {
   }
   const Totals& finish() override { return totals_; }
 
-  std::shared_ptr<void> allocate(size_t bytes) override { return std::make_shared_for_overwrite<double[]>(bytes / 8 + 1); }
+  std::shared_ptr<void> allocate(size_t bytes) override {
+    return std::make_shared_for_overwrite<double[]>(bytes / 8 + 1);
+  }
 
   std::vector<std::byte> fetch(const TensorView& tensor) override {
     std::vector<std::byte> values(count_of(tensor.shape) * numeric::info_of(tensor.type).bytes);
@@ -68,7 +70,8 @@ class HostPlace final : public Place {
       for (int64_t i = first + length * piece / pieces; i < end; ++i) own(i, sink);
       const std::scoped_lock lock(mutex);
       for (size_t k = 0; k < sink.sums.size(); ++k) totals_.sums[part][k] += sink.sums[k];
-      for (size_t k = 0; k < sink.peaks.size(); ++k) totals_.peaks[k] = std::max(totals_.peaks[k], sink.peaks[k]);
+      for (size_t k = 0; k < sink.peaks.size(); ++k)
+        totals_.peaks[k] = std::max(totals_.peaks[k], sink.peaks[k]);
       for (size_t k = 0; k < sink.bins.size(); ++k) totals_.bins[k] += sink.bins[k];
     };
     const auto jobs = static_cast<size_t>(pieces * range.parts);

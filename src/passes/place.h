@@ -1,4 +1,5 @@
-// A Place runs passes where the tensors are. The host's is here, and a device's is kernels/gpu/device_place.h.
+// A Place runs passes where the tensors are. The host's is here, and a device's is
+// kernels/gpu/device_place.h.
 #pragma once
 
 #include <functional>

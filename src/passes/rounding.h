@@ -32,8 +32,9 @@ struct Evidence {
 /// Returns |a − e| for element i, which is at least 1 for integers that differ beyond a double's digits.
 TP_HOST_DEVICE double distance_between(const Operand& expected, const Operand& actual, int64_t i) {
   const double distance = size_of(actual.at(i) - expected.at(i));
-  const bool is_hidden = distance == 0 && expected.type() == actual.type() && expected.type() >= ElementType::kInt8 &&
-                         expected.type() != ElementType::kBool && expected.bits(i) != actual.bits(i);
+  const bool is_hidden = distance == 0 && expected.type() == actual.type() &&
+                         expected.type() >= ElementType::kInt8 && expected.type() != ElementType::kBool &&
+                         expected.bits(i) != actual.bits(i);
   return is_hidden ? 1 : distance;
 }
 
@@ -59,8 +60,8 @@ struct AddErrors : Sweep {
   }
 };
 
-/// Takes the truths of inputs that were moved one way and the opposite way. A smooth result moves by equal and
-/// opposite amounts; any other response is a jump.
+/// Takes the truths of inputs that were moved one way and the opposite way. A smooth result moves by equal
+/// and opposite amounts; any other response is a jump.
 struct AddShifts : Sweep {
   Evidence evidence;
   Operand up;
@@ -121,8 +122,8 @@ struct Explained {
   }
 };
 
-/// For each index of each axis, the sum of the variances of the elements there, in units of the floor's square.
-/// An element whose terms happen to cancel in the reference may still err as its kin do in a twin.
+/// For each index of each axis, the sum of the variances of the elements there, in units of the floor's
+/// square. An element whose terms happen to cancel in the reference may still err as its kin do in a twin.
 struct Margins {
   static constexpr int kAxes = 4;
 
@@ -167,14 +168,17 @@ struct Spread : Sweep {
     sink.add(kInexact, evidence.own[i] > 0 ? 1 : 0);
     // What stands far above all else is a mask, and has no kin.
     if (const double size = explained.sigma / floor; margins.sums != nullptr && size > 2 && size < 256)
-      margins.visit_each(i, [&](uint64_t* sum, int64_t /*extent*/) { sink.scatter(sum, static_cast<uint64_t>(size * size)); });
+      margins.visit_each(i, [&](uint64_t* sum, int64_t /*extent*/) {
+        sink.scatter(sum, static_cast<uint64_t>(size * size));
+      });
     // Values that have vanished say nothing of the others' errors.
-    if (larger(larger(t * t, evidence.own[i]), evidence.other == nullptr ? 0 : evidence.other[i]) > 0x1p-200) sink.count(larger(explained.sigma * explained.sigma, DBL_MIN));
+    if (larger(larger(t * t, evidence.own[i]), evidence.other == nullptr ? 0 : evidence.other[i]) > 0x1p-200)
+      sink.count(larger(explained.sigma * explained.sigma, DBL_MIN));
   }
 };
 
-/// Weighs each error of a twin. Its *score* is its size over the element's sigma, or over the floor if that is
-/// larger. Sums of scores are in units of kUnit.
+/// Weighs each error of a twin. Its *score* is its size over the element's sigma, or over the floor if that
+/// is larger. Sums of scores are in units of kUnit.
 struct Weigh : Sweep {
   enum Sum : uint8_t {
     kJudged,
@@ -229,9 +233,10 @@ struct Weigh : Sweep {
     const Explained explained(evidence, allowance, i, is_finite(t) ? t : 0);
     if (!explained.is_judged) return;
     if (!is_finite(t) || !is_finite(a)) {
-      const bool is_lost = is_nan(t)       ? wants_nans && !is_nan(a)
-                           : !is_finite(t) ? wants_infinities && a != t
-                                           : !excuses_overflow && size_of(t) + 4 * explained.sigma < allowance.grid.largest;
+      const bool is_lost =
+          is_nan(t)       ? wants_nans && !is_nan(a)
+          : !is_finite(t) ? wants_infinities && a != t
+                          : !excuses_overflow && size_of(t) + 4 * explained.sigma < allowance.grid.largest;
       if (is_lost && limits != nullptr) limits[i] = 0;
       return sink.add(kLost, is_lost ? 1 : 0);
     }
@@ -242,15 +247,18 @@ struct Weigh : Sweep {
     const double excess = larger(distance_between(evidence.truth, twin, i) - leeway, 0);
     const double sigma = larger(larger(explained.sigma, floor), is_integer ? 0x1p-20 : DBL_MIN);
     // A twin that rounds a value on the way errs like one that rounds an input, also where terms cancel.
-    const double backward = is_integer ? 0 : larger(explained.shift * allowance.working / allowance.grain, wobble / 4);
+    const double backward =
+        is_integer ? 0 : larger(explained.shift * allowance.working / allowance.grain, wobble / 4);
     double wide = larger(sigma, backward / 2);
     if (margins.sums != nullptr && excess > wide) {
       margins.visit_each(i, [&](const uint64_t* sum, int64_t extent) {
-        wide = larger(wide, floor * root_of(static_cast<double>(*sum) * static_cast<double>(extent) / static_cast<double>(range.count)));
+        wide = larger(wide, floor * root_of(static_cast<double>(*sum) * static_cast<double>(extent) /
+                                            static_cast<double>(range.count)));
       });
     }
     const double score = excess / sigma;
-    if (score > kLeastInSlice && excess <= stray_limit && 64 * excess > stray_limit) return sink.add(kStrays, 1);
+    if (score > kLeastInSlice && excess <= stray_limit && 64 * excess > stray_limit)
+      return sink.add(kStrays, 1);
     sink.add(kJudged, 1);
     sink.add(kSquares, squared(score, kMostScore, kUnit));
     sink.add(kWideSquares, squared(score, 4096, 1));
@@ -258,7 +266,8 @@ struct Weigh : Sweep {
     sink.add(kZeroSquares, squared(larger(size_of(t) - leeway, 0) / sigma, kMostScore, kUnit));
     sink.raise(kZeroPeak, larger(size_of(t) - leeway, 0) / wide);
     // Where the truth is flat, as a ReLU is, only the floor tells how far a right twin may err.
-    const bool is_known = explained.shift > 0 || (evidence.shift != nullptr && t != 0 && evidence.truth.type() != ElementType::kFp64);
+    const bool is_known = explained.shift > 0 || (evidence.shift != nullptr && t != 0 &&
+                                                  evidence.truth.type() != ElementType::kFp64);
     if (is_known && excess > 10 * larger(larger(explained.sigma, backward), floor / 8)) sink.add(kFaint, 1);
     if (limits != nullptr) limits[i] = leeway + limit * sigma;
     if (row_squares != nullptr && excess > kLeastInSlice * wide) {

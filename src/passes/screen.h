@@ -51,9 +51,10 @@ struct ScreenSweep : Sweep {
                  : numeric::from_bits<uint64_t>(e) == numeric::from_bits<uint64_t>(a) && size_of(e) < 0x1p53)
       return;
     const double error = size_of(a - e);
-    const bool is_within = !is_exact && is_float && (is_alike || actual.type() < ElementType::kInt8) &&
-                           error <= smaller(absolute + relative * size_of(e), DBL_MAX) &&
-                           (ulps == UINT64_MAX || (is_alike && are_few_steps_apart(expected.bits(i), actual.bits(i))));
+    const bool is_within =
+        !is_exact && is_float && (is_alike || actual.type() < ElementType::kInt8) &&
+        error <= smaller(absolute + relative * size_of(e), DBL_MAX) &&
+        (ulps == UINT64_MAX || (is_alike && are_few_steps_apart(expected.bits(i), actual.bits(i))));
     const double scaled = smaller(error * per_error, 0x1p8);
     sink.add(kDiffering, 1);
     sink.add(kDoubts, is_within && scaled < 0x1p8 ? 0 : 1);
@@ -103,7 +104,8 @@ struct PackedScreen : ScreenSweep {
 
   TP_HOST_DEVICE static float value_of(uint32_t top) {
     if (kType != ElementType::kFp16) return numeric::from_bits<float>(top);
-    return numeric::from_bits<float>(static_cast<uint32_t>(static_cast<int32_t>(top) >> 3) & 0x8FFFE000) * 0x1p112F;
+    return numeric::from_bits<float>(static_cast<uint32_t>(static_cast<int32_t>(top) >> 3) & 0x8FFFE000) *
+           0x1p112F;
   }
 
   template <class Words, class Sink>
@@ -128,7 +130,8 @@ struct PackedScreen : ScreenSweep {
       largest_error = __builtin_fmaxf(largest_error, error);
     }
     if (!is_sure || largest > kLargest || largest_error > FLT_MAX) return false;
-    if (differing > 0 && (is_exact || per_error > 0 || (ulps != UINT64_MAX && !are_near(of_expected, of_actual))))
+    if (differing > 0 &&
+        (is_exact || per_error > 0 || (ulps != UINT64_MAX && !are_near(of_expected, of_actual))))
       return false;
     sink.add(kDiffering, differing);
     sink.add(kGross, gross);

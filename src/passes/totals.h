@@ -7,7 +7,8 @@
 //   sink.scatter(total, n)   adds n to a total in the tensors' own memory
 //   sink.words(address)      loads 16 aligned bytes
 //
-// A pass with peaks or counts has a sum too. All of these are integer operations, so the totals are the same on the host and on every device.
+// A pass with peaks or counts has a sum too. All of these are integer operations, so the totals are the same
+// on the host and on every device.
 #pragma once
 
 #include "passes/operand.h"
@@ -37,14 +38,16 @@ struct Totals {
   TP_HOST_DEVICE static uint32_t key_of(double x) {
     return static_cast<uint32_t>((numeric::from_bits<uint64_t>(smaller(x, 1e308)) + 0xFFFFFFFF) >> 32);
   }
-  TP_HOST_DEVICE static int bin_of(double x) { return static_cast<int>(numeric::from_bits<uint64_t>(x) >> 52); }
+  TP_HOST_DEVICE static int bin_of(double x) {
+    return static_cast<int>(numeric::from_bits<uint64_t>(x) >> 52);
+  }
 
   /// It is rounded up to 21 bits.
   double peak(int k) const { return numeric::from_bits<double>(uint64_t{peaks.at(k)} << 32); }
   int64_t sum(int k, int part = 0) const { return static_cast<int64_t>(sums.at(part).at(k)); }
 
-  /// Returns the root of the mean of the counted values, or 0 if there are none. Unless `keeps_all`, values that stand far above
-  /// the others, as masks do, are left out.
+  /// Returns the root of the mean of the counted values, or 0 if there are none. Unless `keeps_all`, values
+  /// that stand far above the others, as masks do, are left out.
   double typical_root(bool keeps_all = false) const;
 };
 

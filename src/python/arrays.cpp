@@ -35,19 +35,25 @@ ElementType type_of(nb::dlpack::dtype type) {
 
 DeviceRef device_of(const Exported& exported, std::optional<uintptr_t> stream) {
   const int type = exported.device_type();
-  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value || type == nb::device::rocm_host::value) return {};
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value ||
+      type == nb::device::rocm_host::value)
+    return {};
   const bool is_cuda = type == nb::device::cuda::value || type == nb::device::cuda_managed::value;
   if (!is_cuda && type != nb::device::rocm::value)
-    throw Error("twinproof cannot read memory of DLPack's device type " + std::to_string(type) + "; copy the array to the host");
+    throw Error("twinproof cannot read memory of DLPack's device type " + std::to_string(type) +
+                "; copy the array to the host");
   DeviceRef device{is_cuda ? "cuda" : "hip", exported.device_id()};
   if (stream) device.stream = reinterpret_cast<void*>(*stream);  // NOLINT(performance-no-int-to-ptr)
   return device;
 }
 
-Array array_of(nb::object object, const Exported& exported, std::optional<ElementType> type, std::optional<uintptr_t> stream) {
+Array array_of(nb::object object, const Exported& exported, std::optional<ElementType> type,
+               std::optional<uintptr_t> stream) {
   nb::dlpack::dtype element = exported.dtype();
   const bool is_complex = element.code == static_cast<uint8_t>(nb::dlpack::dtype_code::Complex);
-  if (is_complex) element = {static_cast<uint8_t>(nb::dlpack::dtype_code::Float), static_cast<uint8_t>(element.bits / 2), element.lanes};
+  if (is_complex)
+    element = {static_cast<uint8_t>(nb::dlpack::dtype_code::Float), static_cast<uint8_t>(element.bits / 2),
+               element.lanes};
   TensorView view(exported.data(), type ? *type : type_of(element), {});
   view.is_complex = is_complex;
   for (size_t axis = 0; axis < exported.ndim(); ++axis) {
@@ -58,7 +64,8 @@ Array array_of(nb::object object, const Exported& exported, std::optional<Elemen
     view.shape.push_back(2);
     view.strides.push_back(1);
   }
-  return {view.on(device_of(exported, stream)), std::make_shared<Holder>(Holder{std::move(object), exported})};
+  return {view.on(device_of(exported, stream)),
+          std::make_shared<Holder>(Holder{std::move(object), exported})};
 }
 
 }  // namespace
@@ -69,26 +76,44 @@ void bind_arrays(nb::module_& module) {
   using enum ElementType;
   // The names are those that NumPy, PyTorch and JAX share.
   nb::enum_<ElementType> types(module, "ElementType");
-  for (const auto& [name, type] : std::initializer_list<std::pair<const char*, ElementType>>{
-           {"float64", kFp64}, {"float32", kFp32}, {"float16", kFp16}, {"bfloat16", kBf16},
-           {"float8_e4m3fn", kFp8E4m3}, {"float8_e5m2", kFp8E5m2}, {"float8_e4m3fnuz", kFp8E4m3Fnuz},
-           {"float8_e5m2fnuz", kFp8E5m2Fnuz}, {"int8", kInt8}, {"int16", kInt16}, {"int32", kInt32}, {"int64", kInt64},
-           {"uint8", kUint8}, {"uint16", kUint16}, {"uint32", kUint32}, {"uint64", kUint64}, {"bool", kBool}})
+  for (const auto& [name, type] :
+       std::initializer_list<std::pair<const char*, ElementType>>{{"float64", kFp64},
+                                                                  {"float32", kFp32},
+                                                                  {"float16", kFp16},
+                                                                  {"bfloat16", kBf16},
+                                                                  {"float8_e4m3fn", kFp8E4m3},
+                                                                  {"float8_e5m2", kFp8E5m2},
+                                                                  {"float8_e4m3fnuz", kFp8E4m3Fnuz},
+                                                                  {"float8_e5m2fnuz", kFp8E5m2Fnuz},
+                                                                  {"int8", kInt8},
+                                                                  {"int16", kInt16},
+                                                                  {"int32", kInt32},
+                                                                  {"int64", kInt64},
+                                                                  {"uint8", kUint8},
+                                                                  {"uint16", kUint16},
+                                                                  {"uint32", kUint32},
+                                                                  {"uint64", kUint64},
+                                                                  {"bool", kBool}})
     types.value(name, type);
 
   nb::class_<Array>(module, "Array")
-      .def("__init__",
-           [](Array* self, nb::object object, const Exported& exported, std::optional<ElementType> type,
-              std::optional<uintptr_t> stream) { new (self) Array(array_of(std::move(object), exported, type, stream)); },
-           "object"_a.none(), "exported"_a.noconvert(), "type"_a = nb::none(), "stream"_a = nb::none())
+      .def(
+          "__init__",
+          [](Array* self, nb::object object, const Exported& exported, std::optional<ElementType> type,
+             std::optional<uintptr_t> stream) {
+            new (self) Array(array_of(std::move(object), exported, type, stream));
+          },
+          "object"_a.none(), "exported"_a.noconvert(), "type"_a = nb::none(), "stream"_a = nb::none())
       .def_prop_ro("object", object_of)
       .def_prop_ro("backend", [](const Array& array) { return array.view.device.backend; })
       .def_prop_ro("index", [](const Array& array) { return array.view.device.index; });
 
   nb::class_<Blank>(module, "Blank")
       .def("__init__",
-           [](Blank* self, ElementType type, std::vector<int64_t> shape, std::vector<int64_t> strides, std::string backend,
-              int index) { new (self) Blank{type, std::move(shape), std::move(strides), 0, 0, {std::move(backend), index}}; })
+           [](Blank* self, ElementType type, std::vector<int64_t> shape, std::vector<int64_t> strides,
+              std::string backend, int index) {
+             new (self) Blank{type, std::move(shape), std::move(strides), 0, 0, {std::move(backend), index}};
+           })
       .def_ro("type", &Blank::type)
       .def_ro("shape", &Blank::shape)
       .def_ro("strides", &Blank::strides)

@@ -52,17 +52,22 @@ void bind_comparisons(nb::module_& module) {
   module.def(
       "compare",
       [](const Array& expected, const Array& actual, OpenDevices& devices, std::optional<double> absolute,
-         std::optional<double> relative, std::optional<uint64_t> ulps, std::optional<double> rms, double noise) {
+         std::optional<double> relative, std::optional<uint64_t> ulps, std::optional<double> rms,
+         double noise) {
         const nb::gil_scoped_release others_may_run;
-        return compare_tensors(expected.view, actual.view, {.absolute = absolute, .relative = relative, .ulps = ulps, .rms = rms, .noise = noise},
-                               Audit::kOff, devices);
+        return compare_tensors(
+            expected.view, actual.view,
+            {.absolute = absolute, .relative = relative, .ulps = ulps, .rms = rms, .noise = noise},
+            Audit::kOff, devices);
       },
-      "expected"_a, "actual"_a, "devices"_a, "absolute"_a.none(), "relative"_a.none(), "ulps"_a.none(), "rms"_a.none(), "noise"_a);
+      "expected"_a, "actual"_a, "devices"_a, "absolute"_a.none(), "relative"_a.none(), "ulps"_a.none(),
+      "rms"_a.none(), "noise"_a);
 }
 
 void bind_devices(nb::module_& module) {
   module.def("why_absent", why_absent);
-  module.def("lock_name_of", [](const std::string& backend, int index) { return lock_name_of({backend, index}); });
+  module.def("lock_name_of",
+             [](const std::string& backend, int index) { return lock_name_of({backend, index}); });
   nb::class_<HeldLock>(module, "HeldLock")
       .def(nb::init<const std::string&, std::optional<double>>(), "name"_a, "patience"_a.none())
       .def("release", &HeldLock::release);

@@ -25,7 +25,8 @@ class PythonSubject final : public Subject {
 
   std::vector<Result> call(const Call& call, std::span<const Array> arguments) override {
     std::vector<Result> results;
-    for (auto& [name, array] : nb::cast<std::vector<std::pair<std::string, Array>>>(ask("call", call, objects_of(arguments))))
+    for (auto& [name, array] :
+         nb::cast<std::vector<std::pair<std::string, Array>>>(ask("call", call, objects_of(arguments))))
       results.push_back({std::move(name), std::move(array)});
     return results;
   }
@@ -76,7 +77,8 @@ void bind_prove(nb::module_& module) {
       .def_ro("least_step", &Call::least_step)
       .def_ro("seed", &Call::seed);
   using Names = std::vector<std::string>;
-  nb::class_<ProofOptions>(module, "ProofOptions").def(nb::init<uint64_t, std::string, size_t, bool, Names, Names>());
+  nb::class_<ProofOptions>(module, "ProofOptions")
+      .def(nb::init<uint64_t, std::string, size_t, bool, Names, Names>());
   nb::class_<Proof>(module, "Proof")
       .def_ro("report", &Proof::report)
       .def_ro("text", &Proof::text)
@@ -84,8 +86,10 @@ void bind_prove(nb::module_& module) {
       .def_ro("failed_probe", &Proof::failed_probe)
       .def_ro("causes", &Proof::causes)
       .def_ro("notes", &Proof::notes)
-      .def_prop_ro("failing_arguments", [](const Proof& proof) { return objects_of(proof.failing_arguments); });
-  module.def("prove", [](nb::object subject, const std::vector<Argument>& arguments, const ProofOptions& options, OpenDevices& devices) {
+      .def_prop_ro("failing_arguments",
+                   [](const Proof& proof) { return objects_of(proof.failing_arguments); });
+  module.def("prove", [](nb::object subject, const std::vector<Argument>& arguments,
+                         const ProofOptions& options, OpenDevices& devices) {
     PythonSubject adapter(std::move(subject));
     return prove(adapter, arguments, options, devices);
   });

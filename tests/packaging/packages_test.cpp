@@ -72,6 +72,28 @@ TEST_F(Packages, FetchContentBuildsTheLibraryFromAGitUrl) {
   EXPECT_FALSE(exists("theirs"));
 }
 
+TEST_F(Packages, PipInstallsFromAGitUrlAndTheWheelPassesItsTestsElsewhere) {
+  NEEDS(fs::exists(source_folder() / ".git"), "the source is no git checkout");
+  const std::string url = "git+file://" + source_folder().string();
+  // Unoptimised, with one instruction set and no modules, it builds in a fraction of the time.
+  environment["CMAKE_ARGS"] =
+      "-DTWINPROOF_CUDA=OFF -DTWINPROOF_FFMPEG=OFF -DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC";
+  environment["SKBUILD_CMAKE_BUILD_TYPE"] = "None";
+  environment["PYTHONPATH"] = "";
+  ASSERT_THAT(shell("python3 -m venv env && env/bin/pip -q install numpy pytest pytest-xdist"), exits(0));
+  ASSERT_THAT(execute({path("env/bin/pip"), "-q", "wheel", "--no-deps", url}), exits(0));
+  ASSERT_THAT(shell("env/bin/pip -q install --no-index twinproof-*.whl"), exits(0));
+  EXPECT_EQ(shell(R"(ldd env/lib/*/site-packages/twinproof/_native*.so | grep '=>' | grep -v "=> $PWD" |
+                     sed 's/\s*\([^.]*\).*/\1/' | LC_ALL=C sort -u | xargs)")
+                .out,
+            "libc libcrypto libgcc_s libm libstdc++ libz\n");
+  EXPECT_THAT(shell("env/bin/twinproof run --builtin --require cpu --only psnr --no-timing"),
+              exits(0, {"1 passed"}));
+  fs::copy(source_folder() / "tests/python", path("tests"), fs::copy_options::recursive);
+  EXPECT_THAT(shell("env -u TWINPROOF_REQUIRE_ALL env/bin/pytest -q -n 2 -rp tests"),
+              exits(0, {"test_the_reports_cover_the_whole_run", "test_indices_and_scalars[numpy]"}));
+}
+
 TEST_F(Packages, TheDebInstallsAndRunsTheBuiltInLedgerFromAnEmptyFolder) {
   ASSERT_NO_FATAL_FAILURE(pack("DEB"));
   // A root of its own, which knows this machine's packages, so that dpkg checks the dependencies.

@@ -60,7 +60,11 @@ def test_devices_frameworks_and_types_may_differ(device):
 
 def test_what_cannot_be_compared_is_an_error(device):
     x = torch.randn(10, device=device)
-    for actual, bounds, words in ((x, {}, "same memory"), (x + 0, {"abs": -1}, "from 0 up"), (x + 0, {"ulp": -1}, "ulp")):
+    for actual, bounds, words in (
+        (x, {}, "same memory"),
+        (x + 0, {"abs": -1}, "from 0 up"),
+        (x + 0, {"ulp": -1}, "ulp"),
+    ):
         with pytest.raises(tp.Error, match=words):
             tp.assert_agrees(actual, x, **bounds)
     with pytest.raises(tp.Error, match="dense"):

@@ -37,7 +37,7 @@ def norm(xp, eps=1e-5, inside="float32"):
 def test_a_right_twin_passes_and_a_missing_epsilon_is_named(xp, dtype):
     x = normal(xp, 16, 200, dtype=dtype)
     kept = x.copy()
-    reference = norm(xp, inside="float64" if dtype == "float32" else "float32")
+    reference = norm(xp, inside="float32" if dtype == "float16" else None)
     tp.prove(norm(xp), reference, (x,))
     error = disproof(norm(xp, eps=0.0), reference, (x,))
     assert "a missing epsilon" in str(error) and type(error.arguments[0]) is type(x)

@@ -179,7 +179,11 @@ def test_nests_keywords_and_plain_values(device):
         label: object
 
     def reference(rows, options, *, scale):
-        return {"pair": Pair(rows[0] + rows[1] * scale, "sum"), "count": options["count"], "mean": rows[0].mean().item()}
+        return {
+            "pair": Pair(rows[0] + rows[1] * scale, "sum"),
+            "count": options["count"],
+            "mean": rows[0].mean().item(),
+        }
 
     def changed(**items):
         return lambda *args, **kwargs: dict(reversed(reference(*args, **kwargs).items())) | items

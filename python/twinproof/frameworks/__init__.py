@@ -58,7 +58,10 @@ def named_arrays(nest: Any, name: str) -> Iterator[tuple[str, Array]]:
         elif isinstance(value, numbers.Integral) and -(2**63) <= int(value) < 2**63:
             yield path, Array(value, array.array("q", [int(value)]))
         elif isinstance(value, float | complex):
-            yield path, Array(value, array.array("d", [value] if isinstance(value, float) else [value.real, value.imag]))
+            yield (
+                path,
+                Array(value, array.array("d", [value] if isinstance(value, float) else [value.real, value.imag])),
+            )
         elif is_label(value):
             yield f"{path} = {value!r}", Array(value, memoryview(array.array("q", [0]))[:0])
         else:

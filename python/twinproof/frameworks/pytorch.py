@@ -45,7 +45,12 @@ class _Gradients:
         self._chosen = asked or [i for i in free if _is_differentiable(arrays[i])]
         own, wanted = _parameters(twin), _parameters(reference)
         self._names = list(wanted) if isinstance(twin, nn.Module) else []
-        if own and wanted and own.keys() != wanted.keys() and [p.shape for p in own.values()] != [p.shape for p in wanted.values()]:
+        if (
+            own
+            and wanted
+            and own.keys() != wanted.keys()
+            and [p.shape for p in own.values()] != [p.shape for p in wanted.values()]
+        ):
             raise Error(
                 "the modules' parameters differ in names and in shapes, so their gradients cannot be paired; "
                 "to judge only the arguments', pass the twin as `lambda *args: twin(*args)`"
@@ -96,7 +101,8 @@ class _Gradients:
             outputs, gradients = zip(*tracked, strict=True)
             found = torch.autograd.grad(outputs, list(inputs.values()), gradients, allow_unused=True)
         return result, {
-            key: torch.zeros_like(x) if g is None else g.to_dense() for (key, x), g in zip(inputs.items(), found, strict=True)
+            key: torch.zeros_like(x) if g is None else g.to_dense()
+            for (key, x), g in zip(inputs.items(), found, strict=True)
         }
 
 
@@ -112,7 +118,12 @@ class PyTorch(Framework):
         return isinstance(value, Tensor)
 
     def export(self, value: Any) -> Array:
-        if value.layout != torch.strided or value.is_nested or value.is_quantized or not (value.is_cpu or value.is_cuda):
+        if (
+            value.layout != torch.strided
+            or value.is_nested
+            or value.is_quantized
+            or not (value.is_cpu or value.is_cuda)
+        ):
             raise Error(f"twinproof reads dense tensors on a CPU or a GPU, not {value.layout} on {value.device}")
         plain = value.detach().resolve_conj().resolve_neg()
         stored = None if value.is_complex() else element_type(str(value.dtype).removeprefix("torch."))
@@ -161,7 +172,9 @@ class PyTorch(Framework):
         """A reference may run on the CPU, and leave its results there."""
         paths = {id(x): path for name, nest in named.items() for path, x in nests.leaves(nest, name) if self.owns(x)}
         if is_twin:
-            self._devices = {path: x.device for name, nest in named.items() for path, x in nests.leaves(nest, name) if self.owns(x)}
+            self._devices = {
+                path: x.device for name, nest in named.items() for path, x in nests.leaves(nest, name) if self.owns(x)
+            }
             return named
         moved: dict[str, Any] = nests.mapped(
             lambda x: x.to(self._devices.get(paths[id(x)], x.device)) if id(x) in paths else x, named

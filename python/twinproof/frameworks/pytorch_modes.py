@@ -85,11 +85,17 @@ def _name_of(operation: Any) -> str:
 
 
 def _floats_in(nest: Any) -> list[Tensor]:
-    return [x for x in tree_leaves(nest) if isinstance(x, Tensor) and x.is_floating_point() and x.layout == torch.strided]
+    return [
+        x for x in tree_leaves(nest) if isinstance(x, Tensor) and x.is_floating_point() and x.layout == torch.strided
+    ]
 
 
 def _computes(operation: Any) -> bool:
-    return not operation.is_view and torch.Tag.inplace_view not in operation.tags and not _MOVEMENT.fullmatch(_name_of(operation))
+    return (
+        not operation.is_view
+        and torch.Tag.inplace_view not in operation.tags
+        and not _MOVEMENT.fullmatch(_name_of(operation))
+    )
 
 
 class ProductWatch(_Mode):
@@ -163,7 +169,13 @@ class _Guard(_Mode):
             return x
         stored = ElementType.__members__.get(str(x.dtype).removeprefix("torch."))
         is_plain = type(x) is Tensor and x.layout == torch.strided and (x.is_cuda or x.is_cpu)
-        if stored is None or not is_plain or x.numel() == 0 or "out" in (kwargs or {}) or (kwargs or {}).get("pin_memory"):
+        if (
+            stored is None
+            or not is_plain
+            or x.numel() == 0
+            or "out" in (kwargs or {})
+            or (kwargs or {}).get("pin_memory")
+        ):
             return x
         backend = "" if x.is_cpu else "hip" if torch.version.hip else "cuda"
         guarded: Tensor = self._allocate(Blank(stored, x.shape, x.stride(), backend, x.device.index or 0)).object

@@ -26,7 +26,8 @@ void DevicePlace::use(std::optional<void*> stream) {
 }
 
 void DevicePlace::start(const passes::Pass& pass) {
-  if (!can_run_passes()) throw Error(device_->name() + " has no binary64 arithmetic; copy the tensors to the host");
+  if (!can_run_passes())
+    throw Error(device_->name() + " has no binary64 arithmetic; copy the tensors to the host");
   const size_t bytes = std::visit([](const auto& one) { return passes::filled_bytes(one); }, pass);
   if (bytes > 0) stream_->zero(totals_.get(), bytes);
   enqueue_(*stream_, pass, static_cast<passes::Totals*>(totals_.get()));

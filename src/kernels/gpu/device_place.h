@@ -22,7 +22,9 @@ class DevicePlace final : public passes::Place {
 
   void start(const passes::Pass& pass) override;
   const passes::Totals& finish() override;
-  std::shared_ptr<void> allocate(size_t bytes) override { return device_->allocate(std::max<size_t>(bytes, 1)); }
+  std::shared_ptr<void> allocate(size_t bytes) override {
+    return device_->allocate(std::max<size_t>(bytes, 1));
+  }
   std::vector<std::byte> fetch(const TensorView& tensor) override;
   void synchronize() override;
 

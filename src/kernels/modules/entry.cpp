@@ -33,7 +33,8 @@ TWINPROOF_EXPORT void twinproof_copy_rows(twinproof::gpu::Stream& stream,
   twinproof::gpu::copy_rows(stream, copy);
 }
 
-TWINPROOF_EXPORT void twinproof_enqueue_pass(twinproof::gpu::Stream& stream, const twinproof::passes::Pass& pass,
+TWINPROOF_EXPORT void twinproof_enqueue_pass(twinproof::gpu::Stream& stream,
+                                             const twinproof::passes::Pass& pass,
                                              twinproof::passes::Totals* totals) {
   twinproof::gpu::enqueue_pass(stream, pass, totals);
 }

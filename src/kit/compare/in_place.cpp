@@ -25,7 +25,8 @@ passes::Pass packed_screen(const ScreenSweep& screen) {
 
 passes::Pass quickest(const ScreenSweep& screen) {
   const auto is_plain = [&](const passes::Operand& side) {
-    return side.is_packed() && side.type() == screen.expected.type() && reinterpret_cast<uintptr_t>(side.data()) % 16 == 0;
+    return side.is_packed() && side.type() == screen.expected.type() &&
+           reinterpret_cast<uintptr_t>(side.data()) % 16 == 0;
   };
   if (is_plain(screen.expected) && is_plain(screen.actual)) {
     if (screen.expected.type() == ElementType::kFp32) return packed_screen<ElementType::kFp32>(screen);
@@ -61,7 +62,8 @@ struct BoxFindings {
 BoxFindings look_into(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance) {
   BoxFindings findings;
   for (int64_t box = 0; box < expected.shape[0] && !findings.has_decoy; ++box) {
-    const Pair pair(expected.slice(0, box, 1), actual.slice(0, box, 1), tolerance, grid_of(expected.type, actual.type));
+    const Pair pair(expected.slice(0, box, 1), actual.slice(0, box, 1), tolerance,
+                    grid_of(expected.type, actual.type));
     const Totals totals = pair.totals();
     findings.has_decoy = find_decoy(pair, totals, true).has_value();
     findings.differing_share += static_cast<double>(totals.differing) / static_cast<double>(expected.count());
@@ -71,13 +73,15 @@ BoxFindings look_into(const Tensor& expected, const Tensor& actual, const Tolera
 
 }  // namespace
 
-std::optional<Comparison> accept_in_place(passes::Place& place, const TensorView& expected, const TensorView& actual,
-                                          const Tolerance& tolerance) {
+std::optional<Comparison> accept_in_place(passes::Place& place, const TensorView& expected,
+                                          const TensorView& actual, const Tolerance& tolerance) {
   const Tolerance bounds = effective(tolerance);
   const int64_t count = passes::count_of(expected.shape);
-  if (expected.shape != actual.shape || count == 0 || expected.is_complex || actual.is_complex) return std::nullopt;
+  if (expected.shape != actual.shape || count == 0 || expected.is_complex || actual.is_complex)
+    return std::nullopt;
   const std::array boxes = {boxes_of(expected), boxes_of(actual)};
-  if (!std::ranges::all_of(std::array{expected, actual, boxes[0], boxes[1]}, passes::Operand::takes)) return std::nullopt;
+  if (!std::ranges::all_of(std::array{expected, actual, boxes[0], boxes[1]}, passes::Operand::takes))
+    return std::nullopt;
   ScreenSweep screen{{{count}}, passes::Operand(expected), passes::Operand(actual), is_exact(bounds)};
   if (bounds.absolute || bounds.relative) screen.absolute = bounds.absolute.value_or(0);
   screen.relative = bounds.relative.value_or(0);
@@ -96,7 +100,8 @@ std::optional<Comparison> accept_in_place(passes::Place& place, const TensorView
   const double largest_error = totals.peak(ScreenSweep::kLargestError);
   const double differing_share = static_cast<double>(differing) / static_cast<double>(count);
   if (totals.sum(ScreenSweep::kDoubts) > 0 || special == count || in_boxes.has_decoy ||
-      4 * totals.sum(ScreenSweep::kGross) > differing || differing_share > 4 * in_boxes.differing_share + 0.05)
+      4 * totals.sum(ScreenSweep::kGross) > differing ||
+      differing_share > 4 * in_boxes.differing_share + 0.05)
     return std::nullopt;
   const double most_rms = bounds.rms.value_or(0) * totals.peak(ScreenSweep::kLargestExpected) * (1 - 0x1p-19);
   if (bounds.rms && largest_error > most_rms) {
@@ -104,13 +109,16 @@ std::optional<Comparison> accept_in_place(passes::Place& place, const TensorView
     screen.per_error = 1 / most_rms;
     const passes::Totals& squares = place.run(quickest(screen));
     if (squares.sum(ScreenSweep::kDoubts) > 0 ||
-        static_cast<double>(squares.sum(ScreenSweep::kSquares)) * ScreenSweep::kUnit > static_cast<double>(count - special))
+        static_cast<double>(squares.sum(ScreenSweep::kSquares)) * ScreenSweep::kUnit >
+            static_cast<double>(count - special))
       return std::nullopt;
   }
   Comparison comparison{static_cast<uint64_t>(count - special), static_cast<uint64_t>(special)};
   if (differing > 0) {
-    comparison.differences.push_back({.key = "the tensor", .tolerance = describe(tolerance),
-                                      .compared = static_cast<uint64_t>(count), .largest_error = largest_error,
+    comparison.differences.push_back({.key = "the tensor",
+                                      .tolerance = describe(tolerance),
+                                      .compared = static_cast<uint64_t>(count),
+                                      .largest_error = largest_error,
                                       .shape = expected.shape});
   }
   return comparison;

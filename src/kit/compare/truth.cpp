@@ -48,25 +48,33 @@ class TruthJudge {
     if (rounding.terms < 1) throw Error("terms must be at least 1");
   }
 
-  std::optional<KeyDifference> judge(const std::string& name, const TensorView& truth, const TensorView& reference,
-                                     const TensorView& twin) {
+  std::optional<KeyDifference> judge(const std::string& name, const TensorView& truth,
+                                     const TensorView& reference, const TensorView& twin) {
     const ElementType stored = stored_type(name, truth, reference, twin);
-    Model model = model_of({.working = is_all_fp64(stored, truth, reference) ? ElementType::kFp64 : ElementType::kFp32,
-                            .terms = rounding_.terms, .precision = rounding_.precision}, stored);
+    Model model =
+        model_of({.working = is_all_fp64(stored, truth, reference) ? ElementType::kFp64 : ElementType::kFp32,
+                  .terms = rounding_.terms,
+                  .precision = rounding_.precision},
+                 stored);
     model.wants_nans = true;
-    // Without the inputs there is no sensitivity to measure, so terms are taken to cancel as they typically do.
+    // Without the inputs there is no sensitivity to measure, so terms are taken to cancel as they typically
+    // do.
     const double typical = profile_of(place_, truth).typical;
     model.allowance.absolute += model.allowance.grain * typical;
-    const Envelope envelope(place_, [&](size_t bytes) { return place_.allocate(bytes); }, truth, reference, model);
+    const Envelope envelope(
+        place_, [&](size_t bytes) { return place_.allocate(bytes); }, truth, reference, model);
     const Scores scores = envelope.weigh(twin);
     times_rounding_ = std::max(times_rounding_, scores.times_rounding());
     if (const auto objection = scores.objection()) return envelope.explain(twin, *objection);
     if (envelope.overflows())
-      warnings_.push_back(name + " is not judged where the reference, or the truth in its type, is not finite");
+      warnings_.push_back(name +
+                          " is not judged where the reference, or the truth in its type, is not finite");
     is_blind_ = is_blind_ && scores.is_blind();
     if (scores.is_blind() && typical > envelope.floor() / 100) {
-      faults_.push_back(fmt::format("in {}, the reference is so far from the truth that zeros would pass; do both "
-                                    "come from the same inputs?", name));
+      faults_.push_back(
+          fmt::format("in {}, the reference is so far from the truth that zeros would pass; do both "
+                      "come from the same inputs?",
+                      name));
     }
     return std::nullopt;
   }
@@ -85,9 +93,11 @@ class TruthJudge {
   ElementType stored_type(const std::string& name, const TensorView& truth, const TensorView& reference,
                           const TensorView& twin) const {
     const auto epsilon = [](const TensorView& side) { return numeric::info_of(side.type).epsilon(); };
-    if (epsilon(truth) > 0 && epsilon(reference) > 0 && epsilon(truth) >= epsilon(reference) && truth.type != ElementType::kFp64) {
-      throw Error(fmt::format("the truth of {} is {}, which is no finer than the reference's {}; compute it in fp64", name,
-                              numeric::info_of(truth.type).name, numeric::info_of(reference.type).name));
+    if (epsilon(truth) > 0 && epsilon(reference) > 0 && epsilon(truth) >= epsilon(reference) &&
+        truth.type != ElementType::kFp64) {
+      throw Error(
+          fmt::format("the truth of {} is {}, which is no finer than the reference's {}; compute it in fp64",
+                      name, numeric::info_of(truth.type).name, numeric::info_of(reference.type).name));
     }
     if (epsilon(reference) == 0 || numeric::info_of(reference.type).bytes < 4) return reference.type;
     const std::array corners = {corner_of(place_, truth), corner_of(place_, reference)};
@@ -98,8 +108,11 @@ class TruthJudge {
   /// Text holds every number as fp64, so the reference's errors must tell.
   bool is_all_fp64(ElementType stored, const TensorView& truth, const TensorView& reference) const {
     if (stored != ElementType::kFp64) return false;
-    const passes::Match match{{{passes::count_of(truth.shape)}}, passes::Operand(truth), passes::Operand(reference),
-                              0x1p-36 * profile_of(place_, truth).typical, 0x1p-36};
+    const passes::Match match{{{passes::count_of(truth.shape)}},
+                              passes::Operand(truth),
+                              passes::Operand(reference),
+                              0x1p-36 * profile_of(place_, truth).typical,
+                              0x1p-36};
     return place_.run(match).sum(passes::Match::kDiffering) == 0;
   }
 
@@ -116,10 +129,12 @@ class TruthJudge {
 Comparison compare_with_truth(passes::Place& place, const TensorView& truth, const TensorView& reference,
                               const TensorView& twin, const Rounding& rounding) {
   if (truth.shape != reference.shape)
-    throw Error(fmt::format("the truth has the shape {}, and the reference {}", bracketed(truth.shape), bracketed(reference.shape)));
+    throw Error(fmt::format("the truth has the shape {}, and the reference {}", bracketed(truth.shape),
+                            bracketed(reference.shape)));
   Comparison comparison{.compared = static_cast<uint64_t>(passes::count_of(truth.shape))};
   if (twin.shape != truth.shape)
-    return {.faults = {fmt::format("the tensor has the shape {}, not {}", bracketed(twin.shape), bracketed(truth.shape))}};
+    return {.faults = {fmt::format("the tensor has the shape {}, not {}", bracketed(twin.shape),
+                                   bracketed(truth.shape))}};
   if (comparison.compared == 0) return {.faults = {"there is nothing to compare"}};
   TruthJudge judge(place, rounding);
   if (auto difference = judge.judge("the tensor", truth, reference, twin)) {
@@ -130,15 +145,17 @@ Comparison compare_with_truth(passes::Place& place, const TensorView& truth, con
   return std::move(judge).finish(std::move(comparison));
 }
 
-Comparison compare_with_truth(const Tensor& truth, const Tensor& reference, const Tensor& twin, const Rounding& rounding) {
-  return compare_with_truth(*passes::host_place(), HeldTensor::of(truth).view(), HeldTensor::of(reference).view(),
-                            HeldTensor::of(twin).view(), rounding);
+Comparison compare_with_truth(const Tensor& truth, const Tensor& reference, const Tensor& twin,
+                              const Rounding& rounding) {
+  return compare_with_truth(*passes::host_place(), HeldTensor::of(truth).view(),
+                            HeldTensor::of(reference).view(), HeldTensor::of(twin).view(), rounding);
 }
 
-Comparison compare_with_truth(const std::filesystem::path& truth_path, const Source& reference, const Source& twin, Rules rules,
-                              const Rounding& rounding) {
+Comparison compare_with_truth(const std::filesystem::path& truth_path, const Source& reference,
+                              const Source& twin, Rules rules, const Rounding& rounding) {
   Source truth{truth_path, reference.reading};
-  if (truth.reading.type && numeric::info_of(*truth.reading.type).is_float()) truth.reading.type = ElementType::kFp64;
+  if (truth.reading.type && numeric::info_of(*truth.reading.type).is_float())
+    truth.reading.type = ElementType::kFp64;
   // The readers pair two files at a time, so the reference's series wait here for the twin's.
   std::map<std::string, std::deque<HeldTensor>> references;
   rules.weak_check = WeakCheck::kIgnore;
@@ -150,10 +167,12 @@ Comparison compare_with_truth(const std::filesystem::path& truth_path, const Sou
     throw Error(fmt::format("the reference {} does not fit the truth {}: {}", reference.path.string(),
                             truth.path.string(), paired.summary()));
   }
-  if (std::error_code absent; std::filesystem::exists(twin.path, absent)) refuse_same_file(truth.path, twin.path);
+  if (std::error_code absent; std::filesystem::exists(twin.path, absent))
+    refuse_same_file(truth.path, twin.path);
   const auto place = passes::host_place();
   TruthJudge judge(*place, rounding);
-  rules.verdict = [&](const std::string& name, const Tensor& exact, const Tensor& result) -> std::optional<KeyDifference> {
+  rules.verdict = [&](const std::string& name, const Tensor& exact,
+                      const Tensor& result) -> std::optional<KeyDifference> {
     std::deque<HeldTensor>& waiting = references[name];
     if (waiting.empty() || waiting.front().shape != exact.shape)
       return KeyDifference{.rejected = 1, .finding = "does not have the reference's form"};

@@ -13,11 +13,13 @@ Comparison compare_with_truth(passes::Place& place, const TensorView& truth, con
                               const TensorView& twin, const Rounding& rounding);
 
 /// Takes tensors in the host's memory.
-Comparison compare_with_truth(const Tensor& truth, const Tensor& reference, const Tensor& twin, const Rounding& rounding);
-
-/// Takes files or folders as compare_files does. The rules' keys select, and their tolerances are not used. The truth
-/// is read as the reference is, but as fp64. Throws if it is no finer than the reference, has other keys or shapes, or is the twin's file.
-Comparison compare_with_truth(const std::filesystem::path& truth, const Source& reference, const Source& twin, Rules rules,
+Comparison compare_with_truth(const Tensor& truth, const Tensor& reference, const Tensor& twin,
                               const Rounding& rounding);
+
+/// Takes files or folders as compare_files does. The rules' keys select, and their tolerances are not used.
+/// The truth is read as the reference is, but as fp64. Throws if it is no finer than the reference, has other
+/// keys or shapes, or is the twin's file.
+Comparison compare_with_truth(const std::filesystem::path& truth, const Source& reference, const Source& twin,
+                              Rules rules, const Rounding& rounding);
 
 }  // namespace twinproof::compare

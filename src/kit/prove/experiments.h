@@ -6,6 +6,7 @@
 namespace twinproof::proof {
 
 /// Adds to the patterns of a finding about values. `twin` has the results that `oracle` rejected.
-void add_causes(Setting& setting, const Oracle& oracle, const Conditions& conditions, const Results& twin, Finding& finding);
+void add_causes(Setting& setting, const Oracle& oracle, const Conditions& conditions, const Results& twin,
+                Finding& finding);
 
 }  // namespace twinproof::proof

@@ -9,7 +9,8 @@ namespace twinproof::proof {
 namespace {
 
 /// `order` lists the axes from the slowest to the fastest. Rows get `padding` more elements.
-Shape strides_in(const Shape& shape, const std::vector<size_t>& order, int64_t step = 1, int64_t padding = 0) {
+Shape strides_in(const Shape& shape, const std::vector<size_t>& order, int64_t step = 1,
+                 int64_t padding = 0) {
   Shape strides(shape.size());
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
     strides[*axis] = step;
@@ -45,7 +46,8 @@ std::vector<Layout> layouts_of(const Argument& argument) {
     for (size_t axis = 0; axis < strides.size(); ++axis) strides[axis] *= view.shape[axis] > 1 ? 1 : 0;
     return std::ranges::count(seen, strides) == 0 && !seen.emplace_back(strides).empty();
   };
-  const auto add = [&](const char* what, const std::vector<size_t>& order, int64_t step = 1, int64_t padding = 0) {
+  const auto add = [&](const char* what, const std::vector<size_t>& order, int64_t step = 1,
+                       int64_t padding = 0) {
     TensorView other = view;
     other.strides = strides_in(shape, order, step * unit, padding);
     if (view.is_complex) other.strides.push_back(1);
@@ -56,7 +58,8 @@ std::vector<Layout> layouts_of(const Argument& argument) {
   std::iota(order.begin(), order.end(), 0);
   const auto swapped = [&](size_t from_end) {
     std::vector<size_t> other = order;
-    std::iter_swap(other.rbegin() + static_cast<ptrdiff_t>(from_end), other.rbegin() + static_cast<ptrdiff_t>(from_end) + 1);
+    std::iter_swap(other.rbegin() + static_cast<ptrdiff_t>(from_end),
+                   other.rbegin() + static_cast<ptrdiff_t>(from_end) + 1);
     return other;
   };
   add("contiguous", order);
@@ -75,12 +78,14 @@ Blank unaligned(const Argument& argument) {
   return blank;
 }
 
-Guarded::Guarded(const Workshop& workshop, std::string name, Blank blank, const TensorView* values, uint8_t poison)
+Guarded::Guarded(const Workshop& workshop, std::string name, Blank blank, const TensorView* values,
+                 uint8_t poison)
     : name_(std::move(name)),
       blank_(between_bands(std::move(blank))),
       band_(band_for(blank_)),
       poison_(is_float(blank_.type) ? poison : 0xFF),  // An index of −1 does less harm than a huge one.
-      array_(values != nullptr ? workshop.copy(*values, blank_, {}, poison_) : workshop.subject().allocate(blank_)) {
+      array_(values != nullptr ? workshop.copy(*values, blank_, {}, poison_)
+                               : workshop.subject().allocate(blank_)) {
   if (values != nullptr) return;
   workshop.poison(array_, blank_, poison_);
   workshop.at(array_.view).finish();  // The twin may write to it on any stream.
@@ -92,11 +97,14 @@ std::optional<std::string> Guarded::breach(const Workshop& workshop) const {
   const TensorView first(array_.view.data, blank_.type, {1});
   for (const bool is_after : {true, false}) {
     const int64_t start = (is_after ? blank_.length - band_ : 0) - blank_.offset;
-    const std::vector<std::byte> band = workshop.at(array_.view).fetch(passes::slice_of(first, 0, start, band_));
-    const auto spoiled = std::ranges::count_if(band, [&](std::byte byte) { return byte != std::byte{poison_}; });
+    const std::vector<std::byte> band =
+        workshop.at(array_.view).fetch(passes::slice_of(first, 0, start, band_));
+    const auto spoiled =
+        std::ranges::count_if(band, [&](std::byte byte) { return byte != std::byte{poison_}; });
     if (spoiled > 0) {
       return fmt::format("the twin writes out of bounds: it changed about {} of the {} elements {} {}",
-                         numeric::ceil_div<int64_t>(spoiled, bytes), band_, is_after ? "after the end of" : "before the start of", name_);
+                         numeric::ceil_div<int64_t>(spoiled, bytes), band_,
+                         is_after ? "after the end of" : "before the start of", name_);
     }
   }
   return std::nullopt;

@@ -10,7 +10,8 @@ namespace {
 
 using Callee = Call::Callee;
 
-/// The runs after which the twin is weighed again. The last must be enough to meet each way of breaking a tie.
+/// The runs after which the twin is weighed again. The last must be enough to meet each way of breaking a
+/// tie.
 constexpr std::array kStages = {1, 4, 16, 40};
 /// With fewer values than this, one run says too little about a result's errors.
 constexpr int64_t kFewValues = 512;
@@ -35,41 +36,55 @@ std::vector<TensorView> views_of(const Results& results) {
 double magnified_error(const Setting& setting, const Conditions& conditions) {
   if (conditions.magnification <= 1) return 0;
   const compare::Arithmetic& arithmetic = setting.arithmetic;
-  return 8 * condition_of(setting) * arithmetic.unit() * std::pow(conditions.magnification, arithmetic.rounds_on_the_way() ? 2 : 1);
+  return 8 * condition_of(setting) * arithmetic.unit() *
+         std::pow(conditions.magnification, arithmetic.rounds_on_the_way() ? 2 : 1);
 }
 
 Oracle::Oracle(Setting& setting, Values values, const Conditions& conditions, std::string name)
-    : setting_(setting), workshop_(setting.workshop), values_(std::move(values)), conditions_(conditions),
-      name_(std::move(name)), arithmetic_(setting.arithmetic) {
+    : setting_(setting),
+      workshop_(setting.workshop),
+      values_(std::move(values)),
+      conditions_(conditions),
+      name_(std::move(name)),
+      arithmetic_(setting.arithmetic) {
   arithmetic_.has_equal_terms = arithmetic_.has_equal_terms || conditions.has_equal_terms;
   const Results reference = workshop_.copies(setting.tiles.call({Callee::kReference}, values_));
   const Results truth = setting.tiles.call({Callee::kTruth}, values_);
-  if (const auto mismatch = mismatch_of_form(truth, reference, false)) throw CallFailed("in fp64 it " + *mismatch, false);
-  if (reference.size() != setting.typical.size()) throw CallFailed("it gives other results than before", false);
+  if (const auto mismatch = mismatch_of_form(truth, reference, false))
+    throw CallFailed("in fp64 it " + *mismatch, false);
+  if (reference.size() != setting.typical.size())
+    throw CallFailed("it gives other results than before", false);
   for (size_t k = 0; k < truth.size(); ++k) {
     const TensorView& view = reference[k].array.view;
     form_.push_back({reference[k].name, {view}});
-    envelopes_.emplace_back(workshop_.at(view), [this, device = view.device](size_t bytes) { return workshop_.memory(device, bytes); },
-                            truth[k].array.view, view, model_for(k, view.type));
+    envelopes_.emplace_back(
+        workshop_.at(view),
+        [this, device = view.device](size_t bytes) { return workshop_.memory(device, bytes); },
+        truth[k].array.view, view, model_for(k, view.type));
   }
-  const bool is_small = std::ranges::any_of(form_, [](const Result& r) { return count_of(r.array) > 0 && count_of(r.array) < kFewValues; });
+  const bool is_small = std::ranges::any_of(
+      form_, [](const Result& r) { return count_of(r.array) > 0 && count_of(r.array) < kFewValues; });
   refine(is_small && !conditions.is_coarse ? kStages[1] : kStages[0]);
 }
 
 compare::Model Oracle::model_for(size_t result, ElementType type) const {
   compare::Model model = compare::model_of(arithmetic_, type);
   model.is_coarse = conditions_.is_coarse;
-  model.minds_small_values = !model.is_coarse || (conditions_.magnification < 1 && !arithmetic_.rounds_on_the_way());
-  for (size_t i = 0; i < values_.size(); ++i) model.wants_nans = model.wants_nans || (!model.is_coarse && workshop_.profile(i).has_nans);
+  model.minds_small_values =
+      !model.is_coarse || (conditions_.magnification < 1 && !arithmetic_.rounds_on_the_way());
+  for (size_t i = 0; i < values_.size(); ++i)
+    model.wants_nans = model.wants_nans || (!model.is_coarse && workshop_.profile(i).has_nans);
   model.allowance.relative = magnified_error(setting_, conditions_);
   const double at_given_size = 8 * arithmetic_.unit() * setting_.typical[result];
   model.allowance.absolute += model.allowance.relative * setting_.typical[result];
   // A formula such as exp(x) − 1 keeps its absolute error as x vanishes.
   if (conditions_.magnification < 0x1p-10) model.allowance.absolute += at_given_size;
   // Only disturbed runs show the errors of terms that cancel exactly in the reference.
-  if (conditions_.magnification > 1 && arithmetic_.rounds_on_the_way() && !workshop_.subject().can_disturb()) {
-    model.allowance.absolute += at_given_size * condition_of(setting_) *
-                                std::pow(conditions_.magnification, std::min<size_t>(conditions_.magnified, 3));
+  if (conditions_.magnification > 1 && arithmetic_.rounds_on_the_way() &&
+      !workshop_.subject().can_disturb()) {
+    model.allowance.absolute +=
+        at_given_size * condition_of(setting_) *
+        std::pow(conditions_.magnification, std::min<size_t>(conditions_.magnified, 3));
   }
   return model;
 }
@@ -90,40 +105,49 @@ std::optional<Results> Oracle::try_call(const Call& call, const Values& values, 
 void Oracle::add_shifts() {
   const double grain = compare::model_of(arithmetic_, ElementType::kFp64).allowance.grain;
   const bool lifts_zeros = runs_ % 2 == 1;
-  const double lift = lifts_zeros ? 0x1p-20 * arithmetic_.unit() * std::min(conditions_.magnification, 1.0) : 0;
+  const double lift =
+      lifts_zeros ? 0x1p-20 * arithmetic_.unit() * std::min(conditions_.magnification, 1.0) : 0;
   const auto shifted = [&](double direction) {
     return try_call({Callee::kTruth}, values_, [&](size_t i) {
       // Zeros are lifted by very little, which breaks their ties and nothing else.
-      return Change{.kind = Change::Kind::kJitter, .amount = direction * std::min(passes::kShiftInGrains * grain, 0.5),
+      return Change{.kind = Change::Kind::kJitter,
+                    .amount = direction * std::min(passes::kShiftInGrains * grain, 0.5),
                     .offset = lift * workshop_.scale(i),
-                    .limit = limit_of(workshop_.profile(i), conditions_), .seed = workshop_.seed_for(name_ + "/shift", 64 * runs_ + i)};
+                    .limit = limit_of(workshop_.profile(i), conditions_),
+                    .seed = workshop_.seed_for(name_ + "/shift", 64 * runs_ + i)};
     });
   };
   const std::optional<Results> up = shifted(1);
   const std::optional<Results> down = shifted(-1);
-  for (size_t k = 0; up && down && k < envelopes_.size(); ++k) envelopes_[k].add_shifts((*up)[k].array.view, (*down)[k].array.view, lifts_zeros);
+  for (size_t k = 0; up && down && k < envelopes_.size(); ++k)
+    envelopes_[k].add_shifts((*up)[k].array.view, (*down)[k].array.view, lifts_zeros);
 }
 
 void Oracle::add_nearby() {
   const Values nearby = workshop_.changed(values_, [&](size_t i) {
     const numeric::ElementInfo& type = numeric::info_of(values_[i].view.type);
     if (type.bytes == 1) return Change{};
-    return Change{.kind = Change::Kind::kJitter, .amount = type.epsilon(), .limit = limit_of(workshop_.profile(i), conditions_),
+    return Change{.kind = Change::Kind::kJitter,
+                  .amount = type.epsilon(),
+                  .limit = limit_of(workshop_.profile(i), conditions_),
                   .seed = workshop_.seed_for(name_ + "/nearby", 64 * runs_ + i)};
   });
   const std::optional<Results> reference = try_call({Callee::kReference}, nearby);
   const std::optional<Results> truth = try_call({Callee::kTruth}, nearby);
   if (!reference || !truth) return;
-  for (size_t k = 0; k < envelopes_.size(); ++k) envelopes_[k].add_nearby((*truth)[k].array.view, (*reference)[k].array.view);
+  for (size_t k = 0; k < envelopes_.size(); ++k)
+    envelopes_[k].add_nearby((*truth)[k].array.view, (*reference)[k].array.view);
   add_others(nearby, views_of(*truth), arithmetic_.rounds_on_the_way() && workshop_.subject().can_disturb());
 }
 
 void Oracle::add_others(const Values& values, const std::vector<TensorView>& truths, bool disturbs) {
   std::vector<Call> calls;
-  for (size_t which = 0; which < setting_.options.also_right; ++which) calls.push_back({Callee::kAlsoRight, which});
+  for (size_t which = 0; which < setting_.options.also_right; ++which)
+    calls.push_back({Callee::kAlsoRight, which});
   if (disturbs) {
     const passes::Grid grid = passes::Grid::of(arithmetic_.working);
-    calls.push_back({.callee = Callee::kTruth, .disturbance = std::max(grid.epsilon / 5, 4 * arithmetic_.unit()),
+    calls.push_back({.callee = Callee::kTruth,
+                     .disturbance = std::max(grid.epsilon / 5, 4 * arithmetic_.unit()),
                      .extra_disturbance = magnified_error(setting_, conditions_) / 4,
                      .least_step = arithmetic_.working == ElementType::kFp16 ? grid.step_at(0) : 0,
                      .seed = workshop_.seed_for(name_ + "/disturbed", runs_)});
@@ -132,8 +156,10 @@ void Oracle::add_others(const Values& values, const std::vector<TensorView>& tru
   for (const Call& call : calls) {
     const std::optional<Results> results = try_call(call, values);
     if (!results && call.callee == Callee::kAlsoRight && setting_.condition.empty())
-      throw Error(fmt::format("also_right[{}] fails on the given arguments, or gives results of another form", call.which));
-    for (size_t k = 0; results && k < envelopes_.size(); ++k) envelopes_[k].add_other(truths[k], (*results)[k].array.view, is_first);
+      throw Error(fmt::format("also_right[{}] fails on the given arguments, or gives results of another form",
+                              call.which));
+    for (size_t k = 0; results && k < envelopes_.size(); ++k)
+      envelopes_[k].add_other(truths[k], (*results)[k].array.view, is_first);
     is_first = is_first && !results;
   }
 }
@@ -168,7 +194,8 @@ double Oracle::relative_error(const Results& twin, size_t result) const {
 }
 
 Finding Oracle::explain(const Results& twin, size_t result, const compare::Objection& objection) const {
-  Finding finding{"", result, objection, envelopes_[result].explain(twin[result].array.view, objection), relative_error(twin, result)};
+  Finding finding{"", result, objection, envelopes_[result].explain(twin[result].array.view, objection),
+                  relative_error(twin, result)};
   finding.difference.key = twin[result].name;
   return finding;
 }
@@ -178,9 +205,11 @@ std::optional<Finding> Oracle::judge(const Results& twin) {
   for (;;) {
     scores_.clear();
     for (size_t k = 0; k < twin.size(); ++k) scores_.push_back(weigh(twin, k));
-    const auto wrong = std::ranges::find_if(scores_, [](const compare::Scores& s) { return s.objection().has_value(); });
+    const auto wrong =
+        std::ranges::find_if(scores_, [](const compare::Scores& s) { return s.objection().has_value(); });
     const bool is_rough = runs_ < kStages[1];
-    if (wrong == scores_.end() && !(is_rough && std::ranges::any_of(scores_, &compare::Scores::is_close))) return std::nullopt;
+    if (wrong == scores_.end() && !(is_rough && std::ranges::any_of(scores_, &compare::Scores::is_close)))
+      return std::nullopt;
     if (!is_rough && (runs_ >= kStages.back() || wrong->objection()->kind == compare::Objection::Kind::kLost))
       return explain(twin, wrong - scores_.begin(), *wrong->objection());
     refine(*std::ranges::upper_bound(kStages, runs_));

@@ -1,5 +1,5 @@
-// An Oracle judges results for one set of values. It starts with one run of each kind, which is enough for most
-// right twins, and runs the reference many more times before it rejects one.
+// An Oracle judges results for one set of values. It starts with one run of each kind, which is enough for
+// most right twins, and runs the reference many more times before it rejects one.
 #pragma once
 
 #include "kit/prove/setting.h"
@@ -29,8 +29,8 @@ struct Finding {
   double relative_error = 0;
 };
 
-/// Returns the share of a result by which a right twin may err further because its arguments are larger, as when
-/// it saves a logsumexp, whose rounding error an exponential turns into a factor.
+/// Returns the share of a result by which a right twin may err further because its arguments are larger, as
+/// when it saves a logsumexp, whose rounding error an exponential turns into a factor.
 double magnified_error(const Setting& setting, const Conditions& conditions);
 
 class Oracle {

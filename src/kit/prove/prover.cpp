@@ -25,7 +25,8 @@ void check_probe_names(const ProofOptions& options) {
   for (const auto* names : {&options.without, &options.only}) {
     if (names == &options.only) valid.emplace_back(kGivenProbe);
     for (const std::string& name : *names) {
-      if (std::ranges::count(valid, name) == 0) throw Error(fmt::format("there is no probe '{}'; {}", name, base::suggest(name, valid)));
+      if (std::ranges::count(valid, name) == 0)
+        throw Error(fmt::format("there is no probe '{}'; {}", name, base::suggest(name, valid)));
     }
   }
 }
@@ -52,8 +53,9 @@ class Prover {
       note_what_was_left_out();
     } catch (const Disproof&) {  // NOLINT(bugprone-empty-catch): the account is complete.
     } catch (const CallFailed& failure) {
-      throw Error(fmt::format("the probe '{}' could not be judged: {}{}", probe_, failure.what(),
-                              failure.is_out_of_memory() ? "" : "; list arguments that must keep their values in `fixed`"));
+      throw Error(fmt::format(
+          "the probe '{}' could not be judged: {}{}", probe_, failure.what(),
+          failure.is_out_of_memory() ? "" : "; list arguments that must keep their values in `fixed`"));
     }
     if (setting_ && setting_->tiles.note()) note(*setting_->tiles.note());
     return std::move(account_);
@@ -62,7 +64,8 @@ class Prover {
  private:
   bool is_wanted(const std::string& probe) const {
     if (probe == "alignment" && std::ranges::count(options_.without, "layouts") > 0) return false;
-    return std::ranges::count(options_.without, probe) == 0 && (options_.only.empty() || std::ranges::count(options_.only, probe) > 0);
+    return std::ranges::count(options_.without, probe) == 0 &&
+           (options_.only.empty() || std::ranges::count(options_.only, probe) > 0);
   }
 
   bool begin(const std::string& probe, const std::string& what = "") {
@@ -73,7 +76,8 @@ class Prover {
   }
 
   void note(const std::string& text) {
-    if (std::ranges::count(account_.comparison.warnings, text) == 0) account_.comparison.warnings.push_back(text);
+    if (std::ranges::count(account_.comparison.warnings, text) == 0)
+      account_.comparison.warnings.push_back(text);
   }
 
   [[noreturn]] void disprove(Finding finding, const Values& arguments) {
@@ -102,7 +106,9 @@ class Prover {
       }
       return results;
     } catch (const DeviceFault& fault) {
-      disprove({fmt::format("the twin faults on the device, which this process cannot use again ({})", fault.what())}, {});
+      disprove({fmt::format("the twin faults on the device, which this process cannot use again ({})",
+                            fault.what())},
+               {});
     }
   }
 
@@ -117,7 +123,8 @@ class Prover {
     }
   }
 
-  void judge(Oracle& oracle, const Results& results, const Values& arguments, const Conditions* seeks_causes = nullptr) {
+  void judge(Oracle& oracle, const Results& results, const Values& arguments,
+             const Conditions* seeks_causes = nullptr) {
     while (auto finding = oracle.judge(results)) {
       if (finding->objection && is_chance(finding->result, *finding->objection)) continue;
       if (seeks_causes != nullptr) add_causes(*setting_, oracle, *seeks_causes, results, *finding);
@@ -125,11 +132,12 @@ class Prover {
     }
     if (account_.probes.empty() || account_.probes.back() != probe_) account_.probes.push_back(probe_);
     is_sighted_.resize(results.size());
-    for (size_t k = 0; k < results.size(); ++k) is_sighted_[k] = is_sighted_[k] || !oracle.scores()[k].is_blind();
+    for (size_t k = 0; k < results.size(); ++k)
+      is_sighted_[k] = is_sighted_[k] || !oracle.scores()[k].is_blind();
   }
 
-  /// A statistic that is rounded once biases all the values that it scales, but another way for other values. A
-  /// result with such a bias is no longer asked for any.
+  /// A statistic that is rounded once biases all the values that it scales, but another way for other values.
+  /// A result with such a bias is no longer asked for any.
   bool is_chance(size_t result, const compare::Objection& objection) {
     constexpr int kRounds = 7;
     if (objection.kind != compare::Objection::Kind::kBias || workshop_.free_arguments().empty()) return false;
@@ -152,7 +160,10 @@ class Prover {
   void study(const Results& twin) {
     std::vector<Shape> shapes;
     for (const Result& result : twin) shapes.push_back(result.array.view.shape);
-    setting_.emplace(Setting{workshop_, options_, Tiles(workshop_, shapes), {.precision = compare::precision_named(options_.precision)}});
+    setting_.emplace(Setting{workshop_,
+                             options_,
+                             Tiles(workshop_, shapes),
+                             {.precision = compare::precision_named(options_.precision)}});
     study_reference(*setting_);
   }
 
@@ -161,7 +172,8 @@ class Prover {
     uint64_t hash = 0;
     for (const auto& array : arrays) {
       const TensorView& view = view_of(array);
-      hash = passes::scrambled(hash ^ compare::profile_of(workshop_.at(view), view).hash ^ static_cast<uint64_t>(view.type));
+      hash = passes::scrambled(hash ^ compare::profile_of(workshop_.at(view), view).hash ^
+                               static_cast<uint64_t>(view.type));
     }
     return fmt::format("{:016x}", hash);
   }
@@ -172,8 +184,10 @@ class Prover {
     const Values values = workshop_.given();
     first_ = call_or_disprove(values, workshop_.copies(values));
     first_bits_ = workshop_.copies(first_);
-    account_.inputs_hash = hash_of(values, [](const Array& array) -> const TensorView& { return array.view; });
-    account_.results_hash = hash_of(first_bits_, [](const Result& result) -> const TensorView& { return result.array.view; });
+    account_.inputs_hash =
+        hash_of(values, [](const Array& array) -> const TensorView& { return array.view; });
+    account_.results_hash =
+        hash_of(first_bits_, [](const Result& result) -> const TensorView& { return result.array.view; });
     study(first_);
     given_.emplace(*setting_, values, Conditions{}, kGivenProbe);
     for (const Result& result : first_) account_.comparison.compared += count_of(result.array);
@@ -181,7 +195,9 @@ class Prover {
     for (size_t k = 0; k < setting_->typical.size(); ++k) {
       const compare::Envelope& envelope = given_->envelope(k);
       condition.push_back(is_noise_around_zero(k) ? 0 : envelope.sensitivity() / setting_->typical[k]);
-      if (!is_noise_around_zero(k)) account_.explained_share = std::max(account_.explained_share, envelope.floor() / setting_->typical[k]);
+      if (!is_noise_around_zero(k))
+        account_.explained_share =
+            std::max(account_.explained_share, envelope.floor() / setting_->typical[k]);
     }
     setting_->condition = condition;
     // A twin that shares a buffer with the reference has had its result overwritten by now.
@@ -189,21 +205,26 @@ class Prover {
     first_ = workshop_.have_same_bits(first_, first_bits_) ? first_ : first_bits_;
     pooled_ = given_->scores();
     for (size_t k = 0; k < pooled_.size(); ++k) {
-      account_.comparison.times_rounding = std::max(account_.comparison.times_rounding.value_or(0), pooled_[k].times_rounding());
+      account_.comparison.times_rounding =
+          std::max(account_.comparison.times_rounding.value_or(0), pooled_[k].times_rounding());
       if (const int64_t left = count_of(first_[k].array) - pooled_[k].judged(); left > 0) {
         account_.comparison.special += left;
-        note(fmt::format("in {} of {}, the reference or the truth is not finite", base::counted(left, "value"), first_[k].name));
+        note(fmt::format("in {} of {}, the reference or the truth is not finite",
+                         base::counted(left, "value"), first_[k].name));
       }
     }
   }
 
-  bool is_noise_around_zero(size_t result) const { return setting_->typical[result] <= given_->envelope(result).floor() / 100; }
+  bool is_noise_around_zero(size_t result) const {
+    return setting_->typical[result] <= given_->envelope(result).floor() / 100;
+  }
 
   /// The second round reuses the arrays of the first. Small results get more rounds, whose scores are pooled.
   void new_values() {
     if (workshop_.free_arguments().empty()) return;
     int64_t fewest = INT64_MAX;
-    for (const Result& result : first_) fewest = std::min(fewest, count_of(result.array) > 0 ? count_of(result.array) : fewest);
+    for (const Result& result : first_)
+      fewest = std::min(fewest, count_of(result.array) > 0 ? count_of(result.array) : fewest);
     const int rounds = fewest >= 2048 ? 2 : fewest >= 64 ? 4 : kPlainRounds;
     Values arguments;
     for (int round = 0; round < rounds; ++round) {
@@ -218,10 +239,13 @@ class Prover {
       std::optional<Results> results;
       try {
         results = call_twin(values, arguments);
-      } catch (const CallFailed&) {  // NOLINT(bugprone-empty-catch): it may be right to refuse what the reference refuses.
+      } catch (const CallFailed&) {  // NOLINT(bugprone-empty-catch): it may be right to refuse what the
+                                     // reference refuses.
       }
       if (!workshop_.have_same_bits(first_, first_bits_))
-        disprove({"a later call of the twin overwrites the result of an earlier one, as when it reuses its output buffer"}, values);
+        disprove({"a later call of the twin overwrites the result of an earlier one, as when it reuses its "
+                  "output buffer"},
+                 values);
       std::optional<Oracle> oracle = oracle_for(values, kFine, fmt::format("round {}", round));
       if (!oracle) return;
       if (!results) results = call_or_disprove(values, arguments);
@@ -247,7 +271,8 @@ class Prover {
     }
   }
 
-  std::optional<Oracle> oracle_for(const Values& values, const Conditions& conditions, const std::string& name) {
+  std::optional<Oracle> oracle_for(const Values& values, const Conditions& conditions,
+                                   const std::string& name) {
     try {
       return std::optional<Oracle>(std::in_place, *setting_, values, conditions, name);
     } catch (const DeviceFault&) {
@@ -301,18 +326,26 @@ class Prover {
       for (const uint8_t poison : kPoisons) {
         if (is_of_outputs && !workshop_.subject().can_guard()) return;
         const char* filling = poison == kPoisons[0] ? "NaN" : "huge values";
-        what_ = fmt::format(fmt::runtime(is_of_outputs ? "{} in and around the arrays that the twin allocates"
-                                                       : "{} just outside each argument, which the twin must not read"), filling);
+        what_ = fmt::format(
+            fmt::runtime(is_of_outputs ? "{} in and around the arrays that the twin allocates"
+                                       : "{} just outside each argument, which the twin must not read"),
+            filling);
         std::deque<Guarded> guarded;
         Values arguments;
         for (size_t i = 0; i < values.size(); ++i)
-          arguments.push_back(guarded.emplace_back(workshop_, workshop_.arguments()[i].name, workshop_.like(i), &values[i].view, poison).array());
+          arguments.push_back(guarded
+                                  .emplace_back(workshop_, workshop_.arguments()[i].name, workshop_.like(i),
+                                                &values[i].view, poison)
+                                  .array());
         Call call;
         if (is_of_outputs) {
           call.allocate = [&](const Blank& blank) {
-            std::string name = fmt::format("an array of the shape {} that it allocated", compare::bracketed(blank.shape));
+            std::string name =
+                fmt::format("an array of the shape {} that it allocated", compare::bracketed(blank.shape));
             const TensorView layout(nullptr, blank.type, blank.shape, blank.strides);
-            return guarded.emplace_back(workshop_, std::move(name), blank_of(layout.on(blank.device)), nullptr, poison).array();
+            return guarded
+                .emplace_back(workshop_, std::move(name), blank_of(layout.on(blank.device)), nullptr, poison)
+                .array();
           };
         }
         const std::optional<Results> results = call_or_note(arguments, call);
@@ -341,33 +374,42 @@ class Prover {
   void alignment() {
     what_ = "every argument one element past an aligned address";
     Values arguments;
-    for (const Argument& argument : workshop_.arguments()) arguments.push_back(workshop_.copy(argument.array.view, unaligned(argument)));
+    for (const Argument& argument : workshop_.arguments())
+      arguments.push_back(workshop_.copy(argument.array.view, unaligned(argument)));
     if (const auto results = call_or_note(arguments)) judge_again(*results, arguments);
   }
 
   void require_sight() {
     for (size_t k = 0; k < is_sighted_.size(); ++k) {
       if (is_sighted_[k] || count_of(first_[k].array) == 0) continue;
-      if (pooled_[k].judged() == 0) throw Error(fmt::format("nothing could be judged in {}: the reference is nowhere finite", first_[k].name));
+      if (pooled_[k].judged() == 0)
+        throw Error(
+            fmt::format("nothing could be judged in {}: the reference is nowhere finite", first_[k].name));
       if (!is_noise_around_zero(k)) {
-        throw Error(fmt::format("nothing could be judged in {}: the reference is so far from its own fp64 result that a twin "
-                                "of zeros would pass", first_[k].name));
+        throw Error(fmt::format(
+            "nothing could be judged in {}: the reference is so far from its own fp64 result that a twin "
+            "of zeros would pass",
+            first_[k].name));
       }
       note(fmt::format("{} is zero but for rounding in every probe", first_[k].name));
     }
     if (std::ranges::count(is_sighted_, true) == 0)
-      throw Error("nothing could be judged: the reference gives only zeros, so a twin that does nothing would pass");
+      throw Error(
+          "nothing could be judged: the reference gives only zeros, so a twin that does nothing would pass");
   }
 
   void note_what_was_left_out() {
-    for (const auto& [reason, cases] : refusals_) note(fmt::format("the twin refuses {} ({})", fmt::join(cases, "; "), reason));
+    for (const auto& [reason, cases] : refusals_)
+      note(fmt::format("the twin refuses {} ({})", fmt::join(cases, "; "), reason));
     std::vector<std::string_view> left_out;
     std::vector<std::string_view> impossible;
     for (const std::string_view name : kProbeNames) {
-      if (std::ranges::count(account_.probes, name) == 0) (is_wanted(std::string(name)) ? impossible : left_out).push_back(name);
+      if (std::ranges::count(account_.probes, name) == 0)
+        (is_wanted(std::string(name)) ? impossible : left_out).push_back(name);
     }
     if (!left_out.empty()) note(fmt::format("left out on request: {}", fmt::join(left_out, ", ")));
-    if (!impossible.empty()) note(fmt::format("not possible with these arguments: {}", fmt::join(impossible, ", ")));
+    if (!impossible.empty())
+      note(fmt::format("not possible with these arguments: {}", fmt::join(impossible, ", ")));
   }
 
   static constexpr Conditions kFine = {};
@@ -391,7 +433,8 @@ class Prover {
 
 }  // namespace
 
-Account prove(Subject& subject, const passes::Places& places, std::span<const Argument> arguments, const ProofOptions& options) {
+Account prove(Subject& subject, const passes::Places& places, std::span<const Argument> arguments,
+              const ProofOptions& options) {
   check_probe_names(options);
   compare::precision_named(options.precision);
   if (options.is_deterministic && std::ranges::count(options.without, "repeats") > 0)

@@ -6,8 +6,9 @@
 
 namespace twinproof::proof {
 
-constexpr auto kProbeNames = std::to_array<std::string_view>(
-    {"new values", "small values", "large values", "offsets", "zeros", "ties", "outliers", "repeats", "guards", "layouts", "alignment"});
+constexpr auto kProbeNames =
+    std::to_array<std::string_view>({"new values", "small values", "large values", "offsets", "zeros", "ties",
+                                     "outliers", "repeats", "guards", "layouts", "alignment"});
 constexpr const char* kGivenProbe = "given values";
 
 struct Account {
@@ -28,6 +29,7 @@ struct Account {
 };
 
 /// Throws Error if nothing could be judged. The comparison's warnings say what was left out.
-Account prove(Subject& subject, const passes::Places& places, std::span<const Argument> arguments, const ProofOptions& options);
+Account prove(Subject& subject, const passes::Places& places, std::span<const Argument> arguments,
+              const ProofOptions& options);
 
 }  // namespace twinproof::proof

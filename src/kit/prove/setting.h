@@ -14,7 +14,8 @@ struct Setting {
   compare::Arithmetic arithmetic = {};
   /// Whether the reference gives the truth itself, as one that only selects and moves values does.
   bool is_exact = false;
-  /// For each result of the given arguments: its typical size, and how many times as far as the inputs it moves.
+  /// For each result of the given arguments: its typical size, and how many times as far as the inputs it
+  /// moves.
   std::vector<double> typical = {};
   std::vector<double> condition = {};
   /// The results whose bias was seen to change with the values, as that of a rounded statistic does.
@@ -26,6 +27,7 @@ struct Setting {
 void study_reference(Setting& setting);
 
 /// Says how one call's results differ from the reference's in their names, shapes or devices, if they do.
-std::optional<std::string> mismatch_of_form(const Results& results, const Results& reference, bool compares_types);
+std::optional<std::string> mismatch_of_form(const Results& results, const Results& reference,
+                                            bool compares_types);
 
 }  // namespace twinproof::proof

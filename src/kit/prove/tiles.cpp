@@ -9,7 +9,9 @@ namespace twinproof::proof {
 Tiles::Extents Tiles::whole() const {
   Extents extents = {1, 1};
   for (size_t axis = 0; axis < extents.size() && !shapes_.empty(); ++axis) {
-    const auto is_shared = [&](const Shape& shape) { return shape.size() > axis && shape[axis] == shapes_[0][axis]; };
+    const auto is_shared = [&](const Shape& shape) {
+      return shape.size() > axis && shape[axis] == shapes_[0][axis];
+    };
     if (shapes_[0].size() > axis && std::ranges::all_of(shapes_, is_shared)) extents[axis] = shapes_[0][axis];
   }
   return extents;
@@ -105,8 +107,10 @@ void Tiles::cut_finer(const Values& values, const std::string& trouble) {
     }
     if (!is_too_large) break;
   }
-  throw Error("the reference does not fit in memory, and it cannot be cut into independent tiles along the first two "
-              "axes of its results; prove a smaller size, or give a truth that needs less (" + trouble + ")");
+  throw Error(
+      "the reference does not fit in memory, and it cannot be cut into independent tiles along the first two "
+      "axes of its results; prove a smaller size, or give a truth that needs less (" +
+      trouble + ")");
 }
 
 Results Tiles::call(const Call& call, const Values& values, const Changes& changes) {
@@ -126,8 +130,10 @@ Results Tiles::call(const Call& call, const Values& values, const Changes& chang
 std::optional<std::string> Tiles::note() const {
   if (!cut_) return std::nullopt;
   const Extents all = whole();
-  return fmt::format("the reference did not fit in memory, so it ran in {} tiles of the first axes; every value was still judged",
-                     numeric::ceil_div(all[0], cut_->tile[0]) * numeric::ceil_div(all[1], cut_->tile[1]));
+  return fmt::format(
+      "the reference did not fit in memory, so it ran in {} tiles of the first axes; every value was still "
+      "judged",
+      numeric::ceil_div(all[0], cut_->tile[0]) * numeric::ceil_div(all[1], cut_->tile[1]));
 }
 
 }  // namespace twinproof::proof

@@ -10,7 +10,8 @@ namespace twinproof::proof {
 class Tiles {
  public:
   /// `shapes` are those of the twin's results.
-  Tiles(const Workshop& workshop, std::vector<Shape> shapes) : workshop_(workshop), shapes_(std::move(shapes)) {}
+  Tiles(const Workshop& workshop, std::vector<Shape> shapes)
+      : workshop_(workshop), shapes_(std::move(shapes)) {}
 
   /// Calls anything but the twin, on copies of `values` with these changes. Throws Error if no tile fits.
   Results call(const Call& call, const Values& values, const Changes& changes = {});
@@ -21,7 +22,8 @@ class Tiles {
   using Extents = std::array<int64_t, 2>;
   struct Cut {
     Extents tile;
-    /// Whether only the first argument that shares an axis is cut along it, as for a product of square matrices.
+    /// Whether only the first argument that shares an axis is cut along it, as for a product of square
+    /// matrices.
     bool is_of_first = false;
   };
 

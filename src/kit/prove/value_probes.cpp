@@ -24,7 +24,8 @@ class ProbeList {
       if (!argument.is_output || free_.size() == 1 || leading_.empty()) leading_.push_back(i);
     }
     // A buffer for the result often comes first, and has no values to speak of.
-    if (leading_.size() > 1 && workshop_.arguments()[leading_[0]].is_output && profile(leading_[0]).typical == 0)
+    if (leading_.size() > 1 && workshop_.arguments()[leading_[0]].is_output &&
+        profile(leading_[0]).typical == 0)
       leading_.erase(leading_.begin());
   }
 
@@ -34,9 +35,10 @@ class ProbeList {
     offsets();
     far_below_zero();
     zeros();
-    add("ties", "the values rounded to a few levels", {.has_equal_terms = true}, [](const Workshop& workshop, size_t i) {
-      return Change{Kind::kTies, power_of_two_near(workshop.scale(i)) / 2};
-    });
+    add("ties", "the values rounded to a few levels", {.has_equal_terms = true},
+        [](const Workshop& workshop, size_t i) {
+          return Change{Kind::kTies, power_of_two_near(workshop.scale(i)) / 2};
+        });
     outliers();
     return std::move(probes_);
   }
@@ -48,13 +50,16 @@ class ProbeList {
   /// A twin that is meant to compute in a type of less range has only that range.
   passes::Grid grid_of(size_t i) const {
     const passes::Grid own = passes::Grid::of(workshop_.arguments()[i].array.view.type);
-    const passes::Grid inner = passes::Grid::of(compare::find_element_type(setting_.options.precision).value_or(ElementType::kFp64));
-    return {std::max(own.epsilon, inner.epsilon), std::max(own.least_normal, inner.least_normal), std::min(own.largest, inner.largest)};
+    const passes::Grid inner =
+        passes::Grid::of(compare::find_element_type(setting_.options.precision).value_or(ElementType::kFp64));
+    return {std::max(own.epsilon, inner.epsilon), std::max(own.least_normal, inner.least_normal),
+            std::min(own.largest, inner.largest)};
   }
 
   bool has_narrower_range() const {
     const auto inner = compare::find_element_type(setting_.options.precision);
-    return inner && passes::Grid::of(*inner).largest < passes::Grid::of(setting_.arithmetic.working).largest / 2;
+    return inner &&
+           passes::Grid::of(*inner).largest < passes::Grid::of(setting_.arithmetic.working).largest / 2;
   }
 
   template <class Changer>
@@ -84,8 +89,12 @@ class ProbeList {
     }
     if (2 * std::abs(std::log2(farthest)) <= std::abs(exponent)) return;
     add(exponent < 0 ? "small values" : "large values",
-        farthest < 1 ? fmt::format("the arguments divided by {:.0f}", 1 / farthest) : fmt::format("the arguments multiplied by {:.0f}", farthest),
-        {.magnification = farthest, .magnified = free_.size(), .has_equal_terms = exponent < 0, .is_scaling = true},
+        farthest < 1 ? fmt::format("the arguments divided by {:.0f}", 1 / farthest)
+                     : fmt::format("the arguments multiplied by {:.0f}", farthest),
+        {.magnification = farthest,
+         .magnified = free_.size(),
+         .has_equal_terms = exponent < 0,
+         .is_scaling = true},
         [factors](const Workshop& /*workshop*/, size_t i) { return Change{Kind::kAffine, factors[i]}; });
   }
 
@@ -96,12 +105,19 @@ class ProbeList {
     for (size_t k = 0; k < offsets.size(); ++k) {
       const size_t i = leading_[k];
       amounts[i] = offsets[k] * power_of_two_near(workshop_.scale(i));
-      if (std::abs(amounts[i]) > grid_of(i).largest / 2 || std::abs(offsets[k]) * grid_of(i).epsilon > 1) return;
-      words.push_back(fmt::format("{:g} {} {}", std::abs(amounts[i]), amounts[i] < 0 ? "taken from" : "added to", name_of(i)));
+      if (std::abs(amounts[i]) > grid_of(i).largest / 2 || std::abs(offsets[k]) * grid_of(i).epsilon > 1)
+        return;
+      words.push_back(fmt::format("{:g} {} {}", std::abs(amounts[i]),
+                                  amounts[i] < 0 ? "taken from" : "added to", name_of(i)));
     }
     const double size = std::max(std::abs(offsets[0]), 1.0);
-    add("offsets", fmt::to_string(fmt::join(words, " and ")), {.magnification = size, .magnified = offsets.size(), .has_equal_terms = size > 1 && grid_of(leading_[0]).epsilon * size > 0x1p-6},
-        [amounts](const Workshop& /*workshop*/, size_t i) { return amounts[i] == 0 ? Change{} : Change{Kind::kAffine, 1, amounts[i]}; });
+    add("offsets", fmt::to_string(fmt::join(words, " and ")),
+        {.magnification = size,
+         .magnified = offsets.size(),
+         .has_equal_terms = size > 1 && grid_of(leading_[0]).epsilon * size > 0x1p-6},
+        [amounts](const Workshop& /*workshop*/, size_t i) {
+          return amounts[i] == 0 ? Change{} : Change{Kind::kAffine, 1, amounts[i]};
+        });
   }
 
   void offsets() {
@@ -110,11 +126,13 @@ class ProbeList {
     const double far = std::min(1 / grid_of(leading_[0]).epsilon, 4096.0);
     offset({magnified_error(setting_, {.magnification = far}) > kMostMagnifiedError ? 128 : far});
     // Their products are then all far below zero.
-    if (leading_.size() > 1 && setting_.arithmetic.products != Products::kNone && profile(leading_[1]).has_negatives) offset({128, -128});
+    if (leading_.size() > 1 && setting_.arithmetic.products != Products::kNone &&
+        profile(leading_[1]).has_negatives)
+      offset({128, -128});
   }
 
-  /// A maximum may start from a number that only seemed low enough. Where the reference never rounds, there is
-  /// no arithmetic to overflow, and the values can go much further.
+  /// A maximum may start from a number that only seemed low enough. Where the reference never rounds, there
+  /// is no arithmetic to overflow, and the values can go much further.
   void far_below_zero() {
     const size_t first = leading_[0];
     const bool only_selects = setting_.is_exact && setting_.arithmetic.products == Products::kNone;
@@ -123,26 +141,35 @@ class ProbeList {
     if (-offset > grid_of(first).largest / 2) return;
     add("offsets", fmt::format("{} spread around {:.2g}", name_of(first), offset),
         {.magnification = only_selects ? 2 : size, .magnified = 1},
-        [=](const Workshop& /*workshop*/, size_t i) { return i == first ? Change{Kind::kAffine, size, offset} : Change{}; });
+        [=](const Workshop& /*workshop*/, size_t i) {
+          return i == first ? Change{Kind::kAffine, size, offset} : Change{};
+        });
   }
 
   void zeros() {
     const size_t first = leading_[0];
-    add("zeros", "some rows of zeros", {.has_equal_terms = true}, [first](const Workshop& workshop, size_t i) {
-      const Shape& shape = workshop.arguments()[i].array.view.shape;
-      return shape.size() > 1 || shape == workshop.arguments()[first].array.view.shape ? Change{Kind::kZeroRows} : Change{};
-    });
+    add("zeros", "some rows of zeros", {.has_equal_terms = true},
+        [first](const Workshop& workshop, size_t i) {
+          const Shape& shape = workshop.arguments()[i].array.view.shape;
+          return shape.size() > 1 || shape == workshop.arguments()[first].array.view.shape
+                     ? Change{Kind::kZeroRows}
+                     : Change{};
+        });
     add("zeros", fmt::format("{} all zeros", name_of(first)), {.has_equal_terms = true},
-        [first](const Workshop& /*workshop*/, size_t i) { return i == first ? Change{Kind::kAffine, 0} : Change{}; });
+        [first](const Workshop& /*workshop*/, size_t i) {
+          return i == first ? Change{Kind::kAffine, 0} : Change{};
+        });
   }
 
   /// One term of a long sum shows only if it is large.
   void outliers() {
     const double most = setting_.arithmetic.rounds_on_the_way() ? 32 : 1024;
-    const double size = power_of_two_near(std::clamp(std::sqrt(static_cast<double>(setting_.arithmetic.terms)), 16.0, most));
+    const double size =
+        power_of_two_near(std::clamp(std::sqrt(static_cast<double>(setting_.arithmetic.terms)), 16.0, most));
     const Conditions conditions{.magnification = size, .magnified = free_.size(), .has_equal_terms = true};
     add("outliers", "one large value in each row", conditions, [size](const Workshop& workshop, size_t i) {
-      return count_of(workshop.arguments()[i].array) > 1 ? Change{Kind::kSpikes, size * workshop.scale(i)} : Change{};
+      return count_of(workshop.arguments()[i].array) > 1 ? Change{Kind::kSpikes, size * workshop.scale(i)}
+                                                         : Change{};
     });
     add("outliers", fmt::format("the last row and column {:.0f} times larger", size), conditions,
         [size](const Workshop& /*workshop*/, size_t /*i*/) { return Change{Kind::kEdges, size}; });
@@ -164,8 +191,14 @@ Changes renewal(const Workshop& workshop, int round) {
     // A bias of zeros would hide that it is never added. An output of zeros may have to start so.
     const bool is_blank = workshop.profile(i).largest == 0 && !workshop.arguments()[i].is_output;
     // Each round has a size of its own, so that a statistic of many values rounds differently in each.
-    const double size = round < kPlainRounds ? 1 : 1 - static_cast<double>(workshop.seed_for("size", 64 * round + i) % 1024) / 2048;
-    return Change{.kind = Kind::kRenew, .amount = size, .offset = is_blank ? 1.0 : 0.0, .seed = workshop.seed_for("new values", 64 * round + i)};
+    const double size =
+        round < kPlainRounds
+            ? 1
+            : 1 - static_cast<double>(workshop.seed_for("size", 64 * round + i) % 1024) / 2048;
+    return Change{.kind = Kind::kRenew,
+                  .amount = size,
+                  .offset = is_blank ? 1.0 : 0.0,
+                  .seed = workshop.seed_for("new values", 64 * round + i)};
   };
 }
 

@@ -6,8 +6,8 @@
 namespace twinproof::proof {
 namespace {
 
-/// Whether the strides are ones that a copy can have: forward, and with no two indices on one element unless a
-/// stride is 0.
+/// Whether the strides are ones that a copy can have: forward, and with no two indices on one element unless
+/// a stride is 0.
 bool can_be_copied(const Shape& shape, const Shape& strides) {
   std::vector<std::pair<int64_t, int64_t>> axes;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -28,7 +28,8 @@ bool can_be_copied(const Shape& shape, const Shape& strides) {
 Blank blank_of(const TensorView& view) {
   const Shape strides = passes::strides_of(view);
   int64_t length = passes::count_of(view.shape) > 0 ? 1 : 0;
-  for (size_t axis = 0; axis < strides.size() && length > 0; ++axis) length += strides[axis] * (view.shape[axis] - 1);
+  for (size_t axis = 0; axis < strides.size() && length > 0; ++axis)
+    length += strides[axis] * (view.shape[axis] - 1);
   return {view.type, view.shape, strides, 0, length, view.device, view.is_complex};
 }
 
@@ -37,7 +38,8 @@ Blank packed_like(TensorView view) {
   return blank_of(view);
 }
 
-Workshop::Workshop(Subject& subject, passes::Places places, std::span<const Argument> arguments, uint64_t seed)
+Workshop::Workshop(Subject& subject, passes::Places places, std::span<const Argument> arguments,
+                   uint64_t seed)
     : subject_(subject), places_(std::move(places)), arguments_(arguments), seed_(seed) {
   for (const Argument& argument : arguments) {
     const TensorView& view = argument.array.view;
@@ -65,7 +67,8 @@ Blank Workshop::like(size_t argument) const {
   const Shape strides = passes::strides_of(view);
   if (!subject_.has_views() || !can_be_copied(view.shape, strides)) return packed_like(view);
   Blank blank = blank_of(view);
-  blank.offset = static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data) % 16) / numeric::info_of(view.type).bytes;
+  blank.offset =
+      static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data) % 16) / numeric::info_of(view.type).bytes;
   blank.length += blank.offset;
   return blank;
 }
@@ -73,10 +76,13 @@ Blank Workshop::like(size_t argument) const {
 void Workshop::poison(const Array& array, const Blank& blank, uint8_t byte) const {
   if (count_of(array) == 0) return;
   const TensorView first(array.view.data, blank.type, {1});
-  at(array.view).start(passes::filling(passes::slice_of(first, 0, -blank.offset, blank.length), byte * 0x0101010101010101ULL));
+  at(array.view)
+      .start(passes::filling(passes::slice_of(first, 0, -blank.offset, blank.length),
+                             byte * 0x0101010101010101ULL));
 }
 
-Array Workshop::copy(const TensorView& from, const Blank& blank, const Change& change, uint8_t poison_byte) const {
+Array Workshop::copy(const TensorView& from, const Blank& blank, const Change& change,
+                     uint8_t poison_byte) const {
   Array array = subject_.allocate(blank);
   if (blank.length != count_of(array)) poison(array, blank, poison_byte);
   at(from).start(passes::copying(from, array.view, change));
@@ -98,18 +104,25 @@ Values Workshop::changed(const Values& values, const Changes& changes, bool wide
 
 Results Workshop::copies(const Results& results) const {
   Results fresh;
-  for (const auto& [name, array] : results) fresh.push_back({name, copy(array.view, packed_like(array.view))});
+  for (const auto& [name, array] : results)
+    fresh.push_back({name, copy(array.view, packed_like(array.view))});
   return fresh;
 }
 
 std::shared_ptr<void> Workshop::memory(const DeviceRef& device, size_t bytes) const {
   // The framework's allocator has the device's free memory in its cache.
-  const Array array = subject_.allocate(blank_of(TensorView(nullptr, ElementType::kFp64, {static_cast<int64_t>(bytes / 8 + 1)}).on(device)));
+  const Array array = subject_.allocate(
+      blank_of(TensorView(nullptr, ElementType::kFp64, {static_cast<int64_t>(bytes / 8 + 1)}).on(device)));
   return {array.owner, const_cast<void*>(array.view.data)};
 }
 
-int64_t Workshop::differing(const TensorView& expected, const TensorView& actual, double absolute, double relative) const {
-  const passes::Match match{{{passes::count_of(expected.shape)}}, passes::Operand(expected), passes::Operand(actual), absolute, relative};
+int64_t Workshop::differing(const TensorView& expected, const TensorView& actual, double absolute,
+                            double relative) const {
+  const passes::Match match{{{passes::count_of(expected.shape)}},
+                            passes::Operand(expected),
+                            passes::Operand(actual),
+                            absolute,
+                            relative};
   return at(expected).run(match).sum(passes::Match::kDiffering);
 }
 
@@ -123,7 +136,9 @@ bool Workshop::have_same_bits(const Results& one, const Results& other) const {
 
 Results Workshop::call(const Call& call, const Values& values) const {
   std::map<std::string, DeviceRef> devices;
-  const auto take_device_of = [&](const Array& array) { devices.emplace(array.view.device.describe(), array.view.device); };
+  const auto take_device_of = [&](const Array& array) {
+    devices.emplace(array.view.device.describe(), array.view.device);
+  };
   const auto wait = [&] {
     try {
       for (const auto& [name, device] : devices) places_(device).synchronize();

@@ -37,7 +37,9 @@ class Workshop {
   /// It is empty for an argument that holds no floats.
   const Profile& profile(size_t argument) const { return profiles_[argument]; }
   /// Returns the size of the argument's values, which is 1 if they are all zero.
-  double scale(size_t argument) const { return profiles_[argument].typical > 0 ? profiles_[argument].typical : 1; }
+  double scale(size_t argument) const {
+    return profiles_[argument].typical > 0 ? profiles_[argument].typical : 1;
+  }
   /// The arguments whose values probes may make larger or smaller.
   const std::vector<size_t>& free_arguments() const { return free_; }
 
@@ -47,7 +49,8 @@ class Workshop {
   /// Describes an array with the layout that the argument was given in, as far as the subject can make one.
   Blank like(size_t argument) const;
   /// Memory of the allocation that is no element gets `poison_byte` in each byte.
-  Array copy(const TensorView& from, const Blank& blank, const Change& change = {}, uint8_t poison_byte = 0xFF) const;
+  Array copy(const TensorView& from, const Blank& blank, const Change& change = {},
+             uint8_t poison_byte = 0xFF) const;
   void poison(const Array& array, const Blank& blank, uint8_t byte) const;
   /// Returns new arrays. Arguments that are fixed or hold no floats keep their values.
   Values changed(const Values& values, const Changes& changes, bool widens = false) const;
@@ -56,7 +59,8 @@ class Workshop {
   std::shared_ptr<void> memory(const DeviceRef& device, size_t bytes) const;
 
   /// Counts the elements that differ, as passes::Match does.
-  int64_t differing(const TensorView& expected, const TensorView& actual, double absolute = 0, double relative = 0) const;
+  int64_t differing(const TensorView& expected, const TensorView& actual, double absolute = 0,
+                    double relative = 0) const;
   bool have_same_bits(const Results& one, const Results& other) const;
 
   /// Makes a call, waits for its work on every stream, and appends the arguments that are outputs to its

@@ -52,7 +52,8 @@ struct PassKernel {
     }
     const int part = group.index() / groups_per_part;
     const int64_t end = pass.range.begin_of(part + 1);
-    const int64_t first = pass.range.begin_of(part) + int64_t{group.index() % groups_per_part} * kThreads + group.thread();
+    const int64_t first =
+        pass.range.begin_of(part) + int64_t{group.index() % groups_per_part} * kThreads + group.thread();
     Sink sink{shared.bins};
     TP_ROLLED
     for (int64_t i = first; i < end; i += int64_t{groups_per_part} * kThreads) pass(i, sink);
@@ -62,7 +63,8 @@ struct PassKernel {
         if (sink.peaks[k] > 0) atomic_max(shared.peaks + k, sink.peaks[k]);
       }
       add_across_group<64>(group, shared.partial, sink.sums, totals->sums[part].data());  // It has a barrier.
-      if (group.thread() < kPeaks) atomic_max(totals->peaks.data() + group.thread(), shared.peaks[group.thread()]);
+      if (group.thread() < kPeaks)
+        atomic_max(totals->peaks.data() + group.thread(), shared.peaks[group.thread()]);
       for (int k = group.thread(); k < kBins; k += kThreads) {
         if (shared.bins[k] > 0) atomic_add(totals->bins.data() + k, uint64_t{shared.bins[k]});
       }

@@ -85,7 +85,9 @@ TP_DEVICE void atomic_add(uint32_t* total, uint32_t value) {
 TP_DEVICE void atomic_min(uint32_t* least, uint32_t value) {
   oneapi::Atomic<uint32_t>(*least).fetch_min(value);
 }
-TP_DEVICE void atomic_max(uint32_t* most, uint32_t value) { oneapi::Atomic<uint32_t>(*most).fetch_max(value); }
+TP_DEVICE void atomic_max(uint32_t* most, uint32_t value) {
+  oneapi::Atomic<uint32_t>(*most).fetch_max(value);
+}
 
 TP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) { return dot_byte_by_byte(a, b, sum); }
 

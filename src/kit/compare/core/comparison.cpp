@@ -60,9 +60,11 @@ std::string KeyDifference::remedy() const {
 
 std::string KeyDifference::headline() const {
   if (!finding.empty())
-    return fmt::format("{} {}; worst at {}: {} instead of {}", key, finding, worst.where, worst.actual, worst.expected);
+    return fmt::format("{} {}; worst at {}: {} instead of {}", key, finding, worst.where, worst.actual,
+                       worst.expected);
   const std::string place = worst.where.empty() ? "" : " at " + worst.where;
-  const std::string largest = largest_error > 0 ? fmt::format("; largest error {:.3g}{}", largest_error, place) : "";
+  const std::string largest =
+      largest_error > 0 ? fmt::format("; largest error {:.3g}{}", largest_error, place) : "";
   if (rejected == 0) return fmt::format("{}: within {}{}", key, tolerance, largest);
   return fmt::format("{}: {} of {} {}, first at {}: {} instead of {}{}", key, rejected, compared,
                      tolerance == "exact" ? "differ" : "beyond " + tolerance, first.where, first.actual,

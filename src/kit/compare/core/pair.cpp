@@ -48,12 +48,14 @@ Totals Pair::judge(int64_t first, bool wants_ulps, Block& block) const {
   block.length = static_cast<int>(std::min<int64_t>(kBlockLength, count_ - first));
   std::array<std::array<std::byte, sizeof(Block::Doubles)>, 2> scratch;
   Totals totals = judge_block({merged_[0].packed(first, block.length, scratch[0].data()),
-                      merged_[1].packed(first, block.length, scratch[1].data()), expected_.type, actual_.type,
-                      grid_, &tolerance_, wants_ulps},
-                     block);
+                               merged_[1].packed(first, block.length, scratch[1].data()), expected_.type,
+                               actual_.type, grid_, &tolerance_, wants_ulps},
+                              block);
   for (int i = 0; limits_ != nullptr && i < block.length; ++i) {
     const bool are_numbers = block.error[i] != kNotTwoNumbers;
-    if (block.outcome[i] != Block::kRejected || (are_numbers ? block.error[i] : INFINITY) > limits_[first + i]) continue;
+    if (block.outcome[i] != Block::kRejected ||
+        (are_numbers ? block.error[i] : INFINITY) > limits_[first + i])
+      continue;
     block.outcome[i] = Block::kWithin;
     --totals.rejected;
     totals.not_two_numbers -= are_numbers ? 0 : 1;

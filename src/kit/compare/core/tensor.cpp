@@ -66,7 +66,8 @@ Tensor Tensor::of(const TensorView& view) {
     throw Error(fmt::format("the strides {} do not fit the shape {}", bracketed(view.strides),
                             bracketed(view.shape)));
   }
-  Tensor tensor{static_cast<const std::byte*>(view.data), view.type, view.shape, view.shape, false, view.is_complex};
+  Tensor tensor{
+      static_cast<const std::byte*>(view.data), view.type, view.shape, view.shape, false, view.is_complex};
   int64_t packed = 1;
   for (size_t axis = view.shape.size(); axis-- > 0; packed *= view.shape[axis]) {
     const int64_t stride = view.strides.empty() ? packed : view.strides[axis];

@@ -28,8 +28,8 @@ struct Rules {
   /// Another comparison has judged whether the result is worth anything, and this one only asks if it
   /// changed. A key without a number, or a result of bookkeeping, is then no fault.
   bool only_seeks_changes = false;
-  /// If this is set, it decides on every series of numbers in place of the tolerances. It is given the series'
-  /// name, and returns the difference of one that fails.
+  /// If this is set, it decides on every series of numbers in place of the tolerances. It is given the
+  /// series' name, and returns the difference of one that fails.
   std::function<std::optional<KeyDifference>(const std::string&, const Tensor&, const Tensor&)> verdict = {};
 };
 

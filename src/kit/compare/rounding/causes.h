@@ -8,13 +8,13 @@
 
 namespace twinproof::compare {
 
-/// The elements that err by more than their `limits` are the rejected ones. `stored` is the type that the twin
-/// rounded its results to.
+/// The elements that err by more than their `limits` are the rejected ones. `stored` is the type that the
+/// twin rounded its results to.
 KeyDifference explain_errors(const Tensor& truth, const Tensor& twin, ElementType stored,
                              const std::vector<double>& limits, const Objection& objection);
 
-/// Returns the narrowest 16-bit type that holds each of the tensor's values, if enough of them differ from the
-/// truth for that to mean that they were rounded to it.
+/// Returns the narrowest 16-bit type that holds each of the tensor's values, if enough of them differ from
+/// the truth for that to mean that they were rounded to it.
 std::optional<ElementType> narrower_type_of(const Tensor& truth, const Tensor& result);
 
 }  // namespace twinproof::compare

@@ -22,7 +22,8 @@ constexpr int kRunsBeforeStrays = 32;
 constexpr int64_t kJumpsPerStray = 16;
 
 int64_t columns_of(const Shape& shape) {
-  const auto last = std::ranges::find_if(shape.rbegin(), shape.rend(), [](int64_t extent) { return extent > 1; });
+  const auto last =
+      std::ranges::find_if(shape.rbegin(), shape.rend(), [](int64_t extent) { return extent > 1; });
   return last == shape.rend() ? 1 : *last;
 }
 
@@ -46,13 +47,16 @@ Profile profile_of(passes::Place& place, const TensorView& tensor) {
   using passes::Census;
   const int64_t count = passes::count_of(tensor.shape);
   const passes::Totals& totals = place.run(Census{{{count}}, Operand(tensor)});
-  return {totals.typical_root(),           totals.peak(0),
-          totals.sum(Census::kNegative) > 0, totals.sum(Census::kNans) > 0,
-          2 * totals.sum(Census::kRepeats) > count, static_cast<uint64_t>(totals.sum(Census::kHash))};
+  return {totals.typical_root(),
+          totals.peak(0),
+          totals.sum(Census::kNegative) > 0,
+          totals.sum(Census::kNans) > 0,
+          2 * totals.sum(Census::kRepeats) > count,
+          static_cast<uint64_t>(totals.sum(Census::kHash))};
 }
 
-Envelope::Envelope(passes::Place& place, Allocate allocate, const TensorView& truth, const TensorView& reference,
-                   const Model& model)
+Envelope::Envelope(passes::Place& place, Allocate allocate, const TensorView& truth,
+                   const TensorView& reference, const Model& model)
     : place_(&place), allocate_(std::move(allocate)), model_(model), truth_(truth) {
   const passes::Range range = rows_of(truth.shape);
   truth_.data = memory_.emplace_back(allocate_(range.count * numeric::info_of(truth.type).bytes)).get();
@@ -74,15 +78,18 @@ double* Envelope::zeros(int64_t count, std::shared_ptr<void>& owner) const {
   return values;
 }
 
-void Envelope::add_errors(double*& squares, const TensorView& truth, const TensorView& result, bool can_void) {
+void Envelope::add_errors(double*& squares, const TensorView& truth, const TensorView& result,
+                          bool can_void) {
   const int64_t count = weigh_.range.count;
   if (squares == nullptr) squares = zeros(count, memory_.emplace_back());
-  place_->start(passes::AddErrors{{{count}}, Operand(truth), Operand(result), squares, can_void, truth.data == truth_.data});
+  place_->start(passes::AddErrors{
+      {{count}}, Operand(truth), Operand(result), squares, can_void, truth.data == truth_.data});
 }
 
 void Envelope::settle(const TensorView& truth, const TensorView& result) {
   using passes::Spread;
-  const passes::Totals& spread = place_->run(Spread{{{weigh_.range.count}}, weigh_.evidence, weigh_.allowance});
+  const passes::Totals& spread =
+      place_->run(Spread{{{weigh_.range.count}}, weigh_.evidence, weigh_.allowance});
   const bool are_integers = weigh_.allowance.grid.epsilon == 0;
   weigh_.floor = are_integers ? 0 : spread.typical_root(model_.is_coarse);
   weigh_.integers_wobble = are_integers && spread.sum(Spread::kInexact) > 0;
@@ -114,7 +121,8 @@ void Envelope::add_shifts(const TensorView& up, const TensorView& down, bool lif
     evidence.shift = zeros(count, memory_.emplace_back());
     evidence.leeway = zeros(count, memory_.emplace_back());
   }
-  place_->start(passes::AddShifts{{{count}}, evidence, Operand(up), Operand(down), weigh_.allowance.grid.epsilon == 0, lifts_zeros});
+  place_->start(passes::AddShifts{
+      {{count}}, evidence, Operand(up), Operand(down), weigh_.allowance.grid.epsilon == 0, lifts_zeros});
   evidence.per_shift = 1.0 / ++shift_runs_;
   settle(truth_, {nullptr, model_.type, {}});
 }
@@ -128,7 +136,8 @@ void Envelope::add_other(const TensorView& truth, const TensorView& result, bool
 }
 
 double Envelope::sensitivity() const {
-  passes::Spread shifts{{{weigh_.range.count}}, weigh_.evidence, {.grid = passes::Grid::of(ElementType::kFp64)}};
+  passes::Spread shifts{
+      {{weigh_.range.count}}, weigh_.evidence, {.grid = passes::Grid::of(ElementType::kFp64)}};
   shifts.evidence.per_own = shifts.evidence.per_other = 0;
   return place_->run(shifts).typical_root() / weigh_.allowance.grain;
 }
@@ -142,7 +151,8 @@ passes::Margins Envelope::find_margins(std::shared_ptr<void>& owner) const {
   }
   zeros(std::reduce(margins.extents.begin(), margins.extents.end()), owner);
   margins.sums = static_cast<uint64_t*>(owner.get());
-  place_->start(passes::Spread{{{weigh_.range.count}}, weigh_.evidence, weigh_.allowance, margins, weigh_.floor});
+  place_->start(
+      passes::Spread{{{weigh_.range.count}}, weigh_.evidence, weigh_.allowance, margins, weigh_.floor});
   return margins;
 }
 

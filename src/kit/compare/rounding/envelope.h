@@ -11,7 +11,8 @@ namespace twinproof::compare {
 
 /// What a Census pass found.
 struct Profile {
-  /// The root mean square of the finite values that are not zero, without those that stand far above the rest.
+  /// The root mean square of the finite values that are not zero, without those that stand far above the
+  /// rest.
   double typical = 0;
   double largest = 0;
   bool has_negatives = false;
@@ -29,7 +30,8 @@ class Envelope {
   using Allocate = std::function<std::shared_ptr<void>(size_t bytes)>;
 
   /// It keeps a copy of `truth`. `reference` is the reference's result in the working types.
-  Envelope(passes::Place& place, Allocate allocate, const TensorView& truth, const TensorView& reference, const Model& model);
+  Envelope(passes::Place& place, Allocate allocate, const TensorView& truth, const TensorView& reference,
+           const Model& model);
 
   /// Takes the truth and the reference's result for inputs that were moved by about a step of their type.
   void add_nearby(const TensorView& truth, const TensorView& reference);

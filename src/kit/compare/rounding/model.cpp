@@ -41,16 +41,21 @@ Model model_of(const Arithmetic& arithmetic, ElementType type) {
     allowance.grain = std::max(allowance.grain, kFp8SumGrain);
   if (const auto bits = arithmetic.precision) {
     // To name the arguments' own type can only mean that sums are kept in it too.
-    const double sums = *bits >= working.fraction_bits() ? std::sqrt(static_cast<double>(arithmetic.terms)) / 8 : 0;
+    const double sums =
+        *bits >= working.fraction_bits() ? std::sqrt(static_cast<double>(arithmetic.terms)) / 8 : 0;
     allowance.grain += std::ldexp(std::max(1.0, sums), -*bits) / 3;
   }
   // A device may flush what is too small to be a normal number.
-  allowance.absolute = arithmetic.working == ElementType::kFp64 && type == ElementType::kFp64 ? DBL_MIN : FLT_MIN;
+  allowance.absolute =
+      arithmetic.working == ElementType::kFp64 && type == ElementType::kFp64 ? DBL_MIN : FLT_MIN;
   // Nearly equal values all round one way. A truncating store drifts twice as far.
   allowance.drift = arithmetic.rounds_on_the_way() ? 0.25 : 0.005;
   if (arithmetic.rounds_on_the_way() && working.bytes == 2 && allowance.grid.epsilon > 0)
     allowance.drift *= std::max(1.0, working.epsilon() / allowance.grid.epsilon);
-  return {.type = type, .allowance = allowance, .has_ties = arithmetic.has_equal_terms, .rounds_on_the_way = arithmetic.rounds_on_the_way()};
+  return {.type = type,
+          .allowance = allowance,
+          .has_ties = arithmetic.has_equal_terms,
+          .rounds_on_the_way = arithmetic.rounds_on_the_way()};
 }
 
 std::optional<int> precision_named(const std::string& name) {

@@ -66,7 +66,8 @@ double Scores::times_rounding() const {
 
 Bias Scores::bias() const {
   const double per_value = Weigh::kUnit / static_cast<double>(std::max<int64_t>(judged(), 1));
-  return {static_cast<double>(sum(kOffNearest[0])) * per_value, static_cast<double>(sum(kOffNearest[1])) * per_value};
+  return {static_cast<double>(sum(kOffNearest[0])) * per_value,
+          static_cast<double>(sum(kOffNearest[1])) * per_value};
 }
 
 double Scores::overall_limit() const {
@@ -93,32 +94,46 @@ std::optional<Objection> Scores::objection_to_bias(size_t direction) const {
   }
   const auto freedom = static_cast<double>(parts.size() - 1);
   const double chance = std::max(kBiasInErrors * (1 + 5 / freedom) * std::sqrt(scatter * (1 + 1 / freedom)),
-                                 kBiasInErrors * std::sqrt(2 * sizes * count)) / count;
-  const double allowed = static_cast<double>(sum(Weigh::kBiasAllowed)) * Weigh::kUnit / count + 3 * right_bias.at(direction);
+                                 kBiasInErrors * std::sqrt(2 * sizes * count)) /
+                        count;
+  const double allowed =
+      static_cast<double>(sum(Weigh::kBiasAllowed)) * Weigh::kUnit / count + 3 * right_bias.at(direction);
   const double size = std::min(std::abs(mean), std::abs(off_truth));
   if (size <= std::hypot(chance, allowed)) return std::nullopt;
-  const char* way = direction == 0 ? (mean > 0 ? "away from zero" : "toward zero") : mean > 0 ? "upward" : "downward";
-  return Objection{Objection::Kind::kBias, fmt::format("is biased {}, by {}", way,
-                                                       times_explained(size / std::hypot(chance, allowed))), 0, direction, mean};
+  const char* way = direction == 0 ? (mean > 0 ? "away from zero" : "toward zero")
+                    : mean > 0     ? "upward"
+                                   : "downward";
+  return Objection{
+      Objection::Kind::kBias,
+      fmt::format("is biased {}, by {}", way, times_explained(size / std::hypot(chance, allowed))), 0,
+      direction, mean};
 }
 
 std::optional<Objection> Scores::objection() const {
   using enum Objection::Kind;
   if (const int64_t lost = sum(Weigh::kLost); lost > 0) {
-    return Objection{kLost, fmt::format("differs from the truth by a NaN or an infinity in {}", base::counted(lost, "value")),
-                     kMostAnywhere};
+    return Objection{
+        kLost,
+        fmt::format("differs from the truth by a NaN or an infinity in {}", base::counted(lost, "value")),
+        kMostAnywhere};
   }
   const double most_anywhere = kMostAnywhere * (is_coarse ? 2 : 1);
   const bool is_everywhere = root_of_mean(Weigh::kSquares, Weigh::kUnit) > overall_limit();
   const double overall = times_rounding();
-  if (is_everywhere && peak < 1000) return Objection{kEverywhere, "is off by " + times_explained(overall), std::min(overall, 4.0)};
+  if (is_everywhere && peak < 1000)
+    return Objection{kEverywhere, "is off by " + times_explained(overall), std::min(overall, 4.0)};
   if (peak > 1e5) return Objection{kSomeValues, "is off by far more than rounding explains", most_anywhere};
-  if (peak > most_anywhere) return Objection{kSomeValues, "is off by up to " + times_explained(peak), most_anywhere};
+  if (peak > most_anywhere)
+    return Objection{kSomeValues, "is off by up to " + times_explained(peak), most_anywhere};
   if (worst_slice > slice_limit())
-    return Objection{kOneSlice, fmt::format("is off in {} by {}", slice_name, times_explained(worst_slice)), 4};
+    return Objection{kOneSlice, fmt::format("is off in {} by {}", slice_name, times_explained(worst_slice)),
+                     4};
   if (const int64_t faint = sum(Weigh::kFaint);
-      minds_small_values && faint >= kFewestFaint && static_cast<double>(faint) > kMostFaint * static_cast<double>(judged())) {
-    return Objection{kSmallValues, fmt::format("is off in {} of its smaller values by over {}", faint, times_explained(10)), 1.25};
+      minds_small_values && faint >= kFewestFaint &&
+      static_cast<double>(faint) > kMostFaint * static_cast<double>(judged())) {
+    return Objection{kSmallValues,
+                     fmt::format("is off in {} of its smaller values by over {}", faint, times_explained(10)),
+                     1.25};
   }
   if (is_coarse || !minds_bias) return std::nullopt;
   auto found = objection_to_bias(0);
@@ -128,7 +143,8 @@ std::optional<Objection> Scores::objection() const {
 bool Scores::is_close() const {
   Scores stricter = *this;
   stricter.right_bias = {right_bias[0] / 3, right_bias[1] / 3};
-  return root_of_mean(Weigh::kSquares, Weigh::kUnit) > 0.7 * overall_limit() || stricter.objection().has_value();
+  return root_of_mean(Weigh::kSquares, Weigh::kUnit) > 0.7 * overall_limit() ||
+         stricter.objection().has_value();
 }
 
 bool Scores::is_blind() const {

@@ -71,10 +71,13 @@ void read_rounding(const Layers& layers, const Scope& scope, ParityStep& parity)
   }
   if (parity.truth.empty()) return;
   const toml::node& truth = *layers.get("truth");
-  if (parity.reference.empty()) throw LedgerError(truth, "truth needs a reference, which gives the result in the twin's types");
-  if (parity.of_twin.format == compare::Format::kBytes) throw LedgerError(truth, "bytes can only be compared exactly");
+  if (parity.reference.empty())
+    throw LedgerError(truth, "truth needs a reference, which gives the result in the twin's types");
+  if (parity.of_twin.format == compare::Format::kBytes)
+    throw LedgerError(truth, "bytes can only be compared exactly");
   for (auto table = layers.tables.rbegin(); table != layers.tables.rend(); ++table) {
-    if (const toml::node* tolerance = (*table)->get("tolerance")) throw LedgerError(*tolerance, "truth replaces the tolerance; give only one of them");
+    if (const toml::node* tolerance = (*table)->get("tolerance"))
+      throw LedgerError(*tolerance, "truth replaces the tolerance; give only one of them");
     if ((*table)->contains("truth")) break;
   }
   if (const toml::node* terms = layers.get("terms")) {
@@ -82,7 +85,8 @@ void read_rounding(const Layers& layers, const Scope& scope, ParityStep& parity)
     if (parity.rounding.terms < 1) throw LedgerError(*terms, "terms is a whole number from 1 up");
   }
   if (const toml::node* precision = layers.get("precision"))
-    parity.rounding.precision = at(*precision, [&] { return compare::precision_named(fixed_text(*precision, scope)); });
+    parity.rounding.precision =
+        at(*precision, [&] { return compare::precision_named(fixed_text(*precision, scope)); });
 }
 
 }  // namespace

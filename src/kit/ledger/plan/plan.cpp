@@ -24,7 +24,8 @@ void describe(const ParityStep& parity, Words& words) {
   if (!reading.strides.empty()) words.push_back("strides " + compare::bracketed(reading.strides));
   if (!parity.truth.empty()) {
     words.push_back(fmt::format("within the rounding of {} terms", parity.rounding.terms));
-    if (const auto bits = parity.rounding.precision) words.push_back(fmt::format("with {} bits of fraction", *bits));
+    if (const auto bits = parity.rounding.precision)
+      words.push_back(fmt::format("with {} bits of fraction", *bits));
   } else if ((!parity.reference.empty() || parity.repeats_within_tolerance) && parity.rules.keys.empty()) {
     words.push_back("tolerance " + compare::describe(parity.rules.tolerance));
   }

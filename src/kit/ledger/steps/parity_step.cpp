@@ -16,10 +16,12 @@ struct Standards {
   fs::path truth;
 };
 
-compare::Comparison compare_with_reference(const ParityStep& work, const Standards& standards, const fs::path& output) {
+compare::Comparison compare_with_reference(const ParityStep& work, const Standards& standards,
+                                           const fs::path& output) {
   const compare::Source expected{standards.expected, work.of_reference};
   if (standards.truth.empty()) return compare::compare_files(expected, {output, work.of_twin}, work.rules);
-  return compare::compare_with_truth(standards.truth, expected, {output, work.of_twin}, work.rules, work.rounding);
+  return compare::compare_with_truth(standards.truth, expected, {output, work.of_twin}, work.rules,
+                                     work.rounding);
 }
 
 /// Each later run is held to the first exactly, or with `repeat_within = "tolerance"` to the reference.
@@ -36,7 +38,9 @@ void repeat(StepRun& run, const ParityStep& work, const Call& first, const Stand
       return run.fail(fmt::format("non-deterministic: run {} of {} skipped", nth, work.repeat));
     for (const std::string& missed : outcome.missed) run.fail(missed);
     const compare::Comparison comparison =
-        is_by_reference ? compare_with_reference(work, standards, again.output) : compare::compare_files({first.output, work.of_twin}, {again.output, work.of_twin}, rules);
+        is_by_reference
+            ? compare_with_reference(work, standards, again.output)
+            : compare::compare_files({first.output, work.of_twin}, {again.output, work.of_twin}, rules);
     if (!comparison.passed()) {
       return run.fail(fmt::format("{}run {} of {} differs from {}: {}",
                                   is_by_reference ? "" : "non-deterministic: ", nth, work.repeat,
@@ -97,9 +101,11 @@ void perform(StepRun& run, const ParityStep& work) {
     if (!skipped.empty()) return run.skip(skipped);
   }
   // The truth is not listed among the outputs, since a baseline has nothing to learn from it.
-  const Standards standards{expected, work.truth.empty() ? fs::path() : run.state.folder / output_name(run.step, kTruthSide)};
+  const Standards standards{
+      expected, work.truth.empty() ? fs::path() : run.state.folder / output_name(run.step, kTruthSide)};
   if (!standards.truth.empty()) {
-    if (run.commands.is_same_command(work.truth, work.twin)) throw Error("the twin is the very command of its truth");
+    if (run.commands.is_same_command(work.truth, work.twin))
+      throw Error("the twin is the very command of its truth");
     const std::string skipped = run.commands.run_reference({"truth", work.truth, false, standards.truth});
     if (!skipped.empty()) return run.skip(skipped);
   }

@@ -35,8 +35,8 @@ report::StepResult run_step(EntryState& state, const Step& step) {
 }
 
 Words outputs_of(const Step& step, const std::string& backend) {
-  return {output_name(step, "reference"), output_name(step, kTruthSide), output_name(step, backend), output_name(step, backend + "-again"),
-          output_name(step, "timed")};
+  return {output_name(step, "reference"), output_name(step, kTruthSide), output_name(step, backend),
+          output_name(step, backend + "-again"), output_name(step, "timed")};
 }
 
 }  // namespace twinproof::ledger
