@@ -13,6 +13,7 @@ from functools import partial
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import twinproof
 
@@ -71,7 +72,8 @@ def attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 def fused_attention(*qkv: Tensor) -> Tensor:
     """The fused kernels fault on unaligned views, so they get aligned copies."""
     q, k, v = (x.clone(memory_format=torch.contiguous_format) for x in qkv)
-    return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
 
 
 def proofs() -> None:

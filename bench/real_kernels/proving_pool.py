@@ -71,7 +71,8 @@ def serve(pipe: Connection, device: str, lock_dir: str) -> None:
                 torch.cuda.empty_cache()
         except Exception as error:
             usable = False
-            verdict, text = "crashed", f"The CUDA context is spoiled. {describe(error)}\nBefore, {verdict}: {text}"
+            if verdict == "proved":
+                verdict, text = "crashed", f"The CUDA context is spoiled. {describe(error)}"
         pipe.send((Result(name, verdict, round(time.monotonic() - start, 2), text), usable))
 
 

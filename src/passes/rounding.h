@@ -10,6 +10,10 @@ namespace twinproof::passes {
 /// twin could cross is crossed.
 constexpr double kShiftInGrains = 4;
 
+/// Rounding a constant, or many nearly equal values, moves results one way by about so many steps. A truncating
+/// store moves them twice as far.
+constexpr double kMostDrift = 0.25;
+
 /// What has been learnt about the elements of one result. Each array is packed, and may be null.
 struct Evidence {
   Operand truth;
@@ -145,7 +149,7 @@ struct Margins {
 
 /// Counts the elements' variances in the histogram, from which the floor comes.
 struct Spread : Sweep {
-  enum Sum : uint8_t { kOverflows, kInexact, kJumps, kSums };
+  enum Sum : uint8_t { kOutOfRange, kVoid, kInexact, kJumps, kSums };
   static constexpr int kPeaks = 1;  // It is the largest jump.
   static constexpr bool kCounts = true;
 
@@ -160,7 +164,7 @@ struct Spread : Sweep {
     const double t = evidence.truth.at(i);
     if (!is_finite(t)) return;
     const Explained explained(evidence, allowance, i, t);
-    if (!explained.is_judged) return sink.add(kOverflows, 1);
+    if (!explained.is_judged) return size_of(t) > allowance.grid.largest ? sink.add(kOutOfRange, 1) : sink.add(kVoid, 1);
     if (evidence.leeway != nullptr && evidence.leeway[i] > 0) {
       sink.raise(0, evidence.leeway[i]);
       return sink.add(kJumps, 1);
@@ -192,7 +196,8 @@ struct Weigh : Sweep {
     kOutwardOfNearest,
     kUpwardOfNearest,
     kOffNearest,  // This has the sizes of the scores from the nearest value.
-    kBiasAllowed,
+    kBiasAllowed,  // This is what the allowance explains of a bias, and the next what a rounded constant would.
+    kBiasOfConstant,
     kStrays,
     kSums
   };
@@ -252,7 +257,7 @@ struct Weigh : Sweep {
     double wide = larger(sigma, backward / 2);
     if (margins.sums != nullptr && excess > wide) {
       margins.visit_each(i, [&](const uint64_t* sum, int64_t extent) {
-        wide = larger(wide, floor * root_of(static_cast<double>(*sum) * static_cast<double>(extent) /
+        wide = larger(wide, 1.5 * floor * root_of(static_cast<double>(*sum) * static_cast<double>(extent) /
                                             static_cast<double>(range.count)));
       });
     }
@@ -298,7 +303,11 @@ struct Weigh : Sweep {
     sink.add(kOutwardOfNearest, off_nearest * sign);
     sink.add(kUpwardOfNearest, off_nearest);
     sink.add(kOffNearest, numeric::magnitude(off_nearest));
-    sink.add(kBiasAllowed, signed_score((inner + allowance.drift * allowance.grid.step_at(t)) / sigma));
+    const double step = allowance.grid.step_at(t);
+    // A subnormal result hides the noise by which a twin that computes in 16 bits is known.
+    const double drift = size_of(t) < allowance.grid.least_normal ? larger(allowance.drift, kMostDrift) : allowance.drift;
+    sink.add(kBiasAllowed, signed_score((inner + drift * step) / sigma));
+    sink.add(kBiasOfConstant, signed_score(kMostDrift * step / sigma));
   }
 };
 

@@ -48,10 +48,7 @@ def _evaluate_wide(program: Any, arguments: Sequence[Any], least_bytes: int) -> 
         for key in ("new_dtype", "preferred_element_type", "dtype") if not is_typed else ():
             if is_float(parameters.get(key)) and jnp.dtype(parameters[key]).itemsize >= least_bytes:
                 parameters[key] = jnp.dtype(jnp.float64)
-        if is_call:
-            outputs = _evaluate_wide(inner, inputs, least_bytes)
-        else:
-            outputs = primitive.bind(*inputs, **parameters)
+        outputs = _evaluate_wide(inner, inputs, least_bytes) if is_call else primitive.bind(*inputs, **parameters)
         values.update(zip(equation.outvars, outputs if primitive.multiple_results else [outputs], strict=True))
     return [read(variable) for variable in program.jaxpr.outvars]
 

@@ -25,7 +25,7 @@ def _stays_wide(widest_bytes: int) -> type[np.ndarray[Any, Any]]:
     """Returns an array type that stays fp64 when it is cast to a float of at least so many bytes."""
 
     class Wide(np.ndarray[Any, Any]):
-        def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> Any:
             asked = np.dtype(dtype)
             is_float = asked.kind == "f" or (_is_foreign(asked) and "float" in asked.name)
             return super().astype(np.float64 if is_float and asked.itemsize >= widest_bytes else dtype, *args, **kwargs)
@@ -44,7 +44,7 @@ class NumPy(Framework):
             raise Error("twinproof cannot read a masked array; fill it first")
         if not value.dtype.name.startswith("complex"):
             element_type(value.dtype.name)
-        plain = np.require(value, value.dtype.newbyteorder("="), "AE")
+        plain = np.require(np.asarray(value), value.dtype.newbyteorder("="), "A")
         if _is_foreign(plain.dtype):
             return Array(value, plain.view(f"u{plain.itemsize}"), element_type(plain.dtype.name))
         return Array(value, plain)

@@ -58,7 +58,7 @@ class _Gradients:
         self._names = self._names if own else []
         result = self._some_result(twin, reference, arrays)
         generator = torch.Generator().manual_seed(seed)
-        self.incoming = {}
+        self.incoming: dict[str, Any] = {}
         for name, x in nests.leaves(result, "result"):
             if _is_differentiable(x):
                 device = x.device if x.device.type != "cpu" or not arrays else arrays[0].device

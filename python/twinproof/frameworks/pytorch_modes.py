@@ -29,7 +29,7 @@ _MOVEMENT = re.compile(
 _ALLOCATION = re.compile(r"(new_)?(empty|zeros)(_like|_strided|_permuted)?")
 
 
-class _Widening(TorchFunctionMode):
+class _Widening(TorchFunctionMode):  # type: ignore[misc]
     """Casts to floats become casts to fp64, unless they are coarser than the arguments and so part of the meaning."""
 
     def __init__(self, coarsest: float) -> None:
@@ -73,7 +73,7 @@ def in_fp64(narrow: Sequence[Tensor]) -> Iterator[None]:
         yield
 
 
-class _Mode(TorchDispatchMode):
+class _Mode(TorchDispatchMode):  # type: ignore[misc]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         """Otherwise the first operation imports the compiler, which takes seconds."""
@@ -126,6 +126,17 @@ class _Disturbance(_Mode):
         self._call = call
         self._generators: dict[torch.device, torch.Generator] = {}
 
+    def _noise_like(self, x: Tensor) -> Tensor:
+        if x.device not in self._generators:
+            self._generators[x.device] = torch.Generator(x.device).manual_seed(self._call.seed)
+        return torch.empty_like(x).uniform_(-(3**0.5), 3**0.5, generator=self._generators[x.device])
+
+    def _disturb_row_sums(self, result: Tensor, gradient: Tensor, weights: Tensor, axis: int) -> None:
+        """This one step hides a weighted sum, which a twin may take from rounded values even where its terms cancel."""
+        size = gradient.norm(dim=axis, keepdim=True) * weights.norm(dim=axis, keepdim=True)
+        size = size.nan_to_num(0, 0, 0) / gradient.shape[axis] ** 0.5
+        result.addcmul_(weights, size * self._noise_like(size), value=self._call.disturbance)
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         if not _computes(func) or not _floats_in((args, kwargs)):
@@ -134,9 +145,9 @@ class _Disturbance(_Mode):
         for x in _floats_in(result):
             if x.dtype != torch.float64 or (0 in x.stride() and x.numel() > 1):
                 continue
-            if x.device not in self._generators:
-                self._generators[x.device] = torch.Generator(x.device).manual_seed(self._call.seed)
-            noise = torch.empty_like(x).uniform_(-(3**0.5), 3**0.5, generator=self._generators[x.device])
+            if _name_of(func) == "_softmax_backward_data":
+                self._disturb_row_sums(x, *args[:3])
+            noise = self._noise_like(x)
             if call.extra_disturbance > 0:
                 x.addcmul_(noise, x.clamp(-1, 1), value=call.extra_disturbance)
             x.mul_(noise.mul_(call.disturbance).add_(1))

@@ -66,7 +66,7 @@ class TruthJudge {
     const Scores scores = envelope.weigh(twin);
     times_rounding_ = std::max(times_rounding_, scores.times_rounding());
     if (const auto objection = scores.objection()) return envelope.explain(twin, *objection);
-    if (envelope.overflows())
+    if (envelope.is_out_of_range() || envelope.breaks_down())
       warnings_.push_back(name +
                           " is not judged where the reference, or the truth in its type, is not finite");
     is_blind_ = is_blind_ && scores.is_blind();

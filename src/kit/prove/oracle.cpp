@@ -177,7 +177,8 @@ void Oracle::refine(int runs) {
   }
   // One infinity spreads through a sum to values that would be in range.
   const bool spreads = arithmetic_.products != Products::kNone || arithmetic_.terms > 8;
-  if (conditions_.is_coarse && spreads && std::ranges::any_of(envelopes_, &compare::Envelope::overflows))
+  const auto overflows = [&](const compare::Envelope& one) { return one.breaks_down() || (spreads && one.is_out_of_range()); };
+  if (conditions_.is_coarse && std::ranges::any_of(envelopes_, overflows))
     std::ranges::for_each(envelopes_, &compare::Envelope::excuse_overflow);
 }
 

@@ -76,6 +76,7 @@ std::optional<Pattern> infinite_result(const Pair& pair, const Totals& totals) {
 }  // namespace
 
 std::optional<ElementType> narrower_type_of(const Tensor& truth, const Tensor& result) {
+  const numeric::Codec own(result.type);
   for (const ElementType type : {ElementType::kBf16, ElementType::kFp16}) {
     const numeric::Codec codec(type);
     const auto fits = [&](double x) { return codec.decode(codec.encode(x)) == x; };
@@ -83,7 +84,7 @@ std::optional<ElementType> narrower_type_of(const Tensor& truth, const Tensor& r
     std::set<double> rounded;
     visit_some(truth, result, [&](double t, double r) {
       all_fit = all_fit && fits(r);
-      if (!fits(static_cast<float>(t)) && rounded.size() < 8) rounded.insert(r);
+      if (!fits(own.decode(own.encode(t))) && rounded.size() < 8) rounded.insert(r);
     });
     if (all_fit && rounded.size() == 8) return type;
   }

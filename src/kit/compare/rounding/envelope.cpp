@@ -93,7 +93,8 @@ void Envelope::settle(const TensorView& truth, const TensorView& result) {
   const bool are_integers = weigh_.allowance.grid.epsilon == 0;
   weigh_.floor = are_integers ? 0 : spread.typical_root(model_.is_coarse);
   weigh_.integers_wobble = are_integers && spread.sum(Spread::kInexact) > 0;
-  overflows_ = spread.sum(Spread::kOverflows) > 0;
+  is_out_of_range_ = spread.sum(Spread::kOutOfRange) > 0;
+  breaks_down_ = spread.sum(Spread::kVoid) > 0;
   jumps_ = spread.sum(Spread::kJumps);
   largest_jump_ = spread.peak(0);
   if (model_.is_coarse || result.data == nullptr) return;

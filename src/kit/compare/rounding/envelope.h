@@ -40,8 +40,10 @@ class Envelope {
   /// Takes the result of another right implementation. Those of one round add up, and rounds are averaged.
   void add_other(const TensorView& truth, const TensorView& result, bool starts_round);
 
-  /// Whether the truth or the reference is out of the type's range somewhere.
-  bool overflows() const { return overflows_; }
+  /// Whether the truth is beyond the type's range somewhere.
+  bool is_out_of_range() const { return is_out_of_range_; }
+  /// Whether the reference is not finite somewhere although the truth is in range.
+  bool breaks_down() const { return breaks_down_; }
   /// Lets the twin be NaN or infinite anywhere.
   void excuse_overflow() { weigh_.excuses_overflow = true; }
 
@@ -73,7 +75,8 @@ class Envelope {
   int own_runs_ = 0;
   int other_rounds_ = 0;
   int shift_runs_ = 0;
-  bool overflows_ = false;
+  bool is_out_of_range_ = false;
+  bool breaks_down_ = false;
   int64_t jumps_ = 0;
   double largest_jump_ = 0;
   Bias right_bias_ = {};

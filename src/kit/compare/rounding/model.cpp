@@ -48,8 +48,7 @@ Model model_of(const Arithmetic& arithmetic, ElementType type) {
   // A device may flush what is too small to be a normal number.
   allowance.absolute =
       arithmetic.working == ElementType::kFp64 && type == ElementType::kFp64 ? DBL_MIN : FLT_MIN;
-  // Nearly equal values all round one way. A truncating store drifts twice as far.
-  allowance.drift = arithmetic.rounds_on_the_way() ? 0.25 : 0.005;
+  allowance.drift = arithmetic.rounds_on_the_way() ? passes::kMostDrift : 0.005;
   if (arithmetic.rounds_on_the_way() && working.bytes == 2 && allowance.grid.epsilon > 0)
     allowance.drift *= std::max(1.0, working.epsilon() / allowance.grid.epsilon);
   return {.type = type,

@@ -22,6 +22,8 @@ constexpr int64_t kFewestFaint = 8;
 /// A bias must make up this share of the errors. Double rounding alone leans less, on the few values of a
 /// 16-bit type.
 constexpr double kLeastLean = 0.35;
+/// A twin whose errors of both signs score this much rounds on the way, and may round a constant too.
+constexpr double kLeastNoise = 0.15;
 constexpr double kBiasInErrors = 5;
 
 constexpr std::array<int, 2> kOffTruth = {Weigh::kOutward, Weigh::kUpward};
@@ -46,6 +48,7 @@ void Scores::pool(const Scores& other) {
   const auto added = static_cast<double>(other.judged());
   for (size_t d = 0; d < right_bias.size() && added > 0; ++d)
     right_bias[d] = (right_bias[d] * own + other.right_bias[d] * added) / (own + added);
+  minds_small_values = false;  // One run of the reference leaves too many of them unexplained.
   parts.insert(parts.end(), other.parts.begin(), other.parts.end());
 }
 
@@ -96,8 +99,9 @@ std::optional<Objection> Scores::objection_to_bias(size_t direction) const {
   const double chance = std::max(kBiasInErrors * (1 + 5 / freedom) * std::sqrt(scatter * (1 + 1 / freedom)),
                                  kBiasInErrors * std::sqrt(2 * sizes * count)) /
                         count;
-  const double allowed =
-      static_cast<double>(sum(Weigh::kBiasAllowed)) * Weigh::kUnit / count + 3 * right_bias.at(direction);
+  const bool rounds_often = sizes - std::abs(mean) > kLeastNoise;
+  const int64_t explained = std::max(sum(Weigh::kBiasAllowed), rounds_often ? sum(Weigh::kBiasOfConstant) : 0);
+  const double allowed = static_cast<double>(explained) * Weigh::kUnit / count + 3 * right_bias.at(direction);
   const double size = std::min(std::abs(mean), std::abs(off_truth));
   if (size <= std::hypot(chance, allowed)) return std::nullopt;
   const char* way = direction == 0 ? (mean > 0 ? "away from zero" : "toward zero")
