@@ -14,7 +14,7 @@ struct Change {
     kRenew,     // Each value has `offset` added, is multiplied by `amount`, and shrinks by up to a half.
     kZeroRows,  // A quarter of the rows, and of the slabs, become zero.
     kTies,      // Each value is rounded away from zero to a multiple of `amount`.
-    kSpikes,    // One value in each row becomes `amount`, most often the last or the first.
+    kSpikes,    // One value in each row becomes `amount`: by turns from `slice.first`, the last, first or any.
     kEdges,     // The last slab, row and column are multiplied by `amount`.
     kSlice,     // The values in `slice` become about `amount`.
     kThin,      // Only a `share` of the values stay, and the others become zero.
@@ -85,8 +85,9 @@ struct Vary : Sweep {
         return x == 0 ? x : (x < 0 ? -amount : amount) * __builtin_rint(size_of(x) / amount + 0.5);
       case Kind::kSpikes: {
         const int64_t row = i / columns;
+        const int64_t turn = row + slice.first;
         const auto anywhere = static_cast<int64_t>(random(row, 0) * static_cast<double>(columns));
-        return i - row * columns == (row % 2 == 0 ? columns - 1 : row % 4 == 1 ? 0 : anywhere) ? amount : x;
+        return i - row * columns == (turn % 2 == 0 ? columns - 1 : turn % 4 == 1 ? 0 : anywhere) ? amount : x;
       }
       case Kind::kEdges: {
         const bool is_last = (columns > 1 && i % columns == columns - 1) ||

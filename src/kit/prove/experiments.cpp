@@ -27,6 +27,7 @@ class Laboratory {
   /// The twin gives the same bits for inputs that have lost their last digits, and others if they move as
   /// far.
   std::optional<Pattern> narrow_inputs() const {
+    if (oracle_.envelope(k_).model().is_coarse) return std::nullopt;  // Subnormal values would pass for short ones.
     for (const int bits : {7, 10}) {
       if (finding_.objection->kind == Objected::kLost || finding_.relative_error > std::ldexp(16.0, -bits))
         continue;
@@ -221,7 +222,7 @@ void name_overflow(const Conditions& conditions, Finding& finding) {
   });
   if (is_lost || are_zeros)
     std::erase_if(patterns, [](const Pattern& p) { return p.kind == "never-written"; });
-  if (!conditions.is_scaling || conditions.magnification <= 1 || (!is_lost && !are_zeros)) return;
+  if (!conditions.is_scaling || conditions.magnification <= 1 || (!is_lost && (!are_zeros || finding.relative_error < 0.01))) return;
   std::erase_if(patterns, [](const Pattern& p) { return p.kind == "overflow"; });
   patterns.push_back(
       {"overflow",

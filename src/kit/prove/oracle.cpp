@@ -31,6 +31,18 @@ std::vector<TensorView> views_of(const Results& results) {
   return views;
 }
 
+std::optional<int64_t> first_row_with_a_repeat(passes::Place& place, const TensorView& tensor) {
+  const std::vector<std::byte> bytes = place.fetch(tensor);
+  const passes::Operand values(TensorView(bytes.data(), tensor.type, tensor.shape));
+  std::vector<uint64_t> row(tensor.shape.back());
+  for (int64_t first = 0; first < passes::count_of(tensor.shape); first += std::ssize(row)) {
+    for (int64_t i = 0; i < std::ssize(row); ++i) row[i] = values.bits(first + i);
+    std::ranges::sort(row);
+    if (std::ranges::adjacent_find(row) != row.end()) return first / std::ssize(row);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 double magnified_error(const Setting& setting, const Conditions& conditions) {
@@ -190,8 +202,24 @@ compare::Scores Oracle::weigh(const Results& twin, size_t result) const {
 
 double Oracle::relative_error(const Results& twin, size_t result) const {
   const compare::Envelope& envelope = envelopes_[result];
-  const double typical = compare::profile_of(workshop_.at(envelope.truth()), envelope.truth()).typical;
-  return weigh(twin, result).times_rounding() * envelope.floor() / std::max(typical, DBL_MIN);
+  const Profile truth = compare::profile_of(workshop_.at(envelope.truth()), envelope.truth());
+  if (truth.numbers == 0) return INFINITY;
+  const compare::Scores scores = weigh(twin, result);
+  const double dilution = std::sqrt(static_cast<double>(scores.judged()) / static_cast<double>(truth.numbers));
+  return scores.times_rounding() * dilution * envelope.floor() / truth.typical;
+}
+
+/// Tied indices may come in any order, but a selection takes each one once.
+std::optional<Finding> Oracle::repeated_index(const Results& twin) const {
+  for (size_t k = 0; k < twin.size(); ++k) {
+    const TensorView& own = twin[k].array.view;
+    const TensorView& truth = envelopes_[k].truth();
+    if (is_float(own.type) || numeric::info_of(own.type).bytes < 4 || own.shape.size() < 2 || !envelopes_[k].has_jumps()) continue;
+    const std::optional<int64_t> row = first_row_with_a_repeat(workshop_.at(own), own);
+    if (row && !first_row_with_a_repeat(workshop_.at(truth), truth))
+      return Finding{fmt::format("row {} of {} holds one value twice, and no row of the truth does", *row, twin[k].name)};
+  }
+  return std::nullopt;
 }
 
 Finding Oracle::explain(const Results& twin, size_t result, const compare::Objection& objection) const {
@@ -210,7 +238,7 @@ std::optional<Finding> Oracle::judge(const Results& twin) {
         std::ranges::find_if(scores_, [](const compare::Scores& s) { return s.objection().has_value(); });
     const bool is_rough = runs_ < kStages[1];
     if (wrong == scores_.end() && !(is_rough && std::ranges::any_of(scores_, &compare::Scores::is_close)))
-      return std::nullopt;
+      return repeated_index(twin);
     if (!is_rough && (runs_ >= kStages.back() || wrong->objection()->kind == compare::Objection::Kind::kLost))
       return explain(twin, wrong - scores_.begin(), *wrong->objection());
     refine(*std::ranges::upper_bound(kStages, runs_));

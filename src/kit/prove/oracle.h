@@ -57,6 +57,7 @@ class Oracle {
   compare::Model model_for(size_t result, ElementType type) const;
   /// Returns nothing if the call fails or gives results of another form.
   std::optional<Results> try_call(const Call& call, const Values& values, const Changes& changes = {});
+  std::optional<Finding> repeated_index(const Results& twin) const;
   void add_shifts();
   void add_nearby();
   void add_others(const Values& values, const std::vector<TensorView>& truths, bool disturbs);

@@ -251,11 +251,12 @@ class Prover {
       if (!results) results = call_or_disprove(values, arguments);
       if (workshop_.have_same_bits(*results, round == 0 ? first_bits_ : last_) && oracle->judge(*results))
         disprove({"the twin gives the result of an earlier call for other values, as from a cache"}, values);
-      judge(*oracle, *results, values, &kFine);
+      judge(*oracle, *results, values, refills ? nullptr : &kFine);  // A cache would mislead the experiments.
       last_ = workshop_.copies(*results);
       pool(*oracle, values, round + 1);
     }
     last_.clear();
+    account_.comparison.times_rounding = std::ranges::max(pooled_, {}, &Scores::times_rounding).times_rounding();
   }
 
   void pool(Oracle& oracle, const Values& values, int rounds) {

@@ -45,6 +45,7 @@ class ProbeList {
 
  private:
   const Profile& profile(size_t i) const { return workshop_.profile(i); }
+  const Shape& shape_of(size_t i) const { return workshop_.arguments()[i].array.view.shape; }
   const std::string& name_of(size_t i) const { return workshop_.arguments()[i].name; }
 
   /// A twin that is meant to compute in a type of less range has only that range.
@@ -104,16 +105,17 @@ class ProbeList {
     std::vector<std::string> words;
     for (size_t k = 0; k < offsets.size(); ++k) {
       const size_t i = leading_[k];
+      if (offsets[k] == 0) continue;
       amounts[i] = offsets[k] * power_of_two_near(workshop_.scale(i));
       if (std::abs(amounts[i]) > grid_of(i).largest / 2 || std::abs(offsets[k]) * grid_of(i).epsilon > 1)
         return;
       words.push_back(fmt::format("{:g} {} {}", std::abs(amounts[i]),
                                   amounts[i] < 0 ? "taken from" : "added to", name_of(i)));
     }
-    const double size = std::max(std::abs(offsets[0]), 1.0);
+    const double size = std::abs(offsets.back());
     add("offsets", fmt::to_string(fmt::join(words, " and ")),
         {.magnification = size,
-         .magnified = offsets.size(),
+         .magnified = words.size(),
          .has_equal_terms = size > 1 && grid_of(leading_[0]).epsilon * size > 0x1p-6},
         [amounts](const Workshop& /*workshop*/, size_t i) {
           return amounts[i] == 0 ? Change{} : Change{Kind::kAffine, 1, amounts[i]};
@@ -125,6 +127,8 @@ class ProbeList {
     offset({-128});
     const double far = std::min(1 / grid_of(leading_[0]).epsilon, 4096.0);
     offset({magnified_error(setting_, {.magnification = far}) > kMostMagnifiedError ? 128 : far});
+    // An argument of the first one's shape is data too, such as a gate, and no weight.
+    if (leading_.size() > 1 && shape_of(leading_[1]) == shape_of(leading_[0]) && profile(leading_[1]).largest > 1) offset({0, -128});
     // Their products are then all far below zero.
     if (leading_.size() > 1 && setting_.arithmetic.products != Products::kNone &&
         profile(leading_[1]).has_negatives)
@@ -167,10 +171,15 @@ class ProbeList {
     const double size =
         power_of_two_near(std::clamp(std::sqrt(static_cast<double>(setting_.arithmetic.terms)), 16.0, most));
     const Conditions conditions{.magnification = size, .magnified = free_.size(), .has_equal_terms = true};
-    add("outliers", "one large value in each row", conditions, [size](const Workshop& workshop, size_t i) {
-      return count_of(workshop.arguments()[i].array) > 1 ? Change{Kind::kSpikes, size * workshop.scale(i)}
-                                                         : Change{};
-    });
+    for (const int first_row : {0, 1}) {
+      if (first_row > 0 && std::ranges::count_if(shape_of(leading_[0]), [](int64_t extent) { return extent > 1; }) > 1) break;
+      add("outliers", first_row == 0 ? "one large value in each row" : "a large first value", conditions,
+          [size, first_row, first = leading_[0]](const Workshop& workshop, size_t i) {
+            // Equal values in two arguments could cancel.
+            const double amount = size * workshop.scale(i) * (i == first ? 1 : 0.625);
+            return count_of(workshop.arguments()[i].array) > 1 ? Change{.kind = Kind::kSpikes, .amount = amount, .slice = {.first = first_row}} : Change{};
+          });
+    }
     add("outliers", fmt::format("the last row and column {:.0f} times larger", size), conditions,
         [size](const Workshop& /*workshop*/, size_t /*i*/) { return Change{Kind::kEdges, size}; });
   }

@@ -32,6 +32,7 @@ class Pair {
   Pair under(const Tolerance& other) const { return {expected_, actual_, other, grid_}; }
   /// Returns the pair in which each element may also err by its own limit. The limits must outlive it.
   Pair within(const double* limits) const;
+  bool has_limits() const { return limits_ != nullptr; }
 
   /// A pass is cut into this many parts whatever the machine, so that its result is the same everywhere.
   size_t parts() const;

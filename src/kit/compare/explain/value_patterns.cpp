@@ -248,7 +248,8 @@ std::vector<Pattern> patterns_of(const Evidence& evidence) {
   }
   std::vector<Pattern> patterns;
   if (const auto place = place_pattern(evidence)) patterns.push_back(*place);
-  const auto noise = rounding_noise(evidence);
+  // Limits have already allowed for rounding.
+  const auto noise = evidence.pair.has_limits() ? std::nullopt : rounding_noise(evidence);
   auto value = noise ? std::nullopt : never_written(evidence);
   if (!value) value = scale_or_offset(evidence);
   if (!value) value = noise;
@@ -260,7 +261,7 @@ std::vector<Pattern> patterns_of(const Evidence& evidence) {
 
 std::vector<Pattern> find_patterns(const Pair& pair, uint64_t rejected, const std::string& unit) {
   std::vector<Pattern> patterns = patterns_of({pair, rejected, sample_rejected(pair, rejected), unit});
-  if (!patterns.empty() || !numeric::info_of(pair.grid()).is_float()) return patterns;
+  if (!patterns.empty() || pair.has_limits() || !numeric::info_of(pair.grid()).is_float()) return patterns;
   // A real fault may hide among the rounding noise that a tight tolerance also rejects.
   const Pair gross = pair.under(rounding_of(pair.grid(), pair));
   const uint64_t left = gross.totals().rejected;

@@ -118,7 +118,6 @@ KeyDifference explain_errors(const Tensor& truth, const Tensor& twin, ElementTyp
   difference.tightest = {};
   if (objection.kind != Objection::Kind::kBias && totals.rejected > 0)
     difference.patterns = find_patterns(pair, totals.rejected, "element");
-  std::erase_if(difference.patterns, [](const Pattern& pattern) { return pattern.kind == "rounding"; });
   for (const auto& cause : {truncating_store(truth, twin, stored), narrow_result(truth, twin, stored),
                             infinite_result(pair, totals)}) {
     if (cause) difference.patterns.push_back(*cause);

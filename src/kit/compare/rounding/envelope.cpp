@@ -52,7 +52,7 @@ Profile profile_of(passes::Place& place, const TensorView& tensor) {
           totals.sum(Census::kNegative) > 0,
           totals.sum(Census::kNans) > 0,
           2 * totals.sum(Census::kRepeats) > count,
-          static_cast<uint64_t>(totals.sum(Census::kHash))};
+          static_cast<uint64_t>(totals.sum(Census::kHash)), std::reduce(totals.bins.begin(), totals.bins.end())};
 }
 
 Envelope::Envelope(passes::Place& place, Allocate allocate, const TensorView& truth,

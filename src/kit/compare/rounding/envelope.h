@@ -20,6 +20,8 @@ struct Profile {
   /// Whether most values equal the one before.
   bool repeats = false;
   uint64_t hash = 0;
+  /// The values that are finite and not zero.
+  uint64_t numbers = 0;
 };
 
 Profile profile_of(passes::Place& place, const TensorView& tensor);
@@ -44,6 +46,7 @@ class Envelope {
   bool is_out_of_range() const { return is_out_of_range_; }
   /// Whether the reference is not finite somewhere although the truth is in range.
   bool breaks_down() const { return breaks_down_; }
+  bool has_jumps() const { return jumps_ > 0; }
   /// Lets the twin be NaN or infinite anywhere.
   void excuse_overflow() { weigh_.excuses_overflow = true; }
 
