@@ -9,7 +9,8 @@ from typing import Any
 from twinproof import _native, devices, frameworks, session
 from twinproof._native import Error
 from twinproof.frameworks.base import Function
-from twinproof.subject import Signature, Subject
+from twinproof.signature import Signature
+from twinproof.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -120,12 +121,13 @@ def prove(
         found = _native.prove(subject, subject.arguments(), options, session.open_devices())
     report = found.report
     session.record(report, places[0][0] if places else "")
+    notes = subject.notes() if report.passed else []
     proof = Proof(
         passed=report.passed,
-        text=found.text,
+        text=found.text + "".join(f"\nNote: {note}." for note in notes),
         seed=seed,
         probes=tuple(found.probes),
-        notes=tuple(found.notes),
+        notes=(*found.notes, *notes),
         failed_probe=found.failed_probe or None,
         causes=tuple(found.causes),
         comparison=json.loads(report.json()),

@@ -1,76 +1,13 @@
 """Makes the calls that the library's `prove` asks for, in the framework of the arguments."""
 
-import inspect
 import traceback
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
-from twinproof import _native, frameworks, nests
+from twinproof import _native, frameworks
 from twinproof._native import Array, Blank, Call, Callee, CallFailed, Error, Products, Role
 from twinproof.frameworks.base import Differentiation, Framework, Function
-
-
-@dataclass(frozen=True)
-class Leaf:
-    name: str
-    array: Array
-    role: Role
-    is_output: bool
-
-
-def _parameter_names(function: Function, count: int) -> list[str]:
-    try:
-        parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return [names[i] if i < len(names) else f"args[{i}]" for i in range(count)]
-
-
-class Signature:
-    """The arguments of a call. An array that is passed twice is one leaf, and stays one in every probe."""
-
-    def __init__(
-        self,
-        reference: Function,
-        args: tuple[Any, ...],
-        kwargs: Mapping[str, Any],
-        mutates: Sequence[int | str],
-        fixed: Sequence[int | str],
-    ) -> None:
-        self._nest = (args, dict(kwargs))
-        named = dict(zip(_parameter_names(reference, len(args)), args, strict=True)) | dict(kwargs)
-        outputs, constants = (
-            self._ids_of(option, keys, args, named) for option, keys in (("mutates", mutates), ("fixed", fixed))
-        )
-        self.framework: Framework | None = None
-        self.leaves: list[Leaf] = []
-        self._places: dict[int, int] = {}
-        for name, value in (leaf for key, nest in named.items() for leaf in nests.leaves(nest, key)):
-            framework = frameworks.find(value)
-            if framework is None or id(value) in self._places:
-                continue
-            if self.framework is None:
-                self.framework = framework.for_proof()
-            if not self.framework.owns(value):
-                raise Error(f"{name} is an array of {framework.name}, beside one of {self.framework.name}; use one")
-            self._places[id(value)] = len(self.leaves)
-            role = Role.FIXED if id(value) in constants else Role.FREE
-            self.leaves.append(Leaf(name, framework.export(value), role, id(value) in outputs))
-
-    @staticmethod
-    def _ids_of(option: str, keys: Sequence[int | str], args: tuple[Any, ...], named: Mapping[str, Any]) -> set[int]:
-        for key in keys:
-            if not (-len(args) <= key < len(args) if isinstance(key, int) else key in named):
-                raise Error(f"{option} names {key!r}, and the arguments are {', '.join(named) or 'none'}")
-        chosen = [args[key] if isinstance(key, int) else named[key] for key in keys]
-        return {id(value) for _, value in nests.leaves(chosen, "")}
-
-    def filled(self, arrays: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """Returns the arguments with these arrays as their leaves."""
-        args, kwargs = nests.mapped(lambda x: arrays[self._places[id(x)]] if id(x) in self._places else x, self._nest)
-        return args, kwargs
+from twinproof.signature import Leaf, Signature
 
 
 class Subject:
@@ -105,13 +42,18 @@ class Subject:
     def products(self) -> Products:
         return self._framework.products
 
+    def notes(self) -> list[str]:
+        return self._framework.notes_on(self._functions[Callee.REFERENCE][0])
+
     def arguments(self) -> list[_native.Argument]:
         return [_native.Argument(leaf.name, leaf.array, leaf.role, leaf.is_output) for leaf in self._leaves]
 
     def add_gradients(self, seed: int) -> None:
         """Adds a random gradient of each float result to the arguments, and the arguments' to the results."""
         twin, reference = (self._functions[callee][0] for callee in (Callee.TWIN, Callee.REFERENCE))
-        free = [i for i, leaf in enumerate(self._leaves) if leaf.role is Role.FREE and not leaf.is_output]
+        if any(leaf.is_output for leaf in self._leaves):
+            raise Error("backward does not go with mutates; let both functions clone that argument and return it")
+        free = [i for i, leaf in enumerate(self._leaves) if leaf.role is Role.FREE]
         self._differentiation = self._framework.differentiation(
             twin, reference, self._originals, free, self._invoke, seed
         )

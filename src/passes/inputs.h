@@ -14,11 +14,11 @@ struct Change {
     kRenew,     // Each value has `offset` added, is multiplied by `amount`, and shrinks by up to a half.
     kZeroRows,  // A quarter of the rows, and of the slabs, become zero.
     kTies,      // Each value is rounded away from zero to a multiple of `amount`.
-    kSpikes,    // One value in each row becomes `amount`: by turns from `slice.first`, the last, first or any.
-    kEdges,     // The last slab, row and column are multiplied by `amount`.
-    kSlice,     // The values in `slice` become about `amount`.
-    kThin,      // Only a `share` of the values stay, and the others become zero.
-    kShorten,   // Each value keeps `bits` bits of fraction; `amount` is 0.5 to round, and 0 to truncate.
+    kSpikes,   // One value in each row becomes `amount`: by turns from `slice.first`, the last, first or any.
+    kEdges,    // The last slab, row and column are multiplied by `amount`.
+    kSlice,    // The values in `slice` become about `amount`.
+    kThin,     // Only a `share` of the values stay, and the others become zero.
+    kShorten,  // Each value keeps `bits` bits of fraction; `amount` is 0.5 to round, and 0 to truncate.
   };
   struct Slice {
     int64_t inner = 1;  // So many elements lie between two indices of the axis.

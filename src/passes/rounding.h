@@ -10,8 +10,8 @@ namespace twinproof::passes {
 /// twin could cross is crossed.
 constexpr double kShiftInGrains = 4;
 
-/// Rounding a constant, or many nearly equal values, moves results one way by about so many steps. A truncating
-/// store moves them twice as far.
+/// Rounding a constant, or many nearly equal values, moves results one way by about so many steps. A
+/// truncating store moves them twice as far.
 constexpr double kMostDrift = 0.25;
 
 /// What has been learnt about the elements of one result. Each array is packed, and may be null.
@@ -105,19 +105,23 @@ struct Allowance {
   double absolute = 0;
   /// The mean error may be so many steps of the result's type.
   double drift = 0;
+  /// Whether a twin's number is judged where the reference has none.
+  bool judges_voids = true;
 };
 
 /// What rounding explains in one element, as standard deviations.
 struct Explained {
   bool is_judged;
+  bool is_void;  // The reference is not finite, or disagrees about a truth that is not.
   double inner;  // This is the part from the arithmetic inside the kernel.
   double shift;
   double sigma;
 
   TP_HOST_DEVICE Explained(const Evidence& known, const Allowance& allowance, int64_t i, double t) {
-    const double own = known.own[i] * known.per_own;
+    is_void = !is_finite(known.own[i]);
+    const double own = is_void ? 0 : known.own[i] * known.per_own;
     const double step = allowance.grid.step_at(t);
-    is_judged = is_finite(own) && size_of(t) <= allowance.grid.largest;
+    is_judged = (!is_void || allowance.judges_voids) && size_of(t) <= allowance.grid.largest;
     shift = known.shift == nullptr ? 0 : root_of(known.shift[i] * known.per_shift);
     inner = step == 0 ? 0 : shift + (allowance.grain + allowance.relative) * size_of(t) + allowance.absolute;
     const double seen = larger(own, known.other == nullptr ? 0 : known.other[i] * known.per_other);
@@ -164,7 +168,8 @@ struct Spread : Sweep {
     const double t = evidence.truth.at(i);
     if (!is_finite(t)) return;
     const Explained explained(evidence, allowance, i, t);
-    if (!explained.is_judged) return size_of(t) > allowance.grid.largest ? sink.add(kOutOfRange, 1) : sink.add(kVoid, 1);
+    if (size_of(t) > allowance.grid.largest) return sink.add(kOutOfRange, 1);
+    if (explained.is_void || !explained.is_judged) return sink.add(kVoid, 1);
     if (evidence.leeway != nullptr && evidence.leeway[i] > 0) {
       sink.raise(0, evidence.leeway[i]);
       return sink.add(kJumps, 1);
@@ -195,8 +200,9 @@ struct Weigh : Sweep {
     kUpward,       // nearest value in the result's type.
     kOutwardOfNearest,
     kUpwardOfNearest,
-    kOffNearest,  // This has the sizes of the scores from the nearest value.
-    kBiasAllowed,  // This is what the allowance explains of a bias, and the next what a rounded constant would.
+    kOffNearest,   // This has the sizes of the scores from the nearest value.
+    kBiasAllowed,  // This is what the allowance explains of a bias, and the next what a rounded constant
+                   // would.
     kBiasOfConstant,
     kStrays,
     kSums
@@ -236,12 +242,11 @@ struct Weigh : Sweep {
     const double a = twin.at(i);
     if (limits != nullptr) limits[i] = infinity();
     const Explained explained(evidence, allowance, i, is_finite(t) ? t : 0);
-    if (!explained.is_judged) return;
+    if (!explained.is_judged || (explained.is_void && !is_finite(t))) return;
     if (!is_finite(t) || !is_finite(a)) {
-      const bool is_lost =
-          is_nan(t)       ? wants_nans && !is_nan(a)
-          : !is_finite(t) ? wants_infinities && a != t
-                          : !excuses_overflow && size_of(t) + 4 * explained.sigma < allowance.grid.largest;
+      const bool is_lost = is_nan(t)       ? wants_nans && !is_nan(a)
+                           : !is_finite(t) ? wants_infinities && a != t
+                                           : !may_overflow(t, explained);
       if (is_lost && limits != nullptr) limits[i] = 0;
       return sink.add(kLost, is_lost ? 1 : 0);
     }
@@ -257,8 +262,9 @@ struct Weigh : Sweep {
     double wide = larger(sigma, backward / 2);
     if (margins.sums != nullptr && excess > wide) {
       margins.visit_each(i, [&](const uint64_t* sum, int64_t extent) {
-        wide = larger(wide, 1.5 * floor * root_of(static_cast<double>(*sum) * static_cast<double>(extent) /
-                                            static_cast<double>(range.count)));
+        wide = larger(wide, 1.5 * floor *
+                                root_of(static_cast<double>(*sum) * static_cast<double>(extent) /
+                                        static_cast<double>(range.count)));
       });
     }
     const double score = excess / sigma;
@@ -284,6 +290,13 @@ struct Weigh : Sweep {
   }
 
  private:
+  /// A truth that is the type's largest value has been saturated, and the twin must saturate too.
+  TP_HOST_DEVICE bool may_overflow(double t, const Explained& explained) const {
+    const double largest = allowance.grid.largest;
+    if (explained.is_void) return true;
+    return size_of(t) != largest && (excuses_overflow || size_of(t) + 4 * explained.sigma >= largest);
+  }
+
   TP_HOST_DEVICE static int64_t squared(double score, double most, double unit) {
     const double cut = smaller(score, most);
     return static_cast<int64_t>(__builtin_rint(cut * cut / unit));
@@ -305,7 +318,8 @@ struct Weigh : Sweep {
     sink.add(kOffNearest, numeric::magnitude(off_nearest));
     const double step = allowance.grid.step_at(t);
     // A subnormal result hides the noise by which a twin that computes in 16 bits is known.
-    const double drift = size_of(t) < allowance.grid.least_normal ? larger(allowance.drift, kMostDrift) : allowance.drift;
+    const double drift =
+        size_of(t) < allowance.grid.least_normal ? larger(allowance.drift, kMostDrift) : allowance.drift;
     sink.add(kBiasAllowed, signed_score((inner + drift * step) / sigma));
     sink.add(kBiasOfConstant, signed_score(kMostDrift * step / sigma));
   }

@@ -14,12 +14,12 @@ import twinproof as tp
 library("torch")
 # Each cause, and the cases that must get it. No other case may get one of the first four.
 CAUSES = {
-    "truncation": r"truncating_store/.*16|store_truncates",
+    "truncation": r"(?<!fp8)/truncating_store|store_truncates",
     "narrow-inputs": r"tf32_inputs|bf16_inputs|operands_in_tf32",
     "narrow-sums": r"(gemm|sum)/fp16_accumulator|split_k_adds_in_bf16|accumulates_in_working_type",
     "epsilon": r"eps_outside_sqrt|other_eps|eps_as_a_floor|zero_rows_divide_by_zero",
     "dropped-terms": r"last_k_block_dropped|last_term_dropped|dw_drops_last_row|last_element_left_out",
-    "overflow": r"no_max_subtraction|exp_overflows|squares_in_fp16|no_linear_branch",
+    "overflow": r"no_max_subtraction|exp_overflows|rms_norm/squares_in_fp16|no_linear_branch",
 }
 RELATED = {
     "truncation": r"trunc|casts",

@@ -206,13 +206,50 @@ def test_a_result_of_another_form_fails(device, twin, words):
 
 
 def test_one_tensor_passed_twice_a_broadcast_and_an_empty_one(device):
+    def reference(a, b, row, nothing):
+        return a * b + row, nothing + 1
+
     (x,) = normal(device, (8, 30))
+    arguments = (x, x, x[0].expand(8, 30), x[:0])
+    tp.prove(lambda a, b, row, nothing: (row.addcmul(a, b), nothing + 1), reference, arguments)
+    disproof(lambda a, b, row, nothing: reference(a, a, row, nothing), reference, arguments)
 
-    def twin(a, b, row, nothing):
-        assert a is b
-        return a * a + row, nothing + 1
 
-    tp.prove(twin, lambda a, b, row, nothing: (a * b + row, nothing + 1), (x, x, x[0].expand(8, 30), x[:0]))
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float8_e5m2])
+def test_a_twin_must_saturate_where_the_reference_does(device, dtype):
+    largest = torch.finfo(dtype).max
+
+    def reference(x):
+        return (x * 9).clamp(-largest, largest).to(dtype)
+
+    x = normal(device, (8, 300))
+    tp.prove(lambda x: (x * 9).clamp(min=-largest).clamp(max=largest).to(dtype), reference, x)
+    disproof(lambda x: (x * 9).to(dtype), reference, x)
+
+
+def test_an_output_of_zeros_does_not_hide_that_it_is_added_to(device):
+    arguments = (*normal(device, (8, 30)), torch.zeros(8, 30, device=device))
+    disproof(lambda x, out: out.add_(x.exp()), lambda x, out: out.copy_(x.exp()), arguments, mutates=[1])
+
+
+def test_a_gradient_may_take_either_side_of_a_kink(device):
+    x = normal(device, (16, 64))
+    tp.prove(lambda x: x.clamp(min=0), torch.relu, x, backward=True)
+    tp.prove(torch.relu, lambda x: x.clamp(min=0), x, backward=True)
+    tp.prove(lambda x: x.max(-1)[0], lambda x: x.amax(-1), x, backward=True)
+
+
+def test_weights_are_paired_by_identity_name_or_value(device):
+    linear = torch.nn.Linear(30, 30).to(device)
+    bias, weight = (p.detach().clone().requires_grad_() for p in (linear.bias, linear.weight))
+    transposed = weight.detach().T.contiguous().requires_grad_()
+    x = normal(device, (8, 30))
+    for reference in (linear, lambda x: linear(x)):
+        tp.prove(lambda x: x @ weight.T + bias, reference, x, backward=True)
+        assert "the gradient of" in str(disproof(lambda x: x @ weight.T + bias.detach(), reference, x, backward=True))
+        with pytest.raises(tp.Error, match="no weight with the name or values"):
+            tp.prove(lambda x: x @ transposed + bias, reference, x, backward=True)
+    assert linear.weight.dtype == torch.float32 and linear.weight.grad is None
 
 
 def test_complex_numbers(device):
@@ -265,6 +302,8 @@ def test_a_bias_of_zeros_does_not_hide_that_it_is_never_added(device):
         (softmax_by_hand, softmax, {"fixed": [1]}, "fixed names 1"),
         (softmax_by_hand, softmax, {"seed": -1}, "seed is"),
         (softmax_by_hand, softmax, {"also_right": [torch.sum]}, r"also_right\[0\]"),
+        (softmax_by_hand, softmax, {"backward": True, "mutates": [0]}, "does not go with mutates"),
+        (torch.sin, lambda x: torch.from_numpy(x.numpy().astype("f4")), {}, "run in fp64"),
         (softmax_by_hand, None, {}, "NoneType is neither"),
     ],
 )
@@ -310,7 +349,7 @@ def test_modules_keep_their_state_and_have_their_parameters_gradients_judged(dev
 
     reference, twin, frozen = (kind(30).to(device) for kind in (torch.nn.BatchNorm1d, torch.nn.BatchNorm1d, Frozen))
     x = normal(device, (64, 30))
-    tp.prove(twin, reference, x, backward=True)
+    assert "holds one value" in tp.prove(twin, reference, x, backward=True).notes[0]
     assert not reference.running_mean.any() and twin.num_batches_tracked == 0 and twin.weight.grad is None
     assert reference.weight.dtype == torch.float32
     assert "dbias" in str(disproof(frozen, reference, x, backward=True))

@@ -63,6 +63,10 @@ class Framework:
         named: dict[str, Any] = outputs(function, arrays)
         return named
 
+    def notes_on(self, reference: Function) -> list[str]:
+        """Says what of the reference a proof cannot reach."""
+        return []
+
     def note_change(self, value: Any) -> None:
         """Is told that the library has written to an array."""
 

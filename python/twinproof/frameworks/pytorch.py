@@ -1,109 +1,31 @@
 """PyTorch, whose operations can be intercepted (pytorch_modes.py)."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 from twinproof import nests
 from twinproof._native import Array, Blank, Call, Callee, Error, Products
 from twinproof.frameworks import pytorch_modes as modes
 from twinproof.frameworks.base import Differentiation, Framework, Function, Invoke, element_type, layout_of
-
-
-def _is_differentiable(value: object) -> bool:
-    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex()) and value.itemsize > 1
-
-
-def _parameters(function: Function) -> dict[str, Tensor]:
-    named = function.named_parameters() if isinstance(function, nn.Module) else ()
-    return {name.replace("_orig_mod.", ""): p for name, p in named if p.requires_grad}  # torch.compile adds that.
+from twinproof.frameworks.pytorch_gradients import Gradients, module_of, state_kept
 
 
 @contextmanager
-def _buffers_kept(function: Function) -> Iterator[None]:
-    """A module in training mode changes its running statistics."""
-    owner = getattr(function, "__self__", function)
-    buffers = [(b, b.clone()) for b in owner.buffers()] if isinstance(owner, nn.Module) else []
+def _widened(tensors: Sequence[Tensor]) -> Iterator[None]:
+    """Gives weights fp64 values for a while, so that their gradients are fp64 too."""
+    narrow = {id(x): (x, x.data) for x in tensors if x.is_floating_point()}.values()
     try:
+        for x, values in narrow:
+            x.data = values.to(torch.float64, copy=True)
         yield
     finally:
-        for buffer, saved in buffers:
-            buffer.data.copy_(saved)
-
-
-class _Gradients:
-    def __init__(
-        self, twin: Function, reference: Function, arrays: Sequence[Any], free: Sequence[int], invoke: Invoke, seed: int
-    ) -> None:
-        self._invoke = invoke
-        asked = [i for i, x in enumerate(arrays) if x.requires_grad]
-        self._chosen = asked or [i for i in free if _is_differentiable(arrays[i])]
-        own, wanted = _parameters(twin), _parameters(reference)
-        self._names = list(wanted) if isinstance(twin, nn.Module) else []
-        if (
-            own
-            and wanted
-            and own.keys() != wanted.keys()
-            and [p.shape for p in own.values()] != [p.shape for p in wanted.values()]
-        ):
-            raise Error(
-                "the modules' parameters differ in names and in shapes, so their gradients cannot be paired; "
-                "to judge only the arguments', pass the twin as `lambda *args: twin(*args)`"
-            )
-        self._names = self._names if own else []
-        result = self._some_result(twin, reference, arrays)
-        generator = torch.Generator().manual_seed(seed)
-        self.incoming: dict[str, Any] = {}
-        for name, x in nests.leaves(result, "result"):
-            if _is_differentiable(x):
-                device = x.device if x.device.type != "cpu" or not arrays else arrays[0].device
-                if generator.device != device:
-                    generator = torch.Generator(device).manual_seed(seed + len(self.incoming))
-                self.incoming[name] = torch.randn(x.shape, dtype=x.dtype, device=device, generator=generator)
-        if not (self._chosen or self._names) or not self.incoming:
-            raise Error("backward needs a float argument that is not fixed, and a float result")
-
-    def _some_result(self, twin: Function, reference: Function, arrays: Sequence[Any]) -> Any:
-        """The twin needs less memory. If it fails, the proof will say so."""
-
-        def run(function: Function) -> Any:
-            with _buffers_kept(function):
-                return self._invoke(function, [x.detach().clone() for x in arrays])
-
-        try:
-            with suppress(torch.cuda.OutOfMemoryError):
-                return run(reference)
-            return run(twin)
-        except Exception as error:
-            raise Error(f"the reference raised {type(error).__name__}: {error}") from error
-
-    def run(
-        self, function: Function, arrays: Sequence[Any], incoming: Sequence[Any]
-    ) -> tuple[Any, dict[int | str, Any]]:
-        arrays = [x.detach().requires_grad_() if i in self._chosen else x for i, x in enumerate(arrays)]
-        inputs: dict[int | str, Tensor] = {i: arrays[i] for i in self._chosen}
-        own = _parameters(function)
-        if self._names:
-            parameters = [own[name] for name in self._names] if own.keys() == set(self._names) else own.values()
-            inputs.update(zip(self._names, parameters, strict=True))
-        with torch.enable_grad():
-            result = self._invoke(function, arrays)
-            floats = dict(nests.leaves(result, "result"))
-            pairs = [(floats.get(name), g) for name, g in zip(self.incoming, incoming, strict=True)]
-            tracked = [(x, g.to(x)) for x, g in pairs if isinstance(x, Tensor) and x.requires_grad]
-            if not tracked:
-                raise RuntimeError("no result has a gradient")
-            outputs, gradients = zip(*tracked, strict=True)
-            found = torch.autograd.grad(outputs, list(inputs.values()), gradients, allow_unused=True)
-        return result, {
-            key: torch.zeros_like(x) if g is None else g.to_dense()
-            for (key, x), g in zip(inputs.items(), found, strict=True)
-        }
+        for x, values in narrow:
+            x.data = values
 
 
 class PyTorch(Framework):
@@ -111,7 +33,7 @@ class PyTorch(Framework):
     can_intercept = True
 
     def __init__(self) -> None:
-        self._wide_module: nn.Module | None = None
+        self._weights: list[Tensor] = []
         self._devices: dict[str, torch.device] = {}
 
     def owns(self, value: object) -> bool:
@@ -144,14 +66,15 @@ class PyTorch(Framework):
     ) -> dict[str, Any]:
         for x, original in zip(arrays, originals, strict=False):
             x.requires_grad_(original.requires_grad)
+        watch = None
         with ExitStack() as stack:
+            stack.enter_context(state_kept(function))
             if call.callee is Callee.TRUTH:
-                narrow = [*originals, *(function.parameters() if isinstance(function, nn.Module) else ())]
-                function = self._widened(function)
-            stack.enter_context(_buffers_kept(function))
-            watch = None
-            if call.callee is Callee.TRUTH:
-                stack.enter_context(modes.in_fp64(narrow))
+                module = module_of(function)
+                weights = [*self._weights, *(module.parameters() if module is not None else ())]
+                types = [x.dtype for x in (*originals, *weights)]
+                stack.enter_context(_widened([*weights, *(module.buffers() if module is not None else ())]))
+                stack.enter_context(modes.in_fp64(types))
                 if call.disturbance > 0:
                     stack.enter_context(modes.disturbed(call))
                 elif self.products is Products.UNKNOWN:
@@ -163,10 +86,14 @@ class PyTorch(Framework):
             self.products = watch.products
         return self._on_the_twins_devices(named, call.callee is Callee.TWIN)
 
-    def _widened(self, function: Function) -> Function:
-        if isinstance(function, nn.Module) and self._wide_module is None:
-            self._wide_module = copy.deepcopy(function).double()
-        return function if self._wide_module is None else self._wide_module
+    def notes_on(self, reference: Function) -> list[str]:
+        module = module_of(reference)
+        if module is None:
+            return []
+        plain = [name for name, p in module.named_parameters() if p.numel() > 1 and bool((p == p.flatten()[0]).all())]
+        notes = [f"each of {', '.join(plain)} holds one value, which can hide a bug"] if plain else []
+        has_statistics = any(getattr(m, "track_running_stats", False) and m.training for m in module.modules())
+        return [*notes, "the running statistics were not judged"] if has_statistics else notes
 
     def _on_the_twins_devices(self, named: dict[str, Any], is_twin: bool) -> dict[str, Any]:
         """A reference may run on the CPU, and leave its results there."""
@@ -184,7 +111,9 @@ class PyTorch(Framework):
     def differentiation(
         self, twin: Function, reference: Function, arrays: Sequence[Any], free: Sequence[int], invoke: Invoke, seed: int
     ) -> Differentiation:
-        return _Gradients(twin, reference, arrays, free, invoke, seed)
+        gradients = Gradients(twin, reference, arrays, free, invoke, seed)
+        self._weights = list(gradients.weights.values())
+        return gradients
 
     def random_state_kept(self) -> AbstractContextManager[Any]:
         return _generators_kept()

@@ -60,9 +60,9 @@ class _Widening(TorchFunctionMode):  # type: ignore[misc]
 
 
 @contextmanager
-def in_fp64(narrow: Sequence[Tensor]) -> Iterator[None]:
-    """`narrow` has the tensors that the reference computes on when it is not widened."""
-    steps = [torch.finfo(x.dtype).eps for x in narrow if x.is_floating_point() or x.is_complex()]
+def in_fp64(types: Sequence[torch.dtype]) -> Iterator[None]:
+    """`types` are those of the tensors that the reference computes on when it is not widened."""
+    steps = [torch.finfo(dtype).eps for dtype in types if dtype.is_floating_point or dtype.is_complex]
     bf16 = torch.finfo(torch.bfloat16).eps
     with ExitStack() as stack:
         stack.callback(torch.set_default_dtype, torch.get_default_dtype())

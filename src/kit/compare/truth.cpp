@@ -66,9 +66,9 @@ class TruthJudge {
     const Scores scores = envelope.weigh(twin);
     times_rounding_ = std::max(times_rounding_, scores.times_rounding());
     if (const auto objection = scores.objection()) return envelope.explain(twin, *objection);
-    if (envelope.is_out_of_range() || envelope.breaks_down())
-      warnings_.push_back(name +
-                          " is not judged where the reference, or the truth in its type, is not finite");
+    if (envelope.is_out_of_range())
+      warnings_.push_back(name + " is not judged where the truth is beyond its type's range");
+    if (envelope.breaks_down()) warnings_.push_back(name + " may be NaN or infinite where the reference is");
     is_blind_ = is_blind_ && scores.is_blind();
     if (scores.is_blind() && typical > envelope.floor() / 100) {
       faults_.push_back(

@@ -27,7 +27,8 @@ class Laboratory {
   /// The twin gives the same bits for inputs that have lost their last digits, and others if they move as
   /// far.
   std::optional<Pattern> narrow_inputs() const {
-    if (oracle_.envelope(k_).model().is_coarse) return std::nullopt;  // Subnormal values would pass for short ones.
+    if (oracle_.envelope(k_).model().is_coarse)
+      return std::nullopt;  // Subnormal values would pass for short ones.
     for (const int bits : {7, 10}) {
       if (finding_.objection->kind == Objected::kLost || finding_.relative_error > std::ldexp(16.0, -bits))
         continue;
@@ -108,7 +109,7 @@ class Laboratory {
     const Results results = workshop_.call({}, workshop_.copies(sparse));
     const Oracle short_sums(setting_, sparse, {}, "short sums");
     const double less = short_sums.relative_error(results, k_);
-    if (2 * less > error || short_sums.weigh(results, k_).is_blind()) return std::nullopt;
+    if (2 * less > error || less > 0x1p-7 || short_sums.weigh(results, k_).is_blind()) return std::nullopt;
     return Pattern{
         "narrow-sums",
         fmt::format("a 16-bit accumulator: the error is rounding noise that grows with the sum's length, "
@@ -140,9 +141,12 @@ class Laboratory {
       const Values small = at_size(size);
       if (is_right(small, true)) continue;
       const Array result = twin_on(small);
-      const bool is_missing =
-          compare::profile_of(workshop_.at(result.view), result.view).has_nans ||
-          8 * workshop_.differing(twin_on(large).view, result.view, 0.02 * typical, 0.02) < count_;
+      const bool has_nans = compare::profile_of(workshop_.at(result.view), result.view).has_nans;
+      const auto is_alike = [&](const Array& one, const Array& other) {
+        return 8 * workshop_.differing(one.view, other.view, 0.02 * typical, 0.02) < count_;
+      };
+      if (size == 0 && !has_nans) break;
+      const bool is_missing = has_nans || is_alike(twin_on(large), result);
       return Pattern{"epsilon", fmt::format("{}: the twin is right when {} is large, and wrong when it is {}",
                                             is_missing ? "a missing epsilon"
                                                        : "an epsilon of another size, or in another place",
@@ -222,7 +226,9 @@ void name_overflow(const Conditions& conditions, Finding& finding) {
   });
   if (is_lost || are_zeros)
     std::erase_if(patterns, [](const Pattern& p) { return p.kind == "never-written"; });
-  if (!conditions.is_scaling || conditions.magnification <= 1 || (!is_lost && (!are_zeros || finding.relative_error < 0.01))) return;
+  if (!conditions.is_scaling || conditions.magnification <= 1 ||
+      (!is_lost && (!are_zeros || finding.relative_error < 0.01)))
+    return;
   std::erase_if(patterns, [](const Pattern& p) { return p.kind == "overflow"; });
   patterns.push_back(
       {"overflow",

@@ -116,7 +116,11 @@ std::optional<Results> Oracle::try_call(const Call& call, const Values& values, 
 
 void Oracle::add_shifts() {
   const double grain = compare::model_of(arithmetic_, ElementType::kFp64).allowance.grain;
+  // A gradient may take either side of a kink at zero. A plain result must be the reference's there.
+  const bool has_gradients =
+      std::ranges::count(workshop_.arguments(), Argument::Role::kGradient, &Argument::role) > 0;
   const bool lifts_zeros = runs_ % 2 == 1;
+  const double side = has_gradients && runs_ % 4 == 3 ? -1 : 1;
   const double lift =
       lifts_zeros ? 0x1p-20 * arithmetic_.unit() * std::min(conditions_.magnification, 1.0) : 0;
   const auto shifted = [&](double direction) {
@@ -124,7 +128,7 @@ void Oracle::add_shifts() {
       // Zeros are lifted by very little, which breaks their ties and nothing else.
       return Change{.kind = Change::Kind::kJitter,
                     .amount = direction * std::min(passes::kShiftInGrains * grain, 0.5),
-                    .offset = lift * workshop_.scale(i),
+                    .offset = side * lift * workshop_.scale(i),
                     .limit = limit_of(workshop_.profile(i), conditions_),
                     .seed = workshop_.seed_for(name_ + "/shift", 64 * runs_ + i)};
     });
@@ -132,7 +136,7 @@ void Oracle::add_shifts() {
   const std::optional<Results> up = shifted(1);
   const std::optional<Results> down = shifted(-1);
   for (size_t k = 0; up && down && k < envelopes_.size(); ++k)
-    envelopes_[k].add_shifts((*up)[k].array.view, (*down)[k].array.view, lifts_zeros);
+    envelopes_[k].add_shifts((*up)[k].array.view, (*down)[k].array.view, lifts_zeros && !has_gradients);
 }
 
 void Oracle::add_nearby() {
@@ -189,7 +193,9 @@ void Oracle::refine(int runs) {
   }
   // One infinity spreads through a sum to values that would be in range.
   const bool spreads = arithmetic_.products != Products::kNone || arithmetic_.terms > 8;
-  const auto overflows = [&](const compare::Envelope& one) { return one.breaks_down() || (spreads && one.is_out_of_range()); };
+  const auto overflows = [&](const compare::Envelope& one) {
+    return one.breaks_down() || (spreads && one.is_out_of_range());
+  };
   if (conditions_.is_coarse && std::ranges::any_of(envelopes_, overflows))
     std::ranges::for_each(envelopes_, &compare::Envelope::excuse_overflow);
 }
@@ -205,7 +211,8 @@ double Oracle::relative_error(const Results& twin, size_t result) const {
   const Profile truth = compare::profile_of(workshop_.at(envelope.truth()), envelope.truth());
   if (truth.numbers == 0) return INFINITY;
   const compare::Scores scores = weigh(twin, result);
-  const double dilution = std::sqrt(static_cast<double>(scores.judged()) / static_cast<double>(truth.numbers));
+  const double dilution =
+      std::sqrt(static_cast<double>(scores.judged()) / static_cast<double>(truth.numbers));
   return scores.times_rounding() * dilution * envelope.floor() / truth.typical;
 }
 
@@ -214,10 +221,13 @@ std::optional<Finding> Oracle::repeated_index(const Results& twin) const {
   for (size_t k = 0; k < twin.size(); ++k) {
     const TensorView& own = twin[k].array.view;
     const TensorView& truth = envelopes_[k].truth();
-    if (is_float(own.type) || numeric::info_of(own.type).bytes < 4 || own.shape.size() < 2 || !envelopes_[k].has_jumps()) continue;
+    if (is_float(own.type) || numeric::info_of(own.type).bytes < 4 || own.shape.size() < 2 ||
+        !envelopes_[k].has_jumps())
+      continue;
     const std::optional<int64_t> row = first_row_with_a_repeat(workshop_.at(own), own);
     if (row && !first_row_with_a_repeat(workshop_.at(truth), truth))
-      return Finding{fmt::format("row {} of {} holds one value twice, and no row of the truth does", *row, twin[k].name)};
+      return Finding{fmt::format("row {} of {} holds one value twice, and no row of the truth does", *row,
+                                 twin[k].name)};
   }
   return std::nullopt;
 }

@@ -19,6 +19,8 @@ using compare::Scores;
 /// All ones is NaN, which any arithmetic passes on. The other is huge, which a maximum passes on.
 constexpr std::array<uint8_t, 2> kPoisons = {0xFF, 0x7B};
 constexpr size_t kMostLaidOut = 6;
+/// Even fp8 rounds by less than this share of a value.
+constexpr double kWeakShare = 0.08;
 
 void check_probe_names(const ProofOptions& options) {
   std::vector<std::string> valid(kProbeNames.begin(), kProbeNames.end());
@@ -209,7 +211,7 @@ class Prover {
           std::max(account_.comparison.times_rounding.value_or(0), pooled_[k].times_rounding());
       if (const int64_t left = count_of(first_[k].array) - pooled_[k].judged(); left > 0) {
         account_.comparison.special += left;
-        note(fmt::format("in {} of {}, the reference or the truth is not finite",
+        note(fmt::format("in {} of {}, the truth is not finite or is out of range",
                          base::counted(left, "value"), first_[k].name));
       }
     }
@@ -256,7 +258,8 @@ class Prover {
       pool(*oracle, values, round + 1);
     }
     last_.clear();
-    account_.comparison.times_rounding = std::ranges::max(pooled_, {}, &Scores::times_rounding).times_rounding();
+    account_.comparison.times_rounding =
+        std::ranges::max(pooled_, {}, &Scores::times_rounding).times_rounding();
   }
 
   void pool(Oracle& oracle, const Values& values, int rounds) {
@@ -402,6 +405,10 @@ class Prover {
   void note_what_was_left_out() {
     for (const auto& [reason, cases] : refusals_)
       note(fmt::format("the twin refuses {} ({})", fmt::join(cases, "; "), reason));
+    if (account_.explained_share > kWeakShare)
+      note(
+          "the reference is far from the truth, so this proof is weak; a reference that computes in fp32 "
+          "inside makes a stronger one");
     std::vector<std::string_view> left_out;
     std::vector<std::string_view> impossible;
     for (const std::string_view name : kProbeNames) {

@@ -159,7 +159,9 @@ void study_reference(Setting& setting) {
   arithmetic.products = workshop.subject().products();
   for (const auto& [name, array] : truth)
     setting.typical.push_back(compare::profile_of(workshop.at(array.view), array.view).typical);
-  if (share_moved(workshop, truth, run_or_explain(setting, Call::Callee::kTruth), setting.typical) > 0.01) {
+  const Results again = run_or_explain(setting, Call::Callee::kTruth);
+  require_fp64(again, reference, arithmetic.working);
+  if (share_moved(workshop, truth, again, setting.typical) > 0.01) {
     throw Error(
         "the reference gives other results each time, as with dropout, so there is no truth; pass its random "
         "numbers as an argument, or put a module in eval mode");

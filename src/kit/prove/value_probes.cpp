@@ -128,7 +128,9 @@ class ProbeList {
     const double far = std::min(1 / grid_of(leading_[0]).epsilon, 4096.0);
     offset({magnified_error(setting_, {.magnification = far}) > kMostMagnifiedError ? 128 : far});
     // An argument of the first one's shape is data too, such as a gate, and no weight.
-    if (leading_.size() > 1 && shape_of(leading_[1]) == shape_of(leading_[0]) && profile(leading_[1]).largest > 1) offset({0, -128});
+    if (leading_.size() > 1 && shape_of(leading_[1]) == shape_of(leading_[0]) &&
+        profile(leading_[1]).largest > 1)
+      offset({0, -128});
     // Their products are then all far below zero.
     if (leading_.size() > 1 && setting_.arithmetic.products != Products::kNone &&
         profile(leading_[1]).has_negatives)
@@ -172,12 +174,16 @@ class ProbeList {
         power_of_two_near(std::clamp(std::sqrt(static_cast<double>(setting_.arithmetic.terms)), 16.0, most));
     const Conditions conditions{.magnification = size, .magnified = free_.size(), .has_equal_terms = true};
     for (const int first_row : {0, 1}) {
-      if (first_row > 0 && std::ranges::count_if(shape_of(leading_[0]), [](int64_t extent) { return extent > 1; }) > 1) break;
+      if (first_row > 0 &&
+          std::ranges::count_if(shape_of(leading_[0]), [](int64_t extent) { return extent > 1; }) > 1)
+        break;
       add("outliers", first_row == 0 ? "one large value in each row" : "a large first value", conditions,
           [size, first_row, first = leading_[0]](const Workshop& workshop, size_t i) {
             // Equal values in two arguments could cancel.
             const double amount = size * workshop.scale(i) * (i == first ? 1 : 0.625);
-            return count_of(workshop.arguments()[i].array) > 1 ? Change{.kind = Kind::kSpikes, .amount = amount, .slice = {.first = first_row}} : Change{};
+            return count_of(workshop.arguments()[i].array) > 1
+                       ? Change{.kind = Kind::kSpikes, .amount = amount, .slice = {.first = first_row}}
+                       : Change{};
           });
     }
     add("outliers", fmt::format("the last row and column {:.0f} times larger", size), conditions,
@@ -197,8 +203,8 @@ std::vector<ValueProbe> value_probes(const Setting& setting) { return ProbeList(
 
 Changes renewal(const Workshop& workshop, int round) {
   return [&workshop, round](size_t i) {
-    // A bias of zeros would hide that it is never added. An output of zeros may have to start so.
-    const bool is_blank = workshop.profile(i).largest == 0 && !workshop.arguments()[i].is_output;
+    // Zeros would hide that a bias is never added, or that an output is added to.
+    const bool is_blank = workshop.profile(i).largest == 0;
     // Each round has a size of its own, so that a statistic of many values rounds differently in each.
     const double size =
         round < kPlainRounds

@@ -52,7 +52,8 @@ Profile profile_of(passes::Place& place, const TensorView& tensor) {
           totals.sum(Census::kNegative) > 0,
           totals.sum(Census::kNans) > 0,
           2 * totals.sum(Census::kRepeats) > count,
-          static_cast<uint64_t>(totals.sum(Census::kHash)), std::reduce(totals.bins.begin(), totals.bins.end())};
+          static_cast<uint64_t>(totals.sum(Census::kHash)),
+          std::reduce(totals.bins.begin(), totals.bins.end())};
 }
 
 Envelope::Envelope(passes::Place& place, Allocate allocate, const TensorView& truth,
@@ -63,6 +64,7 @@ Envelope::Envelope(passes::Place& place, Allocate allocate, const TensorView& tr
   truth_.strides.clear();
   place.start(passes::copying(truth, truth_));
   weigh_ = {{range}, {Operand(truth_)}, model.allowance, {}, numeric::Codec(model.type)};
+  weigh_.allowance.judges_voids = !model.is_coarse;
   weigh_.wants_infinities = !model.is_coarse;
   weigh_.wants_nans = model.wants_nans;
   weigh_.columns = columns_of(truth.shape);

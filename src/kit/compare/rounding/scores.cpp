@@ -100,7 +100,8 @@ std::optional<Objection> Scores::objection_to_bias(size_t direction) const {
                                  kBiasInErrors * std::sqrt(2 * sizes * count)) /
                         count;
   const bool rounds_often = sizes - std::abs(mean) > kLeastNoise;
-  const int64_t explained = std::max(sum(Weigh::kBiasAllowed), rounds_often ? sum(Weigh::kBiasOfConstant) : 0);
+  const int64_t explained =
+      std::max(sum(Weigh::kBiasAllowed), rounds_often ? sum(Weigh::kBiasOfConstant) : 0);
   const double allowed = static_cast<double>(explained) * Weigh::kUnit / count + 3 * right_bias.at(direction);
   const double size = std::min(std::abs(mean), std::abs(off_truth));
   if (size <= std::hypot(chance, allowed)) return std::nullopt;
