@@ -50,10 +50,10 @@ class Truth : public Sandbox {
   }
 
   std::vector<float> terms = uniform_floats(kRows * kTerms, -1, 1);
-  std::vector<double> truth = sums<double>(std::plus<double>());
+  std::vector<double> truth = sums<double>(std::plus<>());
   std::vector<float> reference = stored([](double t) { return static_cast<float>(t); });
-  std::vector<float> in_one_chain = sums<float>(std::plus<float>());
-  std::vector<float> without_the_last = sums<float>(std::plus<float>(), kTerms - 1);
+  std::vector<float> in_one_chain = sums<float>(std::plus<>());
+  std::vector<float> without_the_last = sums<float>(std::plus<>(), kTerms - 1);
   std::vector<float> in_fp16 =
       sums<float>([](float a, float b) { return rounded_to(ElementType::kFp16, a + b); });
 };

@@ -257,8 +257,8 @@ void add_causes(Setting& setting, const Oracle& oracle, const Conditions& condit
       if (const auto cause = (laboratory.*experiment)()) return patterns.push_back(*cause);
     } catch (const DeviceFault&) {
       return;
-    } catch (
-        const CallFailed&) {  // NOLINT(bugprone-empty-catch): an experiment that cannot run shows nothing.
+    } catch (const CallFailed&) {
+      continue;  // An experiment that cannot run shows nothing.
     }
   }
 }

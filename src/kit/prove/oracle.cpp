@@ -157,9 +157,8 @@ void Oracle::add_nearby() {
 }
 
 void Oracle::add_others(const Values& values, const std::vector<TensorView>& truths, bool disturbs) {
-  std::vector<Call> calls;
-  for (size_t which = 0; which < setting_.options.also_right; ++which)
-    calls.push_back({Callee::kAlsoRight, which});
+  std::vector<Call> calls(setting_.options.also_right);
+  for (size_t which = 0; which < calls.size(); ++which) calls[which] = {Callee::kAlsoRight, which};
   if (disturbs) {
     const passes::Grid grid = passes::Grid::of(arithmetic_.working);
     calls.push_back({.callee = Callee::kTruth,
@@ -188,6 +187,7 @@ void Oracle::refine(int runs) {
       continue;
     }
     std::vector<TensorView> truths;
+    truths.reserve(envelopes_.size());
     for (const compare::Envelope& envelope : envelopes_) truths.push_back(envelope.truth());
     add_others(values_, truths, false);
   }

@@ -64,7 +64,7 @@ class ProbeList {
   }
 
   template <class Changer>
-  void add(const char* name, std::string what, Conditions conditions, Changer changer) {
+  void add(const char* name, std::string what, Conditions conditions, const Changer& changer) {
     conditions.is_coarse = true;
     if (magnified_error(setting_, conditions) > kMostMagnifiedError) return;
     if (has_narrower_range() && (conditions.magnification > 16 || conditions.magnification < 1)) return;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/text.h"
 #include "kit/compare/rounding/model.h"
 #include "kit/ledger/plan/step_planner.h"
@@ -75,10 +77,10 @@ void read_rounding(const Layers& layers, const Scope& scope, ParityStep& parity)
     throw LedgerError(truth, "truth needs a reference, which gives the result in the twin's types");
   if (parity.of_twin.format == compare::Format::kBytes)
     throw LedgerError(truth, "bytes can only be compared exactly");
-  for (auto table = layers.tables.rbegin(); table != layers.tables.rend(); ++table) {
-    if (const toml::node* tolerance = (*table)->get("tolerance"))
+  for (const toml::table* table : layers.tables | std::views::reverse) {
+    if (const toml::node* tolerance = table->get("tolerance"))
       throw LedgerError(*tolerance, "truth replaces the tolerance; give only one of them");
-    if ((*table)->contains("truth")) break;
+    if (table->contains("truth")) break;
   }
   if (const toml::node* terms = layers.get("terms")) {
     parity.rounding.terms = base::parse_number<int64_t>(fixed_text(*terms, scope)).value_or(0);
