@@ -138,7 +138,7 @@ struct Census : Sweep {
     const double x = tensor.decode(code);
     sink.add(kNegative, x < 0 ? 1 : 0);
     sink.add(kNans, is_nan(x) ? 1 : 0);
-    sink.add(kRepeats, i > 0 && x != 0 && tensor.bits(i - 1) == code ? 1 : 0);
+    sink.add(kRepeats, i > 0 && x != 0 && size_of(tensor.at(i - 1)) == size_of(x) ? 1 : 0);
     sink.add(kHash, static_cast<int64_t>(scrambled(scrambled(i) ^ code)));
     if (!is_finite(x) || x == 0) return;
     sink.raise(0, size_of(x));

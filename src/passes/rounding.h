@@ -224,7 +224,7 @@ struct Weigh : Sweep {
   bool excuses_overflow = false;
   /// Whether integers may follow a rounding to the arguments' type, as the reference's do.
   bool integers_wobble = false;
-  /// Errors of about this size or less are only counted, as strays: a tie of many values has
+  /// Large scores of errors up to this are only counted, as strays: a tie of many values has
   /// more outcomes than the runs have met.
   double stray_limit = 0;
 
@@ -268,8 +268,7 @@ struct Weigh : Sweep {
       });
     }
     const double score = excess / sigma;
-    if (score > kLeastInSlice && excess <= stray_limit && 64 * excess > stray_limit)
-      return sink.add(kStrays, 1);
+    if (score > kMostScore && excess <= stray_limit) return sink.add(kStrays, 1);
     sink.add(kJudged, 1);
     sink.add(kSquares, squared(score, kMostScore, kUnit));
     sink.add(kWideSquares, squared(score, 4096, 1));

@@ -239,6 +239,15 @@ def test_a_gradient_may_take_either_side_of_a_kink(device):
     tp.prove(lambda x: x.max(-1)[0], lambda x: x.amax(-1), x, backward=True)
 
 
+@pytest.mark.parametrize("factor", [0.0135, 0.37, 0.9, 1.7, 2.3])
+def test_one_value_that_is_rounded_twice_is_one_error_however_often_it_stands(device, factor):
+    def reference(x, scale):
+        return (x.float().sign() * scale.float() * factor).half()
+
+    arguments = normal(device, (40, 130), (), dtype=torch.float16)
+    tp.prove(lambda x, scale: x.sign() * factor * scale, reference, arguments)
+
+
 def test_weights_are_paired_by_identity_name_or_value(device):
     linear = torch.nn.Linear(30, 30).to(device)
     bias, weight = (p.detach().clone().requires_grad_() for p in (linear.bias, linear.weight))
@@ -364,7 +373,8 @@ def test_rounded_probabilities_pass_against_a_reference_that_never_rounds(device
 
     for size in (1, 0.05):
         qkv = [x * size for x in normal(device, *[(1, 2, 70, 16)] * 3, dtype=torch.bfloat16)]
-        tp.prove(fused, precise, qkv, backward=True)
+        # cuDNN's attention misreads an incoming gradient whose strides differ from those of an earlier call.
+        tp.prove(fused, precise, qkv, backward=True, without=["layouts"])
 
 
 def small_machine(function, most_elements):

@@ -208,7 +208,7 @@ compare::Scores Oracle::weigh(const Results& twin, size_t result) const {
 
 double Oracle::relative_error(const Results& twin, size_t result) const {
   const compare::Envelope& envelope = envelopes_[result];
-  const Profile truth = compare::profile_of(workshop_.at(envelope.truth()), envelope.truth());
+  const Profile& truth = envelope.profile();
   if (truth.numbers == 0) return INFINITY;
   const compare::Scores scores = weigh(twin, result);
   const double dilution =

@@ -168,7 +168,8 @@ void study_reference(Setting& setting) {
   }
   for (size_t i = 0; i < workshop.arguments().size(); ++i) {
     const Argument& argument = workshop.arguments()[i];
-    if (argument.role == Argument::Role::kFree && !argument.is_output && workshop.profile(i).repeats &&
+    if (argument.role == Argument::Role::kFree && !argument.is_output &&
+        2 * workshop.profile(i).repeats > count_of(argument.array) &&
         (i == workshop.free_arguments().front() || argument.array.view.shape.size() > 1))
       arithmetic.has_equal_terms = true;
   }

@@ -51,9 +51,10 @@ Profile profile_of(passes::Place& place, const TensorView& tensor) {
           totals.peak(0),
           totals.sum(Census::kNegative) > 0,
           totals.sum(Census::kNans) > 0,
-          2 * totals.sum(Census::kRepeats) > count,
+          totals.sum(Census::kRepeats),
           static_cast<uint64_t>(totals.sum(Census::kHash)),
-          std::reduce(totals.bins.begin(), totals.bins.end())};
+          std::reduce(totals.bins.begin(), totals.bins.end()),
+          totals.typical_root(true)};
 }
 
 Envelope::Envelope(passes::Place& place, Allocate allocate, const TensorView& truth,
@@ -63,6 +64,7 @@ Envelope::Envelope(passes::Place& place, Allocate allocate, const TensorView& tr
   truth_.data = memory_.emplace_back(allocate_(range.count * numeric::info_of(truth.type).bytes)).get();
   truth_.strides.clear();
   place.start(passes::copying(truth, truth_));
+  profile_ = profile_of(place, truth_);
   weigh_ = {{range}, {Operand(truth_)}, model.allowance, {}, numeric::Codec(model.type)};
   weigh_.allowance.judges_voids = !model.is_coarse;
   weigh_.wants_infinities = !model.is_coarse;
@@ -171,6 +173,8 @@ Scores Envelope::weigh(const TensorView& twin) const {
     scores = Scores::of(place_->run(weigh), weigh.range.parts);
   }
   scores.minds_small_values = model_.minds_small_values;
+  scores.repeats = profile_.repeats;
+  scores.is_hopeless = model_.is_coarse && profile_.numbers > 0 && weigh_.floor > profile_.root_mean_square;
   scores.right_bias = right_bias_;
   scores.is_coarse = model_.is_coarse;
   scores.slices = weigh.range.count / weigh.columns + weigh.columns;

@@ -17,11 +17,13 @@ struct Profile {
   double largest = 0;
   bool has_negatives = false;
   bool has_nans = false;
-  /// Whether most values equal the one before.
-  bool repeats = false;
+  /// The values that are not zero, and have the size of the one before.
+  int64_t repeats = 0;
   uint64_t hash = 0;
   /// The values that are finite and not zero.
   uint64_t numbers = 0;
+  /// Their root mean square.
+  double root_mean_square = 0;
 };
 
 Profile profile_of(passes::Place& place, const TensorView& tensor);
@@ -55,6 +57,7 @@ class Envelope {
   KeyDifference explain(const TensorView& twin, const Objection& objection) const;
 
   const TensorView& truth() const { return truth_; }
+  const Profile& profile() const { return profile_; }
   const Model& model() const { return model_; }
   /// Returns the typical error that rounding explains.
   double floor() const { return weigh_.floor; }
@@ -74,6 +77,7 @@ class Envelope {
   Model model_;
   std::vector<std::shared_ptr<void>> memory_;
   TensorView truth_;
+  Profile profile_;
   passes::Weigh weigh_;
   int own_runs_ = 0;
   int other_rounds_ = 0;

@@ -49,6 +49,7 @@ void Scores::pool(const Scores& other) {
   for (size_t d = 0; d < right_bias.size() && added > 0; ++d)
     right_bias[d] = (right_bias[d] * own + other.right_bias[d] * added) / (own + added);
   minds_small_values = false;  // One run of the reference leaves too many of them unexplained.
+  repeats += other.repeats;
   parts.insert(parts.end(), other.parts.begin(), other.parts.end());
 }
 
@@ -74,7 +75,8 @@ Bias Scores::bias() const {
 }
 
 double Scores::overall_limit() const {
-  const double limit = kMostOverall * (1 + 2.5 / std::sqrt(std::max(static_cast<double>(judged()), 1.0)));
+  const double limit =
+      kMostOverall * (1 + 2.5 / std::sqrt(std::max(static_cast<double>(judged() - repeats), 1.0)));
   return is_coarse ? 2 * limit : limit;
 }
 
@@ -122,6 +124,7 @@ std::optional<Objection> Scores::objection() const {
         fmt::format("differs from the truth by a NaN or an infinity in {}", base::counted(lost, "value")),
         kMostAnywhere};
   }
+  if (is_hopeless) return std::nullopt;
   const double most_anywhere = kMostAnywhere * (is_coarse ? 2 : 1);
   const bool is_everywhere = root_of_mean(Weigh::kSquares, Weigh::kUnit) > overall_limit();
   const double overall = times_rounding();

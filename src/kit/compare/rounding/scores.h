@@ -38,6 +38,10 @@ struct Scores {
   int64_t slices = 1;
   /// The largest bias that a right implementation has shown.
   Bias right_bias = {};
+  /// So many values equal the one before in size, and so share its error.
+  int64_t repeats = 0;
+  /// Whether the reference's own errors exceed its values, so that only NaN and infinities say anything.
+  bool is_hopeless = false;
   /// These are as in Model.
   bool is_coarse = false;
   bool minds_small_values = true;
