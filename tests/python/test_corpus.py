@@ -27,6 +27,9 @@ RELATED = {
     "narrow-sums": r"accumul|in_b?fp?16|in_working_type",
     "epsilon": r"eps|zero",
 }
+# No probe makes a second moment as small as this epsilon. On CUDA, the reference's own group norm saves a 16-bit mean.
+MISSED = {"cpu": {"adamw/eps_before_bias_correction/float32"}}
+MISSED["cuda"] = MISSED["cpu"] | {"group_norm/mean_saved_in_bf16/float16"}
 
 
 def corpus(name):
@@ -40,9 +43,8 @@ def corpus(name):
 
 @pytest.mark.parametrize("name", ["mutants", "first", "second"])
 def test_wrong_kernels_are_caught_for_the_right_reason_and_right_ones_pass(name, device):
-    failed, missed, wrong = [], [], 0
+    failed, missed = [], []
     for case in runpy.run_path(str(corpus(name)))["cases"]():
-        wrong += not case.is_right
         try:
             tp.prove(case.candidate, case.reference, case.make_inputs(0, device), seed=0)
             missed += [] if case.is_right else [case.name]
@@ -52,4 +54,4 @@ def test_wrong_kernels_are_caught_for_the_right_reason_and_right_ones_pass(name,
             is_misnamed = any(cause in RELATED and not re.search(RELATED[cause], fault) for cause in causes)
             failed += [f"{case.name}: {error}"] if case.is_right or lacks or is_misnamed else []
     assert not failed, "\n\n".join(failed)
-    assert len(missed) <= 0.03 * wrong, missed
+    assert set(missed) <= MISSED[device]
