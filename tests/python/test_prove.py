@@ -232,6 +232,17 @@ def test_an_output_of_zeros_does_not_hide_that_it_is_added_to(device):
     disproof(lambda x, out: out.add_(x.exp()), lambda x, out: out.copy_(x.exp()), arguments, mutates=[1])
 
 
+def test_a_twin_that_only_returns_the_references_buffer_fails(device):
+    buffers = {}
+
+    def reference(x):
+        return torch.sin(x, out=buffers.setdefault(x.dtype, torch.empty_like(x)))
+
+    (x,) = normal(device, (8, 300), dtype=torch.bfloat16)
+    reference(x)
+    assert disproof(lambda x: buffers[x.dtype], reference, (x,)).proof.failed_probe == "new values"
+
+
 def test_a_gradient_may_take_either_side_of_a_kink(device):
     x = normal(device, (16, 64))
     tp.prove(lambda x: x.clamp(min=0), torch.relu, x, backward=True)
@@ -313,6 +324,7 @@ def test_a_bias_of_zeros_does_not_hide_that_it_is_never_added(device):
         (softmax_by_hand, softmax, {"also_right": [torch.sum]}, r"also_right\[0\]"),
         (softmax_by_hand, softmax, {"backward": True, "mutates": [0]}, "does not go with mutates"),
         (torch.sin, lambda x: torch.from_numpy(x.numpy().astype("f4")), {}, "run in fp64"),
+        (softmax_by_hand, softmax, {"deterministic": True, "only": ["zeros"]}, "needs the probe"),
         (softmax_by_hand, None, {}, "NoneType is neither"),
     ],
 )

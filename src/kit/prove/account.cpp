@@ -1,7 +1,8 @@
+#include "kit/prove/account.h"
+
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "kit/prove/prover.h"
 
 namespace twinproof::proof {
 
