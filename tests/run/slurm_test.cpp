@@ -128,7 +128,8 @@ TEST_F(Slurm, ProvesTheBuiltInKernels) {
 
 TEST_F(Slurm, JobsOfDifferentBuildsAreErrors) {
   script("project/build/kernel", "echo 1");
-  script("project/rebuild", "echo '# rebuilt' >> build/kernel; echo 1");
+  // Linux refuses the write during the moment in which the other job starts the script.
+  script("project/rebuild", "until echo '# rebuilt' >> build/kernel; do :; done; echo 1");
   write("project/twinproof.toml",
         "version = 1\ntemplate.t = { reference = 'echo 1', twin = '{build}/kernel' }\n"
         "row = [{ id = 'A', step = [{ use = 't' }] }, { id = 'B', step = [{ use = 't', twin = './rebuild' }] "
