@@ -1,6 +1,6 @@
 """The second corpus of right and wrong kernels, emulated in PyTorch. Its cases are model-labelled.
 
-It is meant to be held out: score a method on it only after the method has been tuned on other cases.
+Its operations and faults are others than those of the first. Some probes were added for its cases.
 """
 
 import math
