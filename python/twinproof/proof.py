@@ -119,9 +119,16 @@ def prove(
         if backward:
             subject.add_gradients(seed)
         found = _native.prove(subject, subject.arguments(), options, session.open_devices())
+        notes = subject.notes if found.report.passed else []
+        is_wanted = "new values" not in _listed(without) and "new values" in (_listed(only) or ["new values"])
+        if found.report.passed and is_wanted and (other_parameters := subject.other_parameters(seed)):
+            once = _native.ProofOptions(seed, _name_of_type(precision), len(others), False, [], ["new values"])
+            with other_parameters:
+                again = _native.prove(subject, subject.arguments(), once, session.open_devices())
+            if not again.report.passed:
+                found, notes = again, ["the parameters that hold one value had random ones; replay without `only`"]
     report = found.report
     session.record(report, places[0][0] if places else "")
-    notes = subject.notes() if report.passed else []
     proof = Proof(
         passed=report.passed,
         text=found.text + "".join(f"\nNote: {note}." for note in notes),

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from twinproof import _native, frameworks
@@ -24,6 +25,7 @@ class Subject:
         self._chosen = signature.framework
         self._differentiation: Differentiation | None = None
         self._twin_error: Exception | None = None
+        self.notes = self._framework.study([twin, truth, *others], reference)
 
     @property
     def _framework(self) -> Framework:
@@ -42,8 +44,8 @@ class Subject:
     def products(self) -> Products:
         return self._framework.products
 
-    def notes(self) -> list[str]:
-        return self._framework.notes_on(self._functions[Callee.REFERENCE][0])
+    def other_parameters(self, seed: int) -> AbstractContextManager[Any] | None:
+        return self._framework.other_parameters(seed)
 
     def arguments(self) -> list[_native.Argument]:
         return [_native.Argument(leaf.name, leaf.array, leaf.role, leaf.is_output) for leaf in self._leaves]

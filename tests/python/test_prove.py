@@ -370,10 +370,23 @@ def test_modules_keep_their_state_and_have_their_parameters_gradients_judged(dev
 
     reference, twin, frozen = (kind(30).to(device) for kind in (torch.nn.BatchNorm1d, torch.nn.BatchNorm1d, Frozen))
     x = normal(device, (64, 30))
-    assert "holds one value" in tp.prove(twin, reference, x, backward=True).notes[0]
+    assert tp.prove(twin, reference, x, backward=True).notes == ()
     assert not reference.running_mean.any() and twin.num_batches_tracked == 0 and twin.weight.grad is None
     assert reference.weight.dtype == torch.float32
     assert "dbias" in str(disproof(frozen, reference, x, backward=True))
+
+
+def test_running_statistics_and_parameters_as_initialised_hide_no_bug(device):
+    class Unscaled(torch.nn.LayerNorm):
+        def forward(self, x):
+            return functional.layer_norm(x, (30,))
+
+    x = normal(device, (64, 30))
+    twin, reference = (torch.nn.BatchNorm1d(30, momentum=m).to(device) for m in (0.9, 0.1))
+    assert "running_mean is off" in str(disproof(twin, reference, x))
+    twin, reference = Unscaled(30).to(device), torch.nn.LayerNorm(30).to(device)
+    assert "had random ones" in str(disproof(twin, reference, x))
+    assert (twin.weight == 1).all() and not reference.bias.any()
 
 
 def test_rounded_probabilities_pass_against_a_reference_that_never_rounds(device):

@@ -63,9 +63,13 @@ class Framework:
         named: dict[str, Any] = outputs(function, arrays)
         return named
 
-    def notes_on(self, reference: Function) -> list[str]:
-        """Says what of the reference a proof cannot reach."""
+    def study(self, functions: Sequence[Function], reference: Function) -> list[str]:
+        """Looks at what the twin, the truth and the other right functions hold, and says what cannot be judged."""
         return []
+
+    def other_parameters(self, seed: int) -> AbstractContextManager[Any] | None:
+        """Returns a context in which parameters that hold one value have random ones, if there are any."""
+        return None
 
     def note_change(self, value: Any) -> None:
         """Is told that the library has written to an array."""

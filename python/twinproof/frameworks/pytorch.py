@@ -13,6 +13,7 @@ from twinproof._native import Array, Blank, Call, Callee, Error, Products
 from twinproof.frameworks import pytorch_modes as modes
 from twinproof.frameworks.base import Differentiation, Framework, Function, Invoke, element_type, layout_of
 from twinproof.frameworks.pytorch_gradients import Gradients, module_of, state_kept
+from twinproof.frameworks.pytorch_state import running_statistics, uniform_parameters, varied
 
 
 @contextmanager
@@ -34,6 +35,8 @@ class PyTorch(Framework):
 
     def __init__(self) -> None:
         self._weights: list[Tensor] = []
+        self._statistics: list[str] = []
+        self._uniform: list[list[Tensor]] = []
         self._devices: dict[str, torch.device] = {}
 
     def owns(self, value: object) -> bool:
@@ -82,18 +85,25 @@ class PyTorch(Framework):
             if call.allocate is not None:
                 stack.enter_context(modes.guarded(call.allocate))
             named: dict[str, Any] = outputs(function, arrays)
+            held = running_statistics(function) if self._statistics else {}
+            named |= {name: held[name].clone() for name in self._statistics if name in held}
         if watch is not None:
             self.products = watch.products
         return self._on_the_twins_devices(named, call.callee is Callee.TWIN)
 
-    def notes_on(self, reference: Function) -> list[str]:
-        module = module_of(reference)
-        if module is None:
-            return []
-        plain = [name for name, p in module.named_parameters() if p.numel() > 1 and bool((p == p.flatten()[0]).all())]
-        notes = [f"each of {', '.join(plain)} holds one value, which can hide a bug"] if plain else []
-        has_statistics = any(getattr(m, "track_running_stats", False) and m.training for m in module.modules())
-        return [*notes, "the running statistics were not judged"] if has_statistics else notes
+    def study(self, functions: Sequence[Function], reference: Function) -> list[str]:
+        statistics, uniform = running_statistics(reference), uniform_parameters(functions, reference)
+        self._statistics = sorted(set(statistics).intersection(*map(running_statistics, functions)))
+        self._uniform = [pair for pair in uniform.values() if pair]
+        notes = []
+        if lone := [name for name, pair in uniform.items() if not pair]:
+            notes.append(f"not every function has {', '.join(lone)} to vary, and a single value there can hide a bug")
+        if lacking := sorted(statistics.keys() - set(self._statistics)):
+            notes.append(f"not every function has {', '.join(lacking)}, so that was not judged")
+        return notes
+
+    def other_parameters(self, seed: int) -> AbstractContextManager[Any] | None:
+        return varied(self._uniform, seed) if self._uniform else None
 
     def _on_the_twins_devices(self, named: dict[str, Any], is_twin: bool) -> dict[str, Any]:
         """A reference may run on the CPU, and leave its results there."""
