@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FOUNDATION = {"numeric", "base", "devices"}
-KIT = {"kit/compare", "kit/prove", "kit/report", "kit/run", "kit/ledger", "kit/bundle", "kit/dvc"}
+PROOF = {"kit/compare", "kit/report", "kit/timing", "kit/prove"}
+KIT = PROOF | {"kit/isolate", "kit/run", "kit/tasks", "kit/ledger", "kit/bundle", "kit/dvc"}
 KERNELS = {"kernels/gpu", "kernels/video", "kernels/dnn", "kernels/parity"}
 # What each component may include, beside itself and the public headers.
 ARROWS: dict[str, set[str]] = {
@@ -19,10 +20,13 @@ ARROWS: dict[str, set[str]] = {
     "graph": FOUNDATION,
     "passes": FOUNDATION,
     "kit/compare": FOUNDATION | {"passes"},
-    "kit/prove": FOUNDATION | {"passes", "kit/compare"},
+    "kit/timing": FOUNDATION | {"passes", "kit/report"},
+    "kit/prove": FOUNDATION | PROOF | {"passes"},
+    "kit/isolate": FOUNDATION | PROOF | {"passes"},
+    "kit/tasks": FOUNDATION | {"kit/report", "kit/run"},
     "kit/report": FOUNDATION | {"kit/compare"},
     "kit/run": FOUNDATION | {"kit/report"},
-    "kit/ledger": FOUNDATION | {"kit/compare", "kit/report", "kit/run"},
+    "kit/ledger": FOUNDATION | {"kit/compare", "kit/report", "kit/run", "kit/timing"},
     "kit/dvc": FOUNDATION,
     "kit/bundle": FOUNDATION | {"graph", "kit/compare", "kit/report", "kit/run", "kit/dvc"},
     "kernels/gpu": FOUNDATION | {"passes"},

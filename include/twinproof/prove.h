@@ -12,6 +12,7 @@
 
 #include "twinproof/compare.h"
 #include "twinproof/rounding.h"
+#include "twinproof/timing.h"
 
 namespace twinproof {
 
@@ -53,6 +54,8 @@ struct Argument {
 struct Result {
   std::string name;
   Array array;
+  /// A subject sets this if it returns a copy of a mere view, such as one of an argument.
+  bool is_view = false;
 };
 
 struct Call {
@@ -76,6 +79,18 @@ struct Call {
   double extra_disturbance = 0;
   double least_step = 0;
   uint64_t seed = 0;
+  /// The byte that fills what `allocate` makes.
+  uint8_t poison = 0;
+  /// If this is set, the call is timed. The subject should then run the function through it, and give the
+  /// device no work of its own.
+  Timer timer = {};
+};
+
+/// An array that a function holds, such as a weight.
+struct Held {
+  Array array;
+  /// Whether a call may write to it. It is then put back after each timed call.
+  bool may_change = false;
 };
 
 /// A Subject throws this when the function that it calls fails. Any other exception ends the proof.
@@ -90,6 +105,12 @@ class TWINPROOF_API CallFailed : public Error {
   bool is_out_of_memory_;
 };
 
+/// A twin in a process of its own has crashed, or has broken a rule. The message is the verdict.
+class TWINPROOF_API TwinFailed : public Error {
+ public:
+  using Error::Error;
+};
+
 class TWINPROOF_API Subject {
  public:
   virtual ~Subject() = default;
@@ -101,6 +122,13 @@ class TWINPROOF_API Subject {
   /// Is told that an array which a call has seen holds new values.
   virtual void note_change(const Array& /*array*/) {}
 
+  /// These two serve a timing. The second multiplies two matrices as fast as the framework can, which shows
+  /// the device's limit.
+  virtual std::vector<Held> held(Call::Callee /*callee*/) { return {}; }
+  virtual void multiply(const Array& /*left*/, const Array& /*right*/) {
+    throw CallFailed("the subject has no matrix product", false);
+  }
+
   /// Whether arrays may have any strides and offset, and be written to after a call has seen them.
   [[nodiscard]] virtual bool has_views() const { return true; }
   /// Whether it heeds Call::allocate, and Call::disturbance.
@@ -109,6 +137,8 @@ class TWINPROOF_API Subject {
   /// It is asked after the first call of the truth.
   [[nodiscard]] virtual Products products() const { return Products::kUnknown; }
 };
+
+class TwinProcess;
 
 struct ProofOptions {
   uint64_t seed = 0;
@@ -120,6 +150,14 @@ struct ProofOptions {
   /// These hold names of probes. The given arguments are always judged.
   std::vector<std::string> without = {};
   std::vector<std::string> only = {};
+  /// If this is set, a twin that has passed is timed beside the reference, and the timed calls are judged too.
+  /// The caller should hold the device's lock.
+  std::optional<TimingOptions> timing = {};
+  /// If this is set, the twin's calls go to that process and not to the subject (twinproof/isolation.h).
+  TwinProcess* process = nullptr;
+  /// A timing then needs a second process, whose "twin" is the reference. A function that is called in a
+  /// process which has just woken takes longer, so only this is fair.
+  TwinProcess* reference_process = nullptr;
 };
 
 struct Proof {
@@ -136,6 +174,7 @@ struct Proof {
   std::vector<std::string> notes;
   /// The arguments of the call that failed.
   std::vector<Array> failing_arguments;
+  std::optional<Timing> timing;
 };
 
 /// Changes none of the arguments. Throws Error if nothing could be judged.

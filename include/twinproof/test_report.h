@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct TestOutcome {
   double seconds = 0;
   /// The command that runs this test again.
   std::vector<std::string> replay = {};
-  /// The Report::record of each check that the test made.
+  /// The record of each check and each timing that the test made.
   std::vector<std::string> records = {};
 };
 
@@ -29,10 +30,12 @@ struct TestRun {
   /// The folder whose commit the results are about, and the command that ran the tests.
   std::filesystem::path root;
   std::vector<std::string> command;
-  /// An earlier run's result folder. Each proof is told apart from the same proof there.
+  /// An earlier run's result folder. Each proof and each time is set beside the same one there.
   std::filesystem::path baseline = {};
   /// Whether a proof fails unless its twin gives the baseline's bits for the baseline's arguments.
   bool must_equal_baseline = false;
+  /// With this, a timed twin passes only if it is shown to be at most this share slower than in the baseline.
+  std::optional<double> max_slowdown = {};
 };
 
 /// Throws what write_test_reports would for the two folders, and writes nothing.

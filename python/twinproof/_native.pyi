@@ -6,6 +6,7 @@ from typing import Any
 version: str
 
 class Error(Exception): ...
+class TwinFailed(Error): ...
 
 ElementType = enum.Enum(
     "ElementType",
@@ -47,11 +48,64 @@ class Call:
     extra_disturbance: float
     least_step: float
     seed: int
+    is_timed: bool
+    def run(self, function: Callable[[], Any], /) -> Any: ...
+
+class Held:
+    def __init__(self, array: Array, may_change: bool, /) -> None: ...
 
 class CallFailed:
     def __init__(self, message: str, is_out_of_memory: bool, /) -> None: ...
 
+class TimingOptions:
+    def __init__(
+        self, is_cold: bool, interval: float, budget: float, flops: float, bytes: float, why_no_trace: str, /
+    ) -> None: ...
+
+class Interval:
+    median: float
+    low: float
+    high: float
+
+class KernelTime:
+    name: str
+    seconds: float
+    launches: float
+
+class CallTime:
+    seconds: Interval
+    host_seconds: float
+    elapsed_seconds: float
+    hertz: float
+    kernels: list[KernelTime]
+    samples: list[float]
+
+class Timing:
+    unresolved: str
+    twin: CallTime
+    reference: CallTime | None
+    speedup: Interval | None
+    verdict: str
+    method: str
+    bytes_per_second: float
+    bandwidth_share: float
+    flops_per_second: float
+    arithmetic_share: float
+    notes: list[str]
+    text: str
+    record: str
+
+class TwinProcess:
+    def __init__(self, fork: Callable[[], int], host: object, /) -> None: ...
+    def start(self, seconds: float, bytes: int, devices: OpenDevices, /) -> None: ...
+    def end(self) -> None: ...
+    def post(self, request: str, /) -> None: ...
+    def reply(self) -> str: ...
+
 class ProofOptions:
+    timing: TimingOptions | None
+    process: TwinProcess | None
+    reference_process: TwinProcess | None
     def __init__(
         self,
         seed: int,
@@ -78,6 +132,7 @@ class Proof:
     causes: list[str]
     notes: list[str]
     failing_arguments: list[Any]
+    timing: Timing | None
 
 class OpenDevices: ...
 
@@ -100,7 +155,7 @@ class TestOutcome:
 
 class TestRun:
     def __init__(
-        self, out: str, root: PathLike[str], command: Sequence[str], baseline: str, must_equal_baseline: bool, /
+        self, out: str, root: PathLike[str], command: Sequence[str], baseline: str, must_equal_baseline: bool, max_slowdown: float | None, /
     ) -> None: ...
 
 def compare(

@@ -36,6 +36,6 @@ def assert_agrees(
         raise Disagreement("there is nothing to compare")
     for name in names:
         report = _native.compare(wanted[name], own[name], session.open_devices(), abs, rel, ulp, rms, noise)
-        session.record(report, own[name].backend)
+        session.record(report.record(), own[name].backend)
         if not report.passed:
             raise Disagreement(("" if name == "result" else f"in {name}: ") + report.text().rstrip())

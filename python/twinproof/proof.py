@@ -58,6 +58,30 @@ def _name_of_type(precision: object) -> str:
     return "" if precision is None else getattr(precision, "__name__", str(precision)).rpartition(".")[2]
 
 
+@dataclass(frozen=True)
+class Options:
+    """The options of `prove`, which `time` takes too."""
+
+    backward: bool = False
+    truth: Function | None = None
+    precision: object = None
+    also_right: Iterable[Function] = ()
+    mutates: Iterable[int | str] = ()
+    fixed: Iterable[int | str] = ()
+    deterministic: bool = False
+    without: Iterable[str] = ()
+    only: Iterable[str] = ()
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    proof: Proof
+    record: str
+    backend: str
+    timing: _native.Timing | None
+
+
 def prove(
     twin: Function,
     reference: Function,
@@ -93,42 +117,61 @@ def prove(
         seed: It chooses the probes' values; by default 0, or the test's seed under pytest.
     """
     __tracebackhide__ = True
-    others: list[Callable[..., Any]] = _listed(also_right)
-    for function in (twin, reference, truth or reference, *others):
+    options = Options(backward, truth, precision, also_right, mutates, fixed, deterministic, without, only, seed)
+    return run_proof(twin, reference, args, kwargs, options, None).proof
+
+
+def run_proof(
+    twin: Function,
+    reference: Function,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any] | None,
+    options: Options,
+    timing: _native.TimingOptions | None,
+) -> Outcome:
+    """Only for a timing may the twin be the reference, and then no proof is recorded."""
+    __tracebackhide__ = True
+    others: list[Callable[..., Any]] = _listed(options.also_right)
+    truth, without, only = options.truth or reference, _listed(options.without), _listed(options.only)
+    for function in (twin, reference, truth, *others):
         if not callable(function):
             raise Error(f"prove takes functions or modules, and {type(function).__name__} is neither")
-    if any(twin is function for function in (reference, truth, *others)):
+    is_against_itself = timing is not None and twin is reference
+    if not is_against_itself and any(twin is function for function in (reference, truth, *others)):
         raise Error("the twin is the very function that it is judged by, so the proof could not fail")
-    if seed is None:
-        seed = session.test.seed if session.test else 0
+    seed = options.seed if options.seed is not None else session.test.seed if session.test else 0
     if not (isinstance(seed, int) and 0 <= seed < 2**64):
         raise Error(f"seed is a whole number from 0 up, not {seed!r}")
     if frameworks.find(args) is None and not isinstance(args, tuple | list):
         raise Error(f"args is a tuple of the arguments, not {type(args).__name__}")
     positional = tuple(args) if isinstance(args, tuple | list) else (args,)
-    signature = Signature(reference, positional, kwargs or {}, _listed(mutates), _listed(fixed))
-    options = _native.ProofOptions(
-        seed, _name_of_type(precision), len(others), bool(deterministic), _listed(without), _listed(only)
-    )
+    signature = Signature(reference, positional, kwargs or {}, _listed(options.mutates), _listed(options.fixed))
+    precision = _name_of_type(options.precision)
+    asked = _native.ProofOptions(seed, precision, len(others), bool(options.deterministic), without, only)
     places = sorted({(leaf.array.backend, leaf.array.index) for leaf in signature.leaves if leaf.array.backend})
     with ExitStack() as stack:
-        for backend, index in places:
-            stack.enter_context(devices.lock(f"{backend}:{index}"))
+        for device in [f"{backend}:{index}" for backend, index in places] or ["cpu"] * (timing is not None):
+            stack.enter_context(devices.lock(device))
         stack.enter_context(frameworks.random_state_kept())
-        subject = Subject(signature, twin, reference, truth or reference, others)
-        if backward:
+        subject = Subject(signature, twin, reference, truth, others)
+        if options.backward:
             subject.add_gradients(seed)
-        found = _native.prove(subject, subject.arguments(), options, session.open_devices())
+        if timing is not None:
+            asked.timing = timing
+            stack.enter_context(subject.state_kept())
+        found = _native.prove(subject, subject.arguments(), asked, session.open_devices())
         notes = subject.notes if found.report.passed else []
-        is_wanted = "new values" not in _listed(without) and "new values" in (_listed(only) or ["new values"])
+        is_wanted = "new values" not in without and "new values" in (only or ["new values"])
         if found.report.passed and is_wanted and (other_parameters := subject.other_parameters(seed)):
-            once = _native.ProofOptions(seed, _name_of_type(precision), len(others), False, [], ["new values"])
+            once = _native.ProofOptions(seed, precision, len(others), False, [], ["new values"])
             with other_parameters:
                 again = _native.prove(subject, subject.arguments(), once, session.open_devices())
             if not again.report.passed:
                 found, notes = again, ["the parameters that hold one value had random ones; replay without `only`"]
     report = found.report
-    session.record(report, places[0][0] if places else "")
+    backend = places[0][0] if places else ""
+    if not (is_against_itself and report.passed):
+        session.record(report.record(), backend)
     proof = Proof(
         passed=report.passed,
         text=found.text + "".join(f"\nNote: {note}." for note in notes),
@@ -141,7 +184,7 @@ def prove(
         html=report.html(),
     )
     if proof.passed:
-        return proof
+        return Outcome(proof, report.record(), backend, found.timing)
     error = Disproved(proof.text)
     error.proof = proof
     if found.failing_arguments:

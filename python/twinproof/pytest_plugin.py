@@ -22,8 +22,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--twinproof-seed", default="0", metavar="N", help="the seed of inputs and probes: a number, or random (0)")
     add("--twinproof-require", action="append", default=[], metavar="DEVICE", help="fail if it is absent, such as cuda")
     add("--twinproof-out", default="", metavar="DIR", help="write the HTML, JUnit, JSON and Markdown reports there")
-    add("--twinproof-baseline", default="", metavar="DIR", help="an earlier --twinproof-out to compare each proof with")
+    add("--twinproof-baseline", default="", metavar="DIR", help="an earlier --twinproof-out, to compare proofs and times with")
     add("--twinproof-identical", action="store_true", help="fail a twin that does not give the baseline's bits")
+    add("--twinproof-max-slowdown", type=float, metavar="SHARE", help="fail a twin that is so much slower, such as 0.1")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -42,7 +43,11 @@ def pytest_configure(config: pytest.Config) -> None:
         if config.getoption("twinproof_out"):
             if not config.getoption("collectonly"):
                 config.pluginmanager.register(_Reports(config))
-        elif config.getoption("twinproof_baseline") or config.getoption("twinproof_identical"):
+        elif (
+            config.getoption("twinproof_baseline")
+            or config.getoption("twinproof_identical")
+            or config.getoption("twinproof_max_slowdown") is not None
+        ):
             raise pytest.UsageError("a baseline needs --twinproof-out, where the comparison is written")
     except twinproof.Error as error:
         raise pytest.UsageError(f"twinproof: {error}") from None
@@ -59,7 +64,7 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
 
 def _uses_twinproof(item: pytest.Item) -> bool:
     """The tests of other modules keep their random state, though the plugin is installed."""
-    ours = [twinproof, twinproof.prove, twinproof.assert_agrees]
+    ours = [twinproof, twinproof.prove, twinproof.time, twinproof.assert_agrees]
     names = vars(getattr(item, "module", None) or sys).values()
     return item.get_closest_marker("twinproof_device") is not None or any(x is y for x in names for y in ours)
 
@@ -158,6 +163,7 @@ class _Reports:
             ["pytest", *map(str, start.args)],
             baseline,
             config.getoption("twinproof_identical"),
+            config.getoption("twinproof_max_slowdown"),
         )
         _native.check_test_run(self._run)
         self._outcomes: dict[str, _Outcome] = {}

@@ -28,7 +28,7 @@ def open_devices() -> _native.OpenDevices:
     return _of_thread.devices
 
 
-def record(report: _native.Report, backend: str) -> None:
+def record(text: str, backend: str) -> None:
     if test is not None:
-        test.records.append(report.record())
+        test.records.append(text)
         test.backend = backend or test.backend

@@ -1,12 +1,13 @@
 """Makes the calls that the library's `prove` asks for, in the framework of the arguments."""
 
+import functools
 import traceback
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 from twinproof import _native, frameworks
-from twinproof._native import Array, Blank, Call, Callee, CallFailed, Error, Products, Role
+from twinproof._native import Array, Blank, Call, Callee, CallFailed, Error, Held, Products, Role
 from twinproof.frameworks.base import Differentiation, Framework, Function
 from twinproof.signature import Leaf, Signature
 
@@ -68,14 +69,36 @@ class Subject:
         args, kwargs = self._signature.filled(arrays)
         return function(*args, **kwargs)
 
-    def _outputs(self, function: Function, arrays: Sequence[Any]) -> dict[str, Any]:
+    def _outputs(self, call: Call, function: Function, arrays: Sequence[Any]) -> dict[str, Any]:
         count = len(self._originals)
         if self._differentiation is None:
-            return {"result": self._invoke(function, arrays)}
-        result, gradients = self._differentiation.run(function, arrays[:count], arrays[count:])
+            args, kwargs = self._signature.filled(arrays)
+            return {"result": self._run(call, functools.partial(function, *args, **kwargs))}
+        both_passes = functools.partial(self._differentiation.run, function, arrays[:count], arrays[count:])
+        result, gradients = self._run(call, both_passes)
         names = (self._leaves[key].name if isinstance(key, int) else key for key in gradients)
         named = {_gradient_name(name): g for name, g in zip(names, gradients.values(), strict=True)}
         return {"result": result, **named}
+
+    def _run(self, call: Call, function: Function) -> Any:
+        return call.run(self._framework.completing(function)) if call.is_timed else function()
+
+    def state_kept(self) -> AbstractContextManager[Any]:
+        """A timed call does not put a module's parameters back, so this does that after all of them."""
+        with ExitStack() as stack:
+            for callee in (Callee.TWIN, Callee.REFERENCE):
+                stack.enter_context(self._framework.state_kept(self._functions[callee][0]))
+            return stack.pop_all()
+
+    def held(self, callee: Callee) -> list[Held]:
+        return self._framework.held(self._functions[callee][0])
+
+    def multiply(self, left: Any, right: Any) -> CallFailed | None:
+        try:
+            self._framework.completing(lambda: left @ right)()
+        except Exception as error:
+            return CallFailed(describe(error), frameworks.is_out_of_memory(error))
+        return None
 
     def allocate(self, blank: Blank) -> Array | CallFailed:
         try:
@@ -83,7 +106,7 @@ class Subject:
         except Exception as error:
             if not frameworks.is_out_of_memory(error):
                 raise
-            return CallFailed(_describe(error), True)
+            return CallFailed(describe(error), True)
 
     def note_change(self, array: Any) -> None:
         self._framework.note_change(array)
@@ -91,12 +114,13 @@ class Subject:
     def call(self, call: Call, arrays: list[Any]) -> list[tuple[str, Array]] | CallFailed:
         function = self._functions[call.callee][call.which]
         try:
-            outputs = self._framework.call(call, function, self._outputs, arrays, self._originals)
+            invoke = functools.partial(self._outputs, call)
+            outputs = self._framework.call(call, function, invoke, arrays, self._originals)
         except Exception as error:
             if call.callee is Callee.TWIN:
                 traceback.clear_frames(error.__traceback__)
                 self._twin_error = error
-            return CallFailed(_describe(error), frameworks.is_out_of_memory(error))
+            return CallFailed(describe(error), frameworks.is_out_of_memory(error))
         if any(leaf.is_output for leaf in self._leaves):
             # A function that writes to an argument may return it, or nothing.
             written = [array for array, leaf in zip(arrays, self._leaves, strict=True) if leaf.is_output]
@@ -110,7 +134,7 @@ class Subject:
 
     def cause_of(self, verdict: str) -> Exception | None:
         """Returns the twin's exception if the verdict is about it."""
-        is_cause = self._twin_error and f"the twin raises {_describe(self._twin_error)}" in verdict
+        is_cause = self._twin_error and f"the twin raises {describe(self._twin_error)}" in verdict
         return self._twin_error if is_cause else None
 
 
@@ -118,7 +142,7 @@ def _gradient_name(name: str) -> str:
     return f"d{name} (the gradient of {name})" if name.isidentifier() else f"the gradient of {name}"
 
 
-def _describe(error: Exception) -> str:
+def describe(error: Exception) -> str:
     first_line = str(error).strip().partition("\n")[0][:300]
     text = f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
     return text.encode(errors="replace").decode()

@@ -124,7 +124,7 @@ std::string Report::record() const {
   step.comparison = state_->comparison;
   step.verdict = passed() ? report::Verdict::kPass : report::Verdict::kFail;
   if (!passed()) step.problems.push_back(state_->comparison.summary());
-  return report::json(report::RunResult{.entries = {{.steps = {std::move(step)}}}});
+  return report::record_of(step);
 }
 
 Report compare_tensors(const TensorView& expected, const TensorView& actual, const Tolerance& tolerance,

@@ -1,17 +1,19 @@
-#include "twinproof/device.h"
+#include "api/device.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "devices/discovery.h"
 #include "devices/gpu_backends.h"
 #include "kernels/gpu/identity.h"
 #include "kernels/gpu/module.h"
 
 namespace twinproof {
 namespace {
+
+/// The names of the locks that this thread has taken. Each expires when its lock is released.
+thread_local std::vector<std::weak_ptr<const std::string>> held_by_this_thread;
 
 std::string backend_of(const std::string& device) { return device.substr(0, device.find(':')); }
 
@@ -55,20 +57,35 @@ DeviceRef find_device(const std::string& device) {
   return {backend_of(device), gpu::Module::find(backend_of(device)).index_of(gpu::identity_of(found))};
 }
 
-std::string lock_name_of(const DeviceRef& device) {
+devices::Device card_of(const DeviceRef& device) {
   const devices::Discovery discovery = discovery_for(device.backend);
   if (device.index == 0 && std::ranges::count_if(discovery.devices, &devices::Device::visible) <= 1)
-    return choose(discovery, device.backend).lock_name();
+    return choose(discovery, device.backend);
   const gpu::Module module = gpu::Module::find(device.backend);
   for (const devices::Device& card : discovery.devices) {
-    if (module.find_index(gpu::identity_of(card)) == device.index) return card.lock_name();
+    if (module.find_index(gpu::identity_of(card)) == device.index) return card;
   }
   throw Error(fmt::format("{} is not among the cards that `twinproof devices` lists{}", device.describe(),
                           discovery.why_none.empty() ? "" : ": " + discovery.why_none));
 }
 
+std::string lock_name_of(const DeviceRef& device) { return card_of(device).lock_name(); }
+
+std::optional<DeviceLock> lock_unless_held(const DeviceRef& device) {
+  const std::string name = device.is_host()                        ? "cpu.lock"
+                           : devices::is_gpu_backend(device.backend) ? lock_name_of(device)
+                                                                     : device.backend + ".lock";
+  const auto is_it = [&](const auto& held) {
+    const auto known = held.lock();
+    return known && *known == name;
+  };
+  if (std::ranges::any_of(held_by_this_thread, is_it)) return std::nullopt;
+  return DeviceLock::acquire(name);
+}
+
 struct DeviceLock::State {
   base::FileLock lock;
+  std::shared_ptr<const std::string> name;
 };
 
 DeviceLock::DeviceLock(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -91,7 +108,10 @@ DeviceLock DeviceLock::acquire(const std::string& device, const Options& options
   if (!lock)
     throw Error(fmt::format("gave up waiting for {}, which is held by {}", file.string(),
                             base::FileLock::holder(file).value_or("another process")));
-  return DeviceLock(std::make_unique<State>(State{std::move(*lock)}));
+  const auto name = std::make_shared<const std::string>(file.filename());
+  std::erase_if(held_by_this_thread, [](const auto& held) { return held.expired(); });
+  held_by_this_thread.emplace_back(name);
+  return DeviceLock(std::make_unique<State>(State{std::move(*lock), name}));
 }
 
 }  // namespace twinproof

@@ -7,6 +7,7 @@
 #include "kit/report/formats.h"
 #include "kit/report/result_folder.h"
 #include "kit/run/watch/provenance.h"
+#include "kit/timing/rival.h"
 
 namespace twinproof {
 namespace {
@@ -16,7 +17,10 @@ using report::StepResult;
 using report::Verdict;
 
 std::optional<report::RunResult> baseline_of(const TestRun& run) {
+  if (run.max_slowdown && !(*run.max_slowdown >= 0 && *run.max_slowdown < 1000))
+    throw Error(fmt::format("the slowdown that is allowed is a share from 0 up, such as 0.1, not {}", *run.max_slowdown));
   if (run.baseline.empty()) {
+    if (run.max_slowdown) throw Error("there is no baseline to measure a slowdown from");
     if (run.must_equal_baseline) throw Error("there is no baseline to equal");
     return std::nullopt;
   }
@@ -42,19 +46,50 @@ EntryResult entry_of(const TestOutcome& test, const base::Secrets& secrets) {
                     .seconds = test.seconds};
   if (*verdict == Verdict::kFail || *verdict == Verdict::kError)
     entry.replay = secrets.command_line(test.replay);
+  // Times are numbered apart from the checks, so that to add a timing renames no proof.
+  std::array<std::vector<size_t>, 2> kinds;
   for (const std::string& record : test.records) {
-    StepResult& step = entry.steps.emplace_back(report::parse_json(record).entries.at(0).steps.at(0));
-    if (test.records.size() > 1) step.name += fmt::format(" {}", entry.steps.size());
+    const StepResult& step = entry.steps.emplace_back(report::parse_record(record));
+    kinds.at(step.timing ? 1 : 0).push_back(entry.steps.size() - 1);
   }
+  for (const std::vector<size_t>& steps : kinds) {
+    for (size_t k = 0; steps.size() > 1 && k < steps.size(); ++k) entry.steps[steps[k]].name += fmt::format(" {}", k + 1);
+  }
+  // A test that fails only by what it asserts of a speed-up has still measured it truly.
+  if (std::ranges::count(entry.steps, Verdict::kFail, &StepResult::verdict) > 0) report::withhold_gains(entry);
   return entry;
+}
+
+const StepResult* step_like(const StepResult& step, const EntryResult* entry) {
+  if (entry == nullptr) return nullptr;
+  const auto found = std::ranges::find(entry->steps, step.name, &StepResult::name);
+  return found == entry->steps.end() ? nullptr : &*found;
+}
+
+/// Adds to a step how its time stands to the baseline's.
+timing::Judgement judge_time(StepResult& step, const EntryResult* earlier_entry, std::optional<double> max_slowdown) {
+  report::Timing& now = step.timing.value();
+  const StepResult* earlier = step_like(step, earlier_entry);
+  timing::Rival rival;
+  if (earlier == nullptr || !earlier->timing || !earlier->timing->call) {
+    rival.rule_out("the baseline has no such timing");
+  } else {
+    rival = timing::stored_rival(*earlier, now, timing::shared_its_card(step));
+    const report::CallTiming& then = *earlier->timing->call;
+    const report::CallTiming& call = now.call.value();
+    if (then.arguments != call.arguments) rival.rule_out("its arguments were " + then.arguments);
+    if (then.method != call.method || then.is_cold != call.is_cold)
+      rival.rule_out(fmt::format("it was taken by {}, with {} caches", then.method, then.is_cold ? "cold" : "warm"));
+    if (!timing::has_true_times(*earlier_entry)) rival.rule_out("that test did not pass");
+  }
+  timing::Judgement judgement = timing::judge(now.twin, rival, max_slowdown);
+  now.changes.push_back(judgement.change);
+  return judgement;
 }
 
 /// Adds a note on how a proof stands to the baseline's, and returns it unless the two have the same bits.
 std::optional<std::string> compare_with_earlier(StepResult& step, const EntryResult* earlier_entry) {
-  const StepResult* earlier = nullptr;
-  for (size_t k = 0; earlier_entry != nullptr && k < earlier_entry->steps.size(); ++k) {
-    if (earlier_entry->steps[k].name == step.name) earlier = &earlier_entry->steps[k];
-  }
+  const StepResult* earlier = step_like(step, earlier_entry);
   const auto error_of = [](const StepResult& of) {
     return of.comparison ? of.comparison->times_rounding.value_or(0) : 0;
   };
@@ -90,14 +125,25 @@ std::vector<std::string> apply_baseline(const TestRun& run, const report::RunRes
     if (before != nullptr && before->verdict != entry.verdict)
       result.since_baseline.push_back(
           fmt::format("{}: {}, was {}", entry.row, name_of(entry.verdict), name_of(before->verdict)));
+    const bool has_passed = entry.verdict == Verdict::kPass;
+    const auto object = [&](StepResult& step, Verdict verdict, const std::string& problem) {
+      step.problems.push_back(problem);
+      step.verdict = verdict;
+      if (entry.verdict != Verdict::kFail) entry.verdict = verdict;
+      failures.push_back(entry.row + ": " + problem);
+    };
     for (StepResult& step : entry.steps) {
-      if (step.results_hash.empty()) continue;
-      const std::optional<std::string> difference = compare_with_earlier(step, before);
-      if (!difference || !run.must_equal_baseline || entry.verdict != Verdict::kPass) continue;
-      step.problems.push_back(*difference);
-      step.notes.pop_back();
-      step.verdict = entry.verdict = Verdict::kFail;
-      failures.push_back(entry.row + ": " + *difference);
+      if (step.timing) {
+        using enum timing::Judgement::Limit;
+        const timing::Judgement judgement = judge_time(step, before, run.max_slowdown);
+        if (run.max_slowdown && has_passed && judgement.limit != kKept)
+          object(step, judgement.limit == kBroken ? Verdict::kFail : Verdict::kError, judgement.account);
+      } else if (!step.results_hash.empty()) {
+        const std::optional<std::string> difference = compare_with_earlier(step, before);
+        if (!difference || !run.must_equal_baseline || !has_passed) continue;
+        step.notes.pop_back();
+        object(step, Verdict::kFail, *difference);
+      }
     }
   }
   return failures;

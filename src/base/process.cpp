@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,8 +13,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/spawn.h"
 #include "base/text.h"
-#include "base/warden.h"
 #include "twinproof/error.h"
 
 namespace twinproof::base {
@@ -23,81 +22,6 @@ namespace fs = std::filesystem;
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// Everything that posix_spawn needs, prepared before the clock starts.
-class Spawn {
- public:
-  Spawn(const Command& command, const FileLock* lock)
-      : arguments_(command.arguments), program_(command.program()) {
-    Environment changes = command.environment;
-    if (lock != nullptr) changes[FileLock::kHeldVariable] = lock->held_value();
-    for (char** item = environ; *item != nullptr; ++item) {
-      if (!changes.contains({*item, std::strcspn(*item, "=")})) environment_.emplace_back(*item);
-    }
-    for (const auto& [name, value] : changes) environment_.push_back(fmt::format("{}={}", name, value));
-
-    ::posix_spawn_file_actions_init(&actions_);
-    ::posix_spawnattr_init(&attributes_);
-    if (!command.folder.empty()) ::posix_spawn_file_actions_addchdir_np(&actions_, command.folder.c_str());
-    if (lock != nullptr && lock->descriptor() >= 0) {
-      redirect(lock->descriptor(), lock->descriptor());
-      warden_.emplace(lock->descriptor());
-    }
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    for (const int signal : {SIGPIPE, SIGCHLD}) ::sigaddset(&signals, signal);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-  }
-
-  Spawn(const Spawn&) = delete;
-  Spawn& operator=(const Spawn&) = delete;
-
-  ~Spawn() {
-    ::posix_spawn_file_actions_destroy(&actions_);
-    ::posix_spawnattr_destroy(&attributes_);
-  }
-
-  void redirect(int from, int to) { ::posix_spawn_file_actions_adddup2(&actions_, from, to); }
-
-  /// Returns 0 or an errno value.
-  int start(pid_t& pid, bool own_group) {
-    if (!program_) return ENOENT;
-    ::posix_spawnattr_setflags(&attributes_, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                                 (own_group ? POSIX_SPAWN_SETPGROUP : 0));
-    const int code = ::posix_spawn(&pid, program_->c_str(), &actions_, &attributes_,
-                                   pointers_to(arguments_).data(), pointers_to(environment_).data());
-    if (code == 0 && warden_) warden_->watch(own_group ? -pid : pid);
-    return code;
-  }
-
- private:
-  std::vector<std::string> arguments_;
-  std::vector<std::string> environment_;
-  std::optional<fs::path> program_;
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
-  std::optional<Warden> warden_;
-};
-
-/// Nothing while the child runs.
-std::optional<Ending> ending_of(pid_t child, Clock::time_point started) {
-  int status = 0;
-  const pid_t reaped = ::waitpid(child, &status, WNOHANG);
-  if (reaped == 0) return std::nullopt;
-  const Seconds elapsed = Clock::now() - started;
-  if (reaped < 0) return Ending{Ending::Kind::kUnknown, 0, elapsed};
-  if (WIFSIGNALED(status)) return Ending{Ending::Kind::kSignalled, WTERMSIG(status), elapsed};
-  return Ending{Ending::Kind::kExited, WEXITSTATUS(status), elapsed};
-}
 
 /// A running command and its output pipes. Destroying it ends its process group.
 class Child {
@@ -169,13 +93,7 @@ class Child {
   }
 
   void end_all() {
-    const pid_t group = std::exchange(pid_, 0);
-    if (group == 0) return;
-    end_group(group, [group] {
-      ::poll(nullptr, 0, 1);
-      while (::waitpid(-group, nullptr, WNOHANG) > 0) {
-      }
-    });
+    if (pid_ != 0) end_and_reap(std::exchange(pid_, 0));
   }
 
   const Supervision& supervision_;

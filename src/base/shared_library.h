@@ -10,6 +10,8 @@ class SharedLibrary {
   /// Throws with the loader's reason.
   explicit SharedLibrary(const std::string& name);
 
+  static bool is_loaded(const std::string& name);
+
   /// Throws if the library has no such function.
   template <class Function>
   Function* function(const char* name) const {

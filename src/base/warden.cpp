@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
 
+#include "base/spawn.h"
 #include "twinproof/error.h"
 
 namespace twinproof::base {
@@ -57,11 +57,8 @@ void close_between(unsigned first, unsigned last) {
 }  // namespace
 
 Warden::Warden(int lock_descriptor) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw Error("could not make a socket pair", errno);
-  line_ = Descriptor(ends[0]);
-  const Descriptor far_end(ends[1]);
+  auto [near_end, far_end] = socket_pair();
+  line_ = std::move(near_end);
   pid_ = ::fork();
   if (pid_ < 0) throw Error("could not start a process", errno);
   if (pid_ == 0) keep_watch(far_end.get(), lock_descriptor);

@@ -19,6 +19,7 @@ int dispatch(Arguments arguments, video::MetricTable metrics) {
   if (std::filesystem::path(arguments[0]).filename() == "vmaf") return score(arguments, metrics);
   const std::vector<Menu::Command> commands = {
       {"run", "Run a ledger of rows: compare twins with their references, and time them", run},
+      {"prove", "Prove and time PyTorch twins that are not trusted, as KernelBench's are", prove_command},
       {"merge", "Join the result folders of a run's shards", merge},
       {"init", "Write a starter ledger", init},
       {"check", "Validate a ledger, its tracker and its table of rows", check},

@@ -75,6 +75,16 @@ DeviceUse use_of(const base::SharedLibrary& nvml, Handle card) {
   return use;
 }
 
+/// The bus carries two words in each cycle of the clock that NVML reports.
+double rated_bandwidth_of(const base::SharedLibrary& nvml, Handle card) {
+  constexpr unsigned kMemoryClock = 2;
+  unsigned bits = 0;
+  unsigned megahertz = 0;
+  call(nvml, "nvmlDeviceGetMemoryBusWidth", card, &bits);
+  call(nvml, "nvmlDeviceGetMaxClockInfo", card, kMemoryClock, &megahertz);
+  return 2e6 * megahertz * bits / 8;
+}
+
 /// The UUIDs of the cards that CUDA itself offers this process. Only it knows its default "fastest first"
 /// order.
 std::vector<std::string> uuids_from_cuda() {
@@ -130,6 +140,7 @@ std::vector<Device> list_cards(const base::SharedLibrary& nvml) {
     if (MemoryInfo memory{}; call(nvml, "nvmlDeviceGetMemoryInfo", card, &memory))
       device.capacity_mib = memory.total >> 20;
     device.use = [nvml, card] { return use_of(nvml, card); };
+    device.rated_bandwidth = [nvml, card] { return rated_bandwidth_of(nvml, card); };
   }
   return devices;
 }

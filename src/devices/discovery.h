@@ -35,6 +35,8 @@ struct Device {
   base::Environment pin;
   std::function<DeviceUse()> use = [] { return DeviceUse{}; };
   std::optional<int64_t> capacity_mib;
+  /// Returns the bytes a second that its memory is built for, or 0 if the driver does not tell.
+  std::function<double()> rated_bandwidth = [] { return 0.0; };
 
   std::string lock_name() const { return card + ".lock"; }
 };

@@ -167,4 +167,26 @@ struct Match : Sweep {
   }
 };
 
+/// Measures how far two results are apart. Its histogram is of the squared differences, its peak is the
+/// largest one, and it counts the elements that are not finite on one side only, or not in the same way.
+struct Gap : Sweep {
+  enum Sum : uint8_t { kUnlike, kSums };
+  static constexpr int kPeaks = 1;
+  static constexpr bool kCounts = true;
+
+  Operand one;
+  Operand other;
+
+  template <class Sink>
+  TP_HOST_DEVICE void operator()(int64_t i, Sink& sink) const {
+    const double a = one.at(i);
+    const double b = other.at(i);
+    if (a == b || (is_nan(a) && is_nan(b))) return;
+    const double gap = size_of(a - b);
+    if (!is_finite(gap)) return sink.add(kUnlike, 1);
+    sink.raise(0, gap);
+    sink.count(larger(smaller(gap * gap, DBL_MAX), DBL_MIN));
+  }
+};
+
 }  // namespace twinproof::passes

@@ -73,6 +73,17 @@ std::vector<int64_t> strides_of(const TensorView& view) {
   return view.strides.empty() ? packed_strides(view.shape) : view.strides;
 }
 
+std::span<const std::byte> bytes_spanned_by(const TensorView& view) {
+  if (count_of(view.shape) == 0) return {};
+  const int64_t bytes = numeric::info_of(view.type).bytes;
+  const std::vector<int64_t> strides = strides_of(view);
+  const auto* first = static_cast<const std::byte*>(view.data);
+  const std::byte* last = first;
+  for (size_t axis = 0; axis < strides.size(); ++axis)
+    (strides[axis] < 0 ? first : last) += strides[axis] * (view.shape[axis] - 1) * bytes;
+  return {first, last + bytes};
+}
+
 TensorView slice_of(TensorView view, size_t axis, int64_t first, int64_t length) {
   view.strides = strides_of(view);
   view.data = static_cast<const std::byte*>(view.data) +

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cfloat>
+#include <span>
 
 #include "numeric/codec.h"
 #include "numeric/rolled.h"
@@ -114,6 +115,8 @@ int64_t count_of(const std::vector<int64_t>& shape);
 std::vector<int64_t> packed_strides(const std::vector<int64_t>& shape);
 /// Returns the view's strides, also if it leaves them out.
 std::vector<int64_t> strides_of(const TensorView& view);
+/// Returns the memory from the view's lowest element to the end of its highest.
+std::span<const std::byte> bytes_spanned_by(const TensorView& view);
 /// Returns the elements `first` to `first + length` along `axis`.
 TensorView slice_of(TensorView view, size_t axis, int64_t first, int64_t length);
 

@@ -12,7 +12,7 @@
 
 namespace twinproof::passes {
 
-using Pass = std::variant<Vary, Fill, Census, Match, AddErrors, AddShifts, Spread, Weigh, Screen,
+using Pass = std::variant<Vary, Fill, Census, Match, Gap, AddErrors, AddShifts, Spread, Weigh, Screen,
                           PackedScreen<ElementType::kFp32>, PackedScreen<ElementType::kFp16>,
                           PackedScreen<ElementType::kBf16>>;
 
@@ -36,6 +36,11 @@ class Place {
   virtual std::vector<std::byte> fetch(const TensorView& tensor) = 0;
   /// Waits for all work on the device, on any stream. Throws if some of it failed.
   virtual void synchronize() = 0;
+
+  /// Returns the bytes with which another process can open memory that `allocate` gave. A place that cannot
+  /// share its memory returns none.
+  virtual std::string share(const std::shared_ptr<void>& /*memory*/) { return ""; }
+  virtual std::shared_ptr<void> open_shared(const std::string& /*handle*/) { return nullptr; }
 };
 
 /// Returns the place of a device.

@@ -1,10 +1,12 @@
 // twinproof::prove for a subject that is written in Python (python/twinproof/subject.py).
 #include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "python/arrays.h"
+#include "twinproof/isolation.h"
 
 namespace twinproof::python {
 namespace {
@@ -32,6 +34,10 @@ class PythonSubject final : public Subject {
   }
 
   void note_change(const Array& array) override { ask("note_change", object_of(array)); }
+
+  std::vector<Held> held(Call::Callee callee) override { return nb::cast<std::vector<Held>>(ask("held", callee)); }
+  void multiply(const Array& left, const Array& right) override { ask("multiply", object_of(left), object_of(right)); }
+
   bool has_views() const override { return nb::cast<bool>(subject_.attr("has_views")); }
   bool can_guard() const override { return nb::cast<bool>(subject_.attr("can_intercept")); }
   bool can_disturb() const override { return can_guard(); }
@@ -50,6 +56,8 @@ class PythonSubject final : public Subject {
 };
 
 }  // namespace
+
+std::unique_ptr<Subject> subject_of(nb::object subject) { return std::make_unique<PythonSubject>(std::move(subject)); }
 
 void bind_prove(nb::module_& module) {
   nb::enum_<Products>(module, "Products")
@@ -75,10 +83,21 @@ void bind_prove(nb::module_& module) {
       .def_ro("disturbance", &Call::disturbance)
       .def_ro("extra_disturbance", &Call::extra_disturbance)
       .def_ro("least_step", &Call::least_step)
-      .def_ro("seed", &Call::seed);
+      .def_ro("seed", &Call::seed)
+      .def_prop_ro("is_timed", [](const Call& call) { return call.timer != nullptr; })
+      .def("run", [](const Call& call, const nb::callable& function) {
+        nb::object result;
+        const auto invoke = [&] { result = function(); };
+        call.timer ? call.timer(invoke) : invoke();
+        return result;
+      });
+  nb::class_<Held>(module, "Held").def(nb::init<Array, bool>());
   using Names = std::vector<std::string>;
   nb::class_<ProofOptions>(module, "ProofOptions")
-      .def(nb::init<uint64_t, std::string, size_t, bool, Names, Names>());
+      .def(nb::init<uint64_t, std::string, size_t, bool, Names, Names>())
+      .def_rw("timing", &ProofOptions::timing)
+      .def_rw("process", &ProofOptions::process)
+      .def_rw("reference_process", &ProofOptions::reference_process);
   nb::class_<Proof>(module, "Proof")
       .def_ro("report", &Proof::report)
       .def_ro("text", &Proof::text)
@@ -86,6 +105,7 @@ void bind_prove(nb::module_& module) {
       .def_ro("failed_probe", &Proof::failed_probe)
       .def_ro("causes", &Proof::causes)
       .def_ro("notes", &Proof::notes)
+      .def_ro("timing", &Proof::timing)
       .def_prop_ro("failing_arguments",
                    [](const Proof& proof) { return objects_of(proof.failing_arguments); });
   module.def("prove", [](nb::object subject, const std::vector<Argument>& arguments,

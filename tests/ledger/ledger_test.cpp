@@ -3,6 +3,7 @@
 
 #include "kit/ledger/plan/plan.h"
 #include "support/properties.h"
+#include "kit/report/entry_folder.h"
 #include "twinproof/error.h"
 
 namespace twinproof::ledger {
@@ -64,12 +65,12 @@ TEST(Placeholders, AValueIsAlwaysOneWordOfText) {
 
 TEST(FileName, IsOneHarmlessComponentAndKeepsNamesApart) {
   test::check_property(300, [](const std::string& a, const std::string& b) {
-    const std::string name = file_name(a + "." + a + a);
+    const std::string name = report::file_name(a + "." + a + a);
     RC_ASSERT(name.find('/') == std::string::npos && name[0] != '.' && name[0] != '-' && name.size() <= 120U);
-    RC_ASSERT((file_name(a) == file_name(b)) == (a == b));
+    RC_ASSERT((report::file_name(a) == report::file_name(b)) == (a == b));
   });
-  EXPECT_EQ(file_name("T-1.5_a"), "T-1.5_a");
-  EXPECT_NE(file_name("summary.md"), "summary.md");
+  EXPECT_EQ(report::file_name("T-1.5_a"), "T-1.5_a");
+  EXPECT_NE(report::file_name("summary.md"), "summary.md");
 }
 
 TEST(Plan, ListsSpliceAndFlagsWin) {

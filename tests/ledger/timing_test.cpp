@@ -6,8 +6,8 @@
 #include <random>
 
 #include "base/machine.h"
-#include "kit/ledger/timing/rival.h"
-#include "kit/ledger/timing/statistics.h"
+#include "kit/timing/rival.h"
+#include "kit/timing/statistics.h"
 #include "kit/report/formats.h"
 #include "kit/report/wording.h"
 

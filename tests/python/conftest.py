@@ -26,13 +26,22 @@ def library(name):
     return importlib.import_module(name)
 
 
+def present(device):
+    if reason := tp.why_absent(device):
+        pytest.skip(reason)
+    if device == "cuda" and not library("torch").cuda.is_available():
+        pytest.skip("this PyTorch has no CUDA")
+    return device
+
+
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
-    if reason := tp.why_absent(request.param):
-        pytest.skip(reason)
-    if request.param == "cuda" and not library("torch").cuda.is_available():
-        pytest.skip("this PyTorch has no CUDA")
-    return request.param
+    return present(request.param)
+
+
+@pytest.fixture
+def gpu():
+    return present("cuda")
 
 
 @pytest.fixture(autouse=True)

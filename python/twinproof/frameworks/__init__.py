@@ -84,6 +84,11 @@ def random_state_kept() -> Iterator[None]:
         yield
 
 
+def why_no_trace() -> str:
+    """Says so if a library's own profiler is tracing the device now."""
+    return "".join(_adapter(library).why_no_trace() for library in _ADAPTERS.keys() & sys.modules.keys())
+
+
 def seed_all(seed: int) -> None:
     random.seed(seed)
     for library in _ADAPTERS.keys() & sys.modules.keys():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
-from twinproof._native import Array, Blank, Call, ElementType, Error, Products
+from twinproof._native import Array, Blank, Call, ElementType, Error, Held, Products
 
 Function: TypeAlias = Callable[..., Any]
 Invoke: TypeAlias = Callable[[Function, Sequence[Any]], Any]
@@ -70,6 +70,20 @@ class Framework:
     def other_parameters(self, seed: int) -> AbstractContextManager[Any] | None:
         """Returns a context in which parameters that hold one value have random ones, if there are any."""
         return None
+
+    def state_kept(self, function: Function) -> AbstractContextManager[Any]:
+        """Returns a context that puts back what the function holds."""
+        return nullcontext()
+
+    def held(self, function: Function) -> list[Held]:
+        return []
+
+    def completing(self, function: Function) -> Function:
+        """Returns a function that also waits for the work which the library leaves to other threads of the host."""
+        return function
+
+    def why_no_trace(self) -> str:
+        return ""
 
     def note_change(self, value: Any) -> None:
         """Is told that the library has written to an array."""

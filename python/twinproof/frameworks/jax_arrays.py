@@ -108,6 +108,16 @@ class Jax(Framework):
         with _with_fp64(), jax.default_device(device):
             return jnp.zeros(shape, name).copy()  # A new buffer, of which JAX has kept no copy on the host.
 
+    def completing(self, function: Function) -> Function:
+        def waiting() -> Any:
+            result = function()
+            for x in jax.tree.leaves(result):
+                if isinstance(x, jax.Array) and next(iter(x.devices())).platform == "cpu":
+                    x.block_until_ready()
+            return result
+
+        return waiting
+
     def call(
         self, call: Call, function: Function, outputs: Invoke, arrays: Sequence[Any], originals: Sequence[Any]
     ) -> dict[str, Any]:

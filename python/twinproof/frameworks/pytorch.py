@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 from twinproof import nests
-from twinproof._native import Array, Blank, Call, Callee, Error, Products
+from twinproof._native import Array, Blank, Call, Callee, Error, Held, Products
 from twinproof.frameworks import pytorch_modes as modes
 from twinproof.frameworks.base import Differentiation, Framework, Function, Invoke, element_type, layout_of
 from twinproof.frameworks.pytorch_gradients import Gradients, module_of, state_kept
@@ -64,6 +64,22 @@ class PyTorch(Framework):
     def note_change(self, value: Any) -> None:
         torch.autograd.graph.increment_version(value)
 
+    def state_kept(self, function: Function) -> AbstractContextManager[Any]:
+        return state_kept(function)
+
+    def held(self, function: Function) -> list[Held]:
+        module = module_of(function)
+        kinds = ((module.parameters(), False), (module.buffers(), True)) if module is not None else ()
+        held = []
+        for tensors, may_change in kinds:
+            for x in tensors:
+                with suppress(Error):  # It is sparse, say.
+                    held.append(Held(self.export(x), may_change))
+        return held
+
+    def why_no_trace(self) -> str:
+        return "torch.profiler is running" if torch.autograd._profiler_enabled() else ""
+
     def call(
         self, call: Call, function: Function, outputs: Invoke, arrays: Sequence[Any], originals: Sequence[Any]
     ) -> dict[str, Any]:
@@ -71,7 +87,8 @@ class PyTorch(Framework):
             x.requires_grad_(original.requires_grad)
         watch = None
         with ExitStack() as stack:
-            stack.enter_context(state_kept(function))
+            if not call.is_timed:
+                stack.enter_context(state_kept(function))
             if call.callee is Callee.TRUTH:
                 module = module_of(function)
                 weights = [*self._weights, *(module.parameters() if module is not None else ())]
@@ -86,7 +103,8 @@ class PyTorch(Framework):
                 stack.enter_context(modes.guarded(call.allocate))
             named: dict[str, Any] = outputs(function, arrays)
             held = running_statistics(function) if self._statistics else {}
-            named |= {name: held[name].clone() for name in self._statistics if name in held}
+            # The library copies the results of a timed call, and then puts the buffers back.
+            named |= {x: held[x] if call.is_timed else held[x].clone() for x in self._statistics if x in held}
         if watch is not None:
             self.products = watch.products
         return self._on_the_twins_devices(named, call.callee is Callee.TWIN)

@@ -27,18 +27,28 @@ def running_statistics(function: Function) -> dict[str, Tensor]:
     }
 
 
-def _parameters(function: Function) -> dict[str, Tensor]:
+def parameters_of(function: Function) -> dict[str, Tensor]:
     module = module_of(function)
     return {_plain_name(name): p for name, p in (module.named_parameters() if module is not None else ())}
 
 
+def single_values(function: Function) -> dict[str, list[float]]:
+    """For each parameter that holds one value throughout, returns that value and its shape."""
+    return {
+        name: [float(p.detach().flatten()[0]), *p.shape]
+        for name, p in parameters_of(function).items()
+        if p.is_floating_point() and p.numel() > 1 and bool((p == p.flatten()[0]).all())
+    }
+
+
 def uniform_parameters(functions: Sequence[Function], reference: Function) -> dict[str, list[Tensor]]:
     """For each parameter of the reference that holds one value, returns its equals of that name if all have one."""
-    held = [_parameters(function) for function in (reference, *functions)]
+    held = [parameters_of(function) for function in (reference, *functions)]
+    single = single_values(reference)
     return {
         name: [x[name] for x in held] if all(name in x and torch.equal(p, x[name].to(p)) for x in held) else []
         for name, p in held[0].items()
-        if p.is_floating_point() and p.numel() > 1 and bool((p == p.flatten()[0]).all())
+        if name in single
     }
 
 

@@ -15,6 +15,7 @@ enum ExitCode : uint8_t { kFine = 0, kCheckFailed = 1, kCouldNotRun = 2, kSkippe
 int main(Arguments arguments, video::MetricTable metrics);
 
 int run(Arguments arguments);
+int prove_command(Arguments arguments);
 int merge(Arguments arguments);
 int init(Arguments arguments);
 int check(Arguments arguments);

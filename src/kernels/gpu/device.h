@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Event {
 
   /// Blocks until the point is reached. Throws if work before it failed.
   virtual void wait() = 0;
+  /// Both events are timed ones that have been reached. Returns nothing if the backend's events have no time.
+  virtual std::optional<double> seconds_since(const Event& /*earlier*/) const { return std::nullopt; }
 };
 
 /// A queue of work that runs in order, beside the host and other Streams. Destroying it waits for its work,
@@ -69,8 +72,19 @@ class Device {
   /// or ordered before or after it with events. An emulator takes a pointer to one of its Streams.
   virtual std::unique_ptr<Stream> borrow_stream(void* native) = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
+  virtual std::unique_ptr<Event> make_timed_event() { return make_event(); }
   /// Waits for the work of every stream on the device, whoever made it. SYCL cannot, and returns at once.
   virtual void synchronize() = 0;
+
+  /// The size of the last level of cache.
+  virtual size_t cache_bytes() const = 0;
+  /// Lets the cache drop the lines that kernels have asked it to keep.
+  virtual void release_cache() {}
+
+  /// Returns the bytes with which another process can open memory that `allocate` gave, or nothing if the
+  /// backend cannot share memory.
+  virtual std::string share(const Memory& /*memory*/) { return ""; }
+  virtual Memory open_shared(const std::string& /*handle*/) { return nullptr; }
 };
 
 /// What tells a device from the others, however they are numbered. A member that is not known is empty.

@@ -4,6 +4,7 @@ namespace twinproof::gpu {
 namespace {
 
 constexpr int64_t kGatheredBytes = int64_t{1} << 22;
+constexpr size_t kScratchBytes = 256;
 
 }  // namespace
 
@@ -12,7 +13,7 @@ DevicePlace::DevicePlace(const std::string& backend, int index)
       enqueue_(module_.library().function<decltype(enqueue_pass)>("twinproof_enqueue_pass")),
       device_(module_.open_device(index)),
       totals_(device_->allocate(sizeof(passes::Totals))),
-      pinned_totals_(device_->allocate_pinned(sizeof(passes::Totals))),
+      pinned_totals_(device_->allocate_pinned(sizeof(passes::Totals) + kScratchBytes)),
       gathered_(device_->allocate(kGatheredBytes)),
       downloader_(*device_),
       done_(device_->make_event()),
@@ -47,6 +48,15 @@ const passes::Totals& DevicePlace::finish() {
 void DevicePlace::synchronize() {
   device_->synchronize();
   if (module_.backend() == "sycl") wait();  // It cannot wait for a whole device.
+}
+
+void DevicePlace::wait_for_all(std::optional<void*> stream) {
+  if (stream && module_.backend() == "sycl") {
+    use(stream);
+    wait();
+  }
+  use(std::nullopt);
+  if (module_.backend() == "sycl") wait();
 }
 
 std::vector<std::byte> DevicePlace::fetch(const TensorView& tensor) {

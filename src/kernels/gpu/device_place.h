@@ -27,6 +27,17 @@ class DevicePlace final : public passes::Place {
   }
   std::vector<std::byte> fetch(const TensorView& tensor) override;
   void synchronize() override;
+  std::string share(const Memory& memory) override { return device_->share(memory); }
+  Memory open_shared(const std::string& handle) override { return device_->open_shared(handle); }
+
+  /// Waits for the whole device, or on SYCL for this place's own stream and for the caller's.
+  void wait_for_all(std::optional<void*> stream);
+
+  const Module& module() const { return module_; }
+  Device& device() const { return *device_; }
+  Stream& own_stream() const { return *own_stream_; }
+  /// Returns a few hundred bytes of pinned memory, which no pass uses.
+  void* pinned_scratch() const { return static_cast<passes::Totals*>(pinned_totals_.get()) + 1; }
 
  private:
   void wait();

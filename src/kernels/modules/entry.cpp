@@ -5,6 +5,7 @@
 #include "kernels/gpu/copy_rows.h"
 #include "kernels/gpu/passes.h"
 #include "kernels/gpu/processor.h"
+#include "kernels/gpu/timing_kernels.h"
 #include "kernels/video/core/kernel.h"
 #include "twinproof/version.h"
 
@@ -37,6 +38,14 @@ TWINPROOF_EXPORT void twinproof_enqueue_pass(twinproof::gpu::Stream& stream,
                                              const twinproof::passes::Pass& pass,
                                              twinproof::passes::Totals* totals) {
   twinproof::gpu::enqueue_pass(stream, pass, totals);
+}
+
+TWINPROOF_EXPORT void twinproof_enqueue_sweep(twinproof::gpu::Stream& stream, std::span<std::byte> memory) {
+  twinproof::gpu::enqueue_sweep(stream, memory);
+}
+
+TWINPROOF_EXPORT void twinproof_enqueue_marker(twinproof::gpu::Stream& stream, twinproof::devices::Stamp* stamp) {
+  twinproof::gpu::enqueue_marker(stream, stamp);
 }
 
 TWINPROOF_EXPORT void twinproof_dnn_enqueue(twinproof::gpu::Stream& stream,

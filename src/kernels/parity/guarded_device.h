@@ -24,6 +24,7 @@ class GuardedDevice final : public gpu::Device {
   std::unique_ptr<gpu::Stream> borrow_stream(void* native) override { return device_.borrow_stream(native); }
   std::unique_ptr<gpu::Event> make_event() override { return device_.make_event(); }
   void synchronize() override { device_.synchronize(); }
+  size_t cache_bytes() const override { return device_.cache_bytes(); }
 
   /// The first damaged band, once the work on `stream` is done.
   std::optional<std::string> damage(gpu::Stream& stream);

@@ -27,8 +27,9 @@ std::string Account::text(uint64_t seed) const {
       lines.push_back(fmt::format("Worst at {}: twin {}, truth {}.", difference->worst.where,
                                   difference->worst.actual, difference->worst.expected));
     }
-    lines.push_back(
-        fmt::format(R"(Replay: prove the same arguments with seed={}, only=["{}"].)", seed, failed_probe));
+    lines.push_back(failed_probe == kTimedProbe
+                        ? "Replay: time the same arguments again."
+                        : fmt::format(R"(Replay: prove the same arguments with seed={}, only=["{}"].)", seed, failed_probe));
   }
   for (const std::string& note : comparison.warnings) lines.push_back("Note: " + note + ".");
   return fmt::to_string(fmt::join(lines, "\n"));

@@ -1,12 +1,13 @@
 // What a proof found, as plain values.
 #pragma once
 
-#include "kit/compare/core/comparison.h"
 #include "kit/prove/workshop.h"
+#include "kit/report/results.h"
 
 namespace twinproof::proof {
 
 constexpr const char* kGivenProbe = "given values";
+constexpr const char* kTimedProbe = "timed calls";
 
 struct Account {
   compare::Comparison comparison;
@@ -20,6 +21,7 @@ struct Account {
   Values failing_arguments;
   std::string inputs_hash;
   std::string results_hash;
+  std::optional<report::StepResult> timing;
 
   /// Returns the verdict and its reasons, with the way to replay a failure.
   std::string text(uint64_t seed) const;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <deque>
-
 #include "base/text.h"
 #include "kit/prove/layouts.h"
 
@@ -60,17 +58,7 @@ void probe_guards(Trial& trial, Refusals& refusals) {
                                 .emplace_back(workshop, workshop.arguments()[i].name, workshop.like(i),
                                               &values[i].view, poison)
                                 .array());
-      Call call;
-      if (is_of_outputs) {
-        call.allocate = [&](const Blank& blank) {
-          std::string name =
-              fmt::format("an array of the shape {} that it allocated", compare::bracketed(blank.shape));
-          const TensorView layout(nullptr, blank.type, blank.shape, blank.strides);
-          return guarded
-              .emplace_back(workshop, std::move(name), blank_of(layout.on(blank.device)), nullptr, poison)
-              .array();
-        };
-      }
+      const Call call = is_of_outputs ? guarded_call(workshop, guarded, poison) : Call{};
       const std::optional<Results> results = call_or_note(trial, refusals, arguments, call);
       if (!results) continue;
       for (const Guarded& array : guarded) {

@@ -1,6 +1,8 @@
 // Other ways to lay an argument out in memory, and bands of poison around an array.
 #pragma once
 
+#include <deque>
+
 #include "kit/prove/workshop.h"
 
 namespace twinproof::proof {
@@ -34,5 +36,8 @@ class Guarded {
   uint8_t poison_;
   Array array_;
 };
+
+/// Returns a call of the twin that adds each array which it allocates to `guarded`.
+Call guarded_call(const Workshop& workshop, std::deque<Guarded>& guarded, uint8_t poison);
 
 }  // namespace twinproof::proof

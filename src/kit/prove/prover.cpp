@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "kit/prove/call_probes.h"
+#include "kit/timing/sampling.h"
 
 namespace twinproof::proof {
 namespace {
@@ -71,16 +72,18 @@ void run_probes(Trial& trial, const ProofOptions& options) {
 
 }  // namespace
 
-Account prove(Subject& subject, const passes::Places& places, std::span<const Argument> arguments,
+Account prove(Subject& subject, const passes::Places& places, const Meters& meters, std::span<const Argument> arguments,
               const ProofOptions& options) {
   check_probe_names(options);
   compare::precision_named(options.precision);
+  if (options.timing) timing::check(*options.timing);
   if (options.is_deterministic && !is_wanted(options, "repeats"))
     throw Error("deterministic needs the probe 'repeats'");
   const Workshop workshop(subject, places, arguments, options.seed);
   Trial trial(workshop, options);
   try {
     run_probes(trial, options);
+    if (options.timing) probe_timed_calls(trial, meters, options);
   } catch (const Disproof&) {  // NOLINT(bugprone-empty-catch): the account is complete.
   } catch (const CallFailed& failure) {
     throw Error(fmt::format(

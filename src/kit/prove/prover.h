@@ -2,7 +2,7 @@
 // judge it, and experiments.h looks for the cause of a failure.
 #pragma once
 
-#include "kit/prove/account.h"
+#include "kit/prove/timed_calls.h"
 
 namespace twinproof::proof {
 
@@ -11,7 +11,7 @@ constexpr auto kProbeNames =
                                      "outliers", "repeats", "guards", "layouts", "alignment"});
 
 /// Throws Error if nothing could be judged. The comparison's warnings say what was left out.
-Account prove(Subject& subject, const passes::Places& places, std::span<const Argument> arguments,
+Account prove(Subject& subject, const passes::Places& places, const Meters& meters, std::span<const Argument> arguments,
               const ProofOptions& options);
 
 }  // namespace twinproof::proof

@@ -157,8 +157,8 @@ void study_reference(Setting& setting) {
                               workshop.differing(t.array.view, r.array.view, DBL_MIN) == 0;
                      });
   arithmetic.products = workshop.subject().products();
-  for (const auto& [name, array] : truth)
-    setting.typical.push_back(compare::profile_of(workshop.at(array.view), array.view).typical);
+  for (const Result& result : truth)
+    setting.typical.push_back(compare::profile_of(workshop.at(result.array.view), result.array.view).typical);
   const Results again = run_or_explain(setting, Call::Callee::kTruth);
   require_fp64(again, reference, arithmetic.working);
   if (share_moved(workshop, truth, again, setting.typical) > 0.01) {

@@ -52,20 +52,28 @@ void Trial::disprove(Finding finding, const Values& arguments) {
   throw Disproof{};  // NOLINT(bugprone-std-exception-baseclass): only the prover may catch it.
 }
 
-Results Trial::call_twin(const Values& values, const Values& arguments, const Call& call) {
+void Trial::watch_twin(const Values& values, const Values& arguments, const std::function<void()>& invoke,
+                       const Workshop& workshop) {
   ++account_.calls;
   try {
-    Results results = workshop_.call(call, arguments);
-    if (const auto name = workshop_.first_changed(values, arguments)) {
-      if (!given_) study(results);  // If the reference writes there too, the fault is the caller's.
-      disprove({fmt::format("the twin changes its input {}, and the reference does not", *name)}, values);
-    }
-    return results;
+    invoke();
   } catch (const DeviceFault& fault) {
     disprove({fmt::format("the twin faults on the device, which this process cannot use again ({})",
                           fault.what())},
              {});
+  } catch (const TwinFailed& failure) {
+    disprove({failure.what()}, {});
   }
+  if (const auto name = workshop.first_changed(values, arguments)) {
+    if (!given_) study({});  // If the reference writes there too, the fault is the caller's.
+    disprove({fmt::format("the twin changes its input {}, and the reference does not", *name)}, values);
+  }
+}
+
+Results Trial::call_twin(const Values& values, const Values& arguments, const Call& call) {
+  Results results;
+  watch_twin(values, arguments, [&] { results = workshop_.call(call, arguments); }, workshop_);
+  return results;
 }
 
 Results Trial::call_or_disprove(const Values& values, const Values& arguments) {
@@ -187,9 +195,7 @@ void Trial::new_values() {
       results.reset();  // It may be right to refuse what the reference refuses.
     }
     if (!workshop_.have_same_bits(first_, first_bits_))
-      disprove({"a later call of the twin overwrites the result of an earlier one, as when it reuses its "
-                "output buffer"},
-               values);
+      disprove({kReusesItsBuffer}, values);
     std::optional<Oracle> oracle = oracle_for(values, kFine, fmt::format("round {}", round));
     if (!oracle) return;
     if (!results) results = call_or_disprove(values, arguments);
@@ -241,6 +247,11 @@ bool Trial::judge_again(const Results& results, const Values& arguments) {
   if (!is_same) judge(*given_, results, arguments);
   mark_as_run();
   return is_same;
+}
+
+void Trial::judge_timed(const Values& values, const Results& results) {
+  Oracle oracle(setting_.value(), values, kFine, "timed");
+  judge(oracle, results, values);
 }
 
 void Trial::require_sight() {

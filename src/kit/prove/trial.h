@@ -7,6 +7,9 @@
 
 namespace twinproof::proof {
 
+constexpr const char* kReusesItsBuffer =
+    "a later call of the twin overwrites the result of an earlier one, as when it reuses its output buffer";
+
 /// Ends the probes. The account then says why.
 struct Disproof {};
 
@@ -30,15 +33,21 @@ class Trial {
 
   /// Calls the twin on `arguments`, which hold `values`. Throws CallFailed if the twin refuses them.
   Results call_twin(const Values& values, const Values& arguments, const Call& call = {});
+  /// Makes the same checks around a call that `invoke` makes, with the passes of `workshop`.
+  void watch_twin(const Values& values, const Values& arguments, const std::function<void()>& invoke,
+                  const Workshop& workshop);
   /// This is for values that the reference accepts.
   Results call_or_disprove(const Values& values, const Values& arguments);
   /// Judges another call on the given values, and returns whether it gave the bits of the first.
   bool judge_again(const Results& results, const Values& arguments);
+  /// Judges the results of a call on values of the given kind. Throws CallFailed if the reference does.
+  void judge_timed(const Values& values, const Results& results);
   /// Throws Error if zeros would have passed every probe.
   void require_sight();
 
   const Workshop& workshop() const { return workshop_; }
-  const std::optional<Setting>& setting() const { return setting_; }
+  std::optional<Setting>& setting() { return setting_; }
+  const Results& first_results() const { return first_bits_; }
   Account& account() { return account_; }
 
  private:

@@ -38,6 +38,20 @@ Blank packed_like(TensorView view) {
   return blank_of(view);
 }
 
+double distinct_bytes_of(const TensorView& view) {
+  const Shape strides = passes::strides_of(view);
+  double bytes = numeric::info_of(view.type).bytes;
+  for (size_t axis = 0; axis < strides.size(); ++axis)
+    bytes *= static_cast<double>(strides[axis] == 0 ? std::min<int64_t>(view.shape[axis], 1) : view.shape[axis]);
+  return std::min(bytes, static_cast<double>(passes::bytes_spanned_by(view).size()));
+}
+
+bool lies_in(const TensorView& part, const TensorView& whole) {
+  const std::span<const std::byte> memory = passes::bytes_spanned_by(whole);
+  const auto offset = reinterpret_cast<uintptr_t>(part.data) - reinterpret_cast<uintptr_t>(memory.data());
+  return offset < memory.size() && part.device.describe() == whole.device.describe();
+}
+
 Workshop::Workshop(Subject& subject, passes::Places places, std::span<const Argument> arguments,
                    uint64_t seed)
     : subject_(subject), places_(std::move(places)), arguments_(arguments), seed_(seed) {
@@ -48,6 +62,14 @@ Workshop::Workshop(Subject& subject, passes::Places places, std::span<const Argu
     if (has_floats && argument.role == Argument::Role::kFree) free_.push_back(profiles_.size());
     profiles_.push_back(has_floats ? compare::profile_of(at(view), view) : Profile{});
   }
+}
+
+Workshop Workshop::on_own_streams() const {
+  Workshop other = *this;
+  other.places_ = [places = places_](const DeviceRef& device) -> passes::Place& {
+    return places({device.backend, device.index});
+  };
+  return other;
 }
 
 Values Workshop::given() const {
@@ -104,9 +126,30 @@ Values Workshop::changed(const Values& values, const Changes& changes, bool wide
 
 Results Workshop::copies(const Results& results) const {
   Results fresh;
-  for (const auto& [name, array] : results)
-    fresh.push_back({name, copy(array.view, packed_like(array.view))});
+  for (const Result& result : results)
+    fresh.push_back({result.name, copy(result.array.view, packed_like(result.array.view))});
   return fresh;
+}
+
+void Workshop::snapshot(const TensorView& from, const TensorView& to) const {
+  constexpr int64_t kLastValues = 64;
+  passes::Place& place = at(from);
+  if (!from.device.is_host() || passes::count_of(from.shape) <= kLastValues) {
+    place.run(passes::copying(from, to));
+    return;
+  }
+  // The copy could follow just behind such a thread, so the last values are taken first.
+  const auto end_of = [&](TensorView view) {
+    for (size_t axis = 0; axis < view.shape.size(); ++axis) {
+      const int64_t length = axis + 1 < view.shape.size() ? 1 : std::min(view.shape[axis], kLastValues);
+      view = passes::slice_of(view, axis, view.shape[axis] - length, length);
+    }
+    return view;
+  };
+  const TensorView end = end_of(from);
+  const std::vector<std::byte> early = place.fetch(end);
+  place.run(passes::copying(from, to));
+  place.run(passes::copying({early.data(), end.type, end.shape}, end_of(to)));
 }
 
 std::shared_ptr<void> Workshop::memory(const DeviceRef& device, size_t bytes) const {
@@ -134,7 +177,7 @@ bool Workshop::have_same_bits(const Results& one, const Results& other) const {
   });
 }
 
-Results Workshop::call(const Call& call, const Values& values) const {
+Results Workshop::call(const Call& call, const Values& values, devices::Meter* meter) const {
   std::map<std::string, DeviceRef> devices;
   const auto take_device_of = [&](const Array& array) {
     devices.emplace(array.view.device.describe(), array.view.device);
@@ -150,14 +193,20 @@ Results Workshop::call(const Call& call, const Values& values) const {
   wait();  // The call may use any stream.
   Results results;
   try {
-    results = subject_.call(call, values);
-  } catch (const CallFailed&) {
+    if (meter == nullptr) {
+      results = subject_.call(call, values);
+    } else {
+      meter->measure(lane_of(call.callee), [&](const Timer& timer) {
+        results = subject_.call({.callee = call.callee, .timer = timer}, values);
+      });
+    }
+  } catch (const Error&) {
     wait();  // A framework reports a fault as it does a refusal.
     throw;
   }
   for (const Result& result : results) take_device_of(result.array);
   wait();
-  for (size_t i = 0; i < values.size(); ++i) {
+  for (size_t i = 0; i < arguments_.size(); ++i) {
     if (arguments_[i].is_output) results.push_back({arguments_[i].name, values[i]});
   }
   return results;

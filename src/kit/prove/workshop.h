@@ -1,6 +1,7 @@
 // The Workshop makes, copies and compares the subject's arrays for the other parts of a proof.
 #pragma once
 
+#include "devices/meter.h"
 #include "kit/compare/core/tensor.h"
 #include "kit/compare/rounding/envelope.h"
 #include "twinproof/prove.h"
@@ -25,10 +26,22 @@ inline int64_t count_of(const Array& array) { return passes::count_of(array.view
 Blank blank_of(const TensorView& view);
 Blank packed_like(TensorView view);
 
+inline devices::Lane lane_of(Call::Callee callee) {
+  return callee == Call::Callee::kTwin ? devices::Lane::kTwin : devices::Lane::kReference;
+}
+
+/// Counts the bytes of a view's elements, and those that repeat along an axis only once.
+double distinct_bytes_of(const TensorView& view);
+/// Whether the first element of `part` lies within the memory of `whole`.
+bool lies_in(const TensorView& part, const TensorView& whole);
+
 class Workshop {
  public:
   /// Throws for an argument that makes no sense.
   Workshop(Subject& subject, passes::Places places, std::span<const Argument> arguments, uint64_t seed);
+
+  /// Returns a workshop whose passes run on each place's own stream, after all the device's work so far.
+  Workshop on_own_streams() const;
 
   Subject& subject() const { return subject_; }
   passes::Place& at(const TensorView& view) const { return places_(view.device); }
@@ -56,6 +69,8 @@ class Workshop {
   Values changed(const Values& values, const Changes& changes, bool widens = false) const;
   Values copies(const Values& values, bool widens = false) const { return changed(values, {}, widens); }
   Results copies(const Results& results) const;
+  /// Copies a result as it is now, even if a thread of the host is still filling it from its start.
+  void snapshot(const TensorView& from, const TensorView& to) const;
   std::shared_ptr<void> memory(const DeviceRef& device, size_t bytes) const;
 
   /// Counts the elements that differ, as passes::Match does.
@@ -64,8 +79,8 @@ class Workshop {
   bool have_same_bits(const Results& one, const Results& other) const;
 
   /// Makes a call, waits for its work on every stream, and appends the arguments that are outputs to its
-  /// results. Throws CallFailed also for a fault on the device.
-  Results call(const Call& call, const Values& values) const;
+  /// results. Throws CallFailed also for a fault on the device. With a meter, the call is timed.
+  Results call(const Call& call, const Values& values, devices::Meter* meter = nullptr) const;
   /// Returns the name of the first argument that is no output, and that `after` holds other bits of.
   std::optional<std::string> first_changed(const Values& before, const Values& after) const;
 

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/hash.h"
 #include "kit/report/formats.h"
 #include "kit/report/own_files.h"
 #include "twinproof/error.h"
@@ -89,6 +90,21 @@ void copy_absent(const fs::path& source, const fs::path& target) {
 }
 
 }  // namespace
+
+std::string file_name(std::string_view name) {
+  constexpr size_t kLongest = 120;
+  const bool is_report = name == kMarkerFile ||
+                         std::ranges::any_of(kReportFiles, [&](const ReportFile& file) {
+                           return name == file.name;
+                         });
+  std::string result;
+  for (const unsigned char letter : name) {
+    const bool inner = !result.empty() && (letter == '-' || (letter == '.' && !is_report));
+    const bool plain = std::isalnum(letter) != 0 || letter == '_' || letter == '=' || letter == '+' || inner;
+    result += plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
+  }
+  return result.size() > kLongest ? result.substr(0, kLongest - 33) + "~" + base::hash_text(name) : result;
+}
 
 void check_entry_folder(const fs::path& out, const fs::path& name, const std::vector<std::string>& outputs) {
   using enum fs::file_type;

@@ -7,6 +7,9 @@
 
 namespace twinproof::report {
 
+/// Turns a user's name into one harmless component of a path. Different names stay different.
+std::string file_name(std::string_view name);
+
 /// Throws if the entry's files could not be written there without harm: `name` is not one that twinproof
 /// gives, a part of its path is a link or a file, or somebody else's file has the name of the log, the result
 /// or one of `outputs`.

@@ -23,6 +23,10 @@ constexpr int kResultsVersion = 1;
 std::string json(const RunResult& run);
 RunResult parse_json(std::string_view text);
 
+/// A record carries one step from one process to another.
+std::string record_of(const StepResult& step);
+StepResult parse_record(std::string_view text);
+
 /// Masks the secrets in every text of a result, but for the names of its rows, steps and files.
 void mask_secrets(EntryResult& entry, const base::Secrets& secrets);
 void mask_secrets(RunResult& run, const base::Secrets& secrets);

@@ -16,6 +16,11 @@ void withhold_gains(EntryResult& entry) {
     if (!step.timing) continue;
     if (step.timing->against) step.notes.emplace_back("'against' is left out, since the entry did not pass");
     step.timing->against.reset();
+    if (auto& call = step.timing->call) {
+      call->against = {};
+      call->speedup.reset();
+      call->verdict = Change::Kind::kUnresolved;
+    }
     const bool is_evidence = is_bad(step.verdict) && !is_wrong;
     for (Change& change : step.timing->changes) {
       if (change.kind == Change::Kind::kFaster || (!is_evidence && change.ratio && change.ratio->value < 1))

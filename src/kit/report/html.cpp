@@ -7,6 +7,7 @@
 #include "kit/report/charts.h"
 #include "kit/report/comparison_report.h"
 #include "kit/report/formats.h"
+#include "kit/report/sweeps.h"
 #include "kit/report/wording.h"
 
 namespace twinproof::report {
@@ -28,6 +29,8 @@ pre { background: var(--panel); padding: .6rem; margin: .4rem 0; white-space: pr
 summary { cursor: pointer; color: var(--faint); } svg { width: 100%; max-width: 702px; margin: .2rem 0; }
 .axis { stroke: var(--faint); } .error { fill: var(--fail); }
 .ours { fill: var(--ours); opacity: .7; } .other { fill: var(--faint); opacity: .7; }
+.grid { stroke: var(--rule); } polyline.ours { fill: none; stroke: var(--ours); } polyline.other { fill: none; stroke: var(--faint); }
+.sweep { font-size: 14px; } .sweep a { color: var(--ours); } .sweep td:nth-child(n+3):nth-child(-n+5) { white-space: nowrap; }
 .ground { fill: var(--panel); stroke: var(--rule); } .heat { shape-rendering: crispEdges; } .heat .other { fill: var(--ours); opacity: 1; }
 )";
 
@@ -85,6 +88,7 @@ std::string step_part(const StepResult& step) {
     text += comparison_part(comparison, output + " against the baseline");
   if (const auto& timing = step.timing) {
     text += paragraph(describe(*timing)) + timing_chart(*timing);
+    if (timing->call) text += "<pre>" + escape_markup(fmt::to_string(fmt::join(call_details(*timing), "\n"))) + "</pre>\n";
     text += paragraph(fmt::format("Before timing: load {:.2f}{}", timing->load,
                                   timing->device_use.empty() ? "" : "; device: " + timing->device_use),
                       "faint");
@@ -126,6 +130,7 @@ std::string html(const RunResult& run) {
   std::string text = base::page_start("twinproof: " + last_line(run), kReportStyle) +
                      fmt::format("<h1>{}</h1>\n", escape_markup(last_line(run))) + matrix(entries);
   for (const std::string& line : rest) text += paragraph(line);
+  text += sweeps_part(entries);
   for (const Verdict verdict :
        {Verdict::kError, Verdict::kFail, Verdict::kPass, Verdict::kSkip, Verdict::kDryRun}) {
     for (size_t i = 0; i < entries.size(); ++i) {

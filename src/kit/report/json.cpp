@@ -19,6 +19,9 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 };
 
 namespace twinproof {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelTime, name, seconds, launches)
+
 namespace compare {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mismatch, where, expected, actual)
@@ -55,8 +58,10 @@ void from_json(const Json& from, Change::Kind& to) { to = enum_named(from, Chang
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimate, value, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, counts, samples, estimate, unresolved, waits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Change, against, kind, ratio, their_samples, unresolved)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CallCost, host_seconds, elapsed_seconds, hertz, kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CallTiming, method, is_cold, arguments, twin, against, speedup, verdict, bytes, flops, bandwidth, arithmetic)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, changes, load, device_use,
-                                                command, device)
+                                                command, device, call)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StepResult, name, verdict, is_check, problems, notes, outputs,
                                                 comparison, against_baseline, timing, cases, failed_cases,
                                                 inputs_hash, results_hash)
@@ -115,6 +120,10 @@ std::string json(const compare::Comparison& comparison) {
       {{"version", kComparisonVersion}, {"passed", comparison.passed()}, {"summary", comparison.summary()}});
   return root.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
+
+std::string record_of(const StepResult& step) { return json(RunResult{.entries = {{.steps = {step}}}}); }
+
+StepResult parse_record(std::string_view text) { return parse_json(text).entries.at(0).steps.at(0); }
 
 RunResult parse_json(std::string_view text) {
   const Json root = base::parse_json(text);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kit/compare/core/comparison.h"
+#include "twinproof/timing.h"
 
 namespace twinproof::report {
 
@@ -15,7 +16,7 @@ enum class Verdict : uint8_t { kPass, kFail, kError, kSkip, kDryRun };
 
 std::string_view name_of(Verdict verdict);
 
-/// A median, and the 95% interval of the mean. One sample gives no interval.
+/// A value, and its 95% interval. One sample gives no interval.
 struct Estimate {
   double value = 0;
   std::optional<double> low;
@@ -46,6 +47,31 @@ struct Change {
 
 std::string_view name_of(Change::Kind kind);
 
+/// The members are as in CallTime.
+struct CallCost {
+  double host_seconds = 0;
+  double elapsed_seconds = 0;
+  double hertz = 0;
+  std::vector<KernelTime> kernels;
+};
+
+/// What is known of a function that was timed in process, beside its times.
+struct CallTiming {
+  std::string method;
+  bool is_cold = true;
+  std::string arguments;  // their types and shapes
+  CallCost twin;
+  CallCost against;
+  std::optional<Estimate> speedup;
+  Change::Kind verdict = Change::Kind::kUnresolved;
+  /// What one call moves and computes, and how much of each the device was measured to do in a second. Each is
+  /// 0 where it is not known.
+  double bytes = 0;
+  double flops = 0;
+  double bandwidth = 0;
+  double arithmetic = 0;
+};
+
 struct Timing {
   std::string unit;
   Series twin;
@@ -57,6 +83,7 @@ struct Timing {
   /// where it is not known.
   std::string command;
   std::string device;
+  std::optional<CallTiming> call;
 };
 
 struct StepResult {

@@ -10,11 +10,6 @@
 namespace twinproof::report {
 namespace {
 
-std::string three_digits(double value) {
-  const int decimals = value == 0 ? 0 : 2 - static_cast<int>(std::floor(std::log10(std::abs(value))));
-  return fmt::format("{:.{}f}", value, std::clamp(decimals, 0, 12));
-}
-
 std::string describe(const Series& series, const std::string& unit) {
   const std::string per = series.counts.empty() ? "" : "/" + unit;
   if (!series.estimate) {
@@ -77,22 +72,80 @@ void add_comparisons(const EntryResult& entry, std::vector<std::string>& lines) 
 
 }  // namespace
 
+std::string three_digits(double value) {
+  const int decimals = value == 0 ? 0 : 2 - static_cast<int>(std::floor(std::log10(std::abs(value))));
+  return fmt::format("{:.{}f}", value, std::clamp(decimals, 0, 12));
+}
+
 std::string duration(double seconds) {
-  return seconds != 0 && std::abs(seconds) < 1e-6 ? three_digits(seconds * 1e9) + " ns"
-                                                  : three_digits(seconds * 1e3) + " ms";
+  if (seconds == 0 || std::abs(seconds) >= 1e-4) return three_digits(seconds * 1e3) + " ms";
+  return std::abs(seconds) < 1e-6 ? three_digits(seconds * 1e9) + " ns" : three_digits(seconds * 1e6) + " µs";
+}
+
+std::string quantity(double value, std::string_view unit) {
+  constexpr std::array kPrefixes = {"", "k", "M", "G", "T", "P"};
+  size_t step = 0;
+  for (; value >= 999.5 && step + 1 < kPrefixes.size(); ++step) value /= 1000;
+  return fmt::format("{} {}{}", three_digits(value), kPrefixes.at(step), unit);
 }
 
 std::string describe(const Timing& timing) {
   std::string text = describe(timing.twin, timing.unit);
   if (timing.against && timing.against->estimate && timing.twin.estimate) {
-    text += fmt::format(", speed-up {}x over {}",
-                        three_digits(timing.against->estimate->value / timing.twin.estimate->value),
-                        describe(*timing.against, timing.unit));
+    std::string speedup = three_digits(timing.against->estimate->value / timing.twin.estimate->value) + "x";
+    if (timing.call && timing.call->speedup) {
+      const auto& [value, low, high] = *timing.call->speedup;
+      speedup = fmt::format("{}x ({} to {}, {})", three_digits(value), three_digits(low.value_or(0)),
+                            three_digits(high.value_or(0)), name_of(timing.call->verdict));
+    }
+    text += fmt::format(", speed-up {} over {}", speedup, describe(*timing.against, timing.unit));
   } else if (timing.against) {
     text += ", against " + describe(*timing.against, timing.unit);
   }
   for (const Change& change : timing.changes) text += "; " + describe(change);
   return text;
+}
+
+std::string rates_of(const Timing& timing) {
+  if (!timing.call || !timing.twin.estimate) return "";
+  std::vector<std::string> rates;
+  const auto add = [&](double amount, double limit, const char* unit) {
+    const double rate = amount / timing.twin.estimate->value;
+    if (amount == 0) return;
+    rates.push_back(quantity(rate, unit));
+    if (limit > 0) rates.back() += fmt::format(" ({:.0f}% of {})", 100 * rate / limit, quantity(limit, unit));
+  };
+  add(timing.call->bytes, timing.call->bandwidth, "B/s");
+  add(timing.call->flops, timing.call->arithmetic, "FLOP/s");
+  return fmt::to_string(fmt::join(rates, ", "));
+}
+
+std::vector<std::string> call_details(const Timing& timing) {
+  constexpr size_t kMostKernels = 8;
+  constexpr size_t kLongestName = 110;
+  if (!timing.call) return {};
+  const CallTiming& call = *timing.call;
+  std::vector<std::string> lines = {fmt::format("{} by {} on {}, with {} caches.",
+                                                base::counted(timing.twin.samples.size(), "sample"), call.method,
+                                                timing.device, call.is_cold ? "cold" : "warm")};
+  if (const std::string rates = rates_of(timing); !rates.empty()) lines.push_back("The twin reaches " + rates + ".");
+  const auto add = [&](const char* who, const CallCost& cost) {
+    if (call.method == "wall time") return;
+    lines.push_back(fmt::format("The {} costs the host {}, and is complete after {}{}.", who,
+                                duration(cost.host_seconds), duration(cost.elapsed_seconds),
+                                cost.hertz > 0 ? "; the clock ran at " + quantity(cost.hertz, "Hz") : ""));
+    for (const KernelTime& kernel : std::span(cost.kernels).first(std::min(cost.kernels.size(), kMostKernels))) {
+      lines.push_back(fmt::format("  {}{}  {}{}", duration(kernel.seconds),
+                                  kernel.launches == 1 ? "" : fmt::format(" in {:.3g} launches", kernel.launches),
+                                  base::one_line(kernel.name.substr(0, kLongestName)),
+                                  kernel.name.size() > kLongestName ? "…" : ""));
+    }
+    if (cost.kernels.size() > kMostKernels)
+      lines.push_back("  and " + base::counted(cost.kernels.size() - kMostKernels, "shorter kernel"));
+  };
+  add("twin", call.twin);
+  if (timing.against) add("reference", call.against);
+  return lines;
 }
 
 std::vector<std::string> details(const EntryResult& entry) {

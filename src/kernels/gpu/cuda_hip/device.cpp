@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstring>
 
 #include "kernels/gpu/cuda_hip/stream.h"
 #include "kernels/gpu/processor.h"
@@ -77,9 +78,9 @@ Context open_context(int index) {
 
 class RuntimeEvent final : public Event {
  public:
-  explicit RuntimeEvent(Context context) : context_(context) {
+  RuntimeEvent(Context context, unsigned flags) : context_(context) {
     const Selection selection(context_);
-    check(TP_RUNTIME(EventCreateWithFlags)(&event_, TP_RUNTIME(EventDisableTiming)), "create an event");
+    check(TP_RUNTIME(EventCreateWithFlags)(&event_, flags), "create an event");
   }
   RuntimeEvent(const RuntimeEvent&) = delete;
   RuntimeEvent& operator=(const RuntimeEvent&) = delete;
@@ -91,6 +92,13 @@ class RuntimeEvent final : public Event {
   void wait() override {
     const Selection selection(context_);
     check(TP_RUNTIME(EventSynchronize)(event_), "finish its work");
+  }
+  std::optional<double> seconds_since(const Event& earlier) const override {
+    const Selection selection(context_);
+    float milliseconds = 0;
+    check(TP_RUNTIME(EventElapsedTime)(&milliseconds, static_cast<const RuntimeEvent&>(earlier).event_, event_),
+          "time two events");
+    return 1e-3 * milliseconds;
   }
   TP_RUNTIME(Event_t) native() const { return event_; }
 
@@ -165,13 +173,15 @@ class RuntimeStream final : public Stream {
 
 class RuntimeDevice final : public Device {
  public:
-  explicit RuntimeDevice(int index) : index_(index), context_(open_context(index)) {}
+  explicit RuntimeDevice(int index) : index_(index), context_(open_context(index)) {
+    const Selection selection(context_);
+    const runtime::Properties properties = properties_of(index);
+    name_ = std::string(properties.name) + runtime::kDeviceSuffix;
+    cache_bytes_ = std::max<size_t>(properties.l2CacheSize, runtime::kLeastCacheBytes);
+  }
 
   int index() const override { return index_; }
-  std::string name() const override {
-    const Selection selection(context_);
-    return std::string(properties_of(index_).name) + runtime::kDeviceSuffix;
-  }
+  std::string name() const override { return name_; }
 
   Memory allocate(size_t bytes) override {
     const Selection selection(context_);
@@ -203,11 +213,40 @@ class RuntimeDevice final : public Device {
     return std::make_unique<RuntimeStream>(index_, context_, static_cast<TP_RUNTIME(Stream_t)>(native));
   }
 
-  std::unique_ptr<Event> make_event() override { return std::make_unique<RuntimeEvent>(context_); }
+  std::unique_ptr<Event> make_event() override {
+    return std::make_unique<RuntimeEvent>(context_, TP_RUNTIME(EventDisableTiming));
+  }
+  std::unique_ptr<Event> make_timed_event() override {
+    return std::make_unique<RuntimeEvent>(context_, TP_RUNTIME(EventDefault));
+  }
 
   void synchronize() override {
     const Selection selection(context_);
     check(TP_RUNTIME(DeviceSynchronize)(), "finish its work");
+  }
+
+  size_t cache_bytes() const override { return cache_bytes_; }
+
+  void release_cache() override {
+    const Selection selection(context_);
+    runtime::release_cache();
+  }
+
+  std::string share(const Memory& memory) override {
+    const Selection selection(context_);
+    TP_RUNTIME(IpcMemHandle_t) handle{};
+    check(TP_RUNTIME(IpcGetMemHandle)(&handle, memory.get()), "share memory with another process");
+    return {reinterpret_cast<const char*>(&handle), sizeof handle};
+  }
+
+  Memory open_shared(const std::string& handle) override {
+    const Selection selection(context_);
+    TP_RUNTIME(IpcMemHandle_t) native{};
+    std::memcpy(&native, handle.data(), std::min(handle.size(), sizeof native));
+    void* memory = nullptr;
+    check(TP_RUNTIME(IpcOpenMemHandle)(&memory, native, TP_RUNTIME(IpcMemLazyEnablePeerAccess)),
+          "open another process's memory");
+    return owned(memory, TP_RUNTIME(IpcCloseMemHandle));
   }
 
  private:
@@ -220,6 +259,8 @@ class RuntimeDevice final : public Device {
 
   int index_;
   Context context_;
+  std::string name_;
+  size_t cache_bytes_ = 0;
 };
 
 }  // namespace

@@ -18,6 +18,13 @@ inline cudaError_t pin(void** memory, size_t bytes) {
 }
 inline cudaError_t unpin(void* memory) { return cudaFreeHost(memory); }
 
+constexpr size_t kLeastCacheBytes = size_t{16} << 20;
+
+/// Cards before Ampere keep no lines, and refuse this.
+inline void release_cache() {
+  if (cudaCtxResetPersistingL2Cache() != cudaSuccess) static_cast<void>(cudaGetLastError());
+}
+
 /// Null unless it is plain, without opening a device, that there is none.
 inline const char* why_no_device() {
   int driver = 0;

@@ -26,6 +26,11 @@ inline hipError_t pin(void** memory, size_t bytes) {
 }
 inline hipError_t unpin(void* memory) { return hipHostFree(memory); }
 
+/// HIP tells only the size of L2, and AMD's cards have up to 256 MiB of cache behind that.
+constexpr size_t kLeastCacheBytes = size_t{256} << 20;
+
+inline void release_cache() {}
+
 /// Null unless it is plain, without opening a device, that there is none.
 inline const char* why_no_device() {
   int count = 0;

@@ -180,6 +180,8 @@ class EmulatedDevice final : public Device {
            (index_ > 0 ? " (device " + std::to_string(index_) + ")" : "");
   }
 
+  size_t cache_bytes() const override { return 1 << 12; }
+
   Memory allocate(size_t bytes) override {
     Memory memory(garbage(bytes), [](void* unwanted) {
       machine().owners.remove(unwanted);

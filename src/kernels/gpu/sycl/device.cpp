@@ -160,6 +160,10 @@ class SyclDevice final : public Device {
 
   bool has_double() const override { return device_.has(sycl::aspect::fp64); }
 
+  size_t cache_bytes() const override {
+    return std::max<size_t>(device_.get_info<sycl::info::device::global_mem_cache_size>(), 1 << 20);
+  }
+
   Memory allocate(size_t bytes) override {
     return allocate_as(sycl::usm::alloc::device, bytes,
                        "allocate " + std::to_string(bytes) + " bytes on the device");

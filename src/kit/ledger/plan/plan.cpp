@@ -50,6 +50,7 @@ void describe(const TimingStep& timing, Words& words) {
     words.push_back(fmt::format("the long run adds {:g} s", timing.counts->auto_seconds));
   if (const auto& clock = timing.own_clock)
     words.push_back(fmt::format("the {} is at {}", clock->is_rate ? "rate" : "time", clock->pointer));
+  if (timing.bytes) words.push_back(fmt::format("it moves {} bytes", *timing.bytes));
   if (!timing.counted.empty()) words.push_back("n is at " + timing.counted);
   if (timing.max_slowdown) words.push_back(fmt::format("at most {:g}% slower", 100 * *timing.max_slowdown));
 }
@@ -92,21 +93,6 @@ base::Command Plan::command(const Entry& entry, const Step& step, const Words& w
 std::filesystem::path PlanSettings::build_of(const std::string& backend, const Ledger& ledger) const {
   if (builds.contains(backend)) return builds.at(backend);
   return builds.contains("") ? builds.at("") : ledger.folder() / "build";
-}
-
-std::string file_name(std::string_view name) {
-  constexpr size_t kLongest = 120;
-  const bool is_report = name == report::kMarkerFile ||
-                         std::ranges::any_of(report::kReportFiles, [&](const report::ReportFile& file) {
-                           return name == file.name;
-                         });
-  std::string result;
-  for (const unsigned char letter : name) {
-    const bool inner = !result.empty() && (letter == '-' || (letter == '.' && !is_report));
-    const bool plain = std::isalnum(letter) != 0 || letter == '_' || letter == '=' || letter == '+' || inner;
-    result += plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
-  }
-  return result.size() > kLongest ? result.substr(0, kLongest - 33) + "~" + base::hash_text(name) : result;
 }
 
 bool names_build(const base::Environment& environment) {

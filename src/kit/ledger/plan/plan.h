@@ -57,6 +57,7 @@ struct TimingStep {
   std::string counted;
   std::optional<double> max_slowdown;
   std::optional<OwnClock> own_clock;
+  std::optional<double> bytes;  // The command moves so many for each unit, or in all if it has no counts.
 };
 
 /// The demands of a step on its twin, its `run` command or its timed command, beyond exiting 0.
@@ -143,9 +144,6 @@ struct PlanSettings {
 
 /// Throws for any fault in the ledger, also in what is not selected, and for a selection that names nothing.
 Plan make_plan(const Ledger& ledger, const PlanSettings& settings);
-
-/// Turns a user's name into one harmless component of a path. Different names stay different.
-std::string file_name(std::string_view name);
 
 /// Returns whether one of the environment's values holds {build}.
 bool names_build(const base::Environment& environment);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "devices/gpu_backends.h"
+#include "kit/report/entry_folder.h"
 #include "kit/ledger/plan/step_planner.h"
 
 namespace twinproof::ledger {
@@ -127,7 +128,7 @@ class Planner {
       throw LedgerError(id,
                         fmt::format("there is already a row '{}' on {}", base::one_line(entry.row), backend));
     }
-    entry.folder = std::filesystem::path(file_name(entry.row)) / backend;
+    entry.folder = std::filesystem::path(report::file_name(entry.row)) / backend;
     const Variables own = {{"entry_dir", Variable::literal(plan_.out / entry.folder)}};
     const Scope scope = outer.with(own);
     entry.needs = paths_of(row.get("needs"), scope);

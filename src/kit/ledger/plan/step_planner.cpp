@@ -192,6 +192,10 @@ class StepReader {
     }
     if (const toml::node* most = layers_.get("max_slowdown")) timing.max_slowdown = most->value<double>();
     timing.own_clock = own_clock(counts != nullptr);
+    if (const toml::node* bytes = layers_.get("bytes")) {
+      if (!timing.own_clock) throw LedgerError(*bytes, "bytes needs seconds_at or rate_at");
+      timing.bytes = bytes->value<double>();
+    }
     return timing;
   }
 

@@ -81,6 +81,15 @@ void StepCommands::record(const Call& call) {
     note(input);
 }
 
+double StepCommands::bytes_named_by(const Call& call) const {
+  uintmax_t largest = 0;
+  for (const run::Input& input :
+       state_.run.provenance.inputs_of(command_of(call), state_.backend.build, state_.folder)) {
+    if (!input.is_code && fs::is_regular_file(input.path)) largest = std::max(largest, fs::file_size(input.path));
+  }
+  return static_cast<double>(largest);
+}
+
 bool StepCommands::is_same_command(const Words& one, const Words& other) const {
   const base::Command first = command_of({"", one});
   const base::Command second = command_of({"", other});

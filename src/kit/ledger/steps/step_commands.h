@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "kit/ledger/steps/entry_log.h"
+#include "kit/ledger/steps/output_scan.h"
 #include "kit/ledger/steps/run_context.h"
+#include "kit/run/entry_log.h"
 #include "twinproof/device.h"
 
 namespace twinproof::ledger {
@@ -15,7 +16,7 @@ struct EntryState {
   const Entry& entry;
   const FoundBackend& backend;
   std::filesystem::path folder;
-  EntryLog log;
+  twinproof::run::EntryLog log;
   /// What its commands ran and read, by name, as each was at its first use.
   std::map<std::string, run::Input> inputs = {};
   /// When its first `run` step or fixture began. Code that is newer than that, the entry has built itself.
@@ -55,6 +56,9 @@ class StepCommands {
 
   /// Notes the programs and inputs of `call` as the entry's own.
   void record(const Call& call);
+
+  /// Returns the size of the largest file of data that the arguments of `call` name.
+  double bytes_named_by(const Call& call) const;
 
   /// Throws if the command succeeds and leaves no output.
   Outcome run(const Call& call);

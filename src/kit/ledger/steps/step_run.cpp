@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "twinproof/error.h"
+#include "kit/report/entry_folder.h"
 
 namespace twinproof::ledger {
 namespace fs = std::filesystem;
@@ -14,7 +15,7 @@ std::string output_name(const Step& step, const std::string& side) {
   const auto* parity = std::get_if<ParityStep>(&step.work);
   const bool is_json = !step.expectations.output_has.empty() || std::holds_alternative<TimingStep>(step.work);
   const compare::Format format = parity != nullptr ? parity->of_twin.format : is_json ? kJson : kBytes;
-  return fmt::format("{}-{}.{}", file_name(step.name), side,
+  return fmt::format("{}-{}.{}", report::file_name(step.name), side,
                      format == kBytes || format == kRaw ? "bin" : name_of(format));
 }
 

@@ -8,20 +8,40 @@
 #include "base/machine.h"
 #include "kit/compare/lookup.h"
 #include "kit/ledger/steps/step_run.h"
-#include "kit/ledger/timing/rival.h"
-#include "kit/ledger/timing/statistics.h"
+#include "kit/timing/floor.h"
+#include "kit/timing/statistics.h"
 #include "twinproof/error.h"
 
 namespace twinproof::ledger {
 namespace fs = std::filesystem;
 namespace {
 
+using timing::Judgement;
+
 /// Work of fewer seconds is seldom preempted, whatever the rest of its process waited for.
 constexpr double kUninterrupted = 0.005;
-constexpr const char* kCompanyNote = "also on the card: ";
 
 /// This is thrown to end a timing early, with the step's result already set.
 struct Abandoned {};
+
+/// The twin fails if it reports less time than its bytes take. Another command's time is only left out.
+void refuse_the_impossible(StepRun& run, const TimingStep& work, const Call& call, int64_t count,
+                           Measurement& measurement) {
+  const double bytes = work.bytes ? *work.bytes * static_cast<double>(work.counts ? count : 1)
+                       : work.counts ? 0
+                                     : run.commands.bytes_named_by(call);
+  const auto& device = run.state.backend.device;
+  const bool is_on_a_card = device && device->is_gpu;
+  // A command that is not the twin may run anywhere, so it gets the lower of the two floors.
+  double floor = timing::floor_of_a_report(bytes, is_on_a_card, is_on_a_card ? device->rated_bandwidth() : 0);
+  if (!call.is_subject) floor = std::min(floor, timing::floor_of_a_report(bytes, false, 0));
+  if (measurement.own_seconds >= floor) return;
+  const std::string sentence = timing::below_the_floor("it reports", measurement.own_seconds, bytes, floor);
+  measurement.unresolved = sentence;
+  if (!call.is_subject || !call.other_build.empty()) return;
+  run.fail(sentence + (work.bytes || bytes == 0 ? "" : "; if it reads only a part of its files, give `bytes`"));
+  throw Abandoned();
+}
 
 /// Raises `most_cores` to the number of cores that a run of the command kept busy.
 Contender contender(StepRun& run, const TimingStep& work, Call call, double* most_cores = nullptr) {
@@ -57,6 +77,7 @@ Contender contender(StepRun& run, const TimingStep& work, Call call, double* mos
     if (const auto& clock = work.own_clock) {
       const double figure = compare::positive_number_in(call.output, clock->pointer);
       measurement.own_seconds = clock->is_rate ? static_cast<double>(count) / figure : figure;
+      refuse_the_impossible(run, work, call, count, measurement);
       if (std::min(measurement.own_seconds, after.children - before.children) < kUninterrupted)
         measurement.waited = 0;
     }
@@ -106,27 +127,14 @@ std::string fingerprint_of(const TimingStep& work) {
   return base::hash_text(base::shell_words(words));
 }
 
-/// Says why a stored time cannot be compared with this one, if it cannot.
-std::string mismatch_of(const report::EntryResult& entry, const report::Timing& then,
-                        const report::Timing& now, const TimingStep& work) {
-  using enum report::Verdict;
-  // A step that has a time can only have failed max_slowdown, which leaves the time true.
-  const bool was_wrong = std::ranges::any_of(
-      entry.steps, [](const report::StepResult& step) { return step.verdict == kFail && !step.timing; });
-  if (was_wrong || entry.verdict == kError) return "that entry did not pass";
-  if (then.unit != now.unit) return fmt::format("its unit is '{}', not '{}'", then.unit, now.unit);
-  if (!then.device.empty() && then.device != now.device)
-    return fmt::format("it was taken on {}, not on {}", then.device, now.device);
-  const std::vector<int64_t>& counts = then.twin.counts;
-  if (work.counts && !counts.empty() &&
-      (counts.back() != work.counts->long_run.value_or(counts.back()) ||
-       (counts.size() == 2 && counts.front() != work.counts->short_run)))
-    return fmt::format("it was taken with n = {}", fmt::join(counts, " and "));
-  return "";
+bool has_other_counts(const std::vector<int64_t>& counts, const TimingStep& work) {
+  return work.counts && !counts.empty() &&
+         (counts.back() != work.counts->long_run.value_or(counts.back()) ||
+          (counts.size() == 2 && counts.front() != work.counts->short_run));
 }
 
 struct Stored {
-  Rival rival;
+  timing::Rival rival;
   /// A time without waits, from a machine with more work than cores, may be too long by any amount.
   bool had_high_load = false;
 };
@@ -138,15 +146,11 @@ std::optional<Stored> stored_time(StepRun& run, const TimingStep& work, const re
   const auto step = std::ranges::find(entry->second.steps, run.step.name, &report::StepResult::name);
   if (step == entry->second.steps.end() || !step->timing) return std::nullopt;
   const report::Timing& then = *step->timing;
-  Rival rival{then.twin};
-  if (std::string mismatch = mismatch_of(entry->second, then, now, work); !mismatch.empty()) {
-    rival.series.estimate.reset();
-    rival.series.unresolved = std::move(mismatch);
-  }
-  const bool had_company = std::ranges::any_of(
-      step->notes, [](const std::string& note) { return note.starts_with(kCompanyNote); });
-  if (had_company && !has_company) rival.flatters = "the baseline shared its card with another process";
-  if (has_company && !had_company) rival.handicaps = "this run shares its card with another process";
+  timing::Rival rival = timing::stored_rival(*step, now, has_company);
+  rival.is_of_a_command = true;
+  if (then.unit == now.unit && has_other_counts(then.twin.counts, work))
+    rival.rule_out(fmt::format("it was taken with n = {}", fmt::join(then.twin.counts, " and ")));
+  if (!timing::has_true_times(entry->second)) rival.rule_out("that entry did not pass");
   if (!then.command.empty() && then.command != now.command)
     rival.flatters = "the baseline timed another command";
   return Stored{rival, then.twin.waits.empty() && then.load > base::core_count()};
@@ -158,9 +162,9 @@ Judgement judge_stored(const report::Series& ours, Stored stored, const TimingSt
   constexpr const char* kWasBusy = "the machine was busy when the baseline was recorded";
   // Under load, a command with several threads looks like one with a single thread and more work.
   const report::Series& theirs = stored.rival.series;
-  if (most_cores > kSeveralCores && !theirs.samples.empty() && contention_of(theirs) > kHeavyContention)
+  if (most_cores > kSeveralCores && !theirs.samples.empty() && timing::contention_of(theirs) > kHeavyContention)
     stored.rival.flatters = kWasBusy;
-  Judgement judgement = judge(ours, stored.rival, work.max_slowdown);
+  Judgement judgement = timing::judge(ours, stored.rival, work.max_slowdown);
   if (stored.had_high_load && judgement.change.kind == report::Change::Kind::kFaster) {
     judgement.change.kind = report::Change::Kind::kUnresolved;
     judgement.change.unresolved = kWasBusy;
@@ -213,7 +217,7 @@ void time_step(StepRun& run, const TimingStep& work) {
 
   std::vector<std::string>& notes = run.result.notes;
   if (!use.processes.empty())
-    notes.push_back(fmt::format("{}{}", kCompanyNote, fmt::join(use.processes, ", ")));
+    notes.push_back(fmt::format("{}{}", timing::kCompanyNote, fmt::join(use.processes, ", ")));
   if (run.state.is_off_device) {
     notes.emplace_back("the time is not filed: a missed expectation leaves open what was timed");
     return;
@@ -223,7 +227,7 @@ void time_step(StepRun& run, const TimingStep& work) {
   if (work.against == work.command)
     notes.emplace_back("'against' is left out, since it is the timed command itself");
   std::vector<Judgement> judgements;
-  if (!other.empty()) judgements.push_back(judge(timing.twin, {series[1], true}, work.max_slowdown));
+  if (!other.empty()) judgements.push_back(timing::judge(timing.twin, {series[1], true}, work.max_slowdown));
   if (stored) judgements.push_back(judge_stored(timing.twin, *stored, work, most_cores));
   for (const Judgement& judgement : judgements) timing.changes.push_back(judgement.change);
   run.result.timing = std::move(timing);

@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <span>
 
-#include "kit/ledger/timing/statistics.h"
+#include "kit/timing/statistics.h"
 
 namespace twinproof::ledger {
 namespace {
 
 constexpr int64_t kLargestCount = 1'000'000;
 constexpr int kMostRepetitions = 10'000;
+/// This share of the budget may go to making a time fit to be a baseline.
+constexpr double kBudgetForStoring = 0.25;
 /// A reported time may seem this many times as long as its process, having been printed with few digits.
 constexpr double kRoundingOfAReport = 1.5;
 
@@ -54,7 +56,7 @@ class Lane {
   bool is_within(double precision) const {
     if (!series_.unresolved.empty()) return true;
     if (series_.samples.size() < 3) return false;
-    const report::Estimate estimate = estimate_of(series_.samples);
+    const report::Estimate estimate = timing::estimate_of(series_.samples);
     return estimate.high.value_or(0) - estimate.low.value_or(0) <= 2 * precision * estimate.value;
   }
 
@@ -70,7 +72,7 @@ class Lane {
       series.waits.clear();
     }
     if (!series.unresolved.empty()) return series;
-    const report::Estimate estimate = estimate_of(series.samples);
+    const report::Estimate estimate = timing::estimate_of(series.samples);
     // Among many slopes, a burst of noise in a short run takes a few below zero.
     const auto lost = std::ranges::count_if(series.samples, [](double sample) { return sample <= 0; });
     if (estimate.value <= 0) {
@@ -149,7 +151,7 @@ class Lane {
   bool stops_growing(double slope) {
     const int64_t span = series_.counts[1] - series_.counts[0];
     if (span < 4) return false;
-    const double base = estimate_of(short_runs_).value;
+    const double base = timing::estimate_of(short_runs_).value;
     for (int trial = 0; trial < 3; ++trial) {
       const double extra = run(series_.counts[0] + span / 2) - base;
       if (extra < 0.85 * slope * static_cast<double>(span) || extra < 0.75 * (run(series_.counts[1]) - base))
@@ -170,6 +172,18 @@ class Lane {
 };
 
 }  // namespace
+
+Question question_of(double max_slowdown, bool has_other_build, std::optional<timing::Rival> baseline) {
+  return [=, baseline = std::move(baseline)](const std::vector<report::Series>& series, double budget_used) {
+    const report::Series& ours = series.front();
+    if (has_other_build) return !timing::judge(ours, {series.at(1), true}, max_slowdown).is_settled;
+    if (budget_used < kBudgetForStoring && !timing::is_fit_to_store(ours, max_slowdown)) {
+      // A run with a baseline does not wait for a quiet machine just to serve as a later baseline.
+      if (!baseline || ours.samples.size() < timing::kFewestStored) return true;
+    }
+    return baseline && !timing::judge(ours, *baseline, max_slowdown).is_settled;
+  };
+}
 
 std::vector<report::Series> measure(const std::vector<Contender>& contenders,
                                     const std::optional<Counts>& counts, const TimingPolicy& policy,
@@ -195,7 +209,7 @@ std::vector<report::Series> measure(const std::vector<Contender>& contenders,
     double spent = 0;
     for (const Lane& lane : judged) spent += lane.seconds_spent();
     if (spent >= policy.budget.count() || std::ranges::any_of(judged, &Lane::has_given_up)) break;
-    if (done != first_look && !is_look(done)) continue;
+    if (done != first_look && !timing::is_look(done)) continue;
     std::vector<report::Series> series(judged.size());
     std::ranges::transform(judged, series.begin(), &Lane::so_far);
     if (!is_open(series, spent / policy.budget.count())) break;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kit/ledger/plan/plan.h"
-#include "kit/report/results.h"
+#include "kit/timing/rival.h"
 
 namespace twinproof::ledger {
 
@@ -39,6 +39,10 @@ struct Contender {
 /// A Question says whether to take more samples, given the share of the budget that is used and the series so
 /// far. Those are of the first contender and its other builds, and only these are run again for it.
 using Question = std::function<bool(const std::vector<report::Series>&, double)>;
+
+/// Returns the rule by which a step with `max_slowdown` takes more samples. Its second series is the other
+/// build's, if there is one. Without one, the time is made fit to be a later run's baseline.
+Question question_of(double max_slowdown, bool has_other_build, std::optional<timing::Rival> baseline);
 
 /// Runs each contender once untimed, and then repeatedly in alternating order, so that drift favours none.
 /// With counts, a sample is the slope between a short and a long run, or, for a command with a clock of its

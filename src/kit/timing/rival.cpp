@@ -1,13 +1,13 @@
-#include "kit/ledger/timing/rival.h"
+#include "kit/timing/rival.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "kit/ledger/timing/statistics.h"
+#include "kit/timing/statistics.h"
 
-namespace twinproof::ledger {
+namespace twinproof::timing {
 namespace {
 
 using ChangeKind = report::Change::Kind;
@@ -15,10 +15,7 @@ using ChangeKind = report::Change::Kind;
 // A stored time comes from another day, whose drift no interval shows; an interleaved one shares ours.
 constexpr double kBaselineDeadZone = 0.05;
 constexpr double kInterleavedDeadZone = 0.02;
-/// These bound the samples of a time that is to be stored, and their share of the budget.
-constexpr size_t kFewestStored = 12;
 constexpr size_t kMostStored = 140;
-constexpr double kBudgetForStoring = 0.25;
 /// Times of two runs are not worth knowing more closely than this share.
 constexpr double kFinestShare = 0.005;
 
@@ -43,23 +40,18 @@ struct Obstacle {
   bool is_lasting = false;
 };
 
-constexpr const char* kRecordAgain = "record the baseline again, or use --other-build";
+constexpr const char* kRecordAgain = "record the baseline again";
+constexpr const char* kRaiseTheBudget = "raise the timing's budget";
 
 Obstacle obstacle_between(const report::Series& ours, const Rival& rival) {
   if (rival.is_interleaved) return {"", "raise --timing-budget, or use a quieter machine"};
-  if (contention_of(ours) > kQuiet) return {"the machine is busy", "use --other-build, or a quieter machine"};
+  if (contention_of(ours) > kQuiet) return {"the machine is busy", "use a quieter machine"};
   const bool is_lasting = ours.samples.size() >= kFewestStored &&
                           uncertainty_of(ours) <= std::max(uncertainty_of(rival.series) / 8, kFinestShare);
   if (contention_of(rival.series) > kQuiet)
     return {"the machine was busy when the baseline was recorded", kRecordAgain, is_lasting};
   if (is_lasting) return {"more samples of this run would not help", kRecordAgain, true};
-  return {"", "raise --timing-budget, or use --other-build"};
-}
-
-bool is_fit_to_store(const report::Series& series, double max_slowdown) {
-  if (series.samples.size() >= kMostStored) return true;
-  return series.samples.size() >= kFewestStored && contention_of(series) <= kQuiet &&
-         uncertainty_of(series) <= std::max(max_slowdown / 5, kFinestShare);
+  return {"", rival.is_of_a_command ? "raise --timing-budget" : kRaiseTheBudget};
 }
 
 }  // namespace
@@ -71,7 +63,8 @@ Judgement judge(const report::Series& ours, const Rival& rival, std::optional<do
   report::Change& change = judgement.change;
   const auto undecided = [&](const std::string& known, const char* advice, bool is_settled) {
     judgement.account =
-        fmt::format("max_slowdown is undecided against {}: {}; {}", change.against, known, advice);
+        fmt::format("max_slowdown is undecided against {}: {}; {}{}", change.against, known, advice,
+                    rival.is_of_a_command && !rival.is_interleaved ? ", or use --other-build" : "");
     judgement.is_settled = is_settled;
     return judgement;
   };
@@ -83,13 +76,12 @@ Judgement judge(const report::Series& ours, const Rival& rival, std::optional<do
     return undecided(change.unresolved, kRecordAgain, true);
   if (const std::string flaw = flaw_of(ours, "this run's time"); !flaw.empty()) change.unresolved = flaw;
   if (!change.unresolved.empty())
-    return undecided(change.unresolved, "mend that, or raise --timing-budget", false);
+    return undecided(change.unresolved, "mend that, or raise the timing's budget", false);
 
   const Looks looks = max_slowdown ? Looks::kMany : Looks::kOne;
-  const report::Estimate ratio =
-      rival.is_interleaved ? interleaved_ratio(ours, theirs, looks) : stored_ratio(ours, theirs, looks);
-  const double low = ratio.low.value_or(0);
-  const double high = ratio.high.value_or(INFINITY);
+  report::Estimate ratio = rival.is_interleaved ? interleaved_ratio(ours, theirs, looks) : stored_ratio(ours, theirs, looks);
+  const double low = ratio.low.emplace(ratio.low.value_or(0) / (1 + rival.bias));
+  const double high = ratio.high.emplace(ratio.high.value_or(INFINITY) * (1 + rival.bias));
   const auto doubt_about = [&](bool is_worse) { return is_worse ? rival.handicaps : rival.flatters; };
   const Obstacle obstacle = obstacle_between(ours, rival);
   change.ratio = ratio;
@@ -118,16 +110,36 @@ Judgement judge(const report::Series& ours, const Rival& rival, std::optional<do
   return judgement;
 }
 
-Question question_of(double max_slowdown, bool has_other_build, std::optional<Rival> baseline) {
-  return [=, baseline = std::move(baseline)](const std::vector<report::Series>& series, double budget_used) {
-    const report::Series& ours = series.front();
-    if (has_other_build) return !judge(ours, {series.at(1), true}, max_slowdown).is_settled;
-    if (budget_used < kBudgetForStoring && !is_fit_to_store(ours, max_slowdown)) {
-      // A run with a baseline does not wait for a quiet machine just to serve as a later baseline.
-      if (!baseline || ours.samples.size() < kFewestStored) return true;
-    }
-    return baseline && !judge(ours, *baseline, max_slowdown).is_settled;
-  };
+bool is_fit_to_store(const report::Series& series, double max_slowdown) {
+  if (series.samples.size() >= kMostStored) return true;
+  return series.samples.size() >= kFewestStored && contention_of(series) <= kQuiet &&
+         uncertainty_of(series) <= std::max(max_slowdown / 5, kFinestShare);
 }
 
-}  // namespace twinproof::ledger
+Rival stored_rival(const report::StepResult& earlier, const report::Timing& now, bool has_company) {
+  const report::Timing& then = earlier.timing.value();
+  Rival rival{then.twin};
+  if (then.unit != now.unit) {
+    rival.rule_out(fmt::format("its unit is '{}', not '{}'", then.unit, now.unit));
+  } else if (!then.device.empty() && then.device != now.device) {
+    rival.rule_out(fmt::format("it was taken on {}, not on {}", then.device, now.device));
+  }
+  const bool had_company = shared_its_card(earlier);
+  if (had_company && !has_company) rival.flatters = "the baseline shared its card with another process";
+  if (has_company && !had_company) rival.handicaps = "this run shares its card with another process";
+  return rival;
+}
+
+bool shared_its_card(const report::StepResult& step) {
+  return std::ranges::any_of(step.notes, [](const std::string& note) { return note.starts_with(kCompanyNote); });
+}
+
+bool has_true_times(const report::EntryResult& entry) {
+  // A step that has a time can only have failed its limit on a slowdown, which leaves the time true.
+  return entry.verdict != report::Verdict::kError &&
+         std::ranges::none_of(entry.steps, [](const report::StepResult& step) {
+           return step.verdict == report::Verdict::kFail && !step.timing;
+         });
+}
+
+}  // namespace twinproof::timing

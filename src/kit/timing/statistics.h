@@ -5,10 +5,19 @@
 
 #include "kit/report/results.h"
 
-namespace twinproof::ledger {
+namespace twinproof::timing {
 
-/// There must be a sample.
+// Each of these three needs a sample.
+
+double median_of(std::vector<double> values);
+/// Returns the median, and the interval of the mean, which three samples already give.
 report::Estimate estimate_of(std::span<const double> samples);
+/// Returns the median, and the two samples between which the true median lies. That takes six samples, and
+/// holds whatever their distribution is.
+report::Estimate median_estimate_of(std::vector<double> samples);
+
+/// Returns half the width of the interval, as a share of the value.
+double spread_of(const report::Estimate& estimate);
 
 /// The number of samples is either fixed beforehand, or sampling stops when the interval looks decisive.
 enum class Looks : uint8_t { kOne, kMany };
@@ -37,4 +46,4 @@ report::Estimate interleaved_ratio(const report::Series& ours, const report::Ser
 /// same without their waits, and the ratio of the fastest tenths.
 report::Estimate stored_ratio(const report::Series& ours, const report::Series& theirs, Looks looks);
 
-}  // namespace twinproof::ledger
+}  // namespace twinproof::timing

@@ -1,11 +1,12 @@
-#include "kit/ledger/timing/statistics.h"
+#include "kit/timing/statistics.h"
 
 #include <algorithm>
+#include <boost/math/distributions/binomial.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
 
-namespace twinproof::ledger {
+namespace twinproof::timing {
 namespace {
 
 /// The chance that a 95% interval misses on one given side.
@@ -49,11 +50,6 @@ Mean mean_of(std::vector<double> values, size_t trimmed) {
 /// Trimming fewer than eight values would leave too few degrees of freedom to decide anything.
 Mean trimmed_mean(const std::vector<double>& values) {
   return mean_of(values, values.size() < 8 ? 0 : values.size() / 5);
-}
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
 }
 
 /// Noise can take a slope to zero or below. Such a sample counts as a very small one.
@@ -111,6 +107,23 @@ double fastest_tenth(std::vector<double> samples) {
 
 }  // namespace
 
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+}
+
+report::Estimate median_estimate_of(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  const boost::math::binomial below(static_cast<double>(samples.size()), 0.5);
+  size_t skipped = 0;
+  while (cdf(below, static_cast<double>(skipped + 1)) <= kTailProbability) ++skipped;
+  return {median_of(samples), samples[skipped], samples[samples.size() - 1 - skipped]};
+}
+
+double spread_of(const report::Estimate& estimate) {
+  return (estimate.high.value_or(INFINITY) - estimate.low.value_or(0)) / (2 * estimate.value);
+}
+
 report::Estimate estimate_of(std::span<const double> samples) {
   const std::vector<double> values(samples.begin(), samples.end());
   if (values.size() < 2) return {median_of(values)};
@@ -162,4 +175,4 @@ report::Estimate stored_ratio(const report::Series& ours, const report::Series& 
   return ratio;
 }
 
-}  // namespace twinproof::ledger
+}  // namespace twinproof::timing
