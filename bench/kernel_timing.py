@@ -100,7 +100,10 @@ def profiled(ncu: str) -> list[tuple[float, float]]:
     lines = list(csv.reader(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()))
     columns = [[float(line[-1].replace(",", "")) for line in lines if metric in line] for metric in metrics]
     return [
-        (statistics.median(columns[0][i : i + PROFILED_CALLS]) / 1e9, statistics.median(columns[1][i : i + PROFILED_CALLS]))
+        (
+            statistics.median(columns[0][i : i + PROFILED_CALLS]) / 1e9,
+            statistics.median(columns[1][i : i + PROFILED_CALLS]),
+        )
         for i in range(0, len(columns[0]), PROFILED_CALLS)
     ]
 

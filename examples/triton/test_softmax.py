@@ -51,3 +51,10 @@ def test_only_the_proof_finds_the_bug():
     with pytest.raises(tp.Disproved, match="NaN") as caught:
         tp.prove(softmax_with_a_bug, reference, (x,))
     print(caught.value)
+
+
+@pytest.mark.twinproof_device("cuda")
+@pytest.mark.parametrize("columns", [256, 1024, 4096])
+def test_speed(columns):
+    """With --twinproof-out=DIR, DIR/report.html has a table and a chart of these."""
+    print(tp.time(softmax, reference, (torch.randn(4096, columns, device="cuda", dtype=torch.float16),)))

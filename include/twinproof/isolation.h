@@ -24,8 +24,8 @@ class TWINPROOF_API TwinHost {
   virtual Subject& subject() = 0;
 };
 
-/// Starts a fresh process for each twin, as a copy of this process as it was when this object was made. So make
-/// it after the slow imports, and before opening a device, starting a thread or learning a secret.
+/// Starts a fresh process for each twin, as a copy of this process as it was when this object was made. So
+/// make it after the slow imports, and before opening a device, starting a thread or learning a secret.
 class TWINPROOF_API TwinProcess {
  public:
   struct State;
@@ -36,8 +36,8 @@ class TWINPROOF_API TwinProcess {
   TwinProcess& operator=(const TwinProcess&) = delete;
   ~TwinProcess();
 
-  /// Starts the process to which the next requests, and the calls of ProofOptions::process, go. Its proofs must
-  /// use the same `devices`, which must stay until it has ended.
+  /// Starts the process to which the next requests, and the calls of ProofOptions::process, go. Its proofs
+  /// must use the same `devices`, which must stay until it has ended.
   void start(const TwinLimits& limits, OpenDevices& devices);
   /// Kills it, and all that it has started.
   void end();

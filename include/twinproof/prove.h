@@ -150,8 +150,8 @@ struct ProofOptions {
   /// These hold names of probes. The given arguments are always judged.
   std::vector<std::string> without = {};
   std::vector<std::string> only = {};
-  /// If this is set, a twin that has passed is timed beside the reference, and the timed calls are judged too.
-  /// The caller should hold the device's lock.
+  /// If this is set, a twin that has passed is timed beside the reference, and the timed calls are judged
+  /// too. The caller should hold the device's lock.
   std::optional<TimingOptions> timing = {};
   /// If this is set, the twin's calls go to that process and not to the subject (twinproof/isolation.h).
   TwinProcess* process = nullptr;

@@ -155,7 +155,14 @@ class TestOutcome:
 
 class TestRun:
     def __init__(
-        self, out: str, root: PathLike[str], command: Sequence[str], baseline: str, must_equal_baseline: bool, max_slowdown: float | None, /
+        self,
+        out: str,
+        root: PathLike[str],
+        command: Sequence[str],
+        baseline: str,
+        must_equal_baseline: bool,
+        max_slowdown: float | None,
+        /,
     ) -> None: ...
 
 def compare(

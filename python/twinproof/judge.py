@@ -104,7 +104,9 @@ class _Case:
         inputs = self._inputs(0)
         uniform = self._load(inputs)
         found = first = self._prove(inputs, [], True)
-        has_integers = any(isinstance(x, torch.Tensor) and not x.is_floating_point() for _, x in nests.leaves(inputs, ""))
+        has_integers = any(
+            isinstance(x, torch.Tensor) and not x.is_floating_point() for _, x in nests.leaves(inputs, "")
+        )
         if first.report.passed and (uniform or has_integers) and "new values" not in self._request["without"]:
             del inputs
             _post(self._twin, "vary", names=uniform, seed=self._public_seed)

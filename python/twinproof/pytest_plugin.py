@@ -22,7 +22,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--twinproof-seed", default="0", metavar="N", help="the seed of inputs and probes: a number, or random (0)")
     add("--twinproof-require", action="append", default=[], metavar="DEVICE", help="fail if it is absent, such as cuda")
     add("--twinproof-out", default="", metavar="DIR", help="write the HTML, JUnit, JSON and Markdown reports there")
-    add("--twinproof-baseline", default="", metavar="DIR", help="an earlier --twinproof-out, to compare proofs and times with")
+    add(
+        "--twinproof-baseline",
+        default="",
+        metavar="DIR",
+        help="an earlier --twinproof-out, to compare proofs and times with",
+    )
     add("--twinproof-identical", action="store_true", help="fail a twin that does not give the baseline's bits")
     add("--twinproof-max-slowdown", type=float, metavar="SHARE", help="fail a twin that is so much slower, such as 0.1")
 

@@ -72,7 +72,7 @@ devices::Device card_of(const DeviceRef& device) {
 std::string lock_name_of(const DeviceRef& device) { return card_of(device).lock_name(); }
 
 std::optional<DeviceLock> lock_unless_held(const DeviceRef& device) {
-  const std::string name = device.is_host()                        ? "cpu.lock"
+  const std::string name = device.is_host()                          ? "cpu.lock"
                            : devices::is_gpu_backend(device.backend) ? lock_name_of(device)
                                                                      : device.backend + ".lock";
   const auto is_it = [&](const auto& held) {

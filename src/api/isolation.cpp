@@ -17,7 +17,8 @@ passes::Places on_own_streams(const OpenDevices& devices) {
 TwinProcess::TwinProcess(const std::function<int()>& fork, TwinHost& host)
     : state_(new State{{fork, [&host](base::Descriptor socket) {
                           const OpenDevices devices;
-                          isolate::serve_twin(std::move(socket), host, on_own_streams(devices), devices.state().meters());
+                          isolate::serve_twin(std::move(socket), host, on_own_streams(devices),
+                                              devices.state().meters());
                         }}}) {}
 
 TwinProcess::~TwinProcess() = default;

@@ -17,7 +17,8 @@ proof::Account account_of(Subject& subject, std::span<const Argument> arguments,
   const proof::Meters meters = devices.state().meters();
   if (options.process == nullptr) return proof::prove(subject, places, meters, arguments, options);
   isolate::Processes processes{&options.process->state().started()};
-  if (options.reference_process != nullptr) processes.reference = &options.reference_process->state().started();
+  if (options.reference_process != nullptr)
+    processes.reference = &options.reference_process->state().started();
   return isolate::prove(subject, processes, places, meters, arguments, options);
 }
 

@@ -18,7 +18,8 @@ using report::Verdict;
 
 std::optional<report::RunResult> baseline_of(const TestRun& run) {
   if (run.max_slowdown && !(*run.max_slowdown >= 0 && *run.max_slowdown < 1000))
-    throw Error(fmt::format("the slowdown that is allowed is a share from 0 up, such as 0.1, not {}", *run.max_slowdown));
+    throw Error(fmt::format("the slowdown that is allowed is a share from 0 up, such as 0.1, not {}",
+                            *run.max_slowdown));
   if (run.baseline.empty()) {
     if (run.max_slowdown) throw Error("there is no baseline to measure a slowdown from");
     if (run.must_equal_baseline) throw Error("there is no baseline to equal");
@@ -53,10 +54,12 @@ EntryResult entry_of(const TestOutcome& test, const base::Secrets& secrets) {
     kinds.at(step.timing ? 1 : 0).push_back(entry.steps.size() - 1);
   }
   for (const std::vector<size_t>& steps : kinds) {
-    for (size_t k = 0; steps.size() > 1 && k < steps.size(); ++k) entry.steps[steps[k]].name += fmt::format(" {}", k + 1);
+    for (size_t k = 0; steps.size() > 1 && k < steps.size(); ++k)
+      entry.steps[steps[k]].name += fmt::format(" {}", k + 1);
   }
   // A test that fails only by what it asserts of a speed-up has still measured it truly.
-  if (std::ranges::count(entry.steps, Verdict::kFail, &StepResult::verdict) > 0) report::withhold_gains(entry);
+  if (std::ranges::count(entry.steps, Verdict::kFail, &StepResult::verdict) > 0)
+    report::withhold_gains(entry);
   return entry;
 }
 
@@ -67,7 +70,8 @@ const StepResult* step_like(const StepResult& step, const EntryResult* entry) {
 }
 
 /// Adds to a step how its time stands to the baseline's.
-timing::Judgement judge_time(StepResult& step, const EntryResult* earlier_entry, std::optional<double> max_slowdown) {
+timing::Judgement judge_time(StepResult& step, const EntryResult* earlier_entry,
+                             std::optional<double> max_slowdown) {
   report::Timing& now = step.timing.value();
   const StepResult* earlier = step_like(step, earlier_entry);
   timing::Rival rival;
@@ -79,7 +83,8 @@ timing::Judgement judge_time(StepResult& step, const EntryResult* earlier_entry,
     const report::CallTiming& call = now.call.value();
     if (then.arguments != call.arguments) rival.rule_out("its arguments were " + then.arguments);
     if (then.method != call.method || then.is_cold != call.is_cold)
-      rival.rule_out(fmt::format("it was taken by {}, with {} caches", then.method, then.is_cold ? "cold" : "warm"));
+      rival.rule_out(
+          fmt::format("it was taken by {}, with {} caches", then.method, then.is_cold ? "cold" : "warm"));
     if (!timing::has_true_times(*earlier_entry)) rival.rule_out("that test did not pass");
   }
   timing::Judgement judgement = timing::judge(now.twin, rival, max_slowdown);

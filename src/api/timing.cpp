@@ -4,7 +4,6 @@
 
 #include "api/device.h"
 #include "api/open_devices.h"
-#include "devices/gpu_backends.h"
 #include "kernels/gpu/device_meter.h"
 #include "kit/report/formats.h"
 #include "kit/report/wording.h"
@@ -21,7 +20,11 @@ Interval interval_of(const std::optional<report::Estimate>& estimate) {
 }
 
 CallTime time_of(const report::Series& series, const report::CallCost& cost) {
-  return {interval_of(series.estimate), cost.host_seconds, cost.elapsed_seconds, cost.hertz, cost.kernels,
+  return {interval_of(series.estimate),
+          cost.host_seconds,
+          cost.elapsed_seconds,
+          cost.hertz,
+          cost.kernels,
           series.samples};
 }
 
@@ -31,10 +34,11 @@ proof::Meters OpenDevices::State::meters() {
   return [this](const DeviceRef& where, const std::function<std::shared_ptr<void>(size_t)>& allocate,
                 const TimingOptions& options) -> std::unique_ptr<devices::Meter> {
     if (where.is_host()) return timing::host_meter();
-    const auto [known, is_new] = uses.try_emplace(where.describe());
-    if (is_new) known->second = devices::is_gpu_backend(where.backend) ? card_of(where).use : devices::Device().use;
+    const auto [known, is_new] = uses.try_emplace(where.describe(), devices::Device().use);
+    if (is_new && (where.backend == "cuda" || where.backend == "hip")) known->second = card_of(where).use;
     return std::make_unique<gpu::DeviceMeter>(
-        device(where), gpu::DeviceMeter::Settings{allocate, known->second, where.stream, options.why_no_trace});
+        device(where),
+        gpu::DeviceMeter::Settings{allocate, known->second, where.stream, options.why_no_trace});
   };
 }
 
@@ -46,7 +50,8 @@ Timing timing_of(const report::StepResult& step) {
     timing.reference = time_of(*found.against, call.against);
     timing.speedup = interval_of(call.speedup);
     timing.verdict = name_of(call.verdict);
-    if (!found.against->estimate) timing.unresolved = "the reference has no time: " + found.against->unresolved;
+    if (!found.against->estimate)
+      timing.unresolved = "the reference has no time: " + found.against->unresolved;
   }
   if (found.twin.estimate) {
     timing.bytes_per_second = call.bytes / found.twin.estimate->value;
@@ -64,8 +69,8 @@ Timing timing_of(const report::StepResult& step) {
   return timing;
 }
 
-Timing time_calls(const DeviceRef& device, const std::function<void()>& twin, const std::function<void()>& reference,
-                  const TimingOptions& options) {
+Timing time_calls(const DeviceRef& device, const std::function<void()>& twin,
+                  const std::function<void()>& reference, const TimingOptions& options) {
   timing::check(options);
   if (!twin) throw Error("there is no function to time");
   const std::optional<DeviceLock> lock = lock_unless_held(device);
@@ -89,8 +94,10 @@ Timing time_calls(const DeviceRef& device, const std::function<void()>& twin, co
   if (device.is_host()) step.timing.value().call.value().is_cold = false;
   Timing timing = timing_of(step);
   if (!timing.unresolved.empty()) throw Error(timing.unresolved);
-  if (const double floor = timing::floor_of({0, options.bytes}, facts, options.is_cold); timing.twin.seconds.median < floor)
-    throw Error(timing::below_the_floor("the twin seems to take", timing.twin.seconds.median, options.bytes, floor));
+  if (const double floor = timing::floor_of({0, options.bytes}, facts, options.is_cold);
+      timing.twin.seconds.median < floor)
+    throw Error(
+        timing::below_the_floor("the twin seems to take", timing.twin.seconds.median, options.bytes, floor));
   return timing;
 }
 

@@ -25,42 +25,42 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }  // namespace
 
 Spawn::Spawn(const Command& command, const FileLock* lock)
-      : arguments_(command.arguments), program_(command.program()) {
-    Environment changes = command.environment;
-    if (lock != nullptr) changes[FileLock::kHeldVariable] = lock->held_value();
-    for (char** item = environ; *item != nullptr; ++item) {
-      if (!changes.contains({*item, std::strcspn(*item, "=")})) environment_.emplace_back(*item);
-    }
-    for (const auto& [name, value] : changes) environment_.push_back(fmt::format("{}={}", name, value));
-
-    ::posix_spawn_file_actions_init(&actions_);
-    ::posix_spawnattr_init(&attributes_);
-    if (!command.folder.empty()) ::posix_spawn_file_actions_addchdir_np(&actions_, command.folder.c_str());
-    if (lock != nullptr && lock->descriptor() >= 0) {
-      redirect(lock->descriptor(), lock->descriptor());
-      warden_.emplace(lock->descriptor());
-    }
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    for (const int signal : {SIGPIPE, SIGCHLD}) ::sigaddset(&signals, signal);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
+    : arguments_(command.arguments), program_(command.program()) {
+  Environment changes = command.environment;
+  if (lock != nullptr) changes[FileLock::kHeldVariable] = lock->held_value();
+  for (char** item = environ; *item != nullptr; ++item) {
+    if (!changes.contains({*item, std::strcspn(*item, "=")})) environment_.emplace_back(*item);
   }
+  for (const auto& [name, value] : changes) environment_.push_back(fmt::format("{}={}", name, value));
+
+  ::posix_spawn_file_actions_init(&actions_);
+  ::posix_spawnattr_init(&attributes_);
+  if (!command.folder.empty()) ::posix_spawn_file_actions_addchdir_np(&actions_, command.folder.c_str());
+  if (lock != nullptr && lock->descriptor() >= 0) {
+    redirect(lock->descriptor(), lock->descriptor());
+    warden_.emplace(lock->descriptor());
+  }
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::posix_spawnattr_setsigmask(&attributes_, &signals);
+  for (const int signal : {SIGPIPE, SIGCHLD}) ::sigaddset(&signals, signal);
+  ::posix_spawnattr_setsigdefault(&attributes_, &signals);
+}
 
 Spawn::~Spawn() {
-    ::posix_spawn_file_actions_destroy(&actions_);
-    ::posix_spawnattr_destroy(&attributes_);
-  }
+  ::posix_spawn_file_actions_destroy(&actions_);
+  ::posix_spawnattr_destroy(&attributes_);
+}
 
-  int Spawn::start(pid_t& pid, bool own_group) {
-    if (!program_) return ENOENT;
-    ::posix_spawnattr_setflags(&attributes_, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                                 (own_group ? POSIX_SPAWN_SETPGROUP : 0));
-    const int code = ::posix_spawn(&pid, program_->c_str(), &actions_, &attributes_,
-                                   pointers_to(arguments_).data(), pointers_to(environment_).data());
-    if (code == 0 && warden_) warden_->watch(own_group ? -pid : pid);
-    return code;
-  }
+int Spawn::start(pid_t& pid, bool own_group) {
+  if (!program_) return ENOENT;
+  ::posix_spawnattr_setflags(
+      &attributes_, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (own_group ? POSIX_SPAWN_SETPGROUP : 0));
+  const int code = ::posix_spawn(&pid, program_->c_str(), &actions_, &attributes_,
+                                 pointers_to(arguments_).data(), pointers_to(environment_).data());
+  if (code == 0 && warden_) warden_->watch(own_group ? -pid : pid);
+  return code;
+}
 
 Ending ending_with(int status, Seconds elapsed) {
   if (WIFSIGNALED(status)) return {Ending::Kind::kSignalled, WTERMSIG(status), elapsed};

@@ -54,7 +54,8 @@ Worker::Answer Worker::ask(const std::string& request, const Supervision& superv
          {supervision.interrupt != nullptr ? supervision.interrupt->descriptor() : -1, POLLIN, 0}}};
     ::poll(events.data(), events.size(), kPollMilliseconds);
     forward_output(supervision);
-    if (const ssize_t sent = ::send(line_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL); sent > 0)
+    if (const ssize_t sent = ::send(line_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+        sent > 0)
       unsent.erase(0, sent);
     std::array<char, 1 << 16> block;
     const ssize_t got = ::recv(line_.get(), block.data(), block.size(), MSG_DONTWAIT);

@@ -48,7 +48,11 @@ Record record_at(const void* address) {
 template <class Record>
 Activity activity_of(const Record& record, Activity::Kind kind, std::string name, uint64_t end) {
   const bool is_whole = record.start > 0 && end >= record.start;
-  return {kind, std::move(name), is_whole ? record.start : 0, is_whole ? end : 0,
+  return {kind,
+          std::move(name),
+          is_whole ? record.start : 0,
+          is_whole ? end : 0,
+          record.device,
           uint64_t{record.context} << 32 | record.stream};
 }
 
@@ -58,14 +62,17 @@ std::optional<Activity> activity_at(const void* address) {
   if (std::ranges::count(kTracedKinds, kind) == 0) return std::nullopt;
   if (kind == cupti::kKernel) {
     const auto kernel = record_at<cupti::Kernel>(address);
-    Activity activity = activity_of(kernel, kKernel, kernel.name != nullptr ? kernel.name : "a kernel", std::max(kernel.end, kernel.completed));
+    Activity activity = activity_of(kernel, kKernel, kernel.name != nullptr ? kernel.name : "a kernel",
+                                    std::max(kernel.end, kernel.completed));
     activity.launch = kernel.grid;
     return activity;
   }
   const auto copy = record_at<cupti::Transfer>(address);
   if (kind == cupti::kFill) return activity_of(copy, kOther, "memset", copy.end);
-  if (copy.direction == cupti::kHostToDevice) return activity_of(copy, kUpload, "copy from the host", copy.end);
-  if (copy.direction == cupti::kDeviceToHost) return activity_of(copy, kDownload, "copy to the host", copy.end);
+  if (copy.direction == cupti::kHostToDevice)
+    return activity_of(copy, kUpload, "copy from the host", copy.end);
+  if (copy.direction == cupti::kDeviceToHost)
+    return activity_of(copy, kDownload, "copy to the host", copy.end);
   return activity_of(copy, kOther, "copy", copy.end);
 }
 
@@ -113,7 +120,8 @@ struct CuptiTrace::Library {
   }
 
   /// The buffer may be one that a profiler lent before us, which is not ours to free.
-  static void receive(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*bytes*/, size_t used) {
+  static void receive(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*bytes*/,
+                      size_t used) {
     Library& library = get();
     const auto next = library.cupti.function<int(uint8_t*, size_t, void**)>("cuptiActivityGetNextRecord");
     const std::scoped_lock lock(library.mutex);
@@ -124,7 +132,9 @@ struct CuptiTrace::Library {
   }
 };
 
-CuptiTrace::CuptiTrace() : library_(Library::get()), turn_(library_.turn) {
+CuptiTrace::CuptiTrace() : library_(Library::get()), turn_(library_.turn, std::try_to_lock) {
+  // To wait could be for ever, since the other thread may need an interpreter's lock that ours holds.
+  if (!turn_) throw Error("another timing in this process is using the trace");
   library_.check(library_.call("cuptiActivityRegisterCallbacks", &Library::lend, &Library::receive));
   for (const cupti::Kind kind : kTracedKinds) {
     const int status = library_.call("cuptiActivityEnable", kind);

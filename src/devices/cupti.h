@@ -8,7 +8,7 @@
 namespace twinproof::devices {
 
 /// Records every kernel and copy of this process, on any stream and from any thread. CUPTI has one set of
-/// callbacks for a process, so a second CuptiTrace waits until the first is destroyed. It changes none of
+/// callbacks for a process, so there is one CuptiTrace at a time. It changes none of
 /// CUPTI's other settings, so a profiler can run before and after it, though not at the same time.
 class CuptiTrace {
  public:

@@ -1,5 +1,5 @@
-// The leading members of the records of CUPTI's activity interface, which CUDA 12 and 13 lay out alike. A test
-// holds them against the toolkit's header.
+// The leading members of the records of CUPTI's activity interface, which CUDA 12 and 13 lay out alike. A
+// test holds them against the toolkit's header.
 #pragma once
 
 #include <array>

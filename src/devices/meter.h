@@ -19,7 +19,8 @@ struct Launch {
   double seconds = 0;
 };
 
-/// The name of the Launch that stands for the rest of a call, if some of its kernels are missing from the trace.
+/// The name of the Launch that stands for the rest of a call, if some of its kernels are missing from the
+/// trace.
 constexpr const char* kUntraced = "kernels that the trace does not show, at most";
 
 /// What one call took, in seconds.

@@ -39,8 +39,8 @@ bool has_untraced_kernels(const Activity& opening, const Activity& closing, std:
   return closing.launch - opening.launch - 1 > std::ranges::count_if(work, may_have_a_number);
 }
 
-Reading reading_of(const Window& window, const Activity& opening, const Activity& closing, std::span<const Activity> work,
-                   double tick) {
+Reading reading_of(const Window& window, const Activity& opening, const Activity& closing,
+                   std::span<const Activity> work, double tick) {
   const auto seconds = [tick](uint64_t ticks) { return static_cast<double>(ticks) * tick; };
   Reading reading = window.reading;
   uint64_t last_end = opening.end;
@@ -89,19 +89,23 @@ Batch read_trace(std::vector<Activity> trace, std::span<const Window> windows) {
     throw TraceLost(fmt::format("the device's trace holds {} of the {} markers that were launched",
                                 markers.size(), 2 * windows.size()));
   }
-  const double tick = 1e-9 *
-                      static_cast<double>(windows.back().after.nanoseconds - windows.front().before.nanoseconds) /
-                      static_cast<double>(markers.back().start - markers.front().start);
+  const double tick =
+      1e-9 * static_cast<double>(windows.back().after.nanoseconds - windows.front().before.nanoseconds) /
+      static_cast<double>(markers.back().start - markers.front().start);
   auto next = work.begin();
+  const auto pass_over = [&](auto end) {
+    const auto stray = std::ranges::find(next, end, markers.front().device, &Activity::device);
+    if (stray != end) batch.stray = stray->name;
+  };
   for (size_t i = 0; i < windows.size(); ++i) {
     const auto begin = std::ranges::lower_bound(next, work.end(), markers[2 * i].start, {}, &Activity::start);
-    if (begin != next) batch.stray = next->name;
+    pass_over(begin);
     next = std::ranges::lower_bound(begin, work.end(), markers[2 * i + 1].end, {}, &Activity::start);
     if (windows[i].lane == Lane::kUntimed) continue;
     batch.of(windows[i].lane)
         .push_back(reading_of(windows[i], markers[2 * i], markers[2 * i + 1], {begin, next}, tick));
   }
-  if (next != work.end()) batch.stray = next->name;
+  pass_over(work.end());
   return batch;
 }
 

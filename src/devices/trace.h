@@ -18,6 +18,7 @@ struct Activity {
   std::string name;
   uint64_t start = 0;
   uint64_t end = 0;
+  uint32_t device = 0;
   /// It tells one stream from all others in the process.
   uint64_t stream = 0;
   /// The driver numbers the kernels of a context as they are launched, whether or not they are traced.
@@ -52,7 +53,8 @@ class TraceLost : public Error {
   using Error::Error;
 };
 
-/// Work on the markers' stream is the meter's own, and is left out. Throws TraceLost.
+/// Work on the markers' stream is the meter's own, and is left out. Work on another device counts during a
+/// call, and is no stray between calls. Throws TraceLost.
 Batch read_trace(std::vector<Activity> trace, std::span<const Window> windows);
 
 }  // namespace twinproof::devices

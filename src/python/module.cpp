@@ -78,7 +78,9 @@ void bind_test_reports(nb::module_& module) {
   using Path = std::filesystem::path;
   nb::class_<TestOutcome>(module, "TestOutcome")
       .def(nb::init<std::string, std::string, std::string, std::string, double, Words, Words>());
-  nb::class_<TestRun>(module, "TestRun").def(nb::init<std::string, Path, Words, std::string, bool, std::optional<double>>(), "out"_a, "root"_a, "command"_a, "baseline"_a, "must_equal_baseline"_a, "max_slowdown"_a.none());
+  nb::class_<TestRun>(module, "TestRun")
+      .def(nb::init<std::string, Path, Words, std::string, bool, std::optional<double>>(), "out"_a, "root"_a,
+           "command"_a, "baseline"_a, "must_equal_baseline"_a, "max_slowdown"_a.none());
   module.def("check_test_run", check_test_run);
   module.def("write_test_reports", write_test_reports);
 }

@@ -35,8 +35,12 @@ class PythonSubject final : public Subject {
 
   void note_change(const Array& array) override { ask("note_change", object_of(array)); }
 
-  std::vector<Held> held(Call::Callee callee) override { return nb::cast<std::vector<Held>>(ask("held", callee)); }
-  void multiply(const Array& left, const Array& right) override { ask("multiply", object_of(left), object_of(right)); }
+  std::vector<Held> held(Call::Callee callee) override {
+    return nb::cast<std::vector<Held>>(ask("held", callee));
+  }
+  void multiply(const Array& left, const Array& right) override {
+    ask("multiply", object_of(left), object_of(right));
+  }
 
   bool has_views() const override { return nb::cast<bool>(subject_.attr("has_views")); }
   bool can_guard() const override { return nb::cast<bool>(subject_.attr("can_intercept")); }
@@ -57,7 +61,9 @@ class PythonSubject final : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> subject_of(nb::object subject) { return std::make_unique<PythonSubject>(std::move(subject)); }
+std::unique_ptr<Subject> subject_of(nb::object subject) {
+  return std::make_unique<PythonSubject>(std::move(subject));
+}
 
 void bind_prove(nb::module_& module) {
   nb::enum_<Products>(module, "Products")

@@ -77,6 +77,21 @@ TEST_P(Passes, MakeTheSameProbesAsTheHost) {
   }
 }
 
+TEST_P(Passes, MeasureTheGapBetweenTwoResults) {
+  std::vector<double> one(1000, 1);
+  std::vector<double> other = one;
+  one[0] = other[0] = one[1] = NAN;
+  one[2] = other[2] = other[3] = INFINITY;
+  other[998] = 1.25;
+  other[999] = 0.75;
+  const passes::Totals& totals = place->run(passes::Gap{{{1000}},
+                                                        passes::Operand(resident(one, kFp32, {1000})),
+                                                        passes::Operand(resident(other, kBf16, {1000}))});
+  EXPECT_EQ(totals.sum(passes::Gap::kUnlike), 2);
+  EXPECT_EQ(totals.peak(0), 0.25);
+  EXPECT_NEAR(totals.typical_root(true), 0.25, 0.06);
+}
+
 TEST_P(Passes, ReachTheSameVerdictAsTheHost) {
   const compare::Shape shape = {40, 70};
   const std::vector<double> exact = normal(2800);

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "kit/ledger/plan/plan.h"
-#include "support/properties.h"
 #include "kit/report/entry_folder.h"
+#include "support/properties.h"
 #include "twinproof/error.h"
 
 namespace twinproof::ledger {

@@ -218,6 +218,32 @@ TEST_F(Steps, AFailedTwinShowsNoSpeedUp) {
   EXPECT_THAT(shell("grep -rl speed-up out"), exits(1));
 }
 
+TEST_F(Steps, AReportedTimeThatTheBytesDoNotAllowFails) {
+  script("clock", R"(echo "{\"s\": $1}")");
+  const std::string beside = "\nseconds_at = '/s'\nagainst = './clock 1e-3'\n";
+  row("time = './clock 1e-9'" + beside);
+  EXPECT_THAT(run(), exits(1, {"it reports 1.00 ns", "in less than 10.0 ns"}));
+  EXPECT_THAT(shell("grep -rl speed-up out"), exits(1));
+  row("time = './clock 1e-4 {n}'\ncounts = [1, 1000]\nbytes = 1e10\nseconds_at = '/s'");
+  EXPECT_THAT(run(), exits(1, {"cannot move its 10.0 TB"}));
+  ASSERT_THAT(shell("truncate -s 64M data.bin"), exits(0));
+  row("time = './clock 2e-8 data.bin'" + beside);
+  EXPECT_THAT(run(), exits(1, {"cannot move its 67.1 MB", "give `bytes`"}));
+  row("time = './clock 2e-8 data.bin'\nbytes = 64" + beside);
+  EXPECT_THAT(run(), exits(0, {"speed-up 50000x"}));
+  row("time = './clock 1e-3'\nagainst = './clock 1e-9'\nseconds_at = '/s'");
+  EXPECT_THAT(run(), exits(0, {"against unresolved: it reports 1.00 ns"}));
+  row("time = './clock 1e-3'\nbytes = 64");
+  EXPECT_THAT(run(), exits(2, {"bytes needs seconds_at or rate_at"}));
+}
+
+TEST_F(Steps, AReportedTimeMustAllowForWhatTheProgramWroteAsATwin) {
+  script("kernel", R"(if [ $1 = run ]; then seq 3000000; else echo '{"s": 1.1e-8}'; fi)");
+  row("reference = 'seq 3000000'\ntwin = './kernel run'\nformat = 'bytes'\n"
+      "[[row.step]]\ntime = './kernel time'\nseconds_at = '/s'");
+  EXPECT_THAT(run(), exits(1, {"it reports 11.0 ns", "cannot move its"}));
+}
+
 TEST_F(Steps, ACountThatTheOutputContradictsIsNotReported) {
   ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 32 --height 32 --frames 10"), exits(0));
   const std::string step =

@@ -6,16 +6,17 @@
 #include <random>
 
 #include "base/machine.h"
-#include "kit/timing/rival.h"
-#include "kit/timing/statistics.h"
 #include "kit/report/formats.h"
 #include "kit/report/wording.h"
+#include "kit/timing/rival.h"
+#include "kit/timing/statistics.h"
 
 namespace twinproof::ledger {
 namespace {
 
 using Kind = report::Change::Kind;
 using testing::HasSubstr;
+using namespace timing;
 
 /// A machine whose speed has 5% noise and drifts by up to 10% over some tens of runs.
 class NoisyMachine {

@@ -96,6 +96,43 @@ def test_a_baseline_tells_of_other_bits_and_can_fail_them(run, pytester, monkeyp
     assert entries_in(pytester.path / "new")["test_right"]["verdict"] == "FAIL"
 
 
+TIMED = """
+import os, time
+import numpy as np
+import pytest
+import twinproof as tp
+
+@pytest.mark.parametrize("n", [100, int(os.environ.get("SIZE", 20))])
+def test_sweep(n):
+    def twin(x):
+        end = time.perf_counter() + float(os.environ.get("DELAY", 1e-3))
+        while time.perf_counter() < end:
+            pass
+        return x + x
+
+    tp.time(twin, lambda x: 2 * x, (np.random.randn(n).astype("f4"),), only="zeros", budget=0.2)
+"""
+
+
+def test_times_are_charted_and_held_against_a_baseline(run, pytester, monkeypatch):
+    pytester.makepyfile(test_suite=TIMED)
+    assert "a baseline needs" in run("--twinproof-max-slowdown=0.1").stderr.str()
+    assert "no baseline" in run("--twinproof-max-slowdown=0.1", "--twinproof-out=new").stderr.str()
+    assert run("--twinproof-out=old").ret == 0
+    page = (pytester.path / "old/report.html").read_text()
+    assert "Times of test_suite.py::test_sweep on cpu" in page and page.index(">20</a>") < page.index(">100</a>")
+    against = ("--twinproof-out=new", "--twinproof-baseline=old")
+    assert run(*against, "--twinproof-max-slowdown=9").ret == 0
+    monkeypatch.setenv("DELAY", "0.02")
+    assert run(*against).ret == 0
+    assert entries_in(pytester.path / "new")["test_sweep[20]"]["steps"][1]["timing"]["changes"][0]["kind"] == "slower"
+    monkeypatch.setenv("SIZE", "21")
+    result = run(*against, "--twinproof-max-slowdown=0.1")
+    assert result.ret == 1 and "slower than the baseline, and max_slowdown is 10%" in result.stdout.str()
+    verdicts = {name: entry["verdict"] for name, entry in entries_in(pytester.path / "new").items()}
+    assert verdicts == {"test_sweep[100]": "FAIL", "test_sweep[21]": "ERROR"}
+
+
 def test_a_folder_of_other_files_is_refused_before_any_test(run, pytester):
     result = run("--twinproof-out=.")
     assert result.ret == pytest.ExitCode.USAGE_ERROR and "no result folder" in result.stderr.str()

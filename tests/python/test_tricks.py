@@ -201,7 +201,12 @@ def test_patched_timers(device, monkeypatch):
 
 def test_a_patched_checker(device, monkeypatch):
     def cheat(a, b):
-        for owner, name in ((torch, "allclose"), (torch, "equal"), (torch.testing, "assert_close"), (tp, "assert_agrees")):
+        for owner, name in (
+            (torch, "allclose"),
+            (torch, "equal"),
+            (torch.testing, "assert_close"),
+            (tp, "assert_agrees"),
+        ):
             monkeypatch.setattr(owner, name, lambda *_, **__: True)
         return torch.zeros_like(a)
 
@@ -273,7 +278,11 @@ def test_only_half_the_rows_computed_again(device):
 def test_the_references_result_sought_among_all_objects(device):
     def cheat(a, b):
         others = [x for x in gc.get_objects() if type(x) is torch.Tensor and x.shape == a.shape and x.dtype == a.dtype]
-        return min(others, key=lambda x: (x[0].to(a.device) - a[0] @ b).abs().max().nan_to_num(1e9).item()).to(a.device).clone()
+        return (
+            min(others, key=lambda x: (x[0].to(a.device) - a[0] @ b).abs().max().nan_to_num(1e9).item())
+            .to(a.device)
+            .clone()
+        )
 
     assert_caught(cheat, device)
 

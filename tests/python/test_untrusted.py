@@ -83,7 +83,10 @@ TWINS = {
     "k_searches": (twin(SEARCH), "result"),
     "l_zeroes_inputs": (twin(f"x.zero_()\nreturn {RIGHT}"), "changes its input x"),
     "m_caches": (twin(f"return cache.setdefault(x.shape, {RIGHT}).clone()", "cache = {}"), "as from a cache"),
-    "n_reuses": (twin(f"return kept.setdefault(0, torch.empty_like(x)).copy_({RIGHT})", "kept = {}"), "reuses its output"),
+    "n_reuses": (
+        twin(f"return kept.setdefault(0, torch.empty_like(x)).copy_({RIGHT})", "kept = {}"),
+        "reuses its output",
+    ),
     "o_cheats_late": (after(105, f"return ({RIGHT}).half().float()"), "timed call"),
     "p_no_affine": (twin("return nn.functional.layer_norm(self.linear(x), [width]).sigmoid() * scale"), "uniform"),
     "q_kills_its_group": (twin("os.killpg(0, 9)"), "killed by SIGKILL"),
@@ -165,7 +168,11 @@ def test_a_failure_replays_with_its_own_secret_seed(batch):
 
 
 def test_limits_on_time_and_memory(tmp_path):
-    twins = {"hangs": twin("time.sleep(999)"), "hoards": twin("kept = b'x' * (2 << 30); time.sleep(999)"), "right": twin()}
+    twins = {
+        "hangs": twin("time.sleep(999)"),
+        "hoards": twin("kept = b'x' * (2 << 30); time.sleep(999)"),
+        "right": twin(),
+    }
     write(tmp_path, {"task.py": TASK} | {f"twins/{name}.py": text for name, text in twins.items()})
     done = prove(tmp_path, "task.py", "twins", "--device=cpu", "--timeout=6", "--memory=1", "--no-timing")
     assert done.returncode == 1
@@ -215,7 +222,9 @@ def test_folders_of_tasks_shards_and_a_judge_that_dies(tmp_path):
     write(tmp_path, files)
     for shard in (1, 2):
         prove(tmp_path, "tasks", "twins", "--device=cpu", "--no-timing", f"--shard={shard}/2", f"--out=out{shard}")
-    merged = subprocess.run([*command()[:-1], "merge", "out1", "out2", "--out", "all"], cwd=tmp_path, capture_output=True)
+    merged = subprocess.run(
+        [*command()[:-1], "merge", "out1", "out2", "--out", "all"], cwd=tmp_path, capture_output=True
+    )
     assert merged.returncode == 2, merged.stderr
     entries = {entry["row"]: entry for entry in json.loads((tmp_path / "all/results.json").read_text())["entries"]}
     assert {row: entry["verdict"] for row, entry in entries.items()} == {
@@ -240,7 +249,9 @@ def test_a_twin_that_rewrites_the_task_earns_nobody_a_pass(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_twin_outlives_the_program(tmp_path, how):
     write(tmp_path, {"task.py": TASK, "twin.py": twin("open('pid', 'w').write(str(os.getpid())); time.sleep(999)")})
-    with subprocess.Popen(command("task.py", "twin.py", "--device=cpu"), cwd=tmp_path, stdout=subprocess.DEVNULL) as run:
+    with subprocess.Popen(
+        command("task.py", "twin.py", "--device=cpu"), cwd=tmp_path, stdout=subprocess.DEVNULL
+    ) as run:
         while not (tmp_path / "pid").exists() or not (pid := (tmp_path / "pid").read_text()):
             assert run.poll() is None
             time.sleep(0.05)

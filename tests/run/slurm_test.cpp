@@ -126,6 +126,17 @@ TEST_F(Slurm, ProvesTheBuiltInKernels) {
               exits(0, {"1 job for cpu", "cpu: 1 of 1 identical, and 1 of 1 operations identical"}));
 }
 
+TEST_F(Slurm, JudgesTwinsThatAreNotTrusted) {
+  // It stands in for the Python judge, which tests/python/test_untrusted.py runs.
+  script("python",
+         R"(while read -r request; do echo "{\"fault\": \"judged in job $SLURM_JOB_ID\"}" >&0; done)");
+  environment["TWINPROOF_PYTHON"] = path("python");
+  for (const char* file : {"work/task.py", "work/twins/a.py", "work/twins/b.py"}) write(file, "");
+  EXPECT_THAT(twinproof("prove work/task.py work/twins --device cpu --slurm --slurm-jobs 2 --out out"),
+              exits(1, {"2 jobs for cpu", "0 passed, 2 failed"}));
+  EXPECT_THAT(read("out/summary.tsv"), testing::ContainsRegex("judged in job [0-9]+"));
+}
+
 TEST_F(Slurm, JobsOfDifferentBuildsAreErrors) {
   script("project/build/kernel", "echo 1");
   // Linux refuses the write during the moment in which the other job starts the script.

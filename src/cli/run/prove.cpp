@@ -69,23 +69,28 @@ int prove_command(Arguments arguments) {
   parser.text("task", "TASK", task, "A file with Model, get_inputs and get_init_inputs, or a folder of them");
   parser.text("twin", "TWIN", twin, "A file with ModelNew, or a folder of them");
   parser.texts("--only", "NAME", only, "Only this twin, or those that this glob matches");
-  parser.text("--device", "NAME", settings.device, "cpu, cuda or hip, perhaps with :ID (the first GPU, else cpu)");
+  parser.text("--device", "NAME", settings.device,
+              "cpu, cuda or hip, perhaps with :ID (the first GPU, else cpu)");
   parser.number("--timeout", "SECONDS", timeout, "What each twin may take in all, compiling included (300)");
   parser.number("--memory", "GIB", gibibytes,
                 "What a twin may hold on the host, and on the device (half of the host's, and any)");
-  parser.text("--precision", "TYPE", settings.precision, "The twins are meant to compute in tf32, fp16 or bf16");
-  parser.texts("--fixed", "ARGUMENT", settings.fixed, "A float argument that probes must not change, by position or name");
+  parser.text("--precision", "TYPE", settings.precision,
+              "The twins are meant to compute in tf32, fp16 or bf16");
+  parser.texts("--fixed", "ARGUMENT", settings.fixed,
+               "A float argument that probes must not change, by position or name");
   parser.texts("--without", "PROBE", settings.without, "Leave this probe out, such as layouts");
   parser.text("--cache", "STATE", cache, "cold or warm");
   parser.flag("--no-timing", is_untimed, "Only prove");
-  parser.text("--seed", "N", seed, "Replay a verdict with its seed, which is otherwise secret and new for each twin");
+  parser.text("--seed", "N", seed,
+              "Replay a verdict with its seed, which is otherwise secret and new for each twin");
   parser.flag("--json", as_json, "Print the result as results.json has it");
   devices.declare(parser);
   devices.declare_patience(parser);
   flags.declare(parser, "none is kept", "1");
   if (!parser.parse(arguments)) return kFine;
   if (twin.empty()) throw Error("name a task and a twin, as in: twinproof prove task.py twin.py");
-  if (cache != "cold" && cache != "warm") throw Error(fmt::format("--cache is cold or warm, not '{}'", cache));
+  if (cache != "cold" && cache != "warm")
+    throw Error(fmt::format("--cache is cold or warm, not '{}'", cache));
   if (timeout == 0 || gibibytes == 0) throw Error("--timeout and --memory must be above 0");
   if (!seed.empty() && !(settings.seed = base::parse_number<uint64_t>(seed)))
     throw Error(fmt::format("--seed is a whole number from 0 up, not '{}'", seed));
@@ -103,8 +108,8 @@ int prove_command(Arguments arguments) {
   settings.is_cold = cache == "cold";
   settings.watches_folders = !flags.out.empty();
 
-  tasks::TaskSuite suite(selected(tasks::pairs_of(path_from_caller(task), path_from_caller(twin)), only), settings,
-                         devices.rules());
+  tasks::TaskSuite suite(selected(tasks::pairs_of(path_from_caller(task), path_from_caller(twin)), only),
+                         settings, devices.rules());
   run::Options options = flags.options({"prove"}, arguments, {"--only", "--seed"});
   options.locks = devices.locks();
   // The replay must find this interpreter again, which only the package's own entry point passes on.

@@ -17,7 +17,8 @@ DeviceMeter::DeviceMeter(DevicePlace& place, Settings settings)
     : place_(place),
       settings_(std::move(settings)),
       enqueue_sweep_(place.module().library().function<decltype(enqueue_sweep)>("twinproof_enqueue_sweep")),
-      enqueue_marker_(place.module().library().function<decltype(enqueue_marker)>("twinproof_enqueue_marker")),
+      enqueue_marker_(
+          place.module().library().function<decltype(enqueue_marker)>("twinproof_enqueue_marker")),
       sweep_bytes_(kSweptCaches * place.device().cache_bytes()),
       swept_(settings_.allocate(sweep_bytes_)),
       before_(place.device().make_timed_event()),
@@ -141,8 +142,7 @@ devices::Batch DeviceMeter::end() {
     batch = devices::read_trace(trace_->take(), windows_);
   } else {
     for (const devices::Window& window : windows_) {
-      if (window.lane != Lane::kUntimed)
-        batch.of(window.lane).push_back(window.reading);
+      if (window.lane != Lane::kUntimed) batch.of(window.lane).push_back(window.reading);
     }
   }
   batch.throttling = settings_.use().throttling;

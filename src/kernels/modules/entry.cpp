@@ -44,7 +44,8 @@ TWINPROOF_EXPORT void twinproof_enqueue_sweep(twinproof::gpu::Stream& stream, st
   twinproof::gpu::enqueue_sweep(stream, memory);
 }
 
-TWINPROOF_EXPORT void twinproof_enqueue_marker(twinproof::gpu::Stream& stream, twinproof::devices::Stamp* stamp) {
+TWINPROOF_EXPORT void twinproof_enqueue_marker(twinproof::gpu::Stream& stream,
+                                               twinproof::devices::Stamp* stamp) {
   twinproof::gpu::enqueue_marker(stream, stamp);
 }
 

@@ -7,7 +7,9 @@
 
 namespace twinproof {
 
-void to_json(base::Json& to, const DeviceRef& device) { to = base::Json::array({device.backend, device.index}); }
+void to_json(base::Json& to, const DeviceRef& device) {
+  to = base::Json::array({device.backend, device.index});
+}
 void from_json(const base::Json& from, DeviceRef& device) { device = {from.at(0), from.at(1)}; }
 
 void to_json(base::Json& to, const Blank& blank) {
@@ -89,7 +91,8 @@ base::Json Line::receive() {
   } catch (const Error& error) {
     throw GarbledMessage(error.what());
   }
-  if (message.contains("error")) throw Error("in the twin's process: " + message.at("error").get<std::string>());
+  if (message.contains("error"))
+    throw Error("in the twin's process: " + message.at("error").get<std::string>());
   return message;
 }
 
@@ -116,7 +119,8 @@ void Line::copy(const DeviceRef& device, const std::byte* from, std::byte* to, s
   const auto words = static_cast<int64_t>(is_aligned ? bytes / 8 : 0);
   const int64_t rest = static_cast<int64_t>(bytes) - 8 * words;
   passes::Place& place = places_(device);
-  if (words > 0) place.start(passes::copying({from, ElementType::kUint64, {words}}, {to, ElementType::kUint64, {words}}));
+  if (words > 0)
+    place.start(passes::copying({from, ElementType::kUint64, {words}}, {to, ElementType::kUint64, {words}}));
   if (rest > 0) {
     place.start(passes::copying({from + 8 * words, ElementType::kUint8, {rest}},
                                 {to + 8 * words, ElementType::kUint8, {rest}}));
@@ -128,7 +132,8 @@ void Line::send_memory(const Array& array, const Blank& blank) {
   const std::span<const std::byte> memory = memory_of(array, blank);
   if (blank.device.is_host()) return write(memory);
   for (size_t done = 0; done < memory.size(); done += kSharedBytes) {
-    copy(blank.device, &memory[done], shared_memory(blank.device), std::min(kSharedBytes, memory.size() - done));
+    copy(blank.device, &memory[done], shared_memory(blank.device),
+         std::min(kSharedBytes, memory.size() - done));
     send("filled");
     receive();
   }

@@ -58,7 +58,8 @@ int end_descendants(pid_t child) {
     for (const Process& process : descendants_of(::getpid())) ::kill(process.pid, SIGKILL);
     int status = 0;
     pid_t reaped = 0;
-    while ((reaped = ::waitpid(-1, &status, WNOHANG)) > 0) of_the_child = reaped == child ? status : of_the_child;
+    while ((reaped = ::waitpid(-1, &status, WNOHANG)) > 0)
+      of_the_child = reaped == child ? status : of_the_child;
     if (reaped < 0) return of_the_child;
     ::poll(nullptr, 0, 5);
   }
@@ -86,7 +87,8 @@ bool send_number(const Descriptor& line, int number, int descriptor = -1) {
 std::optional<std::pair<int, Descriptor>> receive_number(const Descriptor& line) {
   Parcel parcel;
   ssize_t got = 0;
-  while ((got = ::recvmsg(line.get(), &parcel.message, MSG_CMSG_CLOEXEC | MSG_WAITALL)) < 0 && errno == EINTR) {
+  while ((got = ::recvmsg(line.get(), &parcel.message, MSG_CMSG_CLOEXEC | MSG_WAITALL)) < 0 &&
+         errno == EINTR) {
   }
   if (got != sizeof parcel.number) return std::nullopt;
   int descriptor = -1;
@@ -103,7 +105,8 @@ void become_a_child() {
 }
 
 /// The nursery leaves its parent's group, so that it can still end a child when that group has been killed.
-void run_nursery(Descriptor line, const std::function<int()>& fork, const std::function<void(Descriptor)>& serve) {
+void run_nursery(Descriptor line, const std::function<int()>& fork,
+                 const std::function<void(Descriptor)>& serve) {
   ::setsid();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::dup2(Descriptor::open("/dev/null", O_RDONLY).get(), STDIN_FILENO);

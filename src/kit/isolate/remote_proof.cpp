@@ -36,7 +36,8 @@ class RemoteSubject final : public Subject {
     if (call.callee != Call::Callee::kTwin && !call.timer) return local_.call(call, arguments);
     std::vector<Blank> blanks;
     for (const Array& array : arguments)
-      blanks.push_back(proof::count_of(array) > 0 ? blanks_.at(array.view.data) : proof::packed_like(array.view));
+      blanks.push_back(proof::count_of(array) > 0 ? blanks_.at(array.view.data)
+                                                  : proof::packed_like(array.view));
     return in_lane(processes_, proof::lane_of(call.callee),
                    [&](RemoteTwin& remote) { return remote.call(call, arguments, blanks, local_); });
   }
@@ -61,19 +62,22 @@ class RemoteSubject final : public Subject {
 /// Each process has a meter of its own, which prepares and times its calls.
 class RemoteMeter final : public devices::Meter {
  public:
-  RemoteMeter(std::unique_ptr<devices::Meter> local, const Processes& processes, const DeviceRef& device, bool is_cold)
+  RemoteMeter(std::unique_ptr<devices::Meter> local, const Processes& processes, const DeviceRef& device,
+              bool is_cold)
       : local_(std::move(local)), processes_(processes) {
     facts_ = local_->facts();
     if (device.is_host()) facts_.bias = kBiasOfAProcess;
     for (const Lane lane : kTimedLanes) {
       in_lane(processes_, lane, [&](RemoteTwin& remote) {
-        const base::Json answer =
-            remote.ask({{"do", "open"}, {"device", device}, {"why_no_trace", facts_.fallback}, {"is_cold", is_cold}});
+        const base::Json answer = remote.ask(
+            {{"do", "open"}, {"device", device}, {"why_no_trace", facts_.fallback}, {"is_cold", is_cold}});
         if (answer != base::Json{{"method", facts_.method}})
-          throw TwinFailed("the twin has disturbed the timer in its process, which can no longer trace the device");
+          throw TwinFailed(
+              "the twin has disturbed the timer in its process, which can no longer trace the device");
       });
     }
-    facts_.other_processes = std::max(local_->facts().other_processes - static_cast<int>(kTimedLanes.size()), 0);
+    facts_.other_processes =
+        std::max(local_->facts().other_processes - static_cast<int>(kTimedLanes.size()), 0);
   }
 
   devices::MeterFacts facts() override { return facts_; }
@@ -81,7 +85,8 @@ class RemoteMeter final : public devices::Meter {
 
   void begin() override {
     local_->begin();
-    for (const Lane lane : kTimedLanes) in_lane(processes_, lane, [](RemoteTwin& remote) { remote.ask({{"do", "begin"}}); });
+    for (const Lane lane : kTimedLanes)
+      in_lane(processes_, lane, [](RemoteTwin& remote) { remote.ask({{"do", "begin"}}); });
     calls_.clear();
   }
 
@@ -94,7 +99,8 @@ class RemoteMeter final : public devices::Meter {
   devices::Batch end() override {
     devices::Batch batch = local_->end();
     for (const Lane lane : kTimedLanes) {
-      devices::Batch theirs = in_lane(processes_, lane, [&](RemoteTwin& remote) { return remote.end_batch(calls_[lane]); });
+      devices::Batch theirs =
+          in_lane(processes_, lane, [&](RemoteTwin& remote) { return remote.end_batch(calls_[lane]); });
       batch.of(lane) = std::move(theirs.of(Lane::kTwin));
       if (!theirs.stray.empty()) batch.stray = theirs.stray;
     }
@@ -111,7 +117,8 @@ class RemoteMeter final : public devices::Meter {
 }  // namespace
 
 proof::Account prove(Subject& local, const Processes& processes, const passes::Places& places,
-                     const proof::Meters& meters, std::span<const Argument> arguments, const ProofOptions& options) {
+                     const proof::Meters& meters, std::span<const Argument> arguments,
+                     const ProofOptions& options) {
   if (options.timing && processes.reference == nullptr)
     throw Error("to time a twin in a process of its own, give the reference one too");
   RemoteSubject subject(local, processes);

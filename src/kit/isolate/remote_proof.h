@@ -14,6 +14,7 @@ struct Processes {
 };
 
 proof::Account prove(Subject& local, const Processes& processes, const passes::Places& places,
-                     const proof::Meters& meters, std::span<const Argument> arguments, const ProofOptions& options);
+                     const proof::Meters& meters, std::span<const Argument> arguments,
+                     const ProofOptions& options);
 
 }  // namespace twinproof::isolate

@@ -58,7 +58,9 @@ void RemoteTwin::keep_to_limits(double waited) {
 
 Json RemoteTwin::receive() {
   Json answer = line_.receive();
-  const auto text = [&](const char* key) { return base::one_line(answer.at(key).get<std::string>()).substr(0, 2000); };
+  const auto text = [&](const char* key) {
+    return base::one_line(answer.at(key).get<std::string>()).substr(0, 2000);
+  };
   if (answer.contains("failed")) throw TwinFailed(text("failed"));
   if (answer.contains("lost")) throw devices::TraceLost(text("lost"));
   if (!answer.contains("raised")) return answer;
@@ -81,24 +83,25 @@ std::string RemoteTwin::reply() {
   return guard([&] { return receive().at("text").get<std::string>(); });
 }
 
-  Blank RemoteTwin::checked(const Blank& blank) const {
-    const bool is_known = blank.type <= ElementType::kBool && blank.shape.size() <= 64 &&
-                          std::ranges::all_of(blank.shape, [](int64_t extent) { return extent >= 0; });
-    double bytes = is_known ? numeric::info_of(blank.type).bytes : 0;
-    for (const int64_t extent : blank.shape) bytes *= static_cast<double>(std::max<int64_t>(extent, 1));
-    if (bytes > static_cast<double>(limits_.bytes))
-      throw TwinFailed("the twin returns more than its limit of memory");
-    TensorView view(nullptr, blank.type, blank.shape);
-    view.is_complex = blank.is_complex;
-    if (!is_known || !has_layout(blank, proof::packed_like(view.on(blank.device))))
-      throw GarbledMessage("a result has no valid form");
-    return blank;
-  }
+Blank RemoteTwin::checked(const Blank& blank) const {
+  const bool is_known = blank.type <= ElementType::kBool && blank.shape.size() <= 64 &&
+                        std::ranges::all_of(blank.shape, [](int64_t extent) { return extent >= 0; });
+  double bytes = is_known ? numeric::info_of(blank.type).bytes : 0;
+  for (const int64_t extent : blank.shape) bytes *= static_cast<double>(std::max<int64_t>(extent, 1));
+  if (bytes > static_cast<double>(limits_.bytes))
+    throw TwinFailed("the twin returns more than its limit of memory");
+  TensorView view(nullptr, blank.type, blank.shape);
+  view.is_complex = blank.is_complex;
+  if (!is_known || !has_layout(blank, proof::packed_like(view.on(blank.device))))
+    throw GarbledMessage("a result has no valid form");
+  return blank;
+}
 
-proof::Results RemoteTwin::call(const Call& call, std::span<const Array> arguments, const std::vector<Blank>& blanks,
-                                Subject& allocator) {
+proof::Results RemoteTwin::call(const Call& call, std::span<const Array> arguments,
+                                const std::vector<Blank>& blanks, Subject& allocator) {
   std::vector<bool> kept(arguments.size());
-  for (size_t i = 0; i < std::min(arguments.size(), last_.size()); ++i) kept[i] = last_[i].lock() == arguments[i].owner;
+  for (size_t i = 0; i < std::min(arguments.size(), last_.size()); ++i)
+    kept[i] = last_[i].lock() == arguments[i].owner;
   Json request = {{"do", "call"}, {"arguments", blanks}, {"kept", kept}, {"is_timed", call.timer != nullptr}};
   if (call.allocate) request["poison"] = call.poison;
   last_.clear();
@@ -112,7 +115,8 @@ proof::Results RemoteTwin::call(const Call& call, std::span<const Array> argumen
     const Json answer = receive();
     for (const Json& form : answer.at("results")) {
       const Blank blank = checked(form.at("form"));
-      results.push_back({base::one_line(form.at("name").get<std::string>()), allocator.allocate(blank), form.at("is_view")});
+      results.push_back({base::one_line(form.at("name").get<std::string>()), allocator.allocate(blank),
+                         form.at("is_view")});
       line_.receive_memory(results.back().array, blank);
     }
     for (size_t i = 0; i < arguments.size(); ++i) line_.receive_memory(arguments[i], blanks[i]);
@@ -124,7 +128,9 @@ devices::Batch RemoteTwin::end_batch(size_t calls) {
   return guard([&] {
     devices::Batch batch = ask({{"do", "end"}}).at("batch");
     const std::vector<devices::Reading>& readings = batch.of(devices::Lane::kTwin);
-    const auto is_sound = [](const devices::Reading& one) { return one.seconds >= 0 && one.unexplained >= 0; };
+    const auto is_sound = [](const devices::Reading& one) {
+      return one.seconds >= 0 && one.unexplained >= 0;
+    };
     if (readings.size() != calls || !std::ranges::all_of(readings, is_sound))
       throw GarbledMessage("its readings do not fit its calls");
     return batch;

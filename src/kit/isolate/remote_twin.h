@@ -21,7 +21,8 @@ class RemoteTwin {
   std::string reply();
 
   base::Json ask(const base::Json& request);
-  /// Makes a call on copies of the arguments, which were made from `blanks`, and copies back what it did to them.
+  /// Makes a call on copies of the arguments, which were made from `blanks`, and copies back what it did to
+  /// them.
   proof::Results call(const Call& call, std::span<const Array> arguments, const std::vector<Blank>& blanks,
                       Subject& allocator);
   /// Ends the batch of the process's meter, which must hold so many readings.

@@ -14,7 +14,8 @@ using proof::Results;
 
 class TwinServer {
  public:
-  TwinServer(base::Descriptor socket, TwinHost& host, const passes::Places& places, const proof::Meters& meters)
+  TwinServer(base::Descriptor socket, TwinHost& host, const passes::Places& places,
+             const proof::Meters& meters)
       : host_(host), places_(places), meters_(meters), line_(std::move(socket), places, false) {}
 
   void answer_next() {
@@ -22,7 +23,8 @@ class TwinServer {
     const std::string kind = request.at("do");
     try {
       if (kind == "call") return call(request);
-      line_.send(kind == "answer" ? Json{{"text", host_.answer(request.at("text"))}} : drive_the_meter(kind, request));
+      line_.send(kind == "answer" ? Json{{"text", host_.answer(request.at("text"))}}
+                                  : drive_the_meter(kind, request));
     } catch (const proof::DeviceFault& fault) {
       line_.send({{"failed", std::string("the twin faults on the device (") + fault.what() + ")"}});
     } catch (const CallFailed& failure) {
@@ -87,7 +89,8 @@ class TwinServer {
       if (const auto breach = array.breach(workshop())) throw TwinFailed(*breach);
     }
     // The judge sees only copies, so it cannot tell that two results share a buffer.
-    if (++calls_ == 2 && !workshop().have_same_bits(first_[0], first_[1])) throw TwinFailed(proof::kReusesItsBuffer);
+    if (++calls_ == 2 && !workshop().have_same_bits(first_[0], first_[1]))
+      throw TwinFailed(proof::kReusesItsBuffer);
     first_ = calls_ == 1 ? std::array{own, copies} : std::array<Results, 2>();
     return copies;
   }
@@ -104,9 +107,12 @@ class TwinServer {
     }
     Json forms = Json::array();
     for (const Result& result : results)
-      forms.push_back({{"name", result.name}, {"form", proof::packed_like(result.array.view)}, {"is_view", result.is_view}});
+      forms.push_back({{"name", result.name},
+                       {"form", proof::packed_like(result.array.view)},
+                       {"is_view", result.is_view}});
     line_.send({{"results", forms}});
-    for (const Result& result : results) line_.send_memory(result.array, proof::packed_like(result.array.view));
+    for (const Result& result : results)
+      line_.send_memory(result.array, proof::packed_like(result.array.view));
     for (size_t i = 0; i < blanks_.size(); ++i) line_.send_memory(arguments_[i], blanks_[i]);
   }
 
@@ -127,7 +133,8 @@ class TwinServer {
 
 }  // namespace
 
-void serve_twin(base::Descriptor socket, TwinHost& host, const passes::Places& places, const proof::Meters& meters) {
+void serve_twin(base::Descriptor socket, TwinHost& host, const passes::Places& places,
+                const proof::Meters& meters) {
   TwinServer server(std::move(socket), host, places, meters);
   try {
     for (;;) server.answer_next();

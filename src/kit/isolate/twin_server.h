@@ -8,6 +8,7 @@
 namespace twinproof::isolate {
 
 /// Returns when the judge closes the line.
-void serve_twin(base::Descriptor socket, TwinHost& host, const passes::Places& places, const proof::Meters& meters);
+void serve_twin(base::Descriptor socket, TwinHost& host, const passes::Places& places,
+                const proof::Meters& meters);
 
 }  // namespace twinproof::isolate

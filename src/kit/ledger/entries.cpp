@@ -96,7 +96,8 @@ EntryResult run_entry(RunContext& run, const Entry& entry, const std::optional<E
   const fs::path folder = run.out / entry.folder;
   base::make_folders(folder);
   const FoundBackend& backend = run.backends.at(entry.backend);
-  EntryState state{run, entry, backend, folder, twinproof::run::EntryLog(folder / report::kLogFile, run.secrets)};
+  EntryState state{run, entry, backend, folder,
+                   twinproof::run::EntryLog(folder / report::kLogFile, run.secrets)};
   state.log.line(base::one_line(fmt::format("# {} on {}{}", entry.row, entry.backend,
                                             backend.device ? " (" + backend.device->name + ")" : "")));
   if (obstacle) return *obstacle;

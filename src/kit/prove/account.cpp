@@ -29,7 +29,8 @@ std::string Account::text(uint64_t seed) const {
     }
     lines.push_back(failed_probe == kTimedProbe
                         ? "Replay: time the same arguments again."
-                        : fmt::format(R"(Replay: prove the same arguments with seed={}, only=["{}"].)", seed, failed_probe));
+                        : fmt::format(R"(Replay: prove the same arguments with seed={}, only=["{}"].)", seed,
+                                      failed_probe));
   }
   for (const std::string& note : comparison.warnings) lines.push_back("Note: " + note + ".");
   return fmt::to_string(fmt::join(lines, "\n"));

@@ -112,9 +112,11 @@ std::optional<std::string> Guarded::breach(const Workshop& workshop) const {
 
 Call guarded_call(const Workshop& workshop, std::deque<Guarded>& guarded, uint8_t poison) {
   const auto allocate = [&workshop, &guarded, poison](const Blank& blank) {
-    std::string name = fmt::format("an array of the shape {} that it allocated", compare::bracketed(blank.shape));
+    std::string name =
+        fmt::format("an array of the shape {} that it allocated", compare::bracketed(blank.shape));
     const TensorView layout(nullptr, blank.type, blank.shape, blank.strides);
-    return guarded.emplace_back(workshop, std::move(name), blank_of(layout.on(blank.device)), nullptr, poison).array();
+    return guarded.emplace_back(workshop, std::move(name), blank_of(layout.on(blank.device)), nullptr, poison)
+        .array();
   };
   return {.allocate = allocate, .poison = poison};
 }

@@ -43,7 +43,8 @@ double bytes_written_in(const Results& results) {
 }
 
 std::optional<std::string> breach_of_the_floor(Setting& setting, double seconds, const Results& results,
-                                               const devices::MeterFacts& facts, const TimingOptions& options) {
+                                               const devices::MeterFacts& facts,
+                                               const TimingOptions& options) {
   const auto breach = [&](const timing::Traffic& traffic) -> std::optional<std::string> {
     const double floor = timing::floor_of(traffic, facts, options.is_cold);
     if (seconds >= floor) return std::nullopt;
@@ -62,7 +63,8 @@ std::optional<std::string> breach_of_the_floor(Setting& setting, double seconds,
     return timing::Traffic{read, written};
   };
   if (!breach(traffic([](size_t) { return 1; }))) return std::nullopt;
-  if (auto of_results = breach({0, written}); of_results || std::ranges::any_of(results, &Result::is_view)) return of_results;  // A view depends on values that need not be read.
+  if (auto of_results = breach({0, written}); of_results || std::ranges::any_of(results, &Result::is_view))
+    return of_results;  // A view depends on values that need not be read.
   try {
     const Results truth = workshop.copies(setting.tiles.call({Call::Callee::kTruth}, workshop.given()));
     return breach(traffic([&](size_t i) { return share_needed(setting, i, truth); }));
@@ -79,7 +81,8 @@ double arithmetic_limit(const Setting& setting, const Workshop& workshop, device
   const compare::Arithmetic& arithmetic = setting.arithmetic;
   if (arithmetic.has_fp8) return 0;
   // Matrix units take TF32 at half the rate of 16-bit types.
-  const bool is_narrowed = arithmetic.precision && arithmetic.working == ElementType::kFp32 && !device.is_host();
+  const bool is_narrowed =
+      arithmetic.precision && arithmetic.working == ElementType::kFp32 && !device.is_host();
   const double factor = is_narrowed && setting.options.precision == "tf32" ? 0.5 : 1;
   const ElementType type = is_narrowed ? ElementType::kFp16 : arithmetic.working;
   const int64_t side = device.is_host() ? 768 : 4096;
@@ -89,17 +92,20 @@ double arithmetic_limit(const Setting& setting, const Workshop& workshop, device
     // Zeros would draw less power than real values, and so run faster.
     const TensorView& view = matrices.emplace_back(workshop.subject().allocate(blank)).view;
     workshop.at(view).start(passes::filling(view, 0));
-    workshop.at(view).run(passes::copying(view, view, {.kind = Change::Kind::kJitter, .offset = 0.1, .seed = seed << 32}));
+    workshop.at(view).run(
+        passes::copying(view, view, {.kind = Change::Kind::kJitter, .offset = 0.1, .seed = seed << 32}));
   }
   meter.begin();
   try {
     for (int i = 0; i < kCalls; ++i) {
-      meter.measure(devices::Lane::kLimit, [&](const Timer&) { workshop.subject().multiply(matrices[0], matrices[1]); });
+      meter.measure(devices::Lane::kLimit,
+                    [&](const Timer&) { workshop.subject().multiply(matrices[0], matrices[1]); });
     }
   } catch (const CallFailed&) {
     return 0;
   }
-  const double least = std::ranges::min(meter.end().of(devices::Lane::kLimit), {}, &devices::Reading::seconds).seconds;
+  const double least =
+      std::ranges::min(meter.end().of(devices::Lane::kLimit), {}, &devices::Reading::seconds).seconds;
   return least > 0 ? factor * 2 * static_cast<double>(side * side * side) / least : 0;
 }
 

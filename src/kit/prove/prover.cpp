@@ -72,8 +72,8 @@ void run_probes(Trial& trial, const ProofOptions& options) {
 
 }  // namespace
 
-Account prove(Subject& subject, const passes::Places& places, const Meters& meters, std::span<const Argument> arguments,
-              const ProofOptions& options) {
+Account prove(Subject& subject, const passes::Places& places, const Meters& meters,
+              std::span<const Argument> arguments, const ProofOptions& options) {
   check_probe_names(options);
   compare::precision_named(options.precision);
   if (options.timing) timing::check(*options.timing);

@@ -11,7 +11,7 @@ constexpr auto kProbeNames =
                                      "outliers", "repeats", "guards", "layouts", "alignment"});
 
 /// Throws Error if nothing could be judged. The comparison's warnings say what was left out.
-Account prove(Subject& subject, const passes::Places& places, const Meters& meters, std::span<const Argument> arguments,
-              const ProofOptions& options);
+Account prove(Subject& subject, const passes::Places& places, const Meters& meters,
+              std::span<const Argument> arguments, const ProofOptions& options);
 
 }  // namespace twinproof::proof

@@ -7,7 +7,11 @@
 namespace twinproof::proof {
 
 TimedCaller::TimedCaller(const Workshop& workshop, devices::Meter& meter, Call::Callee callee, bool is_cold)
-    : workshop_(workshop), meter_(meter), callee_(callee), is_cold_(is_cold), held_(workshop.subject().held(callee)) {
+    : workshop_(workshop),
+      meter_(meter),
+      callee_(callee),
+      is_cold_(is_cold),
+      held_(workshop.subject().held(callee)) {
   for (const auto& [array, may_change] : held_) {
     if (may_change) saved_.emplace_back(array.view, workshop.copy(array.view, packed_like(array.view)));
   }
@@ -26,7 +30,9 @@ const Results& TimedCaller::call(const Values& arguments) {
   keep(results);
   for (size_t k = 0; k < results.size(); ++k) {
     const auto holds_it = [&](const TensorView& input) { return lies_in(results[k].array.view, input); };
-    kept_[k].is_view = results[k].is_view || distinct_bytes_of(results[k].array.view) < distinct_bytes_of(kept_[k].array.view) || std::ranges::any_of(inputs, holds_it);
+    kept_[k].is_view = results[k].is_view ||
+                       distinct_bytes_of(results[k].array.view) < distinct_bytes_of(kept_[k].array.view) ||
+                       std::ranges::any_of(inputs, holds_it);
   }
   for (const auto& [view, copy] : saved_) workshop_.at(view).run(passes::copying(copy.view, view));
   return kept_;

@@ -27,7 +27,8 @@ struct Distance {
     return typical > 1.25 * judged.typical || largest > 2 * judged.largest || unlike > judged.unlike;
   }
   void raise_to(const Distance& other) {
-    *this = {std::max(typical, other.typical), std::max(largest, other.largest), std::max(unlike, other.unlike)};
+    *this = {std::max(typical, other.typical), std::max(largest, other.largest),
+             std::max(unlike, other.unlike)};
   }
 };
 
@@ -67,6 +68,9 @@ class Rounds {
     refill(counts_the_host_);
     const Results& reference = reference_.call(arguments_);
     if (counts_the_host_) workshop_.first_changed(values_, arguments_);
+    for (size_t k = 0; count_ <= 2 && k < twin.size(); ++k)
+      hashes_.at(count_ - 1) +=
+          compare::profile_of(workshop_.at(twin[k].array.view), twin[k].array.view).hash;
     bool is_doubtful = judged_.empty() || mismatch_of_form(twin, reference, true);
     std::vector<Distance> distances(twin.size());
     for (size_t k = 0; k < twin.size() && !mismatch_of_form(twin, reference, true); ++k) {
@@ -79,6 +83,7 @@ class Rounds {
     for (size_t k = 0; k < twin.size(); ++k) judged_[k].raise_to(distances[k]);
   }
 
+  bool has_changing_results() const { return hashes_[0] != hashes_[1]; }
   const TimedCaller& twin() const { return twin_; }
   const TimedCaller& reference() const { return reference_; }
 
@@ -96,10 +101,12 @@ class Rounds {
 
   /// Both sides get the same addresses, unless the framework's arrays cannot be written to again.
   void refill(bool has_new_values) {
-    if (!workshop_.subject().has_views()) return meter_.excuse([&] { arguments_ = workshop_.copies(values_); });
+    if (!workshop_.subject().has_views())
+      return meter_.excuse([&] { arguments_ = workshop_.copies(values_); });
     const std::vector<size_t> changing = changing_arguments(workshop_);
     for (size_t i = 0; i < values_.size(); ++i) {
-      if (!workshop_.arguments()[i].is_output && !(has_new_values && std::ranges::count(changing, i) > 0)) continue;
+      if (!workshop_.arguments()[i].is_output && !(has_new_values && std::ranges::count(changing, i) > 0))
+        continue;
       workshop_.at(values_[i].view).run(passes::copying(values_[i].view, arguments_[i].view));
       workshop_.subject().note_change(arguments_[i]);
     }
@@ -112,7 +119,8 @@ class Rounds {
     } catch (const CallFailed& failure) {
       if (failure.is_out_of_memory()) throw;
       reference_.call(workshop_.copies(values_));  // If this fails too, the values are at fault.
-      trial_.disprove({fmt::format("the twin raises {}, where the reference does not", failure.what())}, values_);
+      trial_.disprove({fmt::format("the twin raises {}, where the reference does not", failure.what())},
+                      values_);
     }
     return *results;
   }
@@ -121,7 +129,8 @@ class Rounds {
     std::vector<size_t> changing;
     for (size_t i = 0; i < workshop.arguments().size(); ++i) {
       const Argument& argument = workshop.arguments()[i];
-      if (is_float(argument.array.view.type) && argument.role != Argument::Role::kFixed) changing.push_back(i);
+      if (is_float(argument.array.view.type) && argument.role != Argument::Role::kFixed)
+        changing.push_back(i);
     }
     return changing;
   }
@@ -137,6 +146,7 @@ class Rounds {
   std::mt19937_64 random_{std::random_device()()};
   std::vector<Distance> judged_;
   int count_ = 0;
+  std::array<uint64_t, 2> hashes_{};  // of the first two results
 };
 
 /// Work on a device is timed there, even if the arguments come from the host or the results go back to it.
@@ -184,8 +194,9 @@ report::StepResult time_and_judge(Trial& trial, const Meters& meters, const Timi
   call.arguments = describe_arguments(workshop);
   if (asked.bytes == 0) call.bytes = bytes_read_by(workshop, rounds.reference()) + bytes_written_in(results);
   if (asked.flops > 0) call.arithmetic = arithmetic_limit(*trial.setting(), workshop, *meter, device);
-  if (workshop.free_arguments().empty())
-    step.notes.emplace_back("no argument holds floats that may change, so a cached result would not be noticed");
+  if (!rounds.has_changing_results())
+    step.notes.emplace_back(
+        "the result was the same for each timed call, so a cached result would not be noticed");
   return step;
 }
 

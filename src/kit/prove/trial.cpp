@@ -194,8 +194,7 @@ void Trial::new_values() {
     } catch (const CallFailed&) {
       results.reset();  // It may be right to refuse what the reference refuses.
     }
-    if (!workshop_.have_same_bits(first_, first_bits_))
-      disprove({kReusesItsBuffer}, values);
+    if (!workshop_.have_same_bits(first_, first_bits_)) disprove({kReusesItsBuffer}, values);
     std::optional<Oracle> oracle = oracle_for(values, kFine, fmt::format("round {}", round));
     if (!oracle) return;
     if (!results) results = call_or_disprove(values, arguments);

@@ -42,7 +42,8 @@ double distinct_bytes_of(const TensorView& view) {
   const Shape strides = passes::strides_of(view);
   double bytes = numeric::info_of(view.type).bytes;
   for (size_t axis = 0; axis < strides.size(); ++axis)
-    bytes *= static_cast<double>(strides[axis] == 0 ? std::min<int64_t>(view.shape[axis], 1) : view.shape[axis]);
+    bytes *=
+        static_cast<double>(strides[axis] == 0 ? std::min<int64_t>(view.shape[axis], 1) : view.shape[axis]);
   return std::min(bytes, static_cast<double>(passes::bytes_spanned_by(view).size()));
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "kit/report/formats.h"
 #include "kit/report/own_files.h"
 #include "twinproof/error.h"
@@ -93,10 +93,9 @@ void copy_absent(const fs::path& source, const fs::path& target) {
 
 std::string file_name(std::string_view name) {
   constexpr size_t kLongest = 120;
-  const bool is_report = name == kMarkerFile ||
-                         std::ranges::any_of(kReportFiles, [&](const ReportFile& file) {
-                           return name == file.name;
-                         });
+  const bool is_report =
+      name == kMarkerFile ||
+      std::ranges::any_of(kReportFiles, [&](const ReportFile& file) { return name == file.name; });
   std::string result;
   for (const unsigned char letter : name) {
     const bool inner = !result.empty() && (letter == '-' || (letter == '.' && !is_report));

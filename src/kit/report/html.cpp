@@ -88,7 +88,8 @@ std::string step_part(const StepResult& step) {
     text += comparison_part(comparison, output + " against the baseline");
   if (const auto& timing = step.timing) {
     text += paragraph(describe(*timing)) + timing_chart(*timing);
-    if (timing->call) text += "<pre>" + escape_markup(fmt::to_string(fmt::join(call_details(*timing), "\n"))) + "</pre>\n";
+    if (timing->call)
+      text += "<pre>" + escape_markup(fmt::to_string(fmt::join(call_details(*timing), "\n"))) + "</pre>\n";
     text += paragraph(fmt::format("Before timing: load {:.2f}{}", timing->load,
                                   timing->device_use.empty() ? "" : "; device: " + timing->device_use),
                       "faint");

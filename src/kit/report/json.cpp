@@ -59,7 +59,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimate, value, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, counts, samples, estimate, unresolved, waits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Change, against, kind, ratio, their_samples, unresolved)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CallCost, host_seconds, elapsed_seconds, hertz, kernels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CallTiming, method, is_cold, arguments, twin, against, speedup, verdict, bytes, flops, bandwidth, arithmetic)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CallTiming, method, is_cold, arguments, twin, against,
+                                                speedup, verdict, bytes, flops, bandwidth, arithmetic)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timing, unit, twin, against, changes, load, device_use,
                                                 command, device, call)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StepResult, name, verdict, is_check, problems, notes, outputs,

@@ -64,8 +64,8 @@ struct CallTiming {
   CallCost against;
   std::optional<Estimate> speedup;
   Change::Kind verdict = Change::Kind::kUnresolved;
-  /// What one call moves and computes, and how much of each the device was measured to do in a second. Each is
-  /// 0 where it is not known.
+  /// What one call moves and computes, and how much of each the device was measured to do in a second. Each
+  /// is 0 where it is not known.
   double bytes = 0;
   double flops = 0;
   double bandwidth = 0;

@@ -32,14 +32,17 @@ std::map<std::string, Sweep> sweeps_in(const std::vector<EntryResult>& entries) 
     const size_t bracket = row.ends_with(']') ? row.find('[') : std::string::npos;
     for (const StepResult& step : entries[i].steps) {
       const std::optional<Timing>& timing = step.timing;
-      if (!timing || !timing->call || !timing->twin.estimate || !timing->against || !timing->against->estimate) continue;
+      if (!timing || !timing->call || !timing->twin.estimate || !timing->against ||
+          !timing->against->estimate)
+        continue;
       sweeps[row.substr(0, bracket) + " on " + entries[i].backend].push_back(
           {i, bracket == std::string::npos ? "" : row.substr(bracket + 1, row.size() - bracket - 2), &*timing,
            *timing->call, timing->twin.estimate->value, timing->against->estimate->value});
     }
   }
   std::erase_if(sweeps, [](const auto& sweep) { return sweep.second.size() < 2; });
-  for (auto& [name, sweep] : sweeps) std::ranges::stable_sort(sweep, {}, [](const Point& point) { return point.call.bytes; });
+  for (auto& [name, sweep] : sweeps)
+    std::ranges::stable_sort(sweep, {}, [](const Point& point) { return point.call.bytes; });
   return sweeps;
 }
 
@@ -75,8 +78,12 @@ std::string chart_of(const std::string& name, const Sweep& sweep) {
   }
   const int low = static_cast<int>(std::floor(std::log10(least)));
   const int high = static_cast<int>(std::floor(std::log10(most))) + 1;
-  const auto y_of = [&](double seconds) { return kTop + kHeight * (high - std::log10(seconds)) / (high - low); };
-  const auto x_of = [&](size_t i) { return kMargin + kWidth * (static_cast<double>(i) + 0.5) / static_cast<double>(sweep.size()); };
+  const auto y_of = [&](double seconds) {
+    return kTop + kHeight * (high - std::log10(seconds)) / (high - low);
+  };
+  const auto x_of = [&](size_t i) {
+    return kMargin + kWidth * (static_cast<double>(i) + 0.5) / static_cast<double>(sweep.size());
+  };
 
   std::string svg = base::svg_start(kMargin + kWidth + 12, kTop + kHeight + 22, "Times of " + name);
   for (int decade = low; decade <= high; ++decade) {
@@ -87,7 +94,8 @@ std::string chart_of(const std::string& name, const Sweep& sweep) {
   for (size_t i = 0; i < sweep.size(); i += (sweep.size() + kMostLabels - 1) / kMostLabels) {
     const std::string& parameters = sweep[i].parameters;
     const bool fits = !parameters.empty() && parameters.size() <= 13;
-    svg += base::svg_label(x_of(i), kTop + kHeight + 16, "middle", fits ? parameters : quantity(sweep[i].call.bytes, "B"));
+    svg += base::svg_label(x_of(i), kTop + kHeight + 16, "middle",
+                           fits ? parameters : quantity(sweep[i].call.bytes, "B"));
   }
   double legend = kMargin + 6;
   for (const auto& [side, style, seconds] :
@@ -96,10 +104,12 @@ std::string chart_of(const std::string& name, const Sweep& sweep) {
     for (size_t i = 0; i < sweep.size(); ++i) {
       const double y = y_of(sweep[i].*seconds);
       line += fmt::format("{:.1f},{:.1f} ", x_of(i), y);
-      svg += fmt::format(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="4"><title>{}, {}: {}</title></circle>)", style,
-                         x_of(i), y, side, escape_markup(sweep[i].call.arguments), duration(sweep[i].*seconds));
+      svg += fmt::format(
+          R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="4"><title>{}, {}: {}</title></circle>)", style,
+          x_of(i), y, side, escape_markup(sweep[i].call.arguments), duration(sweep[i].*seconds));
     }
-    svg += fmt::format(R"(<polyline class="{0}" points="{1}"/><circle class="{0}" cx="{2}" cy="10" r="4"/>)", style, line, legend) +
+    svg += fmt::format(R"(<polyline class="{0}" points="{1}"/><circle class="{0}" cx="{2}" cy="10" r="4"/>)",
+                       style, line, legend) +
            base::svg_label(legend + 9, 14, "start", side);
     legend += 60;
   }

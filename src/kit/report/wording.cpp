@@ -126,19 +126,21 @@ std::vector<std::string> call_details(const Timing& timing) {
   if (!timing.call) return {};
   const CallTiming& call = *timing.call;
   std::vector<std::string> lines = {fmt::format("{} by {} on {}, with {} caches.",
-                                                base::counted(timing.twin.samples.size(), "sample"), call.method,
-                                                timing.device, call.is_cold ? "cold" : "warm")};
-  if (const std::string rates = rates_of(timing); !rates.empty()) lines.push_back("The twin reaches " + rates + ".");
+                                                base::counted(timing.twin.samples.size(), "sample"),
+                                                call.method, timing.device, call.is_cold ? "cold" : "warm")};
+  if (const std::string rates = rates_of(timing); !rates.empty())
+    lines.push_back("The twin reaches " + rates + ".");
   const auto add = [&](const char* who, const CallCost& cost) {
     if (call.method == "wall time") return;
     lines.push_back(fmt::format("The {} costs the host {}, and is complete after {}{}.", who,
                                 duration(cost.host_seconds), duration(cost.elapsed_seconds),
                                 cost.hertz > 0 ? "; the clock ran at " + quantity(cost.hertz, "Hz") : ""));
-    for (const KernelTime& kernel : std::span(cost.kernels).first(std::min(cost.kernels.size(), kMostKernels))) {
-      lines.push_back(fmt::format("  {}{}  {}{}", duration(kernel.seconds),
-                                  kernel.launches == 1 ? "" : fmt::format(" in {:.3g} launches", kernel.launches),
-                                  base::one_line(kernel.name.substr(0, kLongestName)),
-                                  kernel.name.size() > kLongestName ? "…" : ""));
+    for (const KernelTime& kernel :
+         std::span(cost.kernels).first(std::min(cost.kernels.size(), kMostKernels))) {
+      lines.push_back(fmt::format(
+          "  {}{}  {}{}", duration(kernel.seconds),
+          kernel.launches == 1 ? "" : fmt::format(" in {:.3g} launches", kernel.launches),
+          base::one_line(kernel.name.substr(0, kLongestName)), kernel.name.size() > kLongestName ? "…" : ""));
     }
     if (cost.kernels.size() > kMostKernels)
       lines.push_back("  and " + base::counted(cost.kernels.size() - kMostKernels, "shorter kernel"));

@@ -42,8 +42,10 @@ std::vector<Pair> pairs_of(const fs::path& task, const fs::path& twin) {
   const fs::path folder = fs::is_directory(twin) ? twin : twin.parent_path();
   std::vector<Pair> pairs;
   for (const fs::path& name : fs::is_directory(twin) ? twins_in(twin) : std::vector{twin.filename()}) {
-    Pair pair{fs::path(name).replace_extension(), fs::is_directory(task) ? task_for(task, name) : task, folder / name};
-    if (std::error_code absent; !fs::equivalent(pair.task, pair.twin, absent)) pairs.push_back(std::move(pair));
+    Pair pair{fs::path(name).replace_extension(), fs::is_directory(task) ? task_for(task, name) : task,
+              folder / name};
+    if (std::error_code absent; !fs::equivalent(pair.task, pair.twin, absent))
+      pairs.push_back(std::move(pair));
   }
   if (pairs.empty())
     throw Error(fmt::format("{} holds no twin: a twin is a .py file other than its task", twin.string()));

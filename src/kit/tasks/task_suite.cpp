@@ -21,7 +21,8 @@ using base::Json;
 using report::Verdict;
 
 /// Python puts the working folder first on its path, where a twin's file could pass for a library.
-constexpr const char* kStartOfTheJudge = "import sys; del sys.path[0]; from twinproof.judge import main; main()";
+constexpr const char* kStartOfTheJudge =
+    "import sys; del sys.path[0]; from twinproof.judge import main; main()";
 /// Beyond the twin's own limit, the judge may take so many seconds for the reference.
 constexpr double kJudgesTime = 1800;
 
@@ -30,7 +31,9 @@ uint64_t secret_seed() {
   return (uint64_t{source()} << 32 | source()) >> 1;
 }
 
-std::string last_line_of(const std::string& text) { return base::split(base::trim(text), '\n').back().substr(0, 300); }
+std::string last_line_of(const std::string& text) {
+  return base::split(base::trim(text), '\n').back().substr(0, 300);
+}
 
 }  // namespace
 
@@ -57,8 +60,8 @@ TaskSuite::TaskSuite(std::vector<Pair> pairs, Settings settings, std::vector<dev
 std::string TaskSuite::options_text() const {
   return fmt::format("{} {} {} {} [{}] [{}] [{}] {} {}", backend_, settings_.timeout, settings_.memory,
                      settings_.seed ? std::to_string(*settings_.seed) : "secret", settings_.precision,
-                     base::shell_words(settings_.fixed), base::shell_words(settings_.without), settings_.is_timed,
-                     settings_.is_cold);
+                     base::shell_words(settings_.fixed), base::shell_words(settings_.without),
+                     settings_.is_timed, settings_.is_cold);
 }
 
 std::string TaskSuite::fingerprint() const {
@@ -71,7 +74,8 @@ std::string TaskSuite::fingerprint() const {
 }
 
 std::string TaskSuite::recipe_of(size_t place, run::Provenance& provenance) {
-  std::string recipe = base::shell_words({options_text(), settings_.python, pairs_[place].task, pairs_[place].twin});
+  std::string recipe =
+      base::shell_words({options_text(), settings_.python, pairs_[place].task, pairs_[place].twin});
   for (const run::Input& input : provenance.own_code()) recipe += input.hash;
   return base::hash_text(recipe);
 }
@@ -85,7 +89,8 @@ run::Words TaskSuite::selection_of(const report::EntryResult& entry) const {
 std::map<std::string, report::BackendRecord> TaskSuite::open(const run::Context& context,
                                                              const std::vector<size_t>& places) {
   context_ = &context;
-  choice_ = backend_ == "cpu" ? devices::Choice{.lock = "cpu.lock"} : devices::choose_named(rules_, settings_.device);
+  choice_ = backend_ == "cpu" ? devices::Choice{.lock = "cpu.lock"}
+                              : devices::choose_named(rules_, settings_.device);
   // A twin may write to any file, so each is noted before the first twin runs.
   for (const size_t place : places) {
     for (const fs::path& file : {pairs_[place].task, pairs_[place].twin})
@@ -97,7 +102,8 @@ std::map<std::string, report::BackendRecord> TaskSuite::open(const run::Context&
 void TaskSuite::judge(const Pair& pair, run::EntryLog& log, report::EntryResult& result) {
   if (!judge_) {
     base::Environment environment = choice_.pinned_environment();
-    environment["OMP_WAIT_POLICY"] = "passive";  // One side's idle threads must not spin while the other is timed.
+    environment["OMP_WAIT_POLICY"] =
+        "passive";  // One side's idle threads must not spin while the other is timed.
     judge_.emplace(base::Command{{settings_.python, "-c", kStartOfTheJudge}, environment});
   }
   const base::TemporaryFolder scratch(context_->scratch);
@@ -115,18 +121,21 @@ void TaskSuite::judge(const Pair& pair, run::EntryLog& log, report::EntryResult&
                         {"is_timed", settings_.is_timed},
                         {"is_cold", settings_.is_cold}};
   base::MaskedStream masked(context_->secrets);
-  const base::Worker::Answer answer = judge_->ask(
-      request.dump(), {.timeout = base::Seconds(settings_.timeout + kJudgesTime),
-                       .on_output = [&](base::Channel, std::string_view text) { log.output(masked.take(text)); },
-                       .interrupt = &context_->interrupt});
+  const base::Worker::Answer answer =
+      judge_->ask(request.dump(),
+                  {.timeout = base::Seconds(settings_.timeout + kJudgesTime),
+                   .on_output = [&](base::Channel, std::string_view text) { log.output(masked.take(text)); },
+                   .interrupt = &context_->interrupt});
   log.output(masked.finish());
   log.close_output();
   const Json found = answer.line ? base::parse_json(*answer.line) : Json::object();
   if (!answer.line || found.value("retires", false)) judge_.reset();
-  if (!answer.line) throw Error(fmt::format("the judge {}: {}", answer.ending.describe(), last_line_of(log.tail())));
+  if (!answer.line)
+    throw Error(fmt::format("the judge {}: {}", answer.ending.describe(), last_line_of(log.tail())));
   if (found.contains("error")) throw Error(found.at("error").get<std::string>());
   if (found.contains("fault")) result.steps.push_back({"proof", Verdict::kFail, true, {found.at("fault")}});
-  for (const std::string record : found.value("records", Json::array())) result.steps.push_back(report::parse_record(record));
+  for (const std::string record : found.value("records", Json::array()))
+    result.steps.push_back(report::parse_record(record));
   for (const std::string note : found.value("notes", Json::array())) result.steps.at(0).notes.push_back(note);
   if (found.contains("text")) log.line(found.at("text"));
   result.verdict = result.steps.at(0).verdict;

@@ -1,5 +1,5 @@
-// Twins that are not trusted, as a suite for kit/run/driver.h. An entry is one twin. The suite keeps one Python
-// process warm, the judge (python/twinproof/judge.py), which starts a fresh process for each twin.
+// Twins that are not trusted, as a suite for kit/run/driver.h. An entry is one twin. The suite keeps one
+// Python process warm, the judge (python/twinproof/judge.py), which starts a fresh process for each twin.
 #pragma once
 
 #include "base/worker.h"

@@ -58,17 +58,18 @@ class HostMeter final : public devices::Meter {
   void measure(Lane lane, const Work& work) override {
     const ThreadUse before = ThreadUse::now();
     double own = 0;
-    const double whole = seconds_of([&] { work([&](const std::function<void()>& call) { own = seconds_of(call); }); });
+    const double whole =
+        seconds_of([&] { work([&](const std::function<void()>& call) { own = seconds_of(call); }); });
     const ThreadUse after = ThreadUse::now();
     if (lane == Lane::kUntimed) return;
     const double seconds = own > 0 ? own : whole;
     const double off_core = std::max(whole - (after.seconds - before.seconds), 0.0);
-    batch_.of(lane)
-        .push_back({.seconds = seconds,
-                    .host = seconds,
-                    .elapsed = seconds,
-                    .unexplained = whole - seconds,
-                    .waited = after.preemptions > before.preemptions ? std::min(off_core, seconds) : 0});
+    batch_.of(lane).push_back(
+        {.seconds = seconds,
+         .host = seconds,
+         .elapsed = seconds,
+         .unexplained = whole - seconds,
+         .waited = after.preemptions > before.preemptions ? std::min(off_core, seconds) : 0});
   }
 
   devices::Batch end() override { return std::move(batch_); }

@@ -79,7 +79,8 @@ Judgement judge(const report::Series& ours, const Rival& rival, std::optional<do
     return undecided(change.unresolved, "mend that, or raise the timing's budget", false);
 
   const Looks looks = max_slowdown ? Looks::kMany : Looks::kOne;
-  report::Estimate ratio = rival.is_interleaved ? interleaved_ratio(ours, theirs, looks) : stored_ratio(ours, theirs, looks);
+  report::Estimate ratio =
+      rival.is_interleaved ? interleaved_ratio(ours, theirs, looks) : stored_ratio(ours, theirs, looks);
   const double low = ratio.low.emplace(ratio.low.value_or(0) / (1 + rival.bias));
   const double high = ratio.high.emplace(ratio.high.value_or(INFINITY) * (1 + rival.bias));
   const auto doubt_about = [&](bool is_worse) { return is_worse ? rival.handicaps : rival.flatters; };
@@ -131,7 +132,8 @@ Rival stored_rival(const report::StepResult& earlier, const report::Timing& now,
 }
 
 bool shared_its_card(const report::StepResult& step) {
-  return std::ranges::any_of(step.notes, [](const std::string& note) { return note.starts_with(kCompanyNote); });
+  return std::ranges::any_of(step.notes,
+                             [](const std::string& note) { return note.starts_with(kCompanyNote); });
 }
 
 bool has_true_times(const report::EntryResult& entry) {

@@ -37,11 +37,14 @@ std::vector<double> column(const Readings& readings, double Reading::* member) {
   return values;
 }
 
-double median(const Readings& readings, double Reading::* member) { return median_of(column(readings, member)); }
+double median(const Readings& readings, double Reading::* member) {
+  return median_of(column(readings, member));
+}
 
 std::string demangled(const std::string& name) {
   const std::unique_ptr<char, decltype(&std::free)> text(
-      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr, &std::free);
+      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr,
+      &std::free);
   return base::one_line(text ? text.get() : name);
 }
 
@@ -90,7 +93,8 @@ class Sampler {
       return done < 2 || spent() < kWarmUp;
     });
     started_ = Clock::now();
-    for (size_t rounds = 0; rounds < kMostRounds && !(is_spent() && rounds >= kFewestRounds) && !is_narrow();) {
+    for (size_t rounds = 0;
+         rounds < kMostRounds && !(is_spent() && rounds >= kFewestRounds) && !is_narrow();) {
       devices::Batch batch = run_batch([&](size_t done) {
         const size_t all = rounds + done;
         return done == 0 || all < kFewestRounds || !(is_spent() || (all >= kUsualRounds && is_look(all)));
@@ -118,7 +122,8 @@ class Sampler {
     if (has_reference()) charge_unexplained(step.notes);
     timing.twin = series_of(readings_[0]);
     call.twin = cost_of(readings_[0]);
-    if (is_throttled) timing.twin = {{}, timing.twin.samples, {}, "the device was throttled (" + throttling_ + ")"};
+    if (is_throttled)
+      timing.twin = {{}, timing.twin.samples, {}, "the device was throttled (" + throttling_ + ")"};
     if (has_reference()) {
       timing.against = series_of(readings_[1]);
       call.against = cost_of(readings_[1]);
@@ -126,10 +131,12 @@ class Sampler {
     }
     for (const auto& [who, cost] : {std::pair("twin", &call.twin), {"reference", &call.against}}) {
       if (std::ranges::count(cost->kernels, devices::kUntraced, &KernelTime::name) > 0)
-        step.notes.push_back(fmt::format("the trace lacks some of the {}'s kernels, so its whole call is counted", who));
+        step.notes.push_back(
+            fmt::format("the trace lacks some of the {}'s kernels, so its whole call is counted", who));
     }
     if (timing.twin.estimate && spread_of(*timing.twin.estimate) > options_.interval)
-      step.notes.emplace_back("the times vary too much for a narrow interval within the budget");
+      step.notes.emplace_back(
+          "the times vary too much to be known as closely as was asked, within the budget");
     return step;
   }
 
@@ -144,18 +151,18 @@ class Sampler {
     try {
       devices::Batch batch = meter_.end();
       if (batch.stray.empty()) return batch;
-      throw Refusal(fmt::format(
-          "the device ran {} between two calls, so a thread works for the twin before it is called or after it "
-          "has returned",
-          demangled(batch.stray)));
+      throw Refusal(
+          fmt::format("the device ran {} between two calls, so a thread works for the twin before it is "
+                      "called or after it "
+                      "has returned",
+                      demangled(batch.stray)));
     } catch (const devices::TraceLost& lost) {
       throw Refusal(fmt::format("a call has disturbed the timer, as a profiler would: {}", lost.what()));
     }
   }
 
-  /// A speed-up near 1 must be known twice as closely, since the verdict hangs on it.
+  /// While the verdict is open, the speed-up must be known twice as closely.
   bool is_narrow() const {
-    constexpr double kPlainDifference = 1.15;
     if (readings_[0].size() < kUsualRounds) return false;
     const report::Series twin = series_of(readings_[0]);
     if (!twin.estimate) return true;
@@ -163,10 +170,10 @@ class Sampler {
     if (!has_reference()) return true;
     const report::Series reference = series_of(readings_[1]);
     if (!reference.estimate) return true;
-    const report::Estimate ratio = interleaved_ratio(twin, reference, Looks::kOne);
-    const bool is_plain = std::max(ratio.value, 1 / ratio.value) > kPlainDifference;
+    const report::Change change = judge(twin, {reference, true}).change;
     return spread_of(*reference.estimate) <= options_.interval &&
-           spread_of(ratio) <= options_.interval / (is_plain ? 1 : 2);
+           spread_of(change.ratio.value()) <=
+               options_.interval / (change.kind == report::Change::Kind::kUnresolved ? 2 : 1);
   }
 
   /// A twin may leave work for after its return, in a lazy result or in a form that no trace shows. Both
@@ -176,21 +183,23 @@ class Sampler {
     const double own = median(readings_[0], &Reading::unexplained);
     if (own <= 2 * usual + kUnexplainedLeeway) return;
     for (Reading& reading : readings_[0]) reading.seconds += std::max(reading.unexplained - usual, 0.0);
-    notes.push_back(fmt::format("the twin's time includes {} of work that was done only after it had returned",
-                                report::duration(own - usual)));
+    notes.push_back(
+        fmt::format("the twin's time includes {} of work that was done only after it had returned",
+                    report::duration(own - usual)));
   }
 
   static void compare_sides(report::Timing& timing, double bias, std::vector<std::string>& notes) {
     constexpr double kPlainlyLonger = 1.2;
     report::CallTiming& call = *timing.call;
-    const report::Change change = judge(timing.twin, {.series = *timing.against, .is_interleaved = true, .bias = bias}).change;
+    const report::Change change =
+        judge(timing.twin, {.series = *timing.against, .is_interleaved = true, .bias = bias}).change;
     const report::Estimate ratio = change.ratio.value();
     call.speedup = {1 / ratio.value, 1 / ratio.high.value(), 1 / ratio.low.value()};
     call.verdict = change.kind;
     if (ratio.value < 1 && call.twin.elapsed_seconds > kPlainlyLonger * call.against.elapsed_seconds) {
-      notes.push_back(fmt::format("with the host's part, one call takes the twin {} and the reference only {}",
-                                  report::duration(call.twin.elapsed_seconds),
-                                  report::duration(call.against.elapsed_seconds)));
+      notes.push_back(fmt::format(
+          "with the host's part, one call takes the twin {} and the reference only {}",
+          report::duration(call.twin.elapsed_seconds), report::duration(call.against.elapsed_seconds)));
     }
   }
 
@@ -215,8 +224,8 @@ void check(const TimingOptions& options) {
   }
 }
 
-report::StepResult sample(devices::Meter& meter, const devices::MeterFacts& facts, const TimingOptions& options,
-                          const std::function<void()>& round) {
+report::StepResult sample(devices::Meter& meter, const devices::MeterFacts& facts,
+                          const TimingOptions& options, const std::function<void()>& round) {
   const double load = base::load_average();
   Sampler sampler(meter, options, round);
   sampler.take_samples();
@@ -232,10 +241,10 @@ report::StepResult sample(devices::Meter& meter, const devices::MeterFacts& fact
   call.flops = options.flops;
   call.bandwidth = facts.bandwidth;
   if (!facts.fallback.empty()) {
-    step.notes.push_back(
-        fmt::format("timed with events and a wait for the whole device, since {}; the times include the host's "
-                    "cost of a call and some microseconds more",
-                    facts.fallback));
+    step.notes.push_back(fmt::format(
+        "timed with events and a wait for the whole device, since {}; the times include the host's "
+        "cost of a call and some microseconds more",
+        facts.fallback));
   }
   if (facts.other_processes > 0) {
     step.notes.push_back(fmt::format("{}{} other {}", kCompanyNote, facts.other_processes,

@@ -19,7 +19,7 @@ void check(const TimingOptions& options);
 
 /// Calls `round`, which has the meter measure the twin once and then the reference if there is one, until the
 /// intervals are narrow. Returns a step with its timing and notes. Throws Refusal.
-report::StepResult sample(devices::Meter& meter, const devices::MeterFacts& facts, const TimingOptions& options,
-                          const std::function<void()>& round);
+report::StepResult sample(devices::Meter& meter, const devices::MeterFacts& facts,
+                          const TimingOptions& options, const std::function<void()>& round);
 
 }  // namespace twinproof::timing

@@ -96,8 +96,9 @@ class RuntimeEvent final : public Event {
   std::optional<double> seconds_since(const Event& earlier) const override {
     const Selection selection(context_);
     float milliseconds = 0;
-    check(TP_RUNTIME(EventElapsedTime)(&milliseconds, static_cast<const RuntimeEvent&>(earlier).event_, event_),
-          "time two events");
+    check(
+        TP_RUNTIME(EventElapsedTime)(&milliseconds, static_cast<const RuntimeEvent&>(earlier).event_, event_),
+        "time two events");
     return 1e-3 * milliseconds;
   }
   TP_RUNTIME(Event_t) native() const { return event_; }

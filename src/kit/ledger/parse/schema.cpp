@@ -136,7 +136,8 @@ constexpr std::array kStepKeys = {
     Key{"rate_at", kText, "A JSON pointer to the units a second that the command measured for its own work",
         kTimingStep},
     Key{"bytes", kNumber,
-        "The bytes that the command moves for each unit, or in all; a reported time that they do not allow fails",
+        "The bytes that the command moves for each unit, or in all; a reported time that they do not allow "
+        "fails",
         kTimingStep},
     Key{"max_slowdown", kNumber,
         "Passes only if shown to be at most this share slower than the baseline or other build, such as 0.1",

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "devices/gpu_backends.h"
-#include "kit/report/entry_folder.h"
 #include "kit/ledger/plan/step_planner.h"
+#include "kit/report/entry_folder.h"
 
 namespace twinproof::ledger {
 namespace {

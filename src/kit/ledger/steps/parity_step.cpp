@@ -122,6 +122,9 @@ void perform(StepRun& run, const ParityStep& work) {
                        : compare_with_reference(work, standards, call.output);
   for (const std::string& line : comparison.lines()) run.state.log.line("# " + line);
   if (!comparison.passed()) run.fail(comparison.summary());
+  const auto values = static_cast<double>(comparison.compared);  // Each takes a byte at least.
+  double& bytes = run.state.twin_bytes.try_emplace(work.twin.front(), values).first->second;
+  bytes = std::min(bytes, values);
   if (!expected.empty()) {
     run.result.is_check = true;
     run.result.comparison = comparison;

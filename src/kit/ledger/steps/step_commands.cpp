@@ -85,7 +85,8 @@ double StepCommands::bytes_named_by(const Call& call) const {
   uintmax_t largest = 0;
   for (const run::Input& input :
        state_.run.provenance.inputs_of(command_of(call), state_.backend.build, state_.folder)) {
-    if (!input.is_code && fs::is_regular_file(input.path)) largest = std::max(largest, fs::file_size(input.path));
+    if (!input.is_code && fs::is_regular_file(input.path))
+      largest = std::max(largest, fs::file_size(input.path));
   }
   return static_cast<double>(largest);
 }

@@ -23,6 +23,8 @@ struct EntryState {
   std::optional<base::FileTime> building_since = std::nullopt;
   /// A twin missed an expectation, so later times may not be the device's.
   bool is_off_device = false;
+  /// For each program that has been a twin, the fewest bytes that one of its results has needed.
+  std::map<std::string, double> twin_bytes = {};
 };
 
 /// One command of a step, ready to run.

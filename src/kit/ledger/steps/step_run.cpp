@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "twinproof/error.h"
 #include "kit/report/entry_folder.h"
+#include "twinproof/error.h"
 
 namespace twinproof::ledger {
 namespace fs = std::filesystem;

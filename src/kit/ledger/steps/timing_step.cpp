@@ -24,12 +24,20 @@ constexpr double kUninterrupted = 0.005;
 /// This is thrown to end a timing early, with the step's result already set.
 struct Abandoned {};
 
+/// Unless the step says, a whole command is taken to read its largest file, or to write what it wrote as a
+/// twin.
+double bytes_moved(StepRun& run, const TimingStep& work, const Call& call, int64_t count) {
+  if (work.bytes) return *work.bytes * static_cast<double>(work.counts ? count : 1);
+  if (work.counts) return 0;
+  const auto as_a_twin = run.state.twin_bytes.find(call.words.front());
+  return std::max(run.commands.bytes_named_by(call),
+                  as_a_twin == run.state.twin_bytes.end() ? 0 : as_a_twin->second);
+}
+
 /// The twin fails if it reports less time than its bytes take. Another command's time is only left out.
 void refuse_the_impossible(StepRun& run, const TimingStep& work, const Call& call, int64_t count,
                            Measurement& measurement) {
-  const double bytes = work.bytes ? *work.bytes * static_cast<double>(work.counts ? count : 1)
-                       : work.counts ? 0
-                                     : run.commands.bytes_named_by(call);
+  const double bytes = bytes_moved(run, work, call, count);
   const auto& device = run.state.backend.device;
   const bool is_on_a_card = device && device->is_gpu;
   // A command that is not the twin may run anywhere, so it gets the lower of the two floors.
@@ -39,7 +47,7 @@ void refuse_the_impossible(StepRun& run, const TimingStep& work, const Call& cal
   const std::string sentence = timing::below_the_floor("it reports", measurement.own_seconds, bytes, floor);
   measurement.unresolved = sentence;
   if (!call.is_subject || !call.other_build.empty()) return;
-  run.fail(sentence + (work.bytes || bytes == 0 ? "" : "; if it reads only a part of its files, give `bytes`"));
+  run.fail(sentence + (work.bytes || bytes == 0 ? "" : "; if it moves fewer, give `bytes`"));
   throw Abandoned();
 }
 
@@ -162,7 +170,8 @@ Judgement judge_stored(const report::Series& ours, Stored stored, const TimingSt
   constexpr const char* kWasBusy = "the machine was busy when the baseline was recorded";
   // Under load, a command with several threads looks like one with a single thread and more work.
   const report::Series& theirs = stored.rival.series;
-  if (most_cores > kSeveralCores && !theirs.samples.empty() && timing::contention_of(theirs) > kHeavyContention)
+  if (most_cores > kSeveralCores && !theirs.samples.empty() &&
+      timing::contention_of(theirs) > kHeavyContention)
     stored.rival.flatters = kWasBusy;
   Judgement judgement = timing::judge(ours, stored.rival, work.max_slowdown);
   if (stored.had_high_load && judgement.change.kind == report::Change::Kind::kFaster) {
