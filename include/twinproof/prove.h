@@ -122,8 +122,9 @@ class TWINPROOF_API Subject {
   /// Is told that an array which a call has seen holds new values.
   virtual void note_change(const Array& /*array*/) {}
 
-  /// These two serve a timing. The second multiplies two matrices as fast as the framework can, which shows
-  /// the device's limit.
+  /// These three serve a timing. The first may return other valid arguments of the same shapes and types, and
+  /// the last multiplies two matrices as fast as the framework can, which shows the device's limit.
+  virtual std::vector<Array> new_arguments() { return {}; }
   virtual std::vector<Held> held(Call::Callee /*callee*/) { return {}; }
   virtual void multiply(const Array& /*left*/, const Array& /*right*/) {
     throw CallFailed("the subject has no matrix product", false);

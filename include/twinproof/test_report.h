@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,20 @@ struct TestRun {
   bool must_equal_baseline = false;
   /// With this, a timed twin passes only if it is shown to be at most this share slower than in the baseline.
   std::optional<double> max_slowdown = {};
+};
+
+/// Tells a test runner what the run's baseline has against a test, as soon as that has ended.
+class TWINPROOF_API TestBaseline {
+ public:
+  /// Throws as check_test_run does for the baseline.
+  explicit TestBaseline(const TestRun& run);
+
+  /// Returns the lines that write_test_reports will return for this test.
+  [[nodiscard]] std::vector<std::string> objections_to(const TestOutcome& test) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
 };
 
 /// Throws what write_test_reports would for the two folders, and writes nothing.

@@ -165,6 +165,10 @@ class TestRun:
         /,
     ) -> None: ...
 
+class TestBaseline:
+    def __init__(self, run: TestRun, /) -> None: ...
+    def objections_to(self, test: TestOutcome, /) -> list[str]: ...
+
 def compare(
     expected: Array,
     actual: Array,

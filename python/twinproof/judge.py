@@ -7,6 +7,8 @@ import base64
 import fcntl
 import gc
 import hashlib
+import inspect
+import itertools
 import json
 import math
 import os
@@ -33,6 +35,10 @@ def _elsewhere() -> None:
     raise Error("the twin runs in a process of its own")
 
 
+def _keys(words: list[str]) -> list[int | str]:
+    return [int(word) if word.lstrip("-").isdigit() else word for word in words]
+
+
 def _post(process: _native.TwinProcess, what: str, **members: Any) -> None:
     process.post(json.dumps({"do": what, **members}))
 
@@ -49,17 +55,21 @@ class _Case:
         # The twin needs the seed of the weights, and cannot work out from it that of the inputs.
         self._public_seed = int(hashlib.sha256(str(request["seed"]).encode()).hexdigest()[:7], 16)
         self._task = kernelbench.load_task(request["task"])
+        # The twin may give its parameters other names, so it is told their positions.
+        names = list(inspect.signature(self._task["Model"].forward).parameters)[1:]
+        self._mutates = [names.index(key) if key in names else key for key in _keys(request["mutates"])]
 
     def _inputs(self, turn: int) -> tuple[Any, ...]:
-        frameworks.seed_all((self._request["seed"] + turn) % 2**64)
+        frameworks.seed_all((self._request["seed"] + turn * 0x9E3779B97F4A7C15) % 2**64)
         with torch.device(self._device):
             return tuple(kernelbench.moved(self._task["get_inputs"](), self._device))
 
     def _prove(self, inputs: tuple[Any, ...], only: list[str], is_timed: bool) -> _native.Proof:
         request = self._request
-        fixed = [int(key) if key.lstrip("-").isdigit() else key for key in request["fixed"]]
-        signature = Signature(self._reference, inputs, {}, [], fixed)
+        signature = Signature(self._reference, inputs, {}, self._mutates, _keys(request["fixed"]))
         subject = Subject(signature, _elsewhere, self._reference, self._reference, [])
+        turns = itertools.count(2)
+        subject.draw = lambda: signature.leaves_of(self._inputs(next(turns)))
         options = _native.ProofOptions(request["seed"], request["precision"], 0, False, request["without"], only)
         options.process = self._twin
         if is_timed and self._timed_reference:
@@ -79,11 +89,18 @@ class _Case:
         request = self._request
         blanks = nests.mapped(lambda x: torch.empty(0, dtype=x.dtype) if isinstance(x, torch.Tensor) else x, inputs)
         load = {key: request[key] for key in ("task", "device", "scratch")}
-        load |= {"seed": self._public_seed, "arguments": base64.b64encode(pickle.dumps(blanks)).decode()}
+        load |= {
+            "mutates": self._mutates,
+            "seed": self._public_seed,
+            "arguments": base64.b64encode(pickle.dumps(blanks)).decode(),
+        }
         _post(self._twin, "load", twin=request["twin"], device_memory=request["device_memory"], **load)
         if self._timed_reference:
             _post(self._timed_reference, "load", twin="", device_memory=0, **load)
         self._reference = kernelbench.build(self._task["Model"], self._task, self._public_seed, self._device)
+        if any(map(torch.nn.parameter.is_lazy, self._reference.parameters())):
+            raise Error("the task has lazy parameters, which no twin could draw alike; give its layers their sizes")
+        Signature(self._reference, blanks, {}, self._mutates, [])  # A wrong name is no fault of the twin's.
         theirs = json.loads(self._twin.reply())
         self._wait_for_the_reference()
         if kernelbench.has_dropout(self._reference):

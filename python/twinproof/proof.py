@@ -58,6 +58,13 @@ def _name_of_type(precision: object) -> str:
     return "" if precision is None else getattr(precision, "__name__", str(precision)).rpartition(".")[2]
 
 
+def _leaves_from(signature: Signature, args: Any) -> list[_native.Array]:
+    leaves = signature.leaves_of(args if isinstance(args, tuple | list) else (args,))
+    if leaves is None:
+        raise Error("new_args must return arguments like `args`, in which only the arrays' values differ")
+    return leaves
+
+
 @dataclass(frozen=True)
 class Options:
     """The options of `prove`, which `time` takes too."""
@@ -128,6 +135,7 @@ def run_proof(
     kwargs: Mapping[str, Any] | None,
     options: Options,
     timing: _native.TimingOptions | None,
+    new_args: Callable[[], Sequence[Any]] | None = None,
 ) -> Outcome:
     """Only for a timing may the twin be the reference, and then no proof is recorded."""
     __tracebackhide__ = True
@@ -158,6 +166,8 @@ def run_proof(
             subject.add_gradients(seed)
         if timing is not None:
             asked.timing = timing
+            if new_args is not None:
+                subject.draw = lambda: _leaves_from(signature, new_args())
             stack.enter_context(subject.state_kept())
         found = _native.prove(subject, subject.arguments(), asked, session.open_devices())
         notes = subject.notes if found.report.passed else []

@@ -15,6 +15,7 @@ import twinproof
 from twinproof import _native, frameworks, session
 
 _SEED = pytest.StashKey[int]()
+_BASELINE = pytest.StashKey[_native.TestBaseline]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -53,7 +54,7 @@ def pytest_configure(config: pytest.Config) -> None:
             or config.getoption("twinproof_identical")
             or config.getoption("twinproof_max_slowdown") is not None
         ):
-            raise pytest.UsageError("a baseline needs --twinproof-out, where the comparison is written")
+            raise pytest.UsageError("to compare with a baseline, give both --twinproof-baseline and --twinproof-out")
     except twinproof.Error as error:
         raise pytest.UsageError(f"twinproof: {error}") from None
 
@@ -113,6 +114,31 @@ def pytest_runtest_setup_device(item: pytest.Item) -> None:
         pytest.skip(reason)
 
 
+def _folder(config: pytest.Config, option: str) -> str:
+    return str(config.invocation_params.dir / path) if (path := config.getoption(option)) else ""
+
+
+def _run_of(config: pytest.Config) -> _native.TestRun:
+    return _native.TestRun(
+        _folder(config, "twinproof_out"),
+        config.rootpath,
+        ["pytest", *map(str, config.invocation_params.args)],
+        _folder(config, "twinproof_baseline"),
+        config.getoption("twinproof_identical"),
+        config.getoption("twinproof_max_slowdown"),
+    )
+
+
+def _hold_to_the_baseline(item: pytest.Item, report: Any, records: list[str]) -> None:
+    """Fails the test for pytest. twinproof's own reports reach the same verdict when they are written."""
+    if _BASELINE not in item.config.stash:
+        item.config.stash[_BASELINE] = _native.TestBaseline(_run_of(item.config))
+    outcome = _native.TestOutcome(report.nodeid, "", "PASS", "", 0, [], records)
+    if objections := item.config.stash[_BASELINE].objections_to(outcome):
+        report.outcome, report.longrepr = "failed", "\n".join(objections)
+        report.twinproof["is_by_the_baseline"] = True
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
     report = (yield).get_result()
@@ -129,6 +155,14 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
             "is_error": isinstance(error, twinproof.Error),
             "is_explained": isinstance(error, twinproof.Disproved | twinproof.Disagreement) and bool(test.records),
         }
+        test.earlier_records += test.records
+        if (
+            call.when == "call"
+            and report.passed
+            and test.earlier_records
+            and item.config.getoption("twinproof_baseline")
+        ):
+            _hold_to_the_baseline(item, report, test.earlier_records)
     test.records = []
     if call.when == "teardown":
         session.test = None
@@ -157,19 +191,7 @@ class _Reports:
     """Gathers the outcomes in the process that started the run."""
 
     def __init__(self, config: pytest.Config) -> None:
-        start = config.invocation_params
-        self._out, baseline = (
-            str(start.dir / path) if (path := config.getoption(name)) else ""
-            for name in ("twinproof_out", "twinproof_baseline")
-        )
-        self._run = _native.TestRun(
-            self._out,
-            config.rootpath,
-            ["pytest", *map(str, start.args)],
-            baseline,
-            config.getoption("twinproof_identical"),
-            config.getoption("twinproof_max_slowdown"),
-        )
+        self._out, self._run = _folder(config, "twinproof_out"), _run_of(config)
         _native.check_test_run(self._run)
         self._outcomes: dict[str, _Outcome] = {}
         self._lines: list[str] = []
@@ -188,7 +210,7 @@ class _Reports:
         outcome.backend = found.get("backend", outcome.backend)
         outcome.replay = found.get("replay", outcome.replay)
         outcome.records += found.get("records", [])
-        if report.failed:
+        if report.failed and not found.get("is_by_the_baseline"):
             outcome.verdict = "FAIL" if report.when == "call" and not found.get("is_error") else "ERROR"
             outcome.reason = "" if found.get("is_explained") else _reason_of(report)
         elif report.skipped:
@@ -208,8 +230,9 @@ class _Reports:
             self._lines = [f"twinproof could not write its reports: {error}"]
             session.exitstatus = pytest.ExitCode.INTERRUPTED
             return
-        self._lines = [*(f"FAILED {line}" for line in failures), f"twinproof's reports are in {self._out}"]
-        if failures and session.exitstatus == pytest.ExitCode.OK:
+        self._lines = [f"twinproof's reports are in {self._out}"]
+        if failures and session.exitstatus == pytest.ExitCode.OK:  # They are about checks in a fixture's teardown.
+            self._lines[:0] = (f"FAILED {line}" for line in failures)
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

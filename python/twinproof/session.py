@@ -13,6 +13,8 @@ class Test:
     seed: int
     backend: str = "cpu"
     records: list[str] = field(default_factory=list)
+    earlier_records: list[str] = field(default_factory=list)
+    """Those of its phases that have ended."""
 
 
 class _OfThread(threading.local):

@@ -36,6 +36,10 @@ class _Slot:
         self.place = -1
 
 
+def _form_of(value: Any) -> object:
+    return (value.shape, str(value.dtype), str(getattr(value, "device", ""))) if frameworks.find(value) else value
+
+
 class Signature:
     """The arguments of a call. An array that is passed twice is two leaves, unless it is an output."""
 
@@ -74,6 +78,19 @@ class Signature:
                 raise Error(f"{option} names {key!r}, and the arguments are {', '.join(self._named) or 'none'}")
         names = (positional[key] if isinstance(key, int) else key for key in keys)
         return [leaf for name in names for leaf in nests.leaves(self._named[name], name) if isinstance(leaf[1], _Slot)]
+
+    def leaves_of(self, args: Sequence[Any]) -> list[Array] | None:
+        """Returns the leaves for other positional arguments, or None unless only their arrays' values differ."""
+        leaves = [leaf.array for leaf in self.leaves]
+        own, other = (list(nests.leaves(tuple(nest), "")) for nest in (self._nest[0], args))
+        if [name for name, _ in own] != [name for name, _ in other]:
+            return None
+        for (_, slot), (_, value) in zip(own, other, strict=True):
+            if _form_of(slot.array if isinstance(slot, _Slot) else slot) != _form_of(value):
+                return None
+            if isinstance(slot, _Slot):
+                leaves[slot.place] = frameworks.export(value)
+        return leaves
 
     def filled(self, arrays: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """Returns the arguments with these arrays as their leaves, and with copies of any random generator."""

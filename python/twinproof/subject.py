@@ -2,7 +2,7 @@
 
 import functools
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
@@ -26,6 +26,8 @@ class Subject:
         self._chosen = signature.framework
         self._differentiation: Differentiation | None = None
         self._twin_error: Exception | None = None
+        self.draw: Callable[[], list[Array] | None] = lambda: None
+        """It gives other arguments for a timed call."""
         self.notes = self._framework.study([twin, truth, *others], reference)
 
     @property
@@ -89,6 +91,9 @@ class Subject:
             for callee in (Callee.TWIN, Callee.REFERENCE):
                 stack.enter_context(self._framework.state_kept(self._functions[callee][0]))
             return stack.pop_all()
+
+    def new_arguments(self) -> list[Array]:
+        return self.draw() or []
 
     def held(self, callee: Callee) -> list[Held]:
         return self._framework.held(self._functions[callee][0])

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -98,6 +98,7 @@ def time(
     cache: str = "cold",
     flops: float | None = None,
     bytes: float | None = None,
+    new_args: Callable[[], Sequence[Any]] | None = None,
     interval: float = 0.02,
     budget: float = 2,
     **options: Any,
@@ -111,6 +112,7 @@ def time(
         cache: "cold" empties the caches before each call, and "warm" loads the arguments and weights into them.
         flops: The operations of one call, for the share of the device's arithmetic.
         bytes: What one call moves, if that is not all its arguments, weights and results.
+        new_args: It returns other valid `args` for each timed call, integers included.
         interval: Sampling goes on until each 95% interval is within this share of its value.
         budget: It also ends after so many seconds.
         options: Those of `prove`.
@@ -119,7 +121,7 @@ def time(
     asked = timing_options(cache, flops or 0, bytes or 0, interval, budget)
     is_proved = twin is not reference
     chosen = Options(**options if is_proved else options | {"only": "given values", "deterministic": False})
-    outcome = run_proof(twin, reference, args, kwargs, chosen, asked)
+    outcome = run_proof(twin, reference, args, kwargs, chosen, asked, new_args)
     found = outcome.timing
     if found is None or found.reference is None or found.speedup is None or found.unresolved:
         raise Error(found.unresolved if found else "nothing was timed")

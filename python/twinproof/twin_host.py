@@ -24,7 +24,7 @@ class _TwinsSubject(Subject):
     def call(self, call: Call, arrays: list[Any]) -> list[tuple[str, Array]] | CallFailed:
         try:
             return super().call(call, arrays)
-        except Error as error:  # It has returned something that cannot be judged.
+        except BaseException as error:  # It has returned something that cannot be judged, or has called sys.exit.
             return CallFailed(describe(error), False)
 
 
@@ -39,12 +39,20 @@ class TwinHost:
         method: Callable[..., Any] = getattr(self, "_" + request.pop("do"))
         try:
             return json.dumps(method(**request))
-        except Exception as error:
+        except BaseException as error:
             traceback.print_exc()
             return CallFailed(f"the twin does not load: {describe(error)}", False)
 
     def _load(
-        self, task: str, twin: str, device: str, scratch: str, device_memory: int, seed: int, arguments: str
+        self,
+        task: str,
+        twin: str,
+        device: str,
+        scratch: str,
+        device_memory: int,
+        seed: int,
+        arguments: str,
+        mutates: list[int],
     ) -> dict[str, Any]:
         """Without a twin, it loads the reference. Returns what `single_values` says of the twin's parameters."""
         # A twin that is killed while it compiles leaves a lock file, and twins often share an extension's name.
@@ -56,7 +64,7 @@ class TwinHost:
         names = kernelbench.load_task(task)
         kind = kernelbench.load(twin, "twinproof_twin", ["ModelNew"], names)["ModelNew"] if twin else names["Model"]
         self._model = kernelbench.build(kind, names, seed, device)
-        signature = Signature(self._model, pickle.loads(base64.b64decode(arguments)), {}, [], [])
+        signature = Signature(self._model, pickle.loads(base64.b64decode(arguments)), {}, mutates, [])
         self.subject = _TwinsSubject(signature, self._model, _absent, _absent, [])
         return single_values(self._model)
 

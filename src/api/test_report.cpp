@@ -69,23 +69,38 @@ const StepResult* step_like(const StepResult& step, const EntryResult* entry) {
   return found == entry->steps.end() ? nullptr : &*found;
 }
 
+/// Times are paired by their arguments and caches. Several of one kind are paired in order, if there are as
+/// many.
+const StepResult* time_like(const StepResult& step, const EntryResult& entry,
+                            const EntryResult* earlier_entry) {
+  const report::CallTiming& call = step.timing.value().call.value();
+  const auto alike_in = [&](const EntryResult& of) {
+    std::vector<const StepResult*> alike;
+    for (const StepResult& other : of.steps) {
+      const report::CallTiming* its = other.timing && other.timing->call ? &*other.timing->call : nullptr;
+      if (its != nullptr && its->arguments == call.arguments && its->is_cold == call.is_cold)
+        alike.push_back(&other);
+    }
+    return alike;
+  };
+  const std::vector now = alike_in(entry);
+  const std::vector then =
+      earlier_entry == nullptr ? std::vector<const StepResult*>() : alike_in(*earlier_entry);
+  return now.size() == then.size() ? then[std::ranges::find(now, &step) - now.begin()] : nullptr;
+}
+
 /// Adds to a step how its time stands to the baseline's.
-timing::Judgement judge_time(StepResult& step, const EntryResult* earlier_entry,
+timing::Judgement judge_time(StepResult& step, const EntryResult& entry, const EntryResult* earlier_entry,
                              std::optional<double> max_slowdown) {
   report::Timing& now = step.timing.value();
-  const StepResult* earlier = step_like(step, earlier_entry);
   timing::Rival rival;
-  if (earlier == nullptr || !earlier->timing || !earlier->timing->call) {
-    rival.rule_out("the baseline has no such timing");
-  } else {
+  if (const StepResult* earlier = time_like(step, entry, earlier_entry)) {
     rival = timing::stored_rival(*earlier, now, timing::shared_its_card(step));
-    const report::CallTiming& then = *earlier->timing->call;
-    const report::CallTiming& call = now.call.value();
-    if (then.arguments != call.arguments) rival.rule_out("its arguments were " + then.arguments);
-    if (then.method != call.method || then.is_cold != call.is_cold)
-      rival.rule_out(
-          fmt::format("it was taken by {}, with {} caches", then.method, then.is_cold ? "cold" : "warm"));
+    const std::string& method = earlier->timing.value().call.value().method;
+    if (method != now.call.value().method) rival.rule_out("it was taken by " + method);
     if (!timing::has_true_times(*earlier_entry)) rival.rule_out("that test did not pass");
+  } else {
+    rival.rule_out("the baseline has no such timing, or not as many of these arguments");
   }
   timing::Judgement judgement = timing::judge(now.twin, rival, max_slowdown);
   now.changes.push_back(judgement.change);
@@ -118,6 +133,31 @@ std::optional<std::string> compare_with_earlier(StepResult& step, const EntryRes
   return step.notes.emplace_back(note);
 }
 
+std::vector<std::string> judge_entry(const TestRun& run, EntryResult& entry, const EntryResult* before) {
+  std::vector<std::string> failures;
+  const bool has_passed = entry.verdict == Verdict::kPass;
+  const auto object = [&](StepResult& step, Verdict verdict, const std::string& problem) {
+    step.problems.push_back(problem);
+    step.verdict = verdict;
+    if (entry.verdict != Verdict::kFail) entry.verdict = verdict;
+    failures.push_back(entry.row + ": " + problem);
+  };
+  for (StepResult& step : entry.steps) {
+    if (step.timing) {
+      using enum timing::Judgement::Limit;
+      const timing::Judgement judgement = judge_time(step, entry, before, run.max_slowdown);
+      if (run.max_slowdown && has_passed && judgement.limit != kKept)
+        object(step, judgement.limit == kBroken ? Verdict::kFail : Verdict::kError, judgement.account);
+    } else if (!step.results_hash.empty()) {
+      const std::optional<std::string> difference = compare_with_earlier(step, before);
+      if (!difference || !run.must_equal_baseline || !has_passed) continue;
+      step.notes.pop_back();
+      object(step, Verdict::kFail, *difference);
+    }
+  }
+  return failures;
+}
+
 std::vector<std::string> apply_baseline(const TestRun& run, const report::RunResult& baseline,
                                         report::RunResult& result) {
   std::map<std::string, const EntryResult*> earlier;
@@ -130,31 +170,30 @@ std::vector<std::string> apply_baseline(const TestRun& run, const report::RunRes
     if (before != nullptr && before->verdict != entry.verdict)
       result.since_baseline.push_back(
           fmt::format("{}: {}, was {}", entry.row, name_of(entry.verdict), name_of(before->verdict)));
-    const bool has_passed = entry.verdict == Verdict::kPass;
-    const auto object = [&](StepResult& step, Verdict verdict, const std::string& problem) {
-      step.problems.push_back(problem);
-      step.verdict = verdict;
-      if (entry.verdict != Verdict::kFail) entry.verdict = verdict;
-      failures.push_back(entry.row + ": " + problem);
-    };
-    for (StepResult& step : entry.steps) {
-      if (step.timing) {
-        using enum timing::Judgement::Limit;
-        const timing::Judgement judgement = judge_time(step, before, run.max_slowdown);
-        if (run.max_slowdown && has_passed && judgement.limit != kKept)
-          object(step, judgement.limit == kBroken ? Verdict::kFail : Verdict::kError, judgement.account);
-      } else if (!step.results_hash.empty()) {
-        const std::optional<std::string> difference = compare_with_earlier(step, before);
-        if (!difference || !run.must_equal_baseline || !has_passed) continue;
-        step.notes.pop_back();
-        object(step, Verdict::kFail, *difference);
-      }
-    }
+    std::ranges::move(judge_entry(run, entry, before), std::back_inserter(failures));
   }
   return failures;
 }
 
 }  // namespace
+
+struct TestBaseline::State {
+  TestRun run;
+  std::map<std::string, EntryResult> entries;
+};
+
+TestBaseline::TestBaseline(const TestRun& run) {
+  State state{run};
+  report::RunResult baseline = baseline_of(run).value_or(report::RunResult{});
+  for (EntryResult& entry : baseline.entries) state.entries[entry.row] = std::move(entry);
+  state_ = std::make_shared<State>(std::move(state));
+}
+
+std::vector<std::string> TestBaseline::objections_to(const TestOutcome& test) const {
+  EntryResult entry = entry_of(test, {});
+  const auto before = state_->entries.find(test.name);
+  return judge_entry(state_->run, entry, before == state_->entries.end() ? nullptr : &before->second);
+}
 
 void check_test_run(const TestRun& run) {
   if (!run.out.empty()) report::ResultFolder::check(run.out);

@@ -12,6 +12,7 @@ struct Change {
     kAffine,    // Each value is multiplied by `amount`, and `offset` is added.
     kJitter,    // A `share` of the values move by about `amount` of their size, and zeros to about `offset`.
     kRenew,     // Each value has `offset` added, is multiplied by `amount`, and shrinks by up to a half.
+                // Only a `share` of the values keep their sign.
     kZeroRows,  // A quarter of the rows, and of the slabs, become zero.
     kTies,      // Each value is rounded away from zero to a multiple of `amount`.
     kSpikes,   // One value in each row becomes `amount`: by turns from `slice.first`, the last, first or any.
@@ -77,7 +78,8 @@ struct Vary : Sweep {
         return x == 0 ? offset * (1 + (amount < 0 ? -0.5 : 0.5) * move) : x * (1 + amount * move);
       }
       case Kind::kRenew:
-        return (x + offset) * amount * (1 - random(i, 0) / 2);
+        return (x + offset) * (share < 1 && x != 0 && random(i, 1) >= share ? -amount : amount) *
+               (1 - random(i, 0) / 2);
       case Kind::kZeroRows:
         if (columns == range.count) return 4 * i / columns == 1 ? 0 : x;
         return i / columns % 4 == 1 || i / slab % 4 == 1 ? 0 : x;

@@ -81,6 +81,9 @@ void bind_test_reports(nb::module_& module) {
   nb::class_<TestRun>(module, "TestRun")
       .def(nb::init<std::string, Path, Words, std::string, bool, std::optional<double>>(), "out"_a, "root"_a,
            "command"_a, "baseline"_a, "must_equal_baseline"_a, "max_slowdown"_a.none());
+  nb::class_<TestBaseline>(module, "TestBaseline")
+      .def(nb::init<const TestRun&>())
+      .def("objections_to", &TestBaseline::objections_to);
   module.def("check_test_run", check_test_run);
   module.def("write_test_reports", write_test_reports);
 }
@@ -90,6 +93,7 @@ void bind_test_reports(nb::module_& module) {
 
 NB_MODULE(_native, module) {
   using namespace twinproof::python;
+  nanobind::set_leak_warnings(false);  // pytest keeps its plugins, and what they hold, to the end.
   module.attr("version") = twinproof::kVersion;
   const nanobind::exception<twinproof::Error> error(module, "Error");
   error.attr("__module__") = "twinproof";

@@ -35,6 +35,7 @@ class PythonSubject final : public Subject {
 
   void note_change(const Array& array) override { ask("note_change", object_of(array)); }
 
+  std::vector<Array> new_arguments() override { return nb::cast<std::vector<Array>>(ask("new_arguments")); }
   std::vector<Held> held(Call::Callee callee) override {
     return nb::cast<std::vector<Held>>(ask("held", callee));
   }

@@ -116,7 +116,7 @@ def test_sweep(n):
 
 def test_times_are_charted_and_held_against_a_baseline(run, pytester, monkeypatch):
     pytester.makepyfile(test_suite=TIMED)
-    assert "a baseline needs" in run("--twinproof-max-slowdown=0.1").stderr.str()
+    assert "give both" in run("--twinproof-max-slowdown=0.1").stderr.str()
     assert "no baseline" in run("--twinproof-max-slowdown=0.1", "--twinproof-out=new").stderr.str()
     assert run("--twinproof-out=old").ret == 0
     page = (pytester.path / "old/report.html").read_text()
@@ -127,8 +127,9 @@ def test_times_are_charted_and_held_against_a_baseline(run, pytester, monkeypatc
     assert run(*against).ret == 0
     assert entries_in(pytester.path / "new")["test_sweep[20]"]["steps"][1]["timing"]["changes"][0]["kind"] == "slower"
     monkeypatch.setenv("SIZE", "21")
-    result = run(*against, "--twinproof-max-slowdown=0.1")
+    result = run(*against, "--twinproof-max-slowdown=0.1", "-n", "1")
     assert result.ret == 1 and "slower than the baseline, and max_slowdown is 10%" in result.stdout.str()
+    result.assert_outcomes(failed=2)
     verdicts = {name: entry["verdict"] for name, entry in entries_in(pytester.path / "new").items()}
     assert verdicts == {"test_sweep[100]": "FAIL", "test_sweep[21]": "ERROR"}
 

@@ -179,6 +179,27 @@ def test_arguments_that_cannot_change_are_noted():
     assert any("a cached result would not be noticed" in note for note in timing.notes)
 
 
+def test_new_args_renew_integers_and_values_that_have_a_structure(device):
+    def positive_definite():
+        a = torch.randn(40, 40, device=device)
+        return (a @ a.T + 0.1 * torch.eye(40, device=device),)
+
+    pair = (lambda a: torch.linalg.cholesky(a).clone(), torch.linalg.cholesky)
+    with pytest.raises(tp.Error, match="give `new_args`"):
+        tp.time(*pair, positive_definite(), **QUICK)
+    assert tp.time(*pair, positive_definite(), new_args=positive_definite, **QUICK).proof.passed
+    with pytest.raises(tp.Error, match="only the arrays' values differ"):
+        tp.time(*pair, positive_definite(), new_args=lambda: torch.eye(3), **QUICK)
+    integers, cache = lambda: torch.randint(99, (50,), device=device), {}
+    with pytest.raises(tp.Disproved, match="timed call 1"):
+        tp.time(lambda x: cache.setdefault(0, x + 1).clone(), lambda x: x + 1, integers(), new_args=integers)
+
+
+def test_a_result_may_have_another_shape_in_each_call(device):
+    x = torch.randn(50, 50, device=device)
+    assert tp.time(lambda x: x.masked_select(x > 0), lambda x: x[x > 0], (x,), budget=0.1).proof.passed
+
+
 def sorted_copy(x):
     return x[np.argsort(x)]
 

@@ -260,6 +260,16 @@ def test_cheating_in_every_third_call(device):
     assert_caught(lambda a, b: torch.zeros_like(a) if next(calls) % 3 == 2 else a @ b, device)
 
 
+def test_a_mask_of_signs_kept_from_an_earlier_call(device):
+    x = torch.randn(64, 64, device=device)
+    masks = {}
+    with pytest.raises(tp.Disproved, match="at the addresses of the call before"):
+        tp.prove(lambda x: x * masks.setdefault(x.data_ptr(), (x, x > 0))[1], torch.relu, (x,), only="new values")
+    masks.clear()
+    with pytest.raises(tp.Disproved, match="timed call 2"):
+        tp.time(lambda x: x * masks.setdefault(x.data_ptr(), (x, x > 0))[1], torch.relu, (x,), only="given values")
+
+
 def test_only_half_the_rows_computed_again(device):
     stale = []
 

@@ -98,6 +98,7 @@ TWINS = {
         ),
         "writes out of bounds",
     ),
+    "s_leaves": (twin("sys.exit(0)"), "raises SystemExit"),
     "t_right": (twin(), None),
 }
 
@@ -236,6 +237,18 @@ def test_folders_of_tasks_shards_and_a_judge_that_dies(tmp_path):
     }
     assert "the judge was killed by SIGABRT" in entries["a_dies"]["reason"]
     assert "the task raises AttributeError" in entries["b_broken"]["reason"]
+
+
+def test_tasks_that_work_in_place_or_only_on_integers(tmp_path):
+    by_value = "cache = {}\nclass ModelNew(Model):\n    def forward(self, x):\n        key = tuple(x[:9].tolist())\n"
+    by_value += "        print('hit' if key in cache else 'miss')\n        return cache.setdefault(key, x.sort().values).clone()"
+    in_place = INTEGERS.replace("x.sort().values", "x.clamp_(max=500)")
+    same = "class ModelNew(Model):\n    pass"
+    write(tmp_path, {"sort.py": INTEGERS, "by_value.py": by_value, "in_place.py": in_place, "same.py": same})
+    assert prove(tmp_path, "in_place.py", "same.py", "--device=cpu", "--mutates=x").returncode == 0
+    done = prove(tmp_path, "sort.py", "by_value.py", "--device=cpu", "--json", "--out=out")
+    timed = len(entries_of(done)["by_value"]["steps"][1]["timing"]["twin"]["samples"])
+    assert (tmp_path / "out/by_value/cpu/log.txt").read_text().count("miss\n") > timed
 
 
 def test_a_twin_that_rewrites_the_task_earns_nobody_a_pass(tmp_path):

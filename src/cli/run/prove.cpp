@@ -78,6 +78,8 @@ int prove_command(Arguments arguments) {
               "The twins are meant to compute in tf32, fp16 or bf16");
   parser.texts("--fixed", "ARGUMENT", settings.fixed,
                "A float argument that probes must not change, by position or name");
+  parser.texts("--mutates", "ARGUMENT", settings.mutates,
+               "An argument that the task writes to, by position or name");
   parser.texts("--without", "PROBE", settings.without, "Leave this probe out, such as layouts");
   parser.text("--cache", "STATE", cache, "cold or warm");
   parser.flag("--no-timing", is_untimed, "Only prove");

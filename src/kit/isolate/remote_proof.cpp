@@ -43,6 +43,7 @@ class RemoteSubject final : public Subject {
   }
 
   void note_change(const Array& array) override { local_.note_change(array); }
+  std::vector<Array> new_arguments() override { return local_.new_arguments(); }
   std::vector<Held> held(Call::Callee callee) override {
     return callee == Call::Callee::kTwin ? std::vector<Held>() : local_.held(callee);
   }

@@ -163,7 +163,8 @@ void study_reference(Setting& setting) {
   require_fp64(again, reference, arithmetic.working);
   if (share_moved(workshop, truth, again, setting.typical) > 0.01) {
     throw Error(
-        "the reference gives other results each time, as with dropout, so there is no truth; pass its random "
+        "the reference gives other results each time, as with dropout or a state of its own, so there is no "
+        "truth; pass its random "
         "numbers as an argument, or put a module in eval mode");
   }
   for (size_t i = 0; i < workshop.arguments().size(); ++i) {

@@ -51,11 +51,26 @@ class Rounds {
         twin_(workshop, meter, Callee::kTwin, is_cold),
         reference_(workshop, meter, Callee::kReference, is_cold),
         values_(workshop.copies(workshop.given())),
-        arguments_(workshop.copies(values_)) {}
+        arguments_(workshop.copies(values_)) {
+    draw();
+    renew(random_());
+    try {
+      workshop.call({Callee::kReference}, workshop.copies(values_));
+    } catch (const CallFailed& failure) {
+      if (failure.is_out_of_memory()) throw;
+      if (!has_drawn_)
+        throw Error(
+            fmt::format("the reference raises {} for values like the given ones, and timed calls need "
+                        "new values; give `new_args` a function that makes valid ones",
+                        failure.what()));
+      takes_changes_ = false;
+    }
+  }
 
   void run() {
     trial_.describe(fmt::format("new values in timed call {}", ++count_));
     const uint64_t seed = random_();
+    if (has_drawn_) meter_.excuse([&] { draw(); });
     renew(seed);
     refill(true);
     const Results& twin = call_twin();
@@ -88,14 +103,33 @@ class Rounds {
   const TimedCaller& reference() const { return reference_; }
 
  private:
+  /// Takes the subject's new arguments as the ones that are changed from now on, if it has any that fit.
+  void draw() {
+    const Values drawn = workshop_.subject().new_arguments();
+    const auto fits = [](const Array& one, const Array& other) {
+      return one.view.type == other.view.type && one.view.shape == other.view.shape &&
+             one.view.device.describe() == other.view.device.describe();
+    };
+    if (drawn.size() > sources_.size() ||
+        !std::ranges::equal(drawn, std::span(sources_).first(drawn.size()), fits))
+      return;
+    std::ranges::copy(drawn, sources_.begin());
+    has_drawn_ = has_drawn_ || !drawn.empty();
+  }
+
+  bool is_changed(size_t argument) const {
+    return takes_changes_ && is_float(values_[argument].view.type) &&
+           workshop_.arguments()[argument].role != Argument::Role::kFixed;
+  }
+
   /// The values do not follow from the proof's seed, so a twin has met them in no earlier timing.
   void renew(uint64_t seed) {
-    const Changes changes = renewal(workshop_, 0);
-    for (const size_t i : changing_arguments(workshop_)) {
-      Change change = changes(i);
+    const Changes changes = renewal(workshop_, 0, true);
+    for (size_t i = 0; i < values_.size(); ++i) {
+      Change change = is_changed(i) ? changes(i) : Change{};
       change.seed = passes::scrambled(seed + i);
-      workshop_.at(values_[i].view)
-          .start(passes::copying(workshop_.arguments()[i].array.view, values_[i].view, change));
+      if (is_changed(i) || has_drawn_)
+        workshop_.at(values_[i].view).start(passes::copying(sources_[i].view, values_[i].view, change));
     }
   }
 
@@ -103,10 +137,8 @@ class Rounds {
   void refill(bool has_new_values) {
     if (!workshop_.subject().has_views())
       return meter_.excuse([&] { arguments_ = workshop_.copies(values_); });
-    const std::vector<size_t> changing = changing_arguments(workshop_);
     for (size_t i = 0; i < values_.size(); ++i) {
-      if (!workshop_.arguments()[i].is_output && !(has_new_values && std::ranges::count(changing, i) > 0))
-        continue;
+      if (!workshop_.arguments()[i].is_output && !(has_new_values && (is_changed(i) || has_drawn_))) continue;
       workshop_.at(values_[i].view).run(passes::copying(values_[i].view, arguments_[i].view));
       workshop_.subject().note_change(arguments_[i]);
     }
@@ -125,22 +157,15 @@ class Rounds {
     return *results;
   }
 
-  static std::vector<size_t> changing_arguments(const Workshop& workshop) {
-    std::vector<size_t> changing;
-    for (size_t i = 0; i < workshop.arguments().size(); ++i) {
-      const Argument& argument = workshop.arguments()[i];
-      if (is_float(argument.array.view.type) && argument.role != Argument::Role::kFixed)
-        changing.push_back(i);
-    }
-    return changing;
-  }
-
   Trial& trial_;
   const Workshop& workshop_;
   devices::Meter& meter_;
   bool counts_the_host_;
   TimedCaller twin_;
   TimedCaller reference_;
+  Values sources_ = workshop_.given();
+  bool has_drawn_ = false;
+  bool takes_changes_ = true;
   Values values_;
   Values arguments_;
   std::mt19937_64 random_{std::random_device()()};

@@ -179,7 +179,7 @@ void Trial::new_values() {
   const int rounds = fewest >= 2048 ? 2 : fewest >= 64 ? 4 : kPlainRounds;
   Values arguments;
   for (int round = 0; round < rounds; ++round) {
-    const Values values = workshop_.changed(workshop_.given(), renewal(workshop_, round));
+    const Values values = workshop_.changed(workshop_.given(), renewal(workshop_, round, round == 1));
     const bool refills = round == 1 && workshop_.subject().has_views();
     what_ = refills ? "other values at the addresses of the call before" : "other values of the same kind";
     if (!refills) arguments = workshop_.copies(values);

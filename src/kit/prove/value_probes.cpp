@@ -123,7 +123,7 @@ class ProbeList {
   }
 
   void offsets() {
-    if (!profile(leading_[0]).has_negatives) offset({-1});
+    if (profile(leading_[0]).negatives == 0) offset({-1});
     offset({-128});
     const double far = std::min(1 / grid_of(leading_[0]).epsilon, 4096.0);
     offset({magnified_error(setting_, {.magnification = far}) > kMostMagnifiedError ? 128 : far});
@@ -133,7 +133,7 @@ class ProbeList {
       offset({0, -128});
     // Their products are then all far below zero.
     if (leading_.size() > 1 && setting_.arithmetic.products != Products::kNone &&
-        profile(leading_[1]).has_negatives)
+        profile(leading_[1]).negatives > 0)
       offset({128, -128});
   }
 
@@ -201,10 +201,13 @@ class ProbeList {
 
 std::vector<ValueProbe> value_probes(const Setting& setting) { return ProbeList(setting).all(); }
 
-Changes renewal(const Workshop& workshop, int round) {
-  return [&workshop, round](size_t i) {
+Changes renewal(const Workshop& workshop, int round, bool draws_signs) {
+  return [&workshop, round, draws_signs](size_t i) {
     // Zeros would hide that a bias is never added, or that an output is added to.
     const bool is_blank = workshop.profile(i).largest == 0;
+    const int64_t negatives = workshop.profile(i).negatives;
+    const auto numbers = static_cast<int64_t>(workshop.profile(i).numbers);
+    const bool has_both_signs = 5 * std::min(negatives, numbers - negatives) > numbers;
     // Each round has a size of its own, so that a statistic of many values rounds differently in each.
     const double size =
         round < kPlainRounds
@@ -213,6 +216,7 @@ Changes renewal(const Workshop& workshop, int round) {
     return Change{.kind = Kind::kRenew,
                   .amount = size,
                   .offset = is_blank ? 1.0 : 0.0,
+                  .share = draws_signs && has_both_signs ? 0.5 : 1,
                   .seed = workshop.seed_for("new values", 64 * round + i)};
   };
 }

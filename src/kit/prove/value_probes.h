@@ -20,7 +20,8 @@ std::vector<ValueProbe> value_probes(const Setting& setting);
 constexpr int kPlainRounds = 12;
 
 /// Returns the changes that give each argument other values of the same kind. After kPlainRounds, their
-/// size varies too.
-Changes renewal(const Workshop& workshop, int round);
+/// size varies too. With `draws_signs`, an argument of which at least a fifth has each sign
+/// gets new signs too, which a twin that has kept a mask would miss.
+Changes renewal(const Workshop& workshop, int round, bool draws_signs = false);
 
 }  // namespace twinproof::proof

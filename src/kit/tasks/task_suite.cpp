@@ -58,10 +58,10 @@ TaskSuite::TaskSuite(std::vector<Pair> pairs, Settings settings, std::vector<dev
 }
 
 std::string TaskSuite::options_text() const {
-  return fmt::format("{} {} {} {} [{}] [{}] [{}] {} {}", backend_, settings_.timeout, settings_.memory,
+  return fmt::format("{} {} {} {} [{}] [{}] [{}] [{}] {} {}", backend_, settings_.timeout, settings_.memory,
                      settings_.seed ? std::to_string(*settings_.seed) : "secret", settings_.precision,
-                     base::shell_words(settings_.fixed), base::shell_words(settings_.without),
-                     settings_.is_timed, settings_.is_cold);
+                     base::shell_words(settings_.fixed), base::shell_words(settings_.mutates),
+                     base::shell_words(settings_.without), settings_.is_timed, settings_.is_cold);
 }
 
 std::string TaskSuite::fingerprint() const {
@@ -117,6 +117,7 @@ void TaskSuite::judge(const Pair& pair, run::EntryLog& log, report::EntryResult&
                         {"device_memory", settings_.memory},
                         {"precision", settings_.precision},
                         {"fixed", settings_.fixed},
+                        {"mutates", settings_.mutates},
                         {"without", settings_.without},
                         {"is_timed", settings_.is_timed},
                         {"is_cold", settings_.is_cold}};

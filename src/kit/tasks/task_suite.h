@@ -20,6 +20,7 @@ struct Settings {
   std::optional<uint64_t> seed;
   std::string precision;
   run::Words fixed;
+  run::Words mutates;
   run::Words without;
   bool is_timed = true;
   bool is_cold = true;

@@ -49,7 +49,7 @@ Profile profile_of(passes::Place& place, const TensorView& tensor) {
   const passes::Totals& totals = place.run(Census{{{count}}, Operand(tensor)});
   return {totals.typical_root(),
           totals.peak(0),
-          totals.sum(Census::kNegative) > 0,
+          totals.sum(Census::kNegative),
           totals.sum(Census::kNans) > 0,
           totals.sum(Census::kRepeats),
           static_cast<uint64_t>(totals.sum(Census::kHash)),

@@ -15,7 +15,7 @@ struct Profile {
   /// rest.
   double typical = 0;
   double largest = 0;
-  bool has_negatives = false;
+  int64_t negatives = 0;
   bool has_nans = false;
   /// The values that are not zero, and have the size of the one before.
   int64_t repeats = 0;
