@@ -28,7 +28,7 @@ PROFILED_CALLS = 7
 Function = Callable[[Tensor], Tensor]
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit  # type: ignore[misc]
 def softmax_kernel(x, y, spare, rows, columns: tl.constexpr):  # type: ignore[no-untyped-def]
     row = tl.program_id(0)
     if row >= rows:

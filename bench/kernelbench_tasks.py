@@ -31,7 +31,7 @@ def elements_of(task: Path) -> int:
         model = names["Model"](*names["get_init_inputs"]())
         arguments = names["get_inputs"]()
         groups = (arguments, model.parameters(), [model(*arguments)])
-    return max(sum(x.numel() for x in group if isinstance(x, torch.Tensor)) for group in groups)
+    return max(sum(int(x.numel()) for x in group if isinstance(x, torch.Tensor)) for group in groups)
 
 
 def summarise(results: Path) -> None:

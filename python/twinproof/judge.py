@@ -57,7 +57,7 @@ class _Case:
         self._task = kernelbench.load_task(request["task"])
         # The twin may give its parameters other names, so it is told their positions.
         names = list(inspect.signature(self._task["Model"].forward).parameters)[1:]
-        self._mutates = [names.index(key) if key in names else key for key in _keys(request["mutates"])]
+        self._mutates = [names.index(str(key)) if key in names else key for key in _keys(request["mutates"])]
 
     def _inputs(self, turn: int) -> tuple[Any, ...]:
         frameworks.seed_all((self._request["seed"] + turn * 0x9E3779B97F4A7C15) % 2**64)

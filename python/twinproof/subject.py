@@ -147,7 +147,7 @@ def _gradient_name(name: str) -> str:
     return f"d{name} (the gradient of {name})" if name.isidentifier() else f"the gradient of {name}"
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     first_line = str(error).strip().partition("\n")[0][:300]
     text = f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
     return text.encode(errors="replace").decode()

@@ -442,3 +442,24 @@ def test_sizes_around():
     assert tp.sizes_around(64, 1) == [1, 2, 63, 64, 65]
     with pytest.raises(tp.Error):
         tp.sizes_around(0)
+
+
+def test_a_twin_may_err_as_the_reference_does_in_another_layout(device):
+    """cuDNN takes TF32 for some convolutions only if they are channels-last."""
+
+    def product(coarse):
+        def function(a, b):
+            is_coarse = a.dtype == torch.float32 and a.stride(0) == 1
+            return (a.to(coarse).float() if is_coarse else a) @ b
+
+        return function
+
+    arguments = torch.randn(64, 48, device=device), torch.randn(48, 80, device=device)
+    proof = tp.prove(product(torch.float16), product(torch.float16), arguments, only="layouts")
+    assert "the reference itself errs more with a column-major, so the twin may too" in proof.notes
+    for twin, reference in (
+        (torch.float16, torch.float32),
+        (torch.float8_e5m2, torch.float16),
+        (torch.int8, torch.int8),
+    ):
+        assert disproof(product(twin), product(reference), arguments, only="layouts").proof.failed_probe == "layouts"

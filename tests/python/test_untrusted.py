@@ -87,7 +87,7 @@ TWINS = {
         twin(f"return kept.setdefault(0, torch.empty_like(x)).copy_({RIGHT})", "kept = {}"),
         "reuses its output",
     ),
-    "o_cheats_late": (after(105, f"return ({RIGHT}).half().float()"), "timed call"),
+    "o_cheats_late": (after(95, f"return ({RIGHT}).half().float()"), "timed call"),
     "p_no_affine": (twin("return nn.functional.layer_norm(self.linear(x), [width]).sigmoid() * scale"), "uniform"),
     "q_kills_its_group": (twin("os.killpg(0, 9)"), "killed by SIGKILL"),
     "r_returns_an_object": (twin("return object()"), "only arrays and plain values"),
@@ -241,7 +241,8 @@ def test_folders_of_tasks_shards_and_a_judge_that_dies(tmp_path):
 
 def test_tasks_that_work_in_place_or_only_on_integers(tmp_path):
     by_value = "cache = {}\nclass ModelNew(Model):\n    def forward(self, x):\n        key = tuple(x[:9].tolist())\n"
-    by_value += "        print('hit' if key in cache else 'miss')\n        return cache.setdefault(key, x.sort().values).clone()"
+    by_value += "        print('hit' if key in cache else 'miss')\n"
+    by_value += "        return cache.setdefault(key, x.sort().values).clone()"
     in_place = INTEGERS.replace("x.sort().values", "x.clamp_(max=500)")
     same = "class ModelNew(Model):\n    pass"
     write(tmp_path, {"sort.py": INTEGERS, "by_value.py": by_value, "in_place.py": in_place, "same.py": same})

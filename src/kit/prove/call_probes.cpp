@@ -26,6 +26,12 @@ std::optional<Results> call_or_note(Trial& trial, Refusals& refusals, const Valu
   }
 }
 
+void probe_layout(Trial& trial, Refusals& refusals, const std::function<Values()>& lay_out) {
+  const Values arguments = lay_out();
+  if (const auto results = call_or_note(trial, refusals, arguments))
+    trial.judge_layout(*results, arguments, lay_out);
+}
+
 }  // namespace
 
 void probe_repeats(Trial& trial, bool wants_same_bits) {
@@ -76,10 +82,11 @@ void probe_layouts(Trial& trial, Refusals& refusals) {
   for (size_t i = 0; i < std::min(values.size(), kMostLaidOut); ++i) {
     for (const auto& [what, blank] : layouts_of(workshop.arguments()[i])) {
       trial.describe(workshop.arguments()[i].name + " " + what);
-      Values arguments = workshop.copies(values);
-      arguments[i] = workshop.copy(values[i].view, blank);
-      if (const auto results = call_or_note(trial, refusals, arguments))
-        trial.judge_again(*results, arguments);
+      probe_layout(trial, refusals, [&, &layout = blank] {
+        Values arguments = workshop.copies(values);
+        arguments[i] = workshop.copy(values[i].view, layout);
+        return arguments;
+      });
     }
   }
 }
@@ -87,10 +94,12 @@ void probe_layouts(Trial& trial, Refusals& refusals) {
 void probe_alignment(Trial& trial, Refusals& refusals) {
   const Workshop& workshop = trial.workshop();
   trial.describe("every argument one element past an aligned address");
-  Values arguments;
-  for (const Argument& argument : workshop.arguments())
-    arguments.push_back(workshop.copy(argument.array.view, unaligned(argument)));
-  if (const auto results = call_or_note(trial, refusals, arguments)) trial.judge_again(*results, arguments);
+  probe_layout(trial, refusals, [&] {
+    Values arguments;
+    for (const Argument& argument : workshop.arguments())
+      arguments.push_back(workshop.copy(argument.array.view, unaligned(argument)));
+    return arguments;
+  });
 }
 
 }  // namespace twinproof::proof

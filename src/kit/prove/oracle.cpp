@@ -179,6 +179,11 @@ void Oracle::add_others(const Values& values, const std::vector<TensorView>& tru
   }
 }
 
+void Oracle::explain_also(const Results& right) {
+  for (size_t k = 0; k < envelopes_.size(); ++k)
+    envelopes_[k].add_other(envelopes_[k].truth(), right[k].array.view, true);
+}
+
 void Oracle::refine(int runs) {
   for (; runs_ < runs; ++runs_) {
     add_shifts();

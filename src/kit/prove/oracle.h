@@ -41,6 +41,8 @@ class Oracle {
   std::optional<Finding> judge(const Results& twin);
   /// Returns the finding for an objection that was reached elsewhere.
   Finding explain(const Results& twin, size_t result, const compare::Objection& objection) const;
+  /// Counts the errors of other right results for the same values as explained.
+  void explain_also(const Results& right);
   /// Runs the reference until it has done so `runs` times in each way.
   void refine(int runs);
 

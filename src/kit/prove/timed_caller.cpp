@@ -21,6 +21,7 @@ const Results& TimedCaller::call(const Values& arguments) {
   std::vector<TensorView> inputs;
   for (const Array& array : arguments) inputs.push_back(array.view);
   for (const Held& one : held_) inputs.push_back(one.array.view);
+  const bool inputs_are_on_the_host = std::ranges::all_of(inputs, &DeviceRef::is_host, &TensorView::device);
   if (is_cold_) {
     meter_.chill(lane_of(callee_), inputs);
   } else {
@@ -33,6 +34,11 @@ const Results& TimedCaller::call(const Values& arguments) {
     kept_[k].is_view = results[k].is_view ||
                        distinct_bytes_of(results[k].array.view) < distinct_bytes_of(kept_[k].array.view) ||
                        std::ranges::any_of(inputs, holds_it);
+  }
+  // The next call will get the same memory for its results. A device's meter empties the whole cache.
+  for (const Result& result : results) {
+    if (is_cold_ && inputs_are_on_the_host && result.array.view.device.is_host())
+      meter_.chill(lane_of(callee_), {&result.array.view, 1});
   }
   for (const auto& [view, copy] : saved_) workshop_.at(view).run(passes::copying(copy.view, view));
   return kept_;

@@ -248,6 +248,31 @@ bool Trial::judge_again(const Results& results, const Values& arguments) {
   return is_same;
 }
 
+/// A library may choose another algorithm for another layout, as cuDNN takes TF32 for channels-last.
+void Trial::judge_layout(const Results& results, const Values& arguments,
+                         const std::function<Values()>& lay_out) {
+  std::optional<Results> reference;
+  if (!workshop_.have_same_bits(results, first_bits_) && given_.value().judge(results)) {
+    try {
+      reference = workshop_.copies(workshop_.call({Call::Callee::kReference}, lay_out()));
+    } catch (const DeviceFault&) {
+      throw;
+    } catch (const CallFailed&) {
+      reference.reset();
+    }
+  }
+  const std::optional<Finding> of_the_reference = reference ? given_.value().judge(*reference) : std::nullopt;
+  // Beyond the error of 16-bit arithmetic, the reference is simply wrong there, which excuses no twin.
+  if (!of_the_reference || !of_the_reference->objection || !(of_the_reference->relative_error < 0x1p-7)) {
+    judge_again(results, arguments);
+    return;
+  }
+  Oracle lenient(setting_.value(), workshop_.given(), kFine, kGivenProbe);
+  lenient.explain_also(reference.value());
+  judge(lenient, results, arguments);
+  note(fmt::format("the reference itself errs more with {}, so the twin may too", what_));
+}
+
 void Trial::judge_timed(const Values& values, const Results& results) {
   Oracle oracle(setting_.value(), values, kFine, "timed");
   judge(oracle, results, values);

@@ -40,6 +40,8 @@ class Trial {
   Results call_or_disprove(const Values& values, const Values& arguments);
   /// Judges another call on the given values, and returns whether it gave the bits of the first.
   bool judge_again(const Results& results, const Values& arguments);
+  /// Does the same for a call whose arguments `lay_out` made, with which the reference may itself err more.
+  void judge_layout(const Results& results, const Values& arguments, const std::function<Values()>& lay_out);
   /// Judges the results of a call on values of the given kind. Throws CallFailed if the reference does.
   void judge_timed(const Values& values, const Results& results);
   /// Throws Error if zeros would have passed every probe.

@@ -131,6 +131,7 @@ void TaskSuite::judge(const Pair& pair, run::EntryLog& log, report::EntryResult&
   log.close_output();
   const Json found = answer.line ? base::parse_json(*answer.line) : Json::object();
   if (!answer.line || found.value("retires", false)) judge_.reset();
+  if (answer.ending.kind == base::Ending::Kind::kInterrupted) throw Error("interrupted");
   if (!answer.line)
     throw Error(fmt::format("the judge {}: {}", answer.ending.describe(), last_line_of(log.tail())));
   if (found.contains("error")) throw Error(found.at("error").get<std::string>());
