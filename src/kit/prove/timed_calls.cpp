@@ -78,7 +78,6 @@ class Rounds {
     // where the host's time counts, the same work comes before each side.
     if (counts_the_host_) {
       for (const Result& result : twin) distance_between(workshop_, result.array.view, result.array.view);
-      read(reference_.last());
       renew(seed);
     }
     refill(counts_the_host_);
@@ -93,7 +92,6 @@ class Rounds {
       distances[k] = distance_between(workshop_, twin[k].array.view, reference[k].array.view);
       is_doubtful = is_doubtful || distances[k].is_beyond(judged_[k]);
     }
-    if (counts_the_host_) read(reference);
     if (!is_doubtful) return;
     meter_.excuse([&] { trial_.judge_timed(values_, twin); });
     judged_.resize(twin.size());
@@ -118,8 +116,6 @@ class Rounds {
     std::ranges::copy(drawn, sources_.begin());
     has_drawn_ = has_drawn_ || !drawn.empty();
   }
-
-  void read(const Results& results) const { workshop_.have_same_bits(results, results); }
 
   bool is_changed(size_t argument) const {
     return takes_changes_ && is_float(values_[argument].view.type) &&

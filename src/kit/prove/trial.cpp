@@ -261,9 +261,18 @@ void Trial::judge_layout(const Results& results, const Values& arguments,
       reference.reset();
     }
   }
-  const std::optional<Finding> of_the_reference = reference ? given_.value().judge(*reference) : std::nullopt;
   // Beyond the error of 16-bit arithmetic, the reference is simply wrong there, which excuses no twin.
-  if (!of_the_reference || !of_the_reference->objection || !(of_the_reference->relative_error < 0x1p-7)) {
+  const auto is_merely_coarse = [&] {
+    constexpr double kShare = 0x1p-5;
+    for (size_t k = 0; k < reference->size(); ++k) {
+      if (workshop_.differing(given_->envelope(k).truth(), (*reference)[k].array.view,
+                              kShare * setting_->typical[k], kShare) > 0)
+        return false;
+    }
+    return true;
+  };
+  const std::optional<Finding> of_the_reference = reference ? given_.value().judge(*reference) : std::nullopt;
+  if (!of_the_reference || !of_the_reference->objection || !is_merely_coarse()) {
     judge_again(results, arguments);
     return;
   }

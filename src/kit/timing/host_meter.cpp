@@ -13,6 +13,10 @@ namespace {
 
 using devices::Lane;
 
+/// Each side keeps getting the same memory for its results, and where that lies moves its time by about this
+/// share.
+constexpr double kBiasOfALayout = 0.02;
+
 void evict(std::span<const std::byte> bytes) {
   constexpr size_t kLine = 64;
   for (size_t offset = 0; offset < bytes.size(); offset += kLine) {
@@ -46,7 +50,9 @@ struct ThreadUse {
 
 class HostMeter final : public devices::Meter {
  public:
-  devices::MeterFacts facts() override { return {.method = "wall time", .device = base::processor_name()}; }
+  devices::MeterFacts facts() override {
+    return {.method = "wall time", .device = base::processor_name(), .bias = kBiasOfALayout};
+  }
   void begin() override { batch_ = {}; }
 
   void chill(Lane /*lane*/, std::span<const TensorView> tensors) override {
