@@ -17,7 +17,8 @@ using report::StepResult;
 using report::Verdict;
 
 std::optional<report::RunResult> baseline_of(const TestRun& run) {
-  if (run.max_slowdown && !(*run.max_slowdown >= 0 && *run.max_slowdown < 1000))
+  const double most = run.max_slowdown.value_or(0);
+  if (const bool is_sound = most >= 0 && most < 1000; !is_sound)
     throw Error(fmt::format("the slowdown that is allowed is a share from 0 up, such as 0.1, not {}",
                             *run.max_slowdown));
   if (run.baseline.empty()) {

@@ -82,6 +82,8 @@ std::optional<Activity> activity_at(const void* address) {
 /// CUPTI may still call them as the process ends.
 struct CuptiTrace::Library {
   base::SharedLibrary cupti = load_cupti();
+  int (*disable_kind)(cupti::Kind) = cupti.function<int(cupti::Kind)>("cuptiActivityDisable");
+  int (*flush_all)(uint32_t) = cupti.function<int(uint32_t)>("cuptiActivityFlushAll");
   std::mutex turn;
   std::mutex mutex;  // CUPTI calls from threads of its own.
   std::map<const uint8_t*, std::unique_ptr<uint8_t[]>> lent;
@@ -105,8 +107,8 @@ struct CuptiTrace::Library {
   }
 
   void disable() const {
-    for (const cupti::Kind kind : kTracedKinds) call("cuptiActivityDisable", kind);
-    call("cuptiActivityFlushAll", kForcedFlush);
+    for (const cupti::Kind kind : kTracedKinds) disable_kind(kind);
+    flush_all(kForcedFlush);
   }
 
   static void lend(uint8_t** buffer, size_t* bytes, size_t* most_records) {

@@ -94,7 +94,8 @@ int prove_command(Arguments arguments) {
   if (cache != "cold" && cache != "warm")
     throw Error(fmt::format("--cache is cold or warm, not '{}'", cache));
   if (timeout == 0 || gibibytes == 0) throw Error("--timeout and --memory must be above 0");
-  if (!seed.empty() && !(settings.seed = base::parse_number<uint64_t>(seed)))
+  settings.seed = base::parse_number<uint64_t>(seed);
+  if (!seed.empty() && !settings.seed)
     throw Error(fmt::format("--seed is a whole number from 0 up, not '{}'", seed));
   flags.check(settings.device.find(':') == std::string::npos ? "" : "--device " + settings.device);
   if (flags.out.empty() && (flags.resume || flags.slurm || !flags.shards.empty()))

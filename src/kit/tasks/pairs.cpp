@@ -25,7 +25,7 @@ std::vector<fs::path> twins_in(const fs::path& folder) {
 }
 
 fs::path task_for(const fs::path& tasks, const fs::path& twin) {
-  const fs::path of_its_folder = tasks / (twin.parent_path().native() + ".py");
+  fs::path of_its_folder = tasks / (twin.parent_path().native() + ".py");
   if (fs::is_regular_file(tasks / twin)) return tasks / twin;
   if (twin.has_parent_path() && fs::is_regular_file(of_its_folder)) return of_its_folder;
   throw Error(fmt::format("the twin {} has no task: there is no {}{}", twin.string(), (tasks / twin).string(),

@@ -94,10 +94,10 @@ class Sampler {
     });
     started_ = Clock::now();
     for (size_t rounds = 0;
-         rounds < kMostRounds && !(is_spent() && rounds >= kFewestRounds) && !is_narrow();) {
+         rounds < kMostRounds && (rounds < kFewestRounds || !is_spent()) && !is_narrow();) {
       devices::Batch batch = run_batch([&](size_t done) {
         const size_t all = rounds + done;
-        return done == 0 || all < kFewestRounds || !(is_spent() || (all >= kUsualRounds && is_look(all)));
+        return done == 0 || all < kFewestRounds || (!is_spent() && (all < kUsualRounds || !is_look(all)));
       });
       rounds += batch.readings[0].size();
       if (!batch.throttling.empty()) throttling_ = batch.throttling;
@@ -215,7 +215,7 @@ class Sampler {
 }  // namespace
 
 void check(const TimingOptions& options) {
-  if (!(options.interval > 0 && options.interval < 1))
+  if (const bool is_a_share = options.interval > 0 && options.interval < 1; !is_a_share)
     throw Error(fmt::format("interval is a share between 0 and 1, such as 0.02, not {}", options.interval));
   for (const auto& [name, value] :
        {std::pair("budget", options.budget), {"flops", options.flops}, {"bytes", options.bytes}}) {
