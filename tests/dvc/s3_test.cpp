@@ -131,6 +131,22 @@ TEST_F(Minio, DamageThatKeepsTheSizeIsFoundAndSoundObjectsAreNotDownloaded) {
   EXPECT_EQ(uploaded(contents), 2);
 }
 
+TEST_F(Minio, GcListsEveryPageAndDeletesOnlyWhatNothingNames) {
+  configure("allow_anonymous_login = false\n");
+  sign_in();
+  tensors("A", {"kept"});
+  must("twinproof bundle commit; twinproof bundle push");
+  constexpr int kOverAPage = 1001;
+  write("empty", "");
+  as_owner(fmt::format("open/golden/files/md5/00/{:026}[0001-{}]", 0, kOverAPage), "-T empty");
+  as_owner("open/golden/notes.txt", "-T empty");
+  as_owner(object("open/golden2", "another project's"), "-T empty");
+  EXPECT_THAT(bundle("gc -c --delete"), exits(0, {"0 objects", "1001 spared as recent"}));
+  EXPECT_THAT(bundle("gc -c --older-than 0 --delete"), exits(0, {"1001 objects"}));
+  EXPECT_THAT(as_owner("open?list-type=2"), HasSubstr("<KeyCount>3<"));
+  EXPECT_THAT(bundle("status -c"), exits(0));
+}
+
 TEST_F(Minio, UnderKmsAnEtagIsNotTakenForAHash) {
   configure("allow_anonymous_login = false\nsse = aws:kms\n");
   tensors("A", {"sealed"});

@@ -19,6 +19,7 @@ int bundle_command(Arguments arguments) {
       {"status", "List what is not committed, pushed or pulled", bundle_status},
       {"push", "Send data to the remotes", bundle_push},
       {"pull", "Fetch data, and check it", bundle_pull},
+      {"gc", "List or delete the data that no commit names", bundle_gc},
   };
   return Menu{"twinproof bundle", "Verify an engine against hipDNN bundles, and keep their golden data.",
               "twinproof bundle verify integration-test-bundles --tier quick --engine cuda", commands}

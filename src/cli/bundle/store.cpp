@@ -15,6 +15,7 @@ constexpr const char* kOnlyRemote = "Use it for the default remote, and skip wha
 struct StoreFlags {
   std::vector<std::string> paths;
   std::string tier;
+  bool is_as_always = false;
   dvc::CommandOptions options;
 
   StoreFlags(Parser& parser, const char* meaning_of_remote) {
@@ -22,6 +23,7 @@ struct StoreFlags {
     parser.text("--tier", "TIER", tier,
                 "Only quick, standard, comprehensive or full, and the tiers before it");
     parser.text("-r,--remote", "NAME", options.remote, meaning_of_remote);
+    parser.flag("-R,--recursive", is_as_always, "As in dvc; folders are searched without it too");
     parser.whole("--jobs", options.jobs, 1, kMostTransfers, "Files to work on at once");
   }
 
@@ -53,6 +55,7 @@ int bundle_commit(Arguments arguments) {
                 "Save the data that pointers name in the cache, and write its hashes into them.",
                 "twinproof bundle commit integration-test-bundles/quick");
   StoreFlags flags(parser, "Pin new data to it, and skip what is pinned to another");
+  parser.flag("-f,--force", flags.is_as_always, "As in dvc; no question is asked without it either");
   return parser.parse(arguments) ? flags.run(dvc::commit) : kFine;
 }
 
@@ -82,6 +85,26 @@ int bundle_pull(Arguments arguments) {
   StoreFlags flags(parser, kOnlyRemote);
   parser.flag("-f,--force", flags.options.force, "Discard changes that were never committed");
   return parser.parse(arguments) ? flags.run(dvc::pull) : kFine;
+}
+
+int bundle_gc(Arguments arguments) {
+  Parser parser("bundle gc",
+                "List the objects that no commit names, in the cache or a remote, or delete them.",
+                "twinproof bundle gc --cloud");
+  dvc::CommandOptions options;
+  dvc::Collection collection;
+  parser.flag("-c,--cloud", collection.is_cloud, "Those of the default remote, in place of the cache");
+  parser.text("-r,--remote", "NAME", options.remote, "Those of this remote");
+  parser.flag("--delete", collection.deletes, "Delete what it lists");
+  parser.texts("--keep", "REVISION", collection.revisions,
+               "Spare only the data of this commit and of the workspace; may be repeated");
+  parser.number("--older-than", "DAYS", collection.days,
+                "Spare younger objects (14 on a remote, 0 in the cache)");
+  parser.flag("-f,--force", options.force,
+              "Go on with a cache outside the repository, or a folder whose list is lost");
+  if (!parser.parse(arguments)) return kFine;
+  return run_and_report(
+      options, [&](const dvc::CommandOptions& made) { return dvc::collect_garbage(made, collection); });
 }
 
 }  // namespace twinproof::cli

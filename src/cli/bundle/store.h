@@ -13,5 +13,6 @@ int bundle_commit(Arguments arguments);
 int bundle_status(Arguments arguments);
 int bundle_push(Arguments arguments);
 int bundle_pull(Arguments arguments);
+int bundle_gc(Arguments arguments);
 
 }  // namespace twinproof::cli

@@ -8,6 +8,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,5 +57,18 @@ Report push(const CommandOptions& options);
 /// The report is clean only if the workspace now has all that the pointers name. A file whose contents are
 /// nowhere else is not replaced.
 Report pull(const CommandOptions& options);
+
+struct Collection {
+  /// The default remote is cleaned, and not the cache. `options.remote` says so too.
+  bool is_cloud = false;
+  bool deletes = false;
+  /// Only these commits keep their data, beside the workspace. None means all.
+  std::vector<std::string> revisions;
+  /// An object that is younger stays.
+  std::optional<double> days;
+};
+
+/// Lists, or deletes, the objects that nothing names.
+Report collect_garbage(const CommandOptions& options, const Collection& collection);
 
 }  // namespace twinproof::dvc

@@ -19,16 +19,17 @@ std::optional<fs::path> folder_with(const fs::path& start, const char* name) {
 GitFiles::GitFiles(const fs::path& folder, Kind kind) {
   if (!folder_with(folder, ".git")) return;
   if (kind == Kind::kModified) {
-    add(folder, {"git", "ls-files", "-z", "--modified"});
-    add(folder, {"git", "diff", "-z", "--cached", "--name-only", "--relative"});
+    add(folder, {"ls-files", "-z", "--modified"});
+    add(folder, {"diff", "-z", "--cached", "--name-only", "--relative"});
   } else if (kind == Kind::kNotIgnored) {
-    add(folder, {"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"});
+    add(folder, {"ls-files", "-z", "--cached", "--others", "--exclude-standard"});
   } else {
-    add(folder, {"git", "ls-files", "-z"});
+    add(folder, {"ls-files", "-z"});
   }
 }
 
-void GitFiles::add(const fs::path& folder, std::vector<std::string> arguments) {
+std::string ask_git(const fs::path& folder, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), "git");
   const base::Command command{std::move(arguments), {}, folder};
   std::string names;
   std::string complaint;
@@ -39,7 +40,11 @@ void GitFiles::add(const fs::path& folder, std::vector<std::string> arguments) {
   if (!ending.succeeded())
     throw Error(fmt::format("git {} {} in {}: {}", command.arguments[1], ending.describe(), folder.string(),
                             base::one_line(complaint)));
-  for (const std::string& name : base::split(names, '\0')) {
+  return names;
+}
+
+void GitFiles::add(const fs::path& folder, std::vector<std::string> arguments) {
+  for (const std::string& name : base::split(ask_git(folder, std::move(arguments)), '\0')) {
     if (!name.empty()) files_.insert(folder.native() + "/" + name);
   }
 }

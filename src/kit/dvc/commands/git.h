@@ -12,6 +12,9 @@ namespace twinproof::dvc {
 /// Returns the nearest folder at or above `start` that has an entry `name`.
 std::optional<std::filesystem::path> folder_with(const std::filesystem::path& start, const char* name);
 
+/// Returns what git prints for these arguments. Throws if it fails.
+std::string ask_git(const std::filesystem::path& folder, std::vector<std::string> arguments);
+
 class GitFiles {
  public:
   enum class Kind : uint8_t {

@@ -195,14 +195,13 @@ class Selector {
   std::set<std::string> taken_;
 };
 
-/// None if the place lacks it, or has it damaged.
+}  // namespace
+
 std::optional<std::string> listing_at(Remote& place, const Object& object) {
   std::string text;
   const bool is_there = place.download(object, [&](std::string_view bytes) { text += bytes; });
   return is_there && object.has_hash(md5_of(text)) ? std::optional(text) : std::nullopt;
 }
-
-}  // namespace
 
 fs::path root_of(const CommandOptions& options) {
   return root_of(options.paths.empty() ? fs::current_path() : options.paths[0]);

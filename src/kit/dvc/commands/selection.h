@@ -46,6 +46,9 @@ Selection select(Project& project, const CommandOptions& options, Reporter& repo
 /// The caller must hold the project's lock, so that nobody is still writing one.
 void remove_leftovers(const Selection& selection);
 
+/// Returns a listing's text, or nothing if the place lacks it or has it damaged.
+std::optional<std::string> listing_at(Remote& place, const Object& object);
+
 struct ListingSearch {
   bool asks_remote = true;
   bool keeps = true;  // A listing that is found goes into the cache.

@@ -148,6 +148,25 @@ bool ObjectFolder::upload(const Object& object, const fs::path& file, const Move
   });
 }
 
+std::vector<Stored> ObjectFolder::list() {
+  std::vector<Stored> objects;
+  if (!fs::exists(root_)) return objects;
+  for (auto item = fs::recursive_directory_iterator(root_, fs::directory_options::skip_permission_denied);
+       item != fs::end(item); ++item) {
+    const std::optional<Object> object = Object::at(item->path().lexically_relative(root_));
+    if (struct stat status = {};
+        object && ::lstat(item->path().c_str(), &status) == 0 && !S_ISDIR(status.st_mode))
+      objects.push_back({*object, static_cast<uint64_t>(status.st_size), status.st_mtime});
+  }
+  return objects;
+}
+
+void ObjectFolder::erase(const Object& object) {
+  if (::unlink(path_of(object).c_str()) == 0) return;
+  if (const int code = errno; code != ENOENT)
+    throw Error("could not delete " + path_of(object).string(), code);
+}
+
 void ObjectFolder::settle() {
   const std::scoped_lock lock(mutex_);
   const std::vector<fs::path> folders(unsettled_.begin(), unsettled_.end());

@@ -41,6 +41,8 @@ class ObjectFolder final : public Remote {
                   const std::filesystem::path& copy) override;
   bool download(const Object& object, const Sink& sink) override;
   bool upload(const Object& object, const std::filesystem::path& file, const Moved& moved) override;
+  std::vector<Stored> list() override;
+  void erase(const Object& object) override;
   void settle() override;
 
  private:

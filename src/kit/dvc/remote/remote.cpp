@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "kit/dvc/format/pointer.h"
 #include "kit/dvc/remote/object_folder.h"
 #include "kit/dvc/remote/s3.h"
 #include "kit/dvc/remote/web.h"
@@ -46,6 +47,11 @@ class HttpRemote final : public Remote {
     throw Error("an HTTP remote can only be read; push to the folder or the bucket behind it");
   }
 
+  std::vector<Stored> list() override {
+    throw Error("an HTTP remote cannot be listed; name the folder or the bucket behind it");
+  }
+  void erase(const Object& /*object*/) override { throw Error("an HTTP remote can only be read"); }
+
  private:
   base::HttpRequest request(const char* method, const Object& object) const {
     base::HttpRequest made = request_;
@@ -68,6 +74,16 @@ class HttpRemote final : public Remote {
 
 std::string Object::key() const {
   return (hashing == Hashing::kMd5 ? "files/md5/" : "") + md5.substr(0, 2) + "/" + md5.substr(2);
+}
+
+std::optional<Object> Object::at(const std::string& key) {
+  constexpr std::string_view kFolder = "files/md5/";
+  const bool is_legacy = !key.starts_with(kFolder);
+  std::string name = key.substr(is_legacy ? 0 : kFolder.size());
+  if (name.find('/') != 2) return std::nullopt;
+  const Object object{name.erase(2, 1), is_legacy ? Hashing::kLegacyMd5 : Hashing::kMd5};
+  const bool is_object = is_md5(object.hash()) && (name == object.hash() || name == object.hash() + ".dir");
+  return is_object ? std::optional(object) : std::nullopt;
 }
 
 std::unique_ptr<Remote> open_remote(const Section& settings, base::FileHashes& hashes) {

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <atomic>
+#include <pugixml.hpp>
 
 #include "base/files.h"
 #include "base/parallel.h"
@@ -129,6 +130,38 @@ class S3Remote final : public Remote {
     return true;
   }
 
+  std::vector<Stored> list() override {
+    S3Settings bucket = settings_;
+    bucket.prefix.clear();
+    std::vector<Stored> objects;
+    for (std::string token;;) {
+      const std::string query =
+          fmt::format("?{}list-type=2&prefix={}",
+                      token.empty() ? "" : "continuation-token=" + percent_encoded(token) + "&",
+                      percent_encoded(settings_.prefix));
+      std::string body;
+      const Sink keep = [&](std::string_view bytes) { body += bytes; };
+      require_success(send_to(request("GET"), bucket, "", query, &keep), true);
+      pugi::xml_document page;
+      if (!page.load_buffer(body.data(), body.size()) || !page.child("ListBucketResult"))
+        throw Error("its answer is no list of objects");
+      for (const pugi::xml_node& item : page.document_element().children("Contents")) {
+        const std::string key = item.child_value("Key");
+        const auto object = key.starts_with(settings_.prefix)
+                                ? Object::at(key.substr(settings_.prefix.size()))
+                                : std::nullopt;
+        std::tm time{};
+        if (::strptime(item.child_value("LastModified"), "%Y-%m-%dT%H:%M:%S", &time) == nullptr)
+          throw Error("it gives no time for " + base::one_line(key));
+        if (object) objects.push_back({*object, item.child("Size").text().as_ullong(), ::timegm(&time)});
+      }
+      token = page.document_element().child_value("NextContinuationToken");
+      if (token.empty()) return objects;
+    }
+  }
+
+  void erase(const Object& object) override { require_success(send(request("DELETE"), object), false); }
+
  private:
   base::HttpRequest request(const char* method, const std::vector<std::string>& headers = {}) const {
     base::HttpRequest made = blank_;
@@ -141,9 +174,14 @@ class S3Remote final : public Remote {
     return !settings_.key_id.empty() && !(is_read && settings_.reads_anonymously);
   }
 
-  /// libcurl signs `query` as it stands: its keys must be sorted, and each must have an =.
   base::HttpResponse send(base::HttpRequest made, const Object& object, const std::string& query = "",
                           const Sink* sink = nullptr) {
+    return send_to(std::move(made), settings_, object.key(), query, sink);
+  }
+
+  /// libcurl signs `query` as it stands: its keys must be sorted, and each must have an =.
+  base::HttpResponse send_to(base::HttpRequest made, const S3Settings& place, const std::string& key,
+                             const std::string& query, const Sink* sink) {
     const bool is_signed = signs(made.method == "GET" || made.method == "HEAD");
     if (is_signed) {
       made.user = settings_.key_id;
@@ -151,21 +189,21 @@ class S3Remote final : public Remote {
       made.headers.emplace_back("x-amz-content-sha256: UNSIGNED-PAYLOAD");
       if (!settings_.token.empty()) made.headers.push_back("x-amz-security-token: " + settings_.token);
     }
-    const auto send_to = [&](const std::string& region) {
-      made.url = settings_.url_of(object.key(), region) + query;
+    const auto send_in = [&](const std::string& region) {
+      made.url = place.url_of(key, region) + query;
       if (is_signed) made.aws_region = region;
       return sink != nullptr ? web_.download(made, *sink) : web_.send(made);
     };
     std::unique_lock lock(mutex_);
     const std::string tried = region_;
     lock.unlock();
-    base::HttpResponse response = send_to(tried);
+    base::HttpResponse response = send_in(tried);
     const std::string named = response.header("x-amz-bucket-region");
     if (response.succeeded() || named.empty() || named == tried) return response;
     lock.lock();
     region_ = named;
     lock.unlock();
-    return send_to(named);
+    return send_in(named);
   }
 
   base::HttpResponse first_byte(const Object& object) {
