@@ -49,8 +49,9 @@ class Vmafx : public Sandbox {
 TEST_F(Vmafx, ListsAndDryRunsWithNoDeviceBuildOrFixture) {
   EXPECT_EQ(std::ranges::count(twinproof("run --list").out, '\n'), 1 + 17);
   EXPECT_THAT(twinproof("run --dry-run"),
-              exits(0, {"Dry run of 17 entries", "docker build --target final-oneapi2026", "--frame_cnt 50",
-                        "tolerance abs 0.00334"}));
+              exits(0, {"Dry run of 17 entries",
+                        "docker build -f docker/Dockerfile.production-gpu --target final-oneapi2026",
+                        "--frame_cnt 50", "tolerance abs 0.00334"}));
   EXPECT_FALSE(exists("build"));
   EXPECT_THAT(run("--dry-run"), exits(0));
   EXPECT_EQ(results().count(Verdict::kDryRun), 17U);
@@ -76,6 +77,53 @@ TEST_F(Vmafx, EachFaultFailsTheRowsThatLookForIt) {
   EXPECT_EQ(verdicts_with("fallback"), "FFFFFPPFFPPFFPPPF");
   EXPECT_EQ(verdicts_with("drift"), "FFFFPFFPPPPFFPPFF");
   EXPECT_EQ(verdicts_with("crash"), "EEEEEEEEEPPEEPPEE");
+}
+
+TEST_F(Vmafx, AnotherCardIsNotTakenUnderTheirLock) {
+  furnish();
+  fake_cards({"A100"});
+  script("bin/rocm_agent_enumerator", "echo gfx942");
+  script("bin/sycl-ls",
+         "echo '[level_zero:gpu][level_zero:0] Level-Zero, Intel(R) Arc(TM) B580 Graphics 20.1.0 [1.6]'");
+  EXPECT_EQ(verdicts_with(""), std::string(17, 'S'));
+}
+
+TEST_F(Vmafx, TheirScriptGetsTheFlagsAndItsExitTwoIsAnError) {
+  furnish();
+  const std::string row = "--only *CUDA-SSIMULACRA2* ";
+  ASSERT_THAT(run(row + "--reps 7 --threads 5"), exits(0));
+  EXPECT_THAT(read("calls.txt"), HasSubstr("--threads 5 --reps 7 --feature"));
+  ASSERT_THAT(run(row + "--no-timing"), exits(0));
+  EXPECT_THAT(read("calls.txt"), HasSubstr("--reps 3 --no-timing --feature"));
+  script("bin/python3", "exit $FAULT");
+  EXPECT_EQ(verdicts_with("1", row) + verdicts_with("2", row), "FE");
+}
+
+TEST_F(Vmafx, AnyWarningOfAFallbackFails) {
+  furnish();
+  fs::rename(path("build/tools/vmaf"), path("build/tools/real"));
+  script("build/tools/vmaf", R"(echo "$FAULT" >&2; exec build/tools/real "$@")");
+  EXPECT_EQ(verdicts_with("ready", "--only *CUDA-FLOAT-SSIM*"), "P");
+  EXPECT_EQ(verdicts_with("vmaf: warning: no twin takes scale 8", "--only *CUDA-FLOAT-SSIM*"), "F");
+}
+
+TEST_F(Vmafx, ABaselineThatTheirScriptWroteServes) {
+  furnish();
+  ASSERT_THAT(twinproof("run --out base --no-timing --backend hip"), exits(0));
+  ASSERT_THAT(shell("find base -type f ! -name nf-hip.json ! -name bbb-hip.json -delete"), exits(0));
+  const std::string rows = "--backend hip --baseline base --only *MOTION-V2* --only *UPLOADS*";
+  EXPECT_EQ(verdicts_with("", rows), "PP");
+  EXPECT_EQ(verdicts_with("drift", rows), "FF");
+}
+
+TEST_F(Vmafx, OnlyTheTwinIsTimedUnderTheCardsLock) {
+  furnish();
+  fs::rename(path("build/tools/vmaf"), path("build/tools/real"));
+  script(
+      "build/tools/vmaf",
+      R"(flock -n locks/cuda-4090.lock true; echo "$? $*" | sed 's/ .*--backend / /' >> held.txt; exec build/tools/real "$@")");
+  ASSERT_THAT(run("--only *CUDA-PSNR-HVS* --reps 2 --threads 4"), exits(0));
+  EXPECT_EQ(shell("sort -u held.txt").out, "0 cpu --threads 4\n1 cuda\n");
 }
 
 TEST_F(Vmafx, TwinproofScoreServesAsItsVmaf) {

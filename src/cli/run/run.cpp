@@ -138,7 +138,8 @@ ledger::PlanSettings plan_settings(const Flags& f, const ledger::Ledger& ledger)
   ledger::PlanSettings settings{.only_rows = f.rows,
                                 .only_backends = f.backends,
                                 .threads = std::to_string(f.threads),
-                                .timing = !f.no_timing};
+                                .timing = !f.no_timing,
+                                .repetitions = f.repetitions};
   for (const auto& [name, declared] : ledger.variables()) {
     Words values = f.variables.at(name);
     if (values.empty()) continue;

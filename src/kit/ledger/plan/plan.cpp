@@ -107,6 +107,8 @@ Words describe_settings(const Step& step) {
   for (const auto& [pointer, value] : step.expectations.output_has)
     words.push_back(fmt::format("{} has {}", pointer, value));
   for (const auto& [name, value] : step.environment) words.push_back(fmt::format("with {}={}", name, value));
+  if (const auto* run = std::get_if<RunStep>(&step.work); run != nullptr && !run->failures.empty())
+    words.push_back(fmt::format("fails with {}", fmt::join(run->failures, " or ")));
   if (step.lock != "device") words.push_back(step.lock == "none" ? "no lock" : "under " + step.lock);
   return ledger::bind(words, {});
 }

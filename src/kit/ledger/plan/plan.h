@@ -34,6 +34,8 @@ struct ParityStep {
 
 struct RunStep {
   Words command;
+  /// These exit codes are failures, and others errors. If there are none, every code is a failure.
+  std::vector<int> failures;
 };
 
 struct Counts {
@@ -58,6 +60,7 @@ struct TimingStep {
   std::optional<double> max_slowdown;
   std::optional<OwnClock> own_clock;
   std::optional<double> bytes;  // The command moves so many for each unit, or in all if it has no counts.
+  bool is_against_on_host = false;
 };
 
 /// The demands of a step on its twin, its `run` command or its timed command, beyond exiting 0.
@@ -137,6 +140,7 @@ struct PlanSettings {
   std::filesystem::path out = "{out}";
   std::string threads = "{threads}";
   bool timing = true;
+  int repetitions = 3;
   std::filesystem::path job;
 
   std::filesystem::path build_of(const std::string& backend, const Ledger& ledger) const;

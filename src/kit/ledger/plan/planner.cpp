@@ -31,6 +31,9 @@ class Planner {
         {"build", mark(Late::kBuild)},   {"threads", settings.threads}, {"twinproof", base::twinproof_path()},
         {"scratch", plan_.scratch()}};
     for (const auto& [name, value] : built_in) globals_[name] = Variable::literal(value);
+    // A ledger may have variables of its own by these names.
+    globals_.try_emplace("reps", Variable::literal(std::to_string(settings.repetitions)));
+    globals_.try_emplace("no_timing", Variable{settings.timing ? Words() : Words{"--no-timing"}, true, true});
   }
 
   Plan plan() && {

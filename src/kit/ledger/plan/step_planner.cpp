@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "kit/ledger/parse/schema.h"
 #include "kit/ledger/plan/comparison_keys.h"
+#include "twinproof/device.h"
 
 namespace twinproof::ledger {
 namespace {
@@ -76,7 +77,7 @@ class StepReader {
     Step& step = planned.step;
     const StepKinds kind = kind_of(place);
     if (kind == kParityStep) step.work = parity();
-    if (kind == kRunStep) step.work = RunStep{command("run", false)};
+    if (kind == kRunStep) step.work = RunStep{command("run", false), failures()};
     if (kind == kTimingStep) step.work = timing();
     step.expectations = expectations();
     for (const auto& [key, words] : {std::pair{"make", &step.make_fixture}, {"cleanup", &step.cleanup}}) {
@@ -147,6 +148,17 @@ class StepReader {
     return words;
   }
 
+  std::vector<int> failures() const {
+    std::vector<int> codes;
+    for (const std::string& text : texts_of(layers_.get("fails_with"))) {
+      const int code = codes.emplace_back(base::parse_number<uint8_t>(text).value_or(0));
+      if (code == 0 || code == kSkipExitCode)
+        throw LedgerError(*layers_.get("fails_with"),
+                          "fails_with takes exit codes from 1 to 255, but for 77");
+    }
+    return codes;
+  }
+
   ParityStep parity() const {
     ParityStep parity{command("twin", false), command("reference", false), command("truth", false)};
     const auto is = [&](const char* key, const char* value) {
@@ -191,6 +203,8 @@ class StepReader {
       if (counts == nullptr) throw LedgerError(*counted, "counted needs counts");
     }
     if (const toml::node* most = layers_.get("max_slowdown")) timing.max_slowdown = most->value<double>();
+    if (const toml::node* on_host = layers_.get("against_on_host"))
+      timing.is_against_on_host = on_host->value_or(false);
     timing.own_clock = own_clock(counts != nullptr);
     if (const toml::node* bytes = layers_.get("bytes")) {
       if (!timing.own_clock) throw LedgerError(*bytes, "bytes needs seconds_at or rate_at");

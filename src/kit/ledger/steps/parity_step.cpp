@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kit/ledger/steps/step_run.h"
+#include "kit/report/formats.h"
 #include "twinproof/error.h"
 
 namespace twinproof::ledger {
@@ -66,10 +67,14 @@ void compare_with_baseline(StepRun& run, const ParityStep& work) {
   const fs::path& baseline = run.state.run.settings.baseline;
   if (baseline.empty()) return;
   for (const std::string& output : run.result.outputs) {
+    const bool is_reference = output == output_name(run.step, "reference");
+    // A folder that another tool wrote may have only the twin's outputs.
+    if (is_reference && !fs::exists(baseline / report::kResultsFile) &&
+        !fs::exists(baseline / run.state.entry.folder / output))
+      continue;
     compare::Comparison comparison;
     try {
-      const compare::Reading& reading =
-          output == output_name(run.step, "reference") ? work.of_reference : work.of_twin;
+      const compare::Reading& reading = is_reference ? work.of_reference : work.of_twin;
       if (std::error_code absent; fs::equivalent(baseline / run.state.entry.folder, run.state.folder, absent))
         throw Error("the baseline's folder for this entry is a link to this run's own");
       comparison = compare::compare_files({baseline / run.state.entry.folder / output, reading},

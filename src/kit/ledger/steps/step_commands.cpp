@@ -35,17 +35,20 @@ void replace_links_with_copies(const fs::path& output) {
 
 void StepCommands::take_turn(Access access) {
   const Entry& entry = state_.entry;
-  const std::string lock = access == Access::kHost || step_.lock == "none" ? ""
-                           : step_.lock == "device"                        ? state_.backend.lock
-                                                                           : step_.lock;
+  const std::string lock = access == Access::kHost || access == Access::kQuietHost || step_.lock == "none"
+                               ? ""
+                           : step_.lock == "device" ? state_.backend.lock
+                                                    : step_.lock;
   const devices::Asker asker{fmt::format("{} on {}", entry.row, entry.backend),
                              [&](const std::string& message) {
                                state_.log.line("# " + message);
                                state_.run.observer.waiting(entry.row, entry.backend, message);
                              }};
   turn_.reset();
-  turn_.emplace(access == Access::kQuietDevice ? state_.run.turns.quiet(lock, asker)
-                                               : state_.run.turns.work(lock, asker));
+  access_ = access;
+  turn_.emplace(access == Access::kQuietDevice || access == Access::kQuietHost
+                    ? state_.run.turns.quiet(lock, asker)
+                    : state_.run.turns.work(lock, asker));
 }
 
 base::Command StepCommands::command_of(const Call& call) const {
@@ -278,6 +281,7 @@ std::optional<std::string> StepCommands::clean_up() {
   constexpr base::Seconds kLongestAfterInterrupt{20};
   if (step_.cleanup.empty()) return std::nullopt;
   const bool is_hurried = state_.run.interrupt.raised();
+  if (access_ == Access::kQuietHost && !is_hurried) take_turn(Access::kDevice);
   if (!turn_ && !is_hurried) take_turn(Access::kHost);
   ++state_.run.disturbances;
   const Outcome outcome =

@@ -53,8 +53,12 @@ class StepCommands {
  public:
   StepCommands(EntryState& state, const Step& step) : state_(state), step_(step) {}
 
-  enum class Access : uint8_t { kHost, kDevice, kQuietDevice };
+  enum class Access : uint8_t { kHost, kDevice, kQuietHost, kQuietDevice };
   void take_turn(Access access);
+  /// Keeps the turn if it is of this kind already.
+  void change_turn(Access access) {
+    if (!turn_ || access != access_) take_turn(access);
+  }
 
   /// Notes the programs and inputs of `call` as the entry's own.
   void record(const Call& call);
@@ -92,6 +96,7 @@ class StepCommands {
   const Step& step_;
   Fixtures::Use fixture_;
   std::optional<devices::Turn> turn_;
+  Access access_ = Access::kHost;
 };
 
 }  // namespace twinproof::ledger

@@ -55,7 +55,11 @@ void perform(StepRun& run, const RunStep& work) {
   run.commands.take_turn(StepCommands::Access::kDevice);
   const Outcome outcome = run.commands.run_anything(call);
   if (outcome.ending.kind != base::Ending::Kind::kExited) throw Error(outcome.account);
-  if (!outcome.ending.succeeded() && !outcome.skipped()) run.fail(outcome.account);
+  if (!outcome.ending.succeeded() && !outcome.skipped()) {
+    if (!work.failures.empty() && std::ranges::count(work.failures, outcome.ending.code) == 0)
+      throw Error(outcome.account);
+    run.fail(outcome.account);
+  }
   run.result.is_check = run.accept(outcome);
 }
 

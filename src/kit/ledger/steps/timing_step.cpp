@@ -60,6 +60,9 @@ Contender contender(StepRun& run, const TimingStep& work, Call call, double* mos
   run.commands.record(call);
   const auto once = [&run, &work, call, most_cores](int64_t count) mutable {
     call.count = count;
+    run.commands.change_turn(work.is_against_on_host && !call.is_subject
+                                 ? StepCommands::Access::kQuietHost
+                                 : StepCommands::Access::kQuietDevice);
     const auto before = base::ProcessorUse::now();
     const Outcome outcome = run.commands.run_well(call);
     const auto after = base::ProcessorUse::now();
