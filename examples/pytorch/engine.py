@@ -20,7 +20,7 @@ torch.backends.cudnn.allow_tf32 = False  # TF32 would miss the tolerances of flo
 
 def require(is_supported: bool, what: str) -> None:
     if not is_supported:
-        print(f"this engine lacks {what}", file=sys.stderr)
+        print(f"this engine lacks {what}", file=sys.stderr, flush=True)
         sys.exit(77)
 
 
@@ -32,7 +32,7 @@ def attention(attributes: Json, q: Tensor, k: Tensor, v: Tensor) -> Ports:
         at_bottom = "causal_mask_bottom_right" in a or a.get("diagonal_alignment") == "BOTTOM_RIGHT"
         keep = keep.tril(a.get("right_bound", 0) + (k.shape[2] - q.shape[2] if at_bottom else 0))
     k, v = (t.repeat_interleave(q.shape[1] // t.shape[1], 1) for t in (k, v))
-    scale = a.get("attn_scale_value", q.shape[3] ** -0.5)
+    scale = a.get("attn_scale_value", 1.0)
     stats = (scale * q.float() @ k.float().mT).masked_fill(~keep, -torch.inf).logsumexp(3, keepdim=True)
     return {"o": fn.scaled_dot_product_attention(q.contiguous(), k, v, keep, scale=scale), "stats": stats}
 
@@ -93,4 +93,5 @@ def main(graph_file: str, inputs: str, outputs: str, device: str = "cpu") -> Non
                 mapped(outputs, uid).copy_(values[uid])
 
 
-main(*sys.argv[1:])
+if __name__ == "__main__":
+    main(*sys.argv[1:])

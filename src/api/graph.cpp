@@ -37,6 +37,11 @@ Graph::Graph(std::string_view json)
     : state_(std::make_shared<State>(State{graph::read_graph(base::parse_json(json))})) {
   if (!state_->invalid.empty()) throw Error("the graph is invalid: " + state_->invalid);
   if (!state_->unsupported.empty()) throw Error("the references do not support " + state_->unsupported);
+  for (const auto& side : {state_->inputs(), state_->outputs()}) {
+    for (const graph::Tensor* tensor : side) {
+      if (!tensor->type && !tensor->value) throw Error("no ElementType stands for " + tensor->data_type);
+    }
+  }
 }
 
 std::vector<GraphTensor> Graph::inputs() const { return described(state_->inputs()); }

@@ -77,6 +77,13 @@ Dims Fields::wholes(const std::string& key) const {
   return list.get<Dims>();
 }
 
+std::vector<std::string> Fields::texts(const std::string& key) const {
+  const base::Json& list = required(key);
+  if (!list.is_array() || !std::ranges::all_of(list, &base::Json::is_string))
+    fail(key, "must be a list of texts");
+  return list.get<std::vector<std::string>>();
+}
+
 Fields Fields::object(const std::string& key) const { return {required(key), place_of(key)}; }
 
 std::vector<Fields> Fields::objects(const std::string& key) const {

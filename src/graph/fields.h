@@ -30,6 +30,7 @@ class Fields {
   double number(const std::string& key, std::optional<double> fallback = {}) const;
   std::string text(const std::string& key, const char* fallback = nullptr) const;
   Dims wholes(const std::string& key) const;
+  std::vector<std::string> texts(const std::string& key) const;
   Fields object(const std::string& key) const;
   std::vector<Fields> objects(const std::string& key) const;
 

@@ -3,55 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
-#include "numeric/codec.h"
+#include "graph/attention_nodes.h"
+#include "graph/token_nodes.h"
 
 namespace twinproof::graph {
 namespace {
 
 /// This limits a stride, a dilation, a padding or a pooling window.
 constexpr int64_t kLargestStep = int64_t{1} << 31;
-
-[[noreturn]] void invalid(std::string reason) { throw Objection{&Graph::invalid, std::move(reason)}; }
-[[noreturn]] void unsupported(std::string what) { throw Objection{&Graph::unsupported, std::move(what)}; }
-
-std::string shown(const Dims& dims) { return fmt::format("[{}]", fmt::join(dims, ",")); }
-
-/// hipDNN holds these attributes as floats, so 0.1 means the float nearest to it.
-double single(const Fields& fields, const std::string& key, double fallback) {
-  const numeric::Codec codec(ElementType::kFp32);
-  return fields.has(key) ? codec.decode(codec.encode(fields.number(key))) : fallback;
-}
-
-template <class Mode>
-Mode mode_named(const Fields& fields, const std::string& key, std::initializer_list<std::string_view> names) {
-  const std::string name = fields.text(key);
-  const auto* found = std::ranges::find(names, name);
-  if (found == names.end()) unsupported(fmt::format("{} '{}'", key, name));
-  return static_cast<Mode>(found - names.begin());
-}
-
-void expect_rank(const NodeReading& n, const std::string& port, size_t least, size_t most) {
-  const size_t rank = n.dims(port).size();
-  if (rank >= least && rank <= most) return;
-  invalid(fmt::format("{} is {}, but must have {} dimensions", port, shown(n.dims(port)),
-                      least == most ? std::to_string(least) : fmt::format("{} to {}", least, most)));
-}
-
-void expect_scalar(const NodeReading& n, const std::string& port) {
-  if (n.has(port) && product_of(n.dims(port)) != 1)
-    invalid(fmt::format("{} is {}, but must be a scalar", port, shown(n.dims(port))));
-}
-
-void expect_broadcast(const NodeReading& n, const std::string& port, const Dims& whole) {
-  if (!n.has(port)) return;
-  const Dims& dims = n.dims(port);
-  const auto fits = [](int64_t size, int64_t wanted) { return size == 1 || size == wanted; };
-  if (dims.size() > whole.size() || !std::equal(dims.rbegin(), dims.rend(), whole.rbegin(), fits))
-    invalid(fmt::format("{} is {}, which does not broadcast to {}", port, shown(dims), shown(whole)));
-}
 
 Operation read_pointwise(const NodeReading& n) {
   using enum Pointwise::Mode;
@@ -127,10 +88,10 @@ Operation read_convolution(const NodeReading& n) {
 }
 
 Operation read_pooling(const NodeReading& n) {
-  expect_rank(n, "x", 3, kHighestRank);
-  const Dims& x = n.dims("x");
-  if (n.fields.flag("generate_index")) unsupported("generate_index");
-  Pooling pooling;
+  Pooling pooling{.is_backward = n.has("dy")};
+  const std::string image = pooling.is_backward ? "dx" : "x";
+  expect_rank(n, image, 3, kHighestRank);
+  const Dims& x = n.dims(image);
   pooling.mode = mode_named<Pooling::Mode>(n.fields, "resample_mode",
                                            {"maxpool", "avgpool_exclude_padding", "avgpool_include_padding"});
   pooling.windows =
@@ -142,7 +103,11 @@ Operation read_pooling(const NodeReading& n) {
     if (pooling.mode != Pooling::Mode::kMax && !pooling.pads_with_zero)
       unsupported("an average of neg_inf_pad");
   }
-  n.expect("y", slid_over(x, x[1], windows));
+  for (const char* port : {"y", "dy", "index"}) n.expect(port, slid_over(x, x[1], windows));
+  const bool is_max = pooling.mode == Pooling::Mode::kMax;
+  if (!is_max && !pooling.is_backward && n.has("index")) unsupported("the index of an average");
+  if (is_max && !n.has("index") && (pooling.is_backward || n.fields.flag("generate_index")))
+    invalid("it lacks index_tensor_uid");
   return pooling;
 }
 
@@ -164,51 +129,6 @@ Operation read_matmul(const NodeReading& n) {
   c.insert(c.end(), {a[batch_axes], b.back()});
   n.expect("c", c);
   return Matmul{};
-}
-
-/// Where revisions of hipDNN disagree on a mask, a guess could blame a correct kernel, so none is made.
-void read_band(const Fields& fields, int64_t queries, int64_t keys, Attention& attention) {
-  const bool is_causal = fields.flag("causal_mask");
-  const bool is_causal_from_bottom = fields.flag("causal_mask_bottom_right");
-  const bool says_bottom = fields.has("diagonal_alignment") &&
-                           mode_named<bool>(fields, "diagonal_alignment", {"TOP_LEFT", "BOTTOM_RIGHT"});
-  const int64_t left = fields.whole("left_bound", -1);
-  int64_t right = fields.whole("right_bound", -1);
-  if (is_causal && is_causal_from_bottom) invalid("causal_mask and causal_mask_bottom_right are both set");
-  if (left < -1 || left == 0 || right < -1)
-    invalid(fmt::format("left_bound is {} and right_bound is {}", left, right));
-  if (is_causal && says_bottom && queries != keys) unsupported("causal_mask beside BOTTOM_RIGHT");
-  if (is_causal || is_causal_from_bottom) {
-    if (left > 0 || right > 0) unsupported("a causal flag beside left_bound or right_bound");
-    right = 0;
-  }
-  const int64_t diagonal = says_bottom || is_causal_from_bottom ? keys - queries : 0;
-  const int64_t unbounded = 2 * (queries + keys);
-  attention.lowest = diagonal + 1 - (left < 0 ? unbounded : std::min(left, unbounded));
-  attention.highest = diagonal + (right < 0 ? unbounded : std::min(right, unbounded));
-}
-
-Operation read_attention(const NodeReading& n) {
-  const Fields fields = n.fields.object("attributes");
-  for (const char* feature : {"alibi_mask", "padding_mask", "dropout_probability", "max_seq_len_kv"}) {
-    if (fields.is_set(feature)) unsupported(feature);
-  }
-  for (const char* port : {"q", "k", "v"}) expect_rank(n, port, 4, 4);
-  const Dims& q = n.dims("q");
-  const Dims& k = n.dims("k");
-  const Dims& v = n.dims("v");
-  n.expect("k", {q[0], k[1], k[2], q[3]});
-  n.expect("v", {q[0], v[1], k[2], v[3]});
-  if (q[1] % k[1] != 0 || q[1] % v[1] != 0)
-    invalid(fmt::format("the heads of k ({}) and of v ({}) must divide those of q ({})", k[1], v[1], q[1]));
-  n.expect("o", {q[0], q[1], q[2], v[3]});
-  for (const char* port : {"stats", "max", "sum_exp"}) n.expect(port, {q[0], q[1], q[2], 1});
-  expect_broadcast(n, "attn_mask", {q[0], q[1], q[2], k[2]});
-  expect_scalar(n, "scale");
-
-  Attention attention{single(fields, "attn_scale_value", 1 / std::sqrt(static_cast<double>(q[3])))};
-  read_band(fields, q[2], k[2], attention);
-  return attention;
 }
 
 /// Returns the first of the trailing axes of x that layernorm or RMSNorm normalises.
@@ -290,11 +210,6 @@ constexpr NodeType kNodeTypes[] = {
     {"ConvolutionWrwAttributes", "dy x", "dw", "parameters", kConvolutionKeys,
      read_convolution<Convolution::Result::kDw>},
     {"MatmulAttributes", "a b", "c", "", "", read_matmul},
-    {"SdpaAttributes", "q k v attn_mask? scale?", "o stats? max? sum_exp?", "attributes",
-     "attn_scale_value diagonal_alignment left_bound right_bound causal_mask causal_mask_bottom_right "
-     "generate_stats "
-     "mma_core_mode implementation alibi_mask padding_mask dropout_probability max_seq_len_kv",
-     read_attention},
     {"BatchnormInferenceAttributes", "x mean inv_variance scale bias", "y", "", "",
      read_normalization<Kind::kBatch, Pass::kGivenStatistics>},
     {"BatchnormInferenceAttributesVarianceExt", "x mean variance scale bias epsilon", "y", "", "",
@@ -313,24 +228,37 @@ constexpr NodeType kNodeTypes[] = {
     {"RMSNormBackwardAttributes", "dy x scale inv_rms", "dx dscale dbias?", "", "",
      read_normalization<Kind::kRms, Pass::kBackward>},
     {"ReductionAttributes", "in", "out", "", "mode is_deterministic", read_reduction},
-    {"ResampleFwdAttributes", "x", "y", "",
+    {"ResampleFwdAttributes", "x", "y index?", "",
      "window stride pre_padding post_padding resample_mode padding_mode generate_index", read_pooling},
+    {"ResampleBwdAttributes", "dy index?", "dx", "",
+     "window stride pre_padding post_padding resample_mode padding_mode", read_pooling},
+    {"SdpaAttributes",
+     "q k v attn_mask? scale? seq_len_q? seq_len_kv? page_table_k? page_table_v? sink_token? block_mask? "
+     "seed? "
+     "offset? dropout_mask? dropout_scale? descale_q? descale_k? descale_v? scale_s? descale_s? scale_o?",
+     "o stats? max? sum_exp? rng_dump? amax_s? amax_o?", "attributes",
+     "attn_scale_value diagonal_alignment left_bound right_bound causal_mask causal_mask_bottom_right "
+     "alibi_mask padding_mask dropout_probability max_seq_len_kv generate_stats mma_core_mode implementation",
+     read_attention},
+    {"SdpaBackwardAttributes",
+     "q k v o do stats attn_mask? scale? seq_len_q? seq_len_kv? sink_token? seed? offset? dropout_mask? "
+     "dropout_scale? dropout_scale_inv?",
+     "dq dk dv dbias? dsink_token?", "parameters",
+     "attn_scale_value diagonal_alignment left_bound right_bound causal_mask causal_mask_bottom_right "
+     "alibi_mask padding_mask dropout_probability",
+     read_attention_backward},
+    {"GatherAttributes", "x indices", "y", "", "axis", read_gather},
+    {"RopeAttributes", "x freqs", "y", "", "output_scale rope_dim rope_offset_ext", read_rope},
+    {"SoftmaxAttributes", "p", "s stats?", "", "stats_use_log2", read_softmax},
+    {"MoeGroupedMatmulAttributes", "token weight first_token_offset token_index? token_ks?", "output", "",
+     "mode top_k", read_grouped_matmul},
+    {"MoeGroupedMatmulBwdAttributes", "doutput token first_token_offset", "dweight", "", "",
+     read_grouped_matmul_backward},
+    {"BlockScaleDequantizeAttributes", "x scale", "y", "", "block_size is_negative_scale", read_dequantize},
+    {"BlockScaleQuantizeAttributes", "x", "y scale", "", "block_size axis transpose", read_quantize},
 };
 
 }  // namespace
-
-bool NodeReading::has(const std::string& port) const {
-  return node.inputs.contains(port) || node.outputs.contains(port);
-}
-
-const Dims& NodeReading::dims(const std::string& port) const {
-  return graph.tensors.at((node.inputs.contains(port) ? node.inputs : node.outputs).at(port)).dims;
-}
-
-void NodeReading::expect(const std::string& port, const Dims& expected) const {
-  if (has(port) && dims(port) != expected)
-    invalid(fmt::format("{} is {}, but must be {}", port, shown(dims(port)), shown(expected)));
-}
 
 const NodeType* find_node_type(std::string_view name) {
   const NodeType* found = std::ranges::find(kNodeTypes, name, &NodeType::name);

@@ -3,27 +3,9 @@
 
 #include <string_view>
 
-#include "graph/fields.h"
-#include "graph/graph.h"
+#include "graph/node_checks.h"
 
 namespace twinproof::graph {
-
-/// An Objection is thrown to end the reading of one node, and becomes Graph::invalid or Graph::unsupported.
-struct Objection {
-  std::string Graph::* kind;
-  std::string reason;
-};
-
-struct NodeReading {
-  const Fields& fields;
-  const Node& node;
-  const Graph& graph;
-
-  bool has(const std::string& port) const;
-  const Dims& dims(const std::string& port) const;
-  /// Throws Objection unless the port is absent or has these dimensions.
-  void expect(const std::string& port, const Dims& expected) const;
-};
 
 struct NodeType {
   std::string_view name;

@@ -57,12 +57,24 @@ struct Convolution {
 
 struct Matmul {};
 
+/// The node's ports say which further features it has.
 struct Attention {
+  /// A bit of a block mask stands for so many queries by so many keys.
+  static constexpr int64_t kTile = 128;
+
   /// A `scale` tensor wins over this.
   double scale = 1;
-  /// Row i keeps the keys j with i + lowest ≤ j ≤ i + highest.
+  /// A batch has at most this many keys.
+  int64_t keys = 0;
+  /// Row i keeps the keys j with lowest ≤ j − i − diagonal ≤ highest.
   int64_t lowest = 0;
   int64_t highest = 0;
+  /// The diagonal is then the batch's keys less its queries, and otherwise 0.
+  bool is_from_bottom = false;
+  bool has_alibi = false;
+  /// This is 0 unless the engine draws the mask itself.
+  double dropout_probability = 0;
+  bool is_backward = false;
 };
 
 /// Batchnorm, layernorm and RMSNorm differ in which axes their statistics cover, and in having a mean.
@@ -90,9 +102,43 @@ struct Pooling {
   Windows windows;
   /// If this is set, kMax pads with zero rather than −∞.
   bool pads_with_zero = false;
+  bool is_backward = false;
 };
 
-using Operation =
-    std::variant<Unknown, Pointwise, Convolution, Matmul, Attention, Normalization, Reduction, Pooling>;
+struct Gather {
+  int axis = 0;
+};
+
+/// It turns `count` columns, from `first` on.
+struct Rope {
+  double scale = 1;
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+struct Softmax {
+  bool has_binary_stats = false;
+};
+
+struct GroupedMatmul {
+  enum class Mode : uint8_t { kNone, kGather, kScatter, kBackward };
+
+  Mode mode = Mode::kNone;
+  int64_t top_k = 0;
+};
+
+struct Dequantize {
+  /// This has a size for each axis of x.
+  Dims block;
+  bool is_negative_scale = false;
+};
+
+struct Quantize {
+  int axis = 0;
+  int64_t block = 1;
+};
+
+using Operation = std::variant<Unknown, Pointwise, Convolution, Matmul, Attention, Normalization, Reduction,
+                               Pooling, Gather, Rope, Softmax, GroupedMatmul, Dequantize, Quantize>;
 
 }  // namespace twinproof::graph

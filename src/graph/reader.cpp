@@ -17,12 +17,18 @@ namespace {
 using Ports = std::map<std::string, Uid>;
 
 constexpr std::string_view kPortSuffix = "_tensor_uid";
+constexpr std::string_view kRaggedPorts = "q k v o stats max sum_exp do dq dk dv";
+constexpr const char* kOffsetsKey = "ragged_offset_tensor_uid";
 
 /// The key of a list of tensors may be in the plural.
 bool is_port(std::string_view key) { return key.ends_with(kPortSuffix) || key.ends_with("_tensor_uids"); }
 
 bool has_word(std::string_view words, const std::string& word) {
   return std::ranges::count(base::split(words, ' '), word) > 0;
+}
+
+bool has_port(std::string_view ports, const std::string& port) {
+  return has_word(ports, port) || has_word(ports, port + "?");
 }
 
 /// Keeps the first objection of each kind.
@@ -60,6 +66,8 @@ double read_baked_value(const Fields& fields, const Tensor& tensor) {
   if (kind == "Float8Value") {
     const int64_t code = fields.whole("value");
     if (code < 0 || code > UINT8_MAX) fields.fail("value", "must be a byte");
+    if (const SmallFloat* small = tensor.small_float(); small != nullptr && code < std::ssize(small->values))
+      return small->values[code];
     const bool is_known = tensor.type && numeric::info_of(*tensor.type).bytes == 1;
     if (!is_known && tensor.type)
       fields.fail("value_type", "is Float8Value, but data_type is " + tensor.data_type);
@@ -72,6 +80,60 @@ double read_baked_value(const Fields& fields, const Tensor& tensor) {
   if (!floats.contains(kind)) fields.fail("value_type", fmt::format("is '{}', which is unknown", kind));
   const numeric::Codec codec(floats.at(kind));
   return codec.decode(codec.encode(fields.number("value")));
+}
+
+double rounded_to(const Tensor& tensor, double value) {
+  if (const SmallFloat* small = tensor.small_float()) return small->values[small->encode(value)];
+  if (!tensor.type) return value;
+  const numeric::Codec codec(*tensor.type);
+  return codec.decode(codec.encode(value));
+}
+
+void read_raggedness(const Fields& fields, Tensor& tensor) {
+  tensor.offsets = fields.whole(kOffsetsKey);
+  tensor.offset_multiplier = fields.whole("ragged_offset_multiplier", 1);
+  if (tensor.offset_multiplier < 1) fields.fail("ragged_offset_multiplier", "must be at least 1");
+  // An earlier revision has the sequence before the heads. In both, its stride is the larger.
+  if (tensor.dims.size() == 4 && tensor.dims[1] > 1 && tensor.strides[1] > tensor.strides[kSequenceAxis] &&
+      tensor.dims[kSequenceAxis] > 1) {
+    std::swap(tensor.dims[1], tensor.dims[kSequenceAxis]);
+    std::swap(tensor.strides[1], tensor.strides[kSequenceAxis]);
+  }
+}
+
+/// Returns the places of the keys that are none of `known`. Ports are known where they are read.
+std::vector<std::string> keys_beyond(const Fields& fields, const std::string& known, bool has_ports,
+                                     bool counts_null) {
+  const std::vector<std::string> words = base::split(known, ' ');
+  std::vector<std::string> places;
+  for (const std::string& key : fields.keys()) {
+    const bool is_idle = !fields.has(key) && (!counts_null || is_port(key));
+    if (!is_idle && std::ranges::count(words, key) == 0 && (!has_ports || !is_port(key)))
+      places.push_back(fields.place_of(key));
+  }
+  return places;
+}
+
+std::vector<std::string> unknown_in_tensor(const Fields& tensor, bool counts_null) {
+  return keys_beyond(tensor,
+                     "uid name dims strides data_type virtual value value_type is_runtime_pass_by_value "
+                     "alignment ragged_offset_multiplier ragged_offset_tensor_uid",
+                     false, counts_null);
+}
+
+std::vector<std::string> unknown_in_node(const Fields& node, const NodeType& type, bool counts_null) {
+  const std::string holder(type.holder);
+  std::vector<std::string> places = keys_beyond(node,
+                                                fmt::format("type name compute_data_type inputs outputs {}",
+                                                            holder.empty() ? type.attributes : type.holder),
+                                                !node.has("inputs"), counts_null);
+  for (const std::string& part : std::set<std::string>{"inputs", "outputs", holder}) {
+    if (!node.has(part)) continue;
+    std::ranges::move(keys_beyond(node.object(part), std::string(part == holder ? type.attributes : ""),
+                                  part == "inputs" || part == "outputs", counts_null),
+                      std::back_inserter(places));
+  }
+  return places;
 }
 
 Tensor read_tensor(const Fields& fields, const Fields& root) {
@@ -95,8 +157,9 @@ Tensor read_tensor(const Fields& fields, const Fields& root) {
       fields.fail("is_runtime_pass_by_value",
                   "is true, but the tensor has a baked value too; remove one of them");
     if (!fields.has("value")) fields.fail("value", "is missing");
-    tensor.value = read_baked_value(fields, tensor);
+    tensor.value = rounded_to(tensor, read_baked_value(fields, tensor));
   }
+  if (fields.has(kOffsetsKey)) read_raggedness(fields, tensor);
   return tensor;
 }
 
@@ -122,29 +185,34 @@ void check_ports(const Fields& fields, const Ports& ports, std::string_view allo
       throw Error(fmt::format("{} lacks {}{}", fields.place(), port, kPortSuffix));
   }
   for (const auto& [port, uid] : ports) {
-    if (!has_word(allowed, port) && !has_word(allowed, port + "?"))
-      throw Objection{&Graph::unsupported, "the port " + port};
+    if (!has_port(allowed, port)) throw Objection{&Graph::unsupported, "the port " + port};
   }
 }
 
 Node read_node(const Fields& fields, Graph& graph) {
   Node node{.type = fields.text("type"), .name = fields.text("name", "")};
+  const NodeType* type = find_node_type(node.type);
   if (fields.has("inputs") || fields.has("outputs")) {
     node.inputs = read_ports(fields.object("inputs"), graph);
     node.outputs = read_ports(fields.object("outputs"), graph);
   } else {  // Reduction and pooling keep their ports on the node.
+    const std::string_view outputs = type != nullptr ? type->outputs : "out y index dx output";
     for (const auto& port : read_ports(fields, graph))
-      (has_word("out y index dx output", port.first) ? node.outputs : node.inputs).insert(port);
+      (has_port(outputs, port.first) ? node.outputs : node.inputs).insert(port);
   }
   try {
-    const NodeType* type = find_node_type(node.type);
     if (type == nullptr) throw Objection{&Graph::unsupported, "this type of node"};
     check_ports(fields, node.inputs, type->inputs);
     check_ports(fields, node.outputs, type->outputs);
+    // It might change the result, or the shapes, so nothing more can be said.
+    for (const std::string& key : unknown_in_node(fields, *type, false)) unsupported("the attribute " + key);
     for (const Ports* ports : {&node.inputs, &node.outputs}) {
-      if (std::ranges::any_of(*ports,
-                              [&](const auto& port) { return graph.tensors.at(port.second).is_ragged; }))
-        throw Objection{&Graph::unsupported, "ragged tensors"};
+      for (const auto& [port, uid] : *ports) {
+        const Tensor& tensor = graph.tensors.at(uid);
+        if (tensor.is_ragged() &&
+            (!node.type.starts_with("Sdpa") || !has_word(kRaggedPorts, port) || !graph.has_blocks(tensor)))
+          unsupported("a ragged tensor like " + tensor.label());
+      }
     }
     node.operation = type->read({fields, node, graph});
   } catch (const Objection& objection) {
@@ -190,7 +258,7 @@ std::vector<Node> in_running_order(std::vector<Node> nodes) {
 /// Returns whether each axis steps over all that the axes with smaller strides cover.
 bool elements_are_apart(const Tensor& tensor) {
   std::multimap<int64_t, int64_t> sizes;
-  for (size_t axis = 0; axis < tensor.dims.size(); ++axis) {
+  for (size_t axis = tensor.is_ragged() ? 1 : 0; axis < tensor.dims.size(); ++axis) {
     if (tensor.dims[axis] > 1) sizes.emplace(tensor.strides[axis], tensor.dims[axis]);
   }
   int64_t span = 1;
@@ -206,19 +274,32 @@ void check_tensors(Graph& graph) {
     note(graph, "the tensor " + tensor.label(), {kind, reason});
   };
   const auto check_type = [&](const Tensor& tensor) {
-    // The operations work in fp64, which does not hold every int64.
-    if (!tensor.type || tensor.type == ElementType::kInt64)
+    if (!tensor.is_readable()) {
       object(tensor, &Graph::unsupported, "the type " + tensor.data_type);
+    } else if (!tensor.type && tensor.small_float()->bits < 8 && !tensor.is_virtual &&
+               tensor.span() != tensor.elements()) {
+      object(tensor, &Graph::unsupported, "strides with gaps in " + tensor.data_type);
+    }
   };
   for (const Tensor* input : graph.inputs()) {
     check_type(*input);
     if (input->is_virtual && !input->value)
       object(*input, &Graph::invalid, "it is virtual, but no node writes it");
   }
+  std::set<Uid> indices;
+  for (const auto& [uid, tensor] : graph.tensors) {
+    if (tensor.offsets) indices.insert(*tensor.offsets);
+  }
+  for (const Node& node : graph.nodes) {
+    for (const auto& [port, uid] : node.inputs) {
+      if (is_index_port(port)) indices.insert(uid);
+    }
+  }
   for (const Node& node : graph.nodes) {
     for (const auto& [port, uid] : node.outputs) {
       const Tensor& tensor = graph.tensors.at(uid);
       check_type(tensor);
+      if (indices.contains(uid)) object(tensor, &Graph::unsupported, "lengths or indices that a node writes");
       if (tensor.value) object(tensor, &Graph::invalid, "it has a baked value, but a node writes it");
       if (!tensor.is_virtual && !elements_are_apart(tensor))
         object(tensor, &Graph::unsupported, "output strides that overlap or interleave");
@@ -235,10 +316,16 @@ Graph read_graph(const nlohmann::json& root) {
   Graph graph{.name = fields.text("name", "")};
   for (const Fields& entry : fields.objects("tensors")) {
     Tensor tensor = read_tensor(entry, fields);
-    tensor.is_ragged = entry.has("ragged_offset_tensor_uid");
+    for (const std::string& key : unknown_in_tensor(entry, false))
+      note(graph, "the tensor " + tensor.label(), {&Graph::unsupported, "the attribute " + key});
     const Uid uid = tensor.uid;
     if (!graph.tensors.try_emplace(uid, std::move(tensor)).second)
       entry.fail("uid", fmt::format("repeats uid {}", uid));
+  }
+  for (const auto& [uid, tensor] : graph.tensors) {
+    if (tensor.offsets && !graph.tensors.contains(*tensor.offsets))
+      throw Error(
+          fmt::format("the {} of {} names the unknown uid {}", kOffsetsKey, tensor.label(), *tensor.offsets));
   }
   std::vector<Node> nodes;
   for (const Fields& entry : fields.objects("nodes")) nodes.push_back(read_node(entry, graph));
@@ -248,30 +335,17 @@ Graph read_graph(const nlohmann::json& root) {
 }
 
 std::vector<std::string> unknown_keys(const nlohmann::json& root) {
-  std::vector<std::string> places;
-  const auto check = [&](const Fields& fields, const std::string& known) {
-    for (const std::string& key : fields.keys()) {
-      if (!has_word(known, key) && !is_port(key)) places.push_back(fields.place_of(key));
-    }
-  };
   const Fields graph(root, "");
-  check(graph,
-        "nodes tensors name io_data_type intermediate_data_type compute_data_type is_override_shape_enabled "
-        "preferred_engine_id min_required_engine_api_version");
-  for (const Fields& tensor : graph.objects("tensors")) {
-    check(tensor,
-          "uid name dims strides data_type virtual value value_type is_runtime_pass_by_value alignment "
-          "ragged_offset_multiplier");
-  }
+  std::vector<std::string> places = keys_beyond(
+      graph,
+      "nodes tensors name io_data_type intermediate_data_type compute_data_type is_override_shape_enabled "
+      "preferred_engine_id min_required_engine_api_version",
+      false, true);
+  for (const Fields& tensor : graph.objects("tensors"))
+    std::ranges::move(unknown_in_tensor(tensor, true), std::back_inserter(places));
   for (const Fields& node : graph.objects("nodes")) {
-    const NodeType* type = find_node_type(node.text("type"));
-    if (type == nullptr) continue;
-    const std::string holder(type->holder);
-    check(node, fmt::format("type name compute_data_type inputs outputs {}",
-                            holder.empty() ? type->attributes : type->holder));
-    for (const std::string& part : std::set<std::string>{"inputs", "outputs", holder}) {
-      if (node.has(part)) check(node.object(part), std::string(part == holder ? type->attributes : ""));
-    }
+    if (const NodeType* type = find_node_type(node.text("type")))
+      std::ranges::move(unknown_in_node(node, *type, true), std::back_inserter(places));
   }
   return places;
 }

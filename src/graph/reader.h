@@ -14,8 +14,8 @@ namespace twinproof::graph {
 /// allocation grows with the size of a tensor.
 Graph read_graph(const nlohmann::json& root);
 
-/// Returns the places of the keys that `read_graph` would ignore and the format does not name, such as
-/// "tensors[2].stride".
+/// Returns the places of the keys that the format does not name, such as "tensors[2].stride". In a node or a
+/// tensor, one that is not null makes the graph `unsupported`.
 std::vector<std::string> unknown_keys(const nlohmann::json& root);
 
 }  // namespace twinproof::graph

@@ -104,13 +104,27 @@ TEST_F(BundleConformance, ThePyTorchExamplePassesInEachType) {
   NEEDS(fs::exists(python), "run tools/install_test_tools.sh pytorch");
   EXPECT_LT(std::ranges::count(base::read_file(example), '\n'), 100);
   link_tree(golden());
-  // Each test starts PyTorch anew, which takes seconds.
-  const Words chosen =
-      kIsSanitized ? Words{"*GqaStats"} : Words{"*GqaStats", "*BiasReluLean", "*InvRms", "*ColMajorB"};
-  EXPECT_THAT(
-      execute({built(), "bundle", "verify", "t", "--filter", fmt::to_string(fmt::join(chosen, ":")),
-               "--engine-command", base::shell_words({python, example}) + " {graph} {inputs} {outputs}"}),
-      exits(0, {fmt::format("{} passed, 0 failed, 0 skipped", chosen.size())}));
+  EXPECT_THAT(execute({built(), "bundle", "verify", "t", "--filter", "*GqaStats", "--engine-command",
+                       base::shell_words({python, example}) + " {graph} {inputs} {outputs}"}),
+              exits(0, {"1 passed"}));
+  EXPECT_THAT(execute({built(), "bundle", "verify", example_tree(), "--serve", "--engine-command",
+                       base::shell_words({python, "-B", example.parent_path() / "server.py"})}),
+              exits(0, {"SKIP", "0 failed"}));
+  EXPECT_THAT(execute({built(), "bundle", "verify", "t", "--filter",
+                       "*GqaStats:*BiasReluLean:*InvRms:*ColMajorB", "--serve", "--engine-command",
+                       base::shell_words({python, "-B", example.parent_path() / "server.py"})}),
+              exits(0, {"4 passed, 0 failed, 0 skipped"}));
+}
+
+TEST_F(BundleConformance, EveryNewerGraphHasAReference) {
+  for (const bundle::Test& test : bundle::find_tests({{test_data() / "bundles/upstream-newer"}}))
+    EXPECT_EQ(bundle::read_case(test).graph.unsupported, "") << test.name;
+  if (kIsSanitized) return;
+  copy_tree(test_data() / "bundles/upstream-newer");
+  const std::string chosen =
+      "--filter *causal_group*:*Mixed:*BlockScale*.32*:*Gather*v100_*:*Rope*2_2*:*s17q*:*ResampleFwd*";
+  ASSERT_THAT(generate(chosen + " --force"), exits(0));
+  EXPECT_THAT(verify(chosen + " --verification-mode golden"), exits(0, {"0 failed, 0 skipped"}));
 }
 
 }  // namespace

@@ -96,8 +96,8 @@ TEST_F(BundleGenerate, DataFromElsewhereIsNotLost) {
 TEST_F(BundleGenerate, WhatCouldNeverPassIsNotWritten) {
   single(with(identity(), "/nodes/0/inputs/operation", R"("log")"));
   EXPECT_THAT(generate(), exits(2, {"out_0 has nan at"}));
-  single(with(identity(), "/nodes/0/type", R"("RopeAttributes")"));
-  EXPECT_THAT(generate(), exits(2, {"RopeAttributes"}));
+  single(with(identity(), "/nodes/0/type", R"("GdnAttributes")"));
+  EXPECT_THAT(generate(), exits(2, {"GdnAttributes"}));
   EXPECT_EQ(shell("ls t/quick/One").out, "One.json\nOne.meta.json\n");
 }
 

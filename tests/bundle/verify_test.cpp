@@ -145,11 +145,11 @@ TEST_F(BundleVerify, MetadataAndUnknownNodesLeaveTestsOutByName) {
   EXPECT_THAT(verify(), exits(2, {"SKIP", "it is for gfx942"}));
   single(identity(), R"({"enforcement_level": "buildable"})");
   EXPECT_THAT(verify(engine("")), exits(2, {"no value was compared", "nothing was proved"}));
-  single(with(identity(), "/nodes/0/type", R"("RopeAttributes")"));
-  EXPECT_THAT(verify(kCopier), exits(2, {"SKIP", "unverifiable", "RopeAttributes"}));
+  single(with(identity(), "/nodes/0/type", R"("GdnAttributes")"));
+  EXPECT_THAT(verify(kCopier), exits(2, {"SKIP", "unverifiable", "GdnAttributes"}));
   floats(kOne + ".tensor0.bin", std::vector<float>(24, 1));
   floats(kOne + ".tensor1.bin", std::vector<float>(24, 1));
-  EXPECT_THAT(verify(), exits(2, {"SKIP", "unsupported", "RopeAttributes"}));
+  EXPECT_THAT(verify(), exits(2, {"SKIP", "unsupported", "GdnAttributes"}));
   EXPECT_THAT(verify(kCopier), exits(0, {"1 passed"})) << "golden data needs no reference";
   fs::remove(path(kOne + ".meta.json"));
   EXPECT_THAT(verify(kCopier), exits(2, {"no One.meta.json"}));

@@ -105,6 +105,46 @@ TEST_F(Operations, AVarianceSurvivesALargeMean) {
   EXPECT_THAT(result_of(root, {{1e15 - 2, 1e15 + 2}, {1, 1}, {0, 0}, {0}}), ElementsAre(-1, 1));
 }
 
+TEST_F(Operations, AttentionWithoutAScaleUsesOne) {
+  const base::Json root =
+      one_node("SdpaAttributes", {{"q", {1, 1, 1, 4}}, {"k", {1, 1, 2, 4}}, {"v", {1, 1, 2, 1}}},
+               {{"o", {1, 1, 1, 1}}}, R"({"attributes": {}})");
+  EXPECT_THAT(result_of(root, {{1, 0, 0, 0}, {std::log(3), 0, 0, 0, 0, 0, 0, 0}, {1, 0}}),
+              ElementsAre(testing::DoubleEq(0.75)));
+}
+
+TEST_F(Operations, KeysBeyondTheLengthAreNeverRead) {
+  const base::Json root = one_node("SdpaAttributes",
+                                   {{"q", {2, 1, 1, 1}},
+                                    {"k", {2, 1, 2, 1}},
+                                    {"v", {2, 1, 2, 1}},
+                                    {"seq_len_q", {2, 1, 1, 1}},
+                                    {"seq_len_kv", {2, 1, 1, 1}}},
+                                   {{"o", {2, 1, 1, 1}}}, R"({"attributes": {}})");
+  const Values first_only = {5, NAN, NAN, NAN};
+  EXPECT_THAT(result_of(root, {{1, 1}, first_only, first_only, {1, 1}, {1, 0}}), ElementsAre(5, 0));
+  EXPECT_THAT([&] { result_of(root, {{1, 1}, first_only, first_only, {1, 1}, {1, 3}}); },
+              testing::ThrowsMessage<Error>(HasSubstr("seq_len_kv is 3 for batch 1")));
+}
+
+TEST_F(Operations, DataThatHasNoResultIsAnError) {
+  const auto fails = [](const char* text) { return testing::ThrowsMessage<Error>(HasSubstr(text)); };
+  const base::Json gather =
+      one_node("GatherAttributes", {{"x", {2}}, {"indices", {1}}}, {{"y", {1}}}, R"({"axis": 0})");
+  EXPECT_THAT([&] { result_of(gather, {{1, 2}, {2}}); }, fails("indices holds 2"));
+  EXPECT_THAT([&] { result_of(gather, {{1, 2}, {0.5}}); }, fails("no index"));
+  EXPECT_THAT([&] { result_of(with(gather, "/tensors/2/data_type", R"("int64")"), {{1e16, 2}, {0}}); },
+              fails("2^53"));
+  const base::Json quantize = one_node("BlockScaleQuantizeAttributes", {{"x", {2}}},
+                                       {{"y", {2}}, {"scale", {1}}}, R"({"block_size": 2})");
+  EXPECT_THAT([&] { result_of(quantize, {{1, -INFINITY}}); }, fails("NaN or infinity"));
+  const base::Json unpool = one_node(
+      "ResampleBwdAttributes", {{"dy", {1, 1, 2}}, {"index", {1, 1, 2}}}, {{"dx", {1, 1, 4}}},
+      R"({"resample_mode": "maxpool", "window": [2], "stride": [2], "pre_padding": [0], "post_padding": [0]})");
+  EXPECT_THAT(result_of(unpool, {{5, 6}, {1, -1}}), ElementsAre(0, 5, 0, 0));
+  EXPECT_THAT([&] { result_of(unpool, {{5, 6}, {2, 2}}); }, fails("outside its window"));
+}
+
 TEST_F(Operations, AttentionInSeveralSlabsGivesEachHeadItsOwnResult) {
   if (kIsSanitized) GTEST_SKIP() << "10^8 scores";
   constexpr int64_t kRows = 256;

@@ -1,4 +1,4 @@
-"""Check fp64 results against PyTorch. Every gradient comes from autograd, so none of our formulas is repeated.
+"""Check fp64 results against PyTorch. Gradients come from autograd, so none of our formulas is repeated.
 
 Each folder below the argument holds graph.json and a tensor<uid>.bin for every input and output.
 """
@@ -8,7 +8,9 @@ import math
 import sys
 from pathlib import Path
 
+import pytorch_tokens as tokens
 import torch
+from pytorch_attention import attention
 from torch.nn import functional as fn
 
 torch.set_default_dtype(torch.float64)
@@ -72,14 +74,21 @@ def convolution(node, p, shapes):
     return dict(zip(("dx", "dw"), gradients(forward, p["dy"], x, w), strict=True))
 
 
-def pooling(node, p, _):
-    def pool(kind, x, value=0):
-        return getattr(fn, f"{kind}_pool{x.dim() - 2}d")(pad(x, node, value), node["window"], node["stride"])
+def pooling(node, p, shapes):
+    def pool(kind, x, value=0, **more):
+        return getattr(fn, f"{kind}_pool{x.dim() - 2}d")(pad(x, node, value), node["window"], node["stride"], **more)
 
-    if node["resample_mode"] == "maxpool":
-        return {"y": pool("max", p["x"], -math.inf if node["padding_mode"] == "neg_inf_pad" else 0)}
-    inside = pool("avg", torch.ones_like(p["x"])) if "exclude" in node["resample_mode"] else 1
-    return {"y": pool("avg", p["x"]) / inside}
+    def average(x):
+        return pool("avg", x) / (pool("avg", torch.ones_like(x)) if "exclude" in node["resample_mode"] else 1)
+
+    if node["resample_mode"] != "maxpool":
+        return {"y": average(p["x"])} if "x" in p else {"dx": gradients(average, p["dy"], torch.zeros(shapes["dx"]))[0]}
+    if "dy" in p:  # The place before the first takes what -1 names.
+        places = torch.zeros(*shapes["dx"][:2], 1 + math.prod(shapes["dx"][2:]))
+        return {"dx": places.scatter_add(2, p["index"].flatten(2).long() + 1, p["dy"].flatten(2))[..., 1:]}
+    y, index = pool("max", p["x"], -math.inf if node["padding_mode"] == "neg_inf_pad" else 0, return_indices=True)
+    positions = torch.arange(p["x"][0, 0].numel()).reshape(1, 1, *p["x"].shape[2:])
+    return {"y": y, "index": pad(positions, node, -1).flatten()[index].double()}
 
 
 def matmul(_, p, shapes):
@@ -87,28 +96,6 @@ def matmul(_, p, shapes):
     for axis, size in enumerate(shapes["c"][:-2]):
         a, b = (x.repeat_interleave(size // x.shape[axis], axis) for x in (a, b))
     return {"c": a @ b}
-
-
-def attention(node, p, _):
-    s, q = node["attributes"], p["q"]
-    k, v = (p[port].repeat_interleave(q.shape[1] // p[port].shape[1], 1) for port in "kv")
-    is_from_bottom = s.get("causal_mask_bottom_right") or s.get("diagonal_alignment") == "BOTTOM_RIGHT"
-    diagonal = k.shape[2] - q.shape[2] if is_from_bottom else 0
-    left = s.get("left_bound", -1)
-    right = 0 if s.get("causal_mask") or s.get("causal_mask_bottom_right") else s.get("right_bound", -1)
-    keep = torch.ones(q.shape[2], k.shape[2], dtype=torch.bool)
-    keep = keep if right < 0 else keep.tril(diagonal + right)
-    keep = keep if left < 0 else keep.triu(diagonal - left + 1)
-    mask = torch.zeros(keep.shape).masked_fill(~keep, -math.inf) + p.get("attn_mask", 0)
-    scale = float(p.get("scale", s.get("attn_scale_value", q.shape[3] ** -0.5)))
-    scores = scale * q @ k.mT + mask
-    most = scores.amax(3, keepdim=True)
-    return {
-        "o": fn.scaled_dot_product_attention(q, k, v, mask, scale=scale),
-        "stats": scores.logsumexp(3),
-        "max": most,
-        "sum_exp": (scores - most).exp().nansum(3),
-    }
 
 
 def reduction(node, p, shapes):
@@ -165,39 +152,66 @@ def normalization(node, p, _):
 
 
 OPERATIONS = {"Pointwise": pointwise, "Convolution": convolution, "Resample": pooling, "Matmul": matmul}
+OPERATIONS |= {"Gather": tokens.gather, "Rope": tokens.rope, "Softmax": tokens.softmax, "Moe": tokens.grouped_matmul}
+OPERATIONS |= {"BlockScaleQuantize": tokens.quantize, "BlockScaleDequantize": tokens.dequantize}
 OPERATIONS |= {"Sdpa": attention, "Reduction": reduction, "": normalization}
 
 
 def ports(node, side):
     found = {key.removesuffix("_tensor_uid"): uid for key, uid in node.get(side, node).items() if "_uid" in key}
-    is_flat = side not in node
-    return {port: uid for port, uid in found.items() if not is_flat or (port in ("y", "out")) == (side == "outputs")}
+    outputs = ("dx",) if "dy" in found else ("y", "out", "index")
+    return {port: uid for port, uid in found.items() if side in node or (port in outputs) == (side == "outputs")}
+
+
+class Files:
+    def __init__(self, folder, tensors):
+        self.folder, self.tensors = folder, {tensor["uid"]: tensor for tensor in tensors}
+
+    def offsets(self, uid):
+        """Returns the row at which each batch of a ragged tensor starts, or nothing for another tensor."""
+        offsets = self.tensors[uid].get("ragged_offset_tensor_uid")
+        return None if offsets is None else self.read(offsets).flatten().long()
+
+    def read(self, uid):
+        tensor = self.tensors[uid]
+        if "value" in tensor:
+            return torch.full(tensor["dims"], float(tensor["value"]))
+        flat = tokens.decode((self.folder / f"tensor{uid}.bin").read_bytes(), tensor["data_type"])
+        if (offsets := self.offsets(uid)) is None:
+            return flat.as_strided(tensor["dims"], tensor["strides"]).clone(memory_format=torch.contiguous_format)
+        _, heads, most, width = tensor["dims"]
+        batches = flat.reshape(-1, heads, width)[: offsets[-1]].split(offsets.diff().tolist())
+        return torch.stack([fn.pad(rows.transpose(0, 1), (0, 0, 0, most - len(rows))) for rows in batches])
+
+    def as_stored(self, uid, values):
+        if (offsets := self.offsets(uid)) is None:
+            return values
+        return values.masked_fill(torch.arange(values.shape[2])[:, None] >= offsets.diff()[:, None, None, None], 0)
 
 
 def check(folder):
     graph = json.loads((folder / "graph.json").read_text())
-    tensors = {tensor["uid"]: tensor for tensor in graph["tensors"]}
-
-    def stored(uid):
-        tensor = tensors[uid]
-        if "value" in tensor:
-            return torch.full(tensor["dims"], tensor["value"])
-        flat = torch.frombuffer(bytearray((folder / f"tensor{uid}.bin").read_bytes()), dtype=torch.float64)
-        return flat.as_strided(tensor["dims"], tensor["strides"]).clone(memory_format=torch.contiguous_format)
-
+    files = Files(folder, graph["tensors"])
     values = {}
     saved = {}  # a backward node's statistics were made with the forward node's epsilon
     for node in graph["nodes"]:
-        given = {port: values[uid] if uid in values else stored(uid) for port, uid in ports(node, "inputs").items()}
+        inputs, outputs = ports(node, "inputs"), ports(node, "outputs")
+        given = {port: values[uid] if uid in values else files.read(uid) for port, uid in inputs.items()}
         saved |= {port: value for port, value in given.items() if port == "epsilon"}
+        for port, uid in inputs.items():
+            if (offsets := files.offsets(uid)) is not None:
+                given["rows of " + port] = offsets.diff().tolist()
+        if "rng_dump" in outputs:
+            given["dropout_mask"] = files.read(outputs["rng_dump"])
         operation = next(each for name, each in OPERATIONS.items() if node["type"].startswith(name))
-        outputs = ports(node, "outputs")
-        shapes = {port: tensors[uid]["dims"] for port, uid in outputs.items()}
+        if operation in (tokens.quantize, tokens.gather):
+            given["types"] = {port: files.tensors[uid]["data_type"] for port, uid in outputs.items()}
+        shapes = {port: files.tensors[uid]["dims"] for port, uid in outputs.items()}
         results = operation(node, given | (saved if "dy" in given else {}), shapes)
         for port, uid in outputs.items():
-            values[uid] = results[port].reshape(shapes[port])
-            if not tensors[uid]["virtual"]:
-                torch.testing.assert_close(stored(uid), values[uid], rtol=1e-11, atol=1e-11, equal_nan=True)
+            values[uid] = files.as_stored(uid, results[port].reshape(shapes[port]))
+            if not files.tensors[uid]["virtual"]:
+                torch.testing.assert_close(files.read(uid), values[uid], rtol=1e-11, atol=1e-11, equal_nan=True)
 
 
 agreeing = 0

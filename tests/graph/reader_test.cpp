@@ -85,18 +85,32 @@ TEST(GraphReader, ShapesThatDisagreeMakeItInvalid) {
 
 TEST(GraphReader, WhatTheEnginesLackIsNamedAndNeverIgnored) {
   expect_objections(sum(), &graph::Graph::unsupported,
-                    {{"/nodes/0/type", R"("RopeAttributes")", "nodes[0] (RopeAttributes)"},
+                    {{"/nodes/0/type", R"("GdnAttributes")", "nodes[0] (GdnAttributes)"},
                      {"/nodes/0/inputs/operation", R"("gen_index")", "operation 'gen_index'"},
-                     {"/tensors/0/data_type", R"("fp4_e2m1")", "the type fp4_e2m1"},
-                     {"/tensors/2/data_type", R"("int64")", "the type int64"},
+                     {"/tensors/0/data_type", R"("int4")", "the type int4"},
+                     {"/tensors/0/reordering", R"("F16x16")", "the attribute tensors[0].reordering"},
+                     {"/nodes/0/alpha", "2", "the attribute nodes[0].alpha"},
+                     {"/nodes/0/in_2_tensor_uid", "1", "the attribute nodes[0].in_2_tensor_uid"},
+                     {"/nodes/0/inputs/saturates", "false", "the attribute nodes[0].inputs.saturates"},
                      {"/tensors/2/strides", "[2, 1]", "output strides that overlap"}});
-  expect_objections(attention(), &graph::Graph::unsupported,
-                    {{"/nodes/0/inputs/sink_token_tensor_uid", "0", "the port sink_token"},
-                     {"/nodes/0/attributes/alibi_mask", "true", "alibi_mask"},
-                     {"/nodes/0/attributes/dropout_probability", "0.1", "dropout_probability"},
-                     {"/nodes/0/attributes/left_bound", "2", "a causal flag beside left_bound"},
-                     {"/nodes/0/attributes/diagonal_alignment", R"("BOTTOM_RIGHT")", "beside BOTTOM_RIGHT"},
-                     {"/tensors/0/ragged_offset_tensor_uid", "1", "ragged tensors"}});
+  expect_objections(
+      attention(), &graph::Graph::unsupported,
+      {{"/nodes/0/inputs/cu_seq_len_q_tensor_uid", "0", "the port cu_seq_len_q"},
+       {"/nodes/0/attributes/softcap", "0.5", "the attribute nodes[0].attributes.softcap"},
+       {"/nodes/0/attributes/cap_tensor_uid", "0", "the attribute nodes[0].attributes.cap_tensor_uid"},
+       {"/nodes/0/attributes/padding_mask", "true", "padding_mask without the lengths"},
+       {"/nodes/0/attributes/dropout_probability", "0.1", "dropout_probability without rng_dump"},
+       {"/tensors/0/ragged_offset_tensor_uid", "1", "a ragged tensor like q"}});
+  EXPECT_EQ(read_graph(with(attention(), "/nodes/0/attributes/softcap", "null")).unsupported, "");
+}
+
+TEST(GraphReader, ABakedValueIsRoundedToItsTensorsType) {
+  for (const auto& [type, value] :
+       {std::pair{"bfloat16", 260.0}, {"int32", 259}, {"fp4_e2m1", 6}, {"fp8_e8m0", 256}}) {
+    Json root = sum();
+    root["tensors"][1].update({{"value", 259.25}, {"value_type", "Float32Value"}, {"data_type", type}});
+    EXPECT_EQ(read_graph(root).tensors.at(1).value, value) << type;
+  }
 }
 
 TEST(GraphReader, AKeyThatOnlyStartsLikeAPortIsNone) {

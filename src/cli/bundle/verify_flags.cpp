@@ -20,6 +20,9 @@ void VerifyFlags::declare(Parser& parser) {
   parser.text("--engine-command", "COMMAND", command,
               "Or yours: it reads {graph} and {inputs}/tensor<uid>.bin, writes {outputs}/tensor<uid>.bin, "
               "and exits 77 to refuse a graph");
+  parser.flag("--serve", is_server, "The command stays alive, and is asked for one test after another");
+  parser.text("--engine-name", "NAME", claimant,
+              "Its name in support.json; a graph that it claims and refuses fails");
   parser.text("--verification-mode", "MODE", mode,
               "The oracle: golden, gpu, cpu, or auto for the first of these that there is (auto)");
   parser.text("--test-config", "FILE", config, "The engine's TOML file of tolerances, validators and skips");
@@ -39,6 +42,7 @@ void VerifyFlags::check(Arguments arguments) const {
         return word.empty() || word == "--engine-command=" || word == "--engine=";
       }))
     throw Error("an argument is empty; see twinproof bundle verify --help");
+  if (is_server && command.empty()) throw Error("--serve needs --engine-command");
   if (!engine.empty() && !command.empty()) throw Error("give either --engine or --engine-command");
   suite.check(where.device.find(':') == std::string::npos ? "" : "--device " + where.device);
 }

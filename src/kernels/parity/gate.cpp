@@ -46,6 +46,9 @@ std::optional<std::string> difference(const GraphCase& one, const TensorFiles& e
   for (const auto& [uid, bytes] : expected) {
     if (bytes == actual.at(uid)) continue;
     const graph::Tensor& tensor = one.graph.tensors.at(uid);
+    if (!tensor.type || tensor.is_ragged())
+      return fmt::format("{}: byte {} differs", tensor.label(),
+                         std::ranges::mismatch(bytes, actual.at(uid)).in1 - bytes.begin());
     const compare::Rules exact;
     const compare::Comparison comparison =
         compare::compare_pair(compare::Tensor::of(tensor.view(bytes.data())),

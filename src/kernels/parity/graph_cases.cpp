@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/contents.h"
 #include "graph/reader.h"
 #include "kernels/parity/graph_maker.h"
 #include "numeric/codec.h"
@@ -15,6 +16,18 @@ namespace {
 std::vector<std::byte> random_file(const graph::Tensor& tensor, GraphMaker& g, bool has_extremes) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   constexpr int64_t kHalf = int64_t{1} << 26;
+  if (g.given_values().contains(tensor.uid)) {
+    return graph::file_of(tensor, [next = g.given_values().at(tensor.uid).begin()]() mutable {
+      return static_cast<double>(*next++);
+    });
+  }
+  if (const graph::SmallFloat* small = tensor.small_float()) {
+    const bool takes_any_code = has_extremes || small->is_signed();
+    return graph::file_of(tensor, [&] {
+      return small
+          ->values[takes_any_code ? g.between(0, std::ssize(small->values) - 1) : g.between(124, 130)];
+    });
+  }
   const numeric::Codec codec(*tensor.type);
   std::vector<std::byte> file(*tensor.file_bytes());
   for (size_t at = 0; at < file.size(); at += codec.bytes()) {
@@ -49,7 +62,7 @@ GraphCase::GraphCase(std::string_view operation, uint32_t seed, int number, Valu
   maker->add(g);
   json = g.root().dump();
   graph = graph::read_graph(g.root());
-  const bool has_extremes = g.one_in(4) && values == Values::kMixed;
+  const bool has_extremes = g.one_in(4) && values == Values::kMixed && !g.needs_finite();
   for (const graph::Tensor* input : graph.inputs()) {
     if (!input->value) inputs[input->uid] = random_file(*input, g, has_extremes);
   }

@@ -37,6 +37,16 @@ class GraphMaker {
   graph::Uid tensor(const std::string& name, const graph::Dims& dims);
   /// Baked or a runtime scalar.
   graph::Uid scalar(const std::string& name, double value);
+  graph::Uid baked(const std::string& name, double value);
+  /// An input with just these values, in int32 or int64 unless `type` says.
+  graph::Uid indices(const std::string& name, const graph::Dims& dims, const graph::Dims& values,
+                     const char* type = nullptr);
+  /// So many numbers from 0 up to `end`.
+  graph::Dims draws(int64_t count, int64_t end);
+  void set_type(graph::Uid uid, const std::string& type);
+  void make_ragged(graph::Uid uid, graph::Uid offsets);
+  /// The graph would refuse NaN, infinities or huge values.
+  void keep_finite() { needs_finite_ = true; }
   void make_virtual(graph::Uid uid) { root_["tensors"][uid]["virtual"] = true; }
   graph::Dims dims_of(graph::Uid uid) const { return root_["tensors"][uid]["dims"].get<graph::Dims>(); }
 
@@ -45,13 +55,17 @@ class GraphMaker {
             base::Json rest = base::Json::object());
 
   const base::Json& root() const { return root_; }
+  const std::map<graph::Uid, graph::Dims>& given_values() const { return given_values_; }
+  bool needs_finite() const { return needs_finite_; }
 
  private:
-  graph::Dims layout_for(const graph::Dims& dims);
+  graph::Dims layout_for(const graph::Dims& dims, bool allows_gaps = true);
 
   std::mt19937& random_;
   int number_;
   bool is_all_double_;
+  bool needs_finite_ = false;
+  std::map<graph::Uid, graph::Dims> given_values_;
   base::Json root_ = {{"name", ""},
                       {"io_data_type", "unset"},
                       {"intermediate_data_type", "unset"},
@@ -65,5 +79,13 @@ struct OperationMaker {
 };
 
 std::span<const OperationMaker> operation_makers();
+
+graph::Uid add_attention_features(GraphMaker& g);
+graph::Uid add_attention_backward(GraphMaker& g);
+graph::Uid add_block_scale(GraphMaker& g);
+graph::Uid add_gather(GraphMaker& g);
+graph::Uid add_grouped_matmul(GraphMaker& g);
+graph::Uid add_rope(GraphMaker& g);
+graph::Uid add_softmax(GraphMaker& g);
 
 }  // namespace twinproof::parity

@@ -131,6 +131,27 @@ Uid add_pooling(GraphMaker& g) {
   return y;
 }
 
+/// The gradient of a maximum takes its index from a forward node.
+Uid add_pooling_backward(GraphMaker& g) {
+  constexpr std::array kModes = {"maxpool", "maxpool", "avgpool_exclude_padding", "avgpool_include_padding"};
+  const int64_t axes = g.between(1, 3);
+  Sliding sliding(g, axes, 20 / axes, false);
+  sliding.keys["resample_mode"] = kModes[g.number() % 4];
+  sliding.keys["padding_mode"] = g.number() % 4 == 0 ? "neg_inf_pad" : "zero_pad";
+  const Dims front = g.sizes(2, 3);
+  GraphMaker::Ports inputs = {{"dy", g.tensor("dy", joined(front, sliding.out))}};
+  if (g.number() % 4 < 2) {
+    const Uid index = inputs["index"] = g.tensor("index", joined(front, sliding.out));
+    g.set_type(index, "int32");
+    const Uid x = g.tensor("x", joined(front, sliding.in));
+    g.node("ResampleFwdAttributes", {{"x", x}},
+           {{"y", g.tensor("y", joined(front, sliding.out))}, {"index", index}}, sliding.keys);
+  }
+  const Uid dx = g.tensor("dx", joined(front, sliding.in));
+  g.node("ResampleBwdAttributes", inputs, {{"dx", dx}}, sliding.keys);
+  return dx;
+}
+
 Uid add_matmul(GraphMaker& g) {
   Dims sizes = g.sizes(3, 40);  // M, N, K
   Dims a, b, c;
@@ -285,10 +306,12 @@ Uid add_trailing_norm(GraphMaker& g, bool is_layernorm) {
   return g.number() % 3 == 0 ? y : norm.backward(stem + "BackwardAttributes", rest);
 }
 
-/// Any other operation, then one to three smooth pointwise nodes.
+/// Any operation before it in the table, then one to three smooth pointwise nodes.
 Uid add_fused(GraphMaker& g) {
   using Mode = graph::Pointwise::Mode;
-  Uid last = operation_makers()[g.between(0, std::ssize(operation_makers()) - 2)].add(g);
+  const auto before =
+      std::ranges::find(operation_makers(), "fused", &OperationMaker::name) - operation_makers().begin();
+  Uid last = operation_makers()[g.between(0, before - 1)].add(g);
   for (int64_t left = g.between(1, 3); left > 0; --left) {
     if (!g.one_in(4)) g.make_virtual(last);
     const Mode mode = g.one_of({Mode::kAdd, Mode::kMul, Mode::kReluFwd, Mode::kGeluFwd, Mode::kTanhFwd});
@@ -297,6 +320,7 @@ Uid add_fused(GraphMaker& g) {
   return last;
 }
 
+/// A row's place is part of its seed.
 constexpr OperationMaker kOperationMakers[] = {
     {"batchnorm", add_batchnorm},
     {"convolution", add_convolution},
@@ -307,7 +331,15 @@ constexpr OperationMaker kOperationMakers[] = {
     {"reduction", add_reduction},
     {"rmsnorm", [](GraphMaker& g) { return add_trailing_norm(g, false); }},
     {"sdpa", add_sdpa},
-    {"fused", add_fused},  // stays last
+    {"fused", add_fused},
+    {"block_scale", add_block_scale},
+    {"gather", add_gather},
+    {"grouped_matmul", add_grouped_matmul},
+    {"pooling_backward", add_pooling_backward},
+    {"rope", add_rope},
+    {"sdpa_backward", add_attention_backward},
+    {"sdpa_features", add_attention_features},
+    {"softmax", add_softmax},
 };
 
 }  // namespace

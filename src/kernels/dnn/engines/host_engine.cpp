@@ -69,16 +69,21 @@ class HostEngine final : public graph::Engine {
               const graph::Outputs& outputs) override {
     if (std::string refusal = refusal_of(graph, inputs, outputs); !refusal.empty())
       return {std::move(refusal)};
-    Files files;
-    for (const graph::Tensor* input : graph.inputs()) {
-      if (!input->value) files.inputs[input->uid] = inputs.at(input->uid).data();
-    }
-    for (const auto& [uid, bytes] : outputs) files.outputs[uid] = bytes.data();
-    Program program{HostAllocator()};
-    lower_graph(graph, files, program);
+    HostAllocator allocator;
+    const auto upload = [&](std::span<const std::byte> bytes) {
+      gpu::Memory memory = allocator(bytes.size());
+      std::ranges::copy(bytes, static_cast<std::byte*>(memory.get()));
+      return memory;
+    };
+    const auto download = [](std::span<std::byte> to, const std::byte* from) {
+      std::copy_n(from, to.size(), to.begin());
+    };
+    Program program({std::ref(allocator), upload, download});
+    lower_graph(graph, {inputs, outputs}, program);
 
     const auto start = std::chrono::steady_clock::now();
     for (const Step& step : program.steps()) std::visit(Runner(), step);
+    program.check();
     return {"", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   }
 };

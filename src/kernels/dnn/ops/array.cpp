@@ -59,6 +59,27 @@ Array map(Mode mode, const std::vector<Array>& operands) {
   return out;
 }
 
+Array take(const Array& table, int axis, const Array& indices) {
+  Array rest = table;
+  rest.dims[axis] = indices.dims[0];
+  rest.strides[axis] = 0;
+  Array along{.dims = rest.dims, .strides = Dims(rest.rank())};
+  along.strides[axis] = indices.strides[0];
+  Array out = table.program->array(rest.dims);
+  table.program->add(Take{walk_over(out, rest, along), out.data, table.data, indices.data,
+                          table.strides[axis], static_cast<double>(table.dims[axis])});
+  return out;
+}
+
+Array look_up(const Array& table, const Array& indices) {
+  return take(table, 0, indices.reshaped({indices.elements()})).reshaped(indices.dims);
+}
+
+Array repeated(const Array& x, int axis, int64_t times, int64_t count) {
+  if (times == 1) return x;
+  return take(x, axis, x.program->tabulated(count, [&](int64_t i) { return i / times; }));
+}
+
 Array padded(const Array& x, const Dims& before, const Dims& after, double value) {
   Dims shape = x.dims;
   for (int axis = 2; axis < x.rank(); ++axis) shape[axis] += before[axis - 2] + after[axis - 2];

@@ -56,6 +56,18 @@ inline Array operator-(const Array& a, const Array& b) { return map(Mode::kSub, 
 inline Array operator*(const Array& a, const Array& b) { return map(Mode::kMul, {a, b}); }
 inline Array operator/(const Array& a, const Array& b) { return map(Mode::kDiv, {a, b}); }
 
+/// `otherwise` where `condition` is 0, and else `a`.
+inline Array where(const Array& condition, const Array& a, const Array& otherwise) {
+  return map(Mode::kBinarySelect, {a, otherwise, condition});
+}
+
+/// The slices of `table` along `axis` that the vector `indices` names, as a packed array.
+Array take(const Array& table, int axis, const Array& indices);
+/// The elements of the vector `table` at `indices`, in their shape. Those must be packed.
+Array look_up(const Array& table, const Array& indices);
+/// Each slice of `x` along `axis` comes `times` times, until there are `count`.
+Array repeated(const Array& x, int axis, int64_t times, int64_t count);
+
 /// x of [N, C, spatial…] inside a frame of `value`, whose widths are given for each spatial axis.
 Array padded(const Array& x, const Dims& before, const Dims& after, double value);
 

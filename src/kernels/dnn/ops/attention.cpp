@@ -1,131 +1,122 @@
-// Scores exist only for one slab at a time: a few query rows of a few heads, against the keys that those rows
-// keep.
-#include <algorithm>
-#include <numeric>
+#include <fmt/format.h>
 
-#include "kernels/dnn/ops/operations.h"
+#include <random>
+
+#include "kernels/dnn/ops/attention_scores.h"
+#include "kernels/dnn/ops/codes.h"
 
 namespace twinproof::dnn {
 namespace {
 
-/// 256 MB of doubles, which is enough work to fill a GPU. Where a row's sums begin depends on the two of
-/// these, so changing them would change the bytes that `bundle generate` writes.
-constexpr int64_t kSlabScores = int64_t{1} << 25;
-constexpr int64_t kSlabRows = 256;
+/// Returns k or v with each batch's keys in order, from its pages if it has a table.
+Array unpaged(const Ports& ports, const std::string& port, const Dims& lengths, int64_t most) {
+  const std::string name = "page_table_" + port;
+  if (!ports.has(name)) return ports[port];
+  const Dims& table = ports.indices.at(name);
+  const Dims& dims = ports.dims(port);
+  const int64_t slots = dims[kRow];
+  const int64_t page_rows = dims[kHead] * slots;
+  // In this view of the pool, row r of a head is r rows after that head's first.
+  Array pool = ports[port].slice(kBatch, 0, 1);
+  pool.dims[kRow] = (dims[kBatch] - 1) * page_rows + slots;
+  Array keys = ports.program.filled({std::ssize(lengths), dims[kHead], most, dims[kColumn]}, 0);
+  for (int64_t batch = 0; batch < std::ssize(lengths); ++batch) {
+    if (lengths[batch] == 0) continue;
+    const Array rows = ports.program.tabulated(lengths[batch], [&](int64_t key) {
+      const int64_t page = table[batch * ports.dims(name)[kRow] + key / slots];
+      if (page < 0 || page >= dims[kBatch])
+        throw Error(
+            fmt::format("{} gives batch {} the page {}, and there are {}", name, batch, page, dims[kBatch]));
+      return page * page_rows + key % slots;
+    });
+    copy_into(keys.slice(kBatch, batch, 1).slice(kRow, 0, lengths[batch]), take(pool, kRow, rows));
+  }
+  return keys;
+}
 
-enum Axis : uint8_t { kBatch, kHead, kRow, kColumn };
+Array descaled(const Array& x, const Ports& ports, const std::string& port) {
+  if (!ports.has(port)) return x;
+  const Array& factors = ports[port];
+  if (factors.elements() == 1) return x * factors.reshaped({});
+  return x * repeated(factors, kHead, x.dims[kHead] / factors.dims[kHead], x.dims[kHead]);
+}
 
-struct Range {
-  int64_t first;
-  int64_t count;
-};
+/// Each engine has its own stream, and this is ours.
+Array drawn_mask(const Ports& ports, double probability) {
+  const auto number = [&](const char* port) {
+    return static_cast<uint64_t>(ports.has(port) ? ports.indices.at(port).front() : 0);
+  };
+  std::seed_seq seeds{number("seed"), number("seed") >> 32, number("offset"), number("offset") >> 32};
+  std::mt19937 random(seeds);
+  const Dims& dims = ports.dims("rng_dump");
+  return ports.program
+      .tabulated(graph::product_of(dims),
+                 [&](int64_t) { return static_cast<double>(random()) >= probability * 0x1p32; })
+      .reshaped(dims);
+}
 
-/// Along batch, head and query row.
-using Slab = std::array<Range, 3>;
+Results attention_outputs(const graph::Attention& attention, const Ports& ports) {
+  constexpr double kNone = -numeric::series::kInfinity;
+  Program& program = ports.program;
+  const AttentionScores all(attention, ports);
+  const Array q = descaled(ports["q"], ports, "descale_q");
+  const Array k = descaled(unpaged(ports, "k", all.keys(), attention.keys), ports, "descale_k");
+  const Array v = descaled(unpaged(ports, "v", all.keys(), attention.keys), ports, "descale_v");
+  const Array zero = program.scalar(0);
+  const Array weighted = all.per_query(v.dims[kColumn], 0);
+  Results results = {{"max", all.per_query(1, kNone)}, {"sum_exp", all.per_query(1, 0)}, {"amax_s", zero}};
+  if (ports.has("rng_dump")) results["rng_dump"] = drawn_mask(ports, attention.dropout_probability);
+  std::optional<Array> kept;
+  if (ports.has("dropout_mask") || ports.has("rng_dump"))
+    kept = ports.has("rng_dump") ? results["rng_dump"] : at_rank_four(ports["dropout_mask"]);
 
-class AttentionSteps {
- public:
-  AttentionSteps(const graph::Attention& attention, const Ports& ports)
-      : attention_(attention),
-        program_(ports.program),
-        q_(ports["q"]),
-        k_(ports["k"]),
-        v_(ports["v"]),
-        scale_(ports.has("scale") ? ports["scale"] : program_.scalar(attention.scale)),
-        mask_((ports.has("attn_mask") ? ports["attn_mask"] : program_.scalar(0))
-                  .broadcast(per_query(k_.dims[kRow]))),
-        weighted_(program_.array(per_query(v_.dims[kColumn]))),
-        greatest_(program_.array(per_query(1))),
-        sums_(program_.array(per_query(1))) {}
-
-  Results add() {
-    const Dims most = largest_slab();
-    const Array scores = program_.array(most);
-    const auto from = [&](Axis axis, int64_t first) {
-      return Range{first, std::min(most[axis], q_.dims[axis] - first)};
-    };
-    for (int64_t batch = 0; batch < q_.dims[kBatch]; batch += most[kBatch]) {
-      for (int64_t head = 0; head < q_.dims[kHead]; head += most[kHead]) {
-        for (int64_t row = 0; row < q_.dims[kRow]; row += most[kRow])
-          add_slab({from(kBatch, batch), from(kHead, head), from(kRow, row)}, scores);
-      }
+  all.for_each(q, k, [&](const Slab& slab, const Array& weights) {
+    const Array greatest = slab.of_queries(results["max"]);
+    const Array sums = slab.of_queries(results["sum_exp"]);
+    copy_into(greatest, reduce(weights, greatest.dims, Combine::kGreatest));
+    if (ports.has("sink_token"))
+      map_into(greatest, {Mode::kMax}, {greatest, slab.of_queries(ports["sink_token"])});
+    exponentiate(weights, greatest);
+    copy_into(sums, reduce(weights, sums.dims, Combine::kSum));
+    if (ports.has("sink_token")) {
+      const Array sink = map(Mode::kIdentity, {slab.of_queries(ports["sink_token"]).broadcast(sums.dims)});
+      exponentiate(sink, greatest);
+      map_into(sums, {Mode::kAdd}, {sums, sink});
     }
-    // A row that keeps no key has the sum 0.
-    map_into(weighted_, {Mode::kDiv}, {weighted_, sums_});
-    map_into(weighted_, {Mode::kBinarySelect}, {weighted_, program_.scalar(0), sums_});
-    return {{"o", weighted_},
-            {"max", greatest_},
-            {"sum_exp", sums_},
-            {"stats", greatest_ + map(Mode::kLog, {sums_})}};
-  }
+    if (ports.has("amax_s")) results["amax_s"] = map(Mode::kMax, {results["amax_s"], greatest_of(weights)});
+    if (ports.has("scale_s")) {
+      const Array stored =
+          rounded(weights * ports["scale_s"].reshaped({}), ports.tensors.at("q")->type.value());
+      map_into(weights, {Mode::kMul}, {stored, ports["descale_s"].reshaped({})});
+    }
+    // An engine need not write the mask of a key that is not kept.
+    if (kept) map_into(weights, {Mode::kBinarySelect}, {weights * slab.of_scores(*kept), zero, weights});
 
- private:
-  Dims per_query(int64_t columns) const { return {q_.dims[kBatch], q_.dims[kHead], q_.dims[kRow], columns}; }
+    const Array part = program.array(slab.of_queries(weighted).dims);
+    matmul_into(part, weights, slab.read_keys(v));
+    copy_into(slab.of_queries(weighted), part);
+  });
 
-  /// A slab has one head, or whole groups of those that share a key head and a value head.
-  Dims largest_slab() const {
-    const int64_t heads = q_.dims[kHead];
-    const int64_t keys = k_.dims[kRow];
-    const int64_t rows = std::clamp(kSlabScores / keys, int64_t{1}, std::min(kSlabRows, q_.dims[kRow]));
-    const int64_t fitting = kSlabScores / (rows * keys);
-    const int64_t group = std::lcm(heads / k_.dims[kHead], heads / v_.dims[kHead]);
-    return {std::clamp(fitting / heads, int64_t{1}, q_.dims[kBatch]),
-            std::clamp(fitting / group * group, int64_t{1}, heads), rows, keys};
-  }
-
-  static Array of_queries(Array array, const Slab& slab) {
-    for (const Axis axis : {kBatch, kHead, kRow})
-      array = array.slice(axis, slab[axis].first, slab[axis].count);
-    return array;
-  }
-
-  Array of_keys(const Array& array, const Slab& slab, Range keys) const {
-    const int64_t sharing = q_.dims[kHead] / array.dims[kHead];
-    return of_queries(
-        array,
-        {slab[kBatch], {slab[kHead].first / sharing, numeric::ceil_div(slab[kHead].count, sharing)}, keys});
-  }
-
-  /// At least one, so that rows without a key need no other path.
-  Range keys_kept_by(Range rows) const {
-    const int64_t last_key = k_.dims[kRow] - 1;
-    const int64_t first = std::clamp(rows.first + attention_.lowest, int64_t{0}, last_key);
-    return {first, std::clamp(rows.first + rows.count - 1 + attention_.highest, first, last_key) - first + 1};
-  }
-
-  void add_slab(const Slab& slab, const Array& buffer) {
-    const Range keys = keys_kept_by(slab[kRow]);
-    const Array scores =
-        buffer.reshaped({slab[kBatch].count, slab[kHead].count, slab[kRow].count, keys.count});
-    matmul_into(scores, of_queries(q_, slab), of_keys(k_, slab, keys).transposed());
-
-    const Array mask = of_queries(mask_, slab).slice(kColumn, keys.first, keys.count);
-    const Array key_less_query{.dims = scores.dims, .strides = {0, 0, -1, 1}};
-    const int64_t corner = keys.first - slab[kRow].first;
-    program_.add(Scores{walk_over(scores, mask, key_less_query), scores.data, mask.data, scale_.data,
-                        attention_.lowest - corner, attention_.highest - corner});
-
-    const Array greatest = of_queries(greatest_, slab);
-    const Dims& rows = greatest.dims;
-    copy_into(greatest, reduce(scores, rows, Combine::kGreatest));
-    program_.add(Weights{walk_over(scores, greatest), scores.data, greatest.data});
-    copy_into(of_queries(sums_, slab), reduce(scores, rows, Combine::kSum));
-
-    const Array weighted = program_.array(of_queries(weighted_, slab).dims);
-    matmul_into(weighted, scores, of_keys(v_, slab, keys));
-    copy_into(of_queries(weighted_, slab), weighted);
-  }
-
-  const graph::Attention& attention_;
-  Program& program_;
-  Array q_, k_, v_, scale_, mask_;
-  Array weighted_, greatest_, sums_;
-};
+  // A row that keeps no key has the sum 0.
+  const Array& sums = results["sum_exp"];
+  map_into(weighted, {Mode::kDiv}, {weighted, sums});
+  map_into(weighted, {Mode::kBinarySelect}, {weighted, zero, sums});
+  const auto scale_by = [&](const Array& factor) {
+    map_into(weighted, {Mode::kMul}, {weighted, factor.reshaped({})});
+  };
+  if (kept || ports.has("dropout_scale"))
+    scale_by(ports.or_else("dropout_scale", 1 / (1 - attention.dropout_probability)));
+  if (ports.has("amax_o")) results["amax_o"] = greatest_of(map(Mode::kAbs, {weighted}));
+  if (ports.has("scale_o")) scale_by(ports["scale_o"]);
+  results["o"] = weighted;
+  results["stats"] = results["max"] + map(Mode::kLog, {sums});
+  return results;
+}
 
 }  // namespace
 
 Results lower(const graph::Attention& attention, const Ports& ports) {
-  return AttentionSteps(attention, ports).add();
+  return attention.is_backward ? attention_gradients(attention, ports) : attention_outputs(attention, ports);
 }
 
 }  // namespace twinproof::dnn

@@ -134,7 +134,8 @@ Results lower(const graph::Convolution& convolution, const Ports& ports) {
       filter = filter.reversed(axis);
     return filter;
   };
-  const auto& [port, shape] = *ports.output_dims.begin();
+  const std::string port = std::array{"y", "dx", "dw"}.at(static_cast<size_t>(convolution.result));
+  const Dims& shape = ports.dims(port);
   const Array result = ports.program.array(shape);
   if (convolution.result == kDx) {
     add_image_gradient({result, oriented(ports["w"]), ports["dy"]}, windows);

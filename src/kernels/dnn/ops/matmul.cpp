@@ -37,7 +37,7 @@ void matmul_into(const Array& c, const Array& a, const Array& b) {
 }
 
 Results lower(const graph::Matmul& /*matmul*/, const Ports& ports) {
-  const Array c = ports.program.array(ports.output_dims.at("c"));
+  const Array c = ports.program.array(ports.dims("c"));
   matmul_into(c, ports["a"], ports["b"]);
   return {{"c", c}};
 }

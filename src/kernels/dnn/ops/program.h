@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <map>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "kernels/dnn/ops/array.h"
@@ -13,10 +15,14 @@ namespace twinproof::dnn {
 /// meanwhile.
 class Program {
  public:
-  /// Gives uninitialised memory of the engine that will run the steps, or throws Error.
-  using Allocator = std::function<gpu::Memory(size_t bytes)>;
+  /// The memory of the engine that will run the steps. Each function throws Error if it fails.
+  struct Machine {
+    std::function<gpu::Memory(size_t bytes)> allocate;
+    std::function<gpu::Memory(std::span<const std::byte>)> upload;
+    std::function<void(std::span<std::byte> to, const std::byte* from)> download;
+  };
 
-  explicit Program(Allocator allocator) : allocator_(std::move(allocator)) {}
+  explicit Program(Machine machine) : machine_(std::move(machine)) {}
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
@@ -24,6 +30,17 @@ class Program {
   Array array(const Dims& dims);
   Array filled(const Dims& dims, double value);
   Array scalar(double value) { return filled({}, value); }
+  /// A vector that is known before any step runs. No step may write it.
+  Array constant(const std::vector<double>& values);
+  /// The constant whose element i is `value(i)`.
+  Array tabulated(int64_t count, const std::function<double(int64_t)>& value);
+  /// Reads the engine's memory, as it is before any step has run.
+  std::vector<std::byte> copy_of(std::span<const std::byte> memory) const;
+
+  /// Has `check` throw `message` unless the scalar `fault` is 0.
+  void forbid(Array fault, std::string message);
+  /// This is for the engine to call once the steps have run.
+  void check() const;
 
   /// Throws if no Program takes that many.
   static void expect_steps(size_t count);
@@ -31,10 +48,11 @@ class Program {
   const std::vector<Step>& steps() const { return steps_; }
 
  private:
-  Allocator allocator_;
+  Machine machine_;
   std::vector<gpu::Memory> owned_;
   std::multimap<int64_t, void*> unused_;  // by their elements
   std::vector<Step> steps_;
+  std::vector<std::pair<Array, std::string>> faults_;
 };
 
 }  // namespace twinproof::dnn

@@ -67,8 +67,12 @@ Array mean_of(const Array& terms, const Dims& shape) {
   return reduce(terms, shape, Combine::kSum) / terms.program->scalar(static_cast<double>(count));
 }
 
+Array greatest_of(const Array& terms) {
+  return reduce(terms, Dims(terms.rank(), 1), Combine::kGreatest).reshaped({});
+}
+
 Results lower(const graph::Reduction& reduction, const Ports& ports) {
-  return {{"out", reduced_by_mode(reduction.mode, ports["in"], ports.output_dims.at("out"))}};
+  return {{"out", reduced_by_mode(reduction.mode, ports["in"], ports.dims("out"))}};
 }
 
 }  // namespace twinproof::dnn

@@ -46,6 +46,22 @@ struct Narrow {
   }
 };
 
-using Step = std::variant<Fill, Widen, Narrow, Map, Fold, Pool, Scores, Weights, Product>;
+/// Looks values up along one axis of a table. An index outside it gives NaN.
+struct Take {
+  Walk<3> walk;  // the result, its place in the table's other axes, and its index
+  double* values;
+  const double* table;
+  const double* indices;
+  int64_t stride;
+  double count;
+
+  TP_HOST_DEVICE void operator()(const Offsets<3>& at) const {
+    const double index = indices[at[2]];
+    values[at[0]] = index >= 0 && index < count ? table[at[1] + static_cast<int64_t>(index) * stride]
+                                                : numeric::series::kNan;
+  }
+};
+
+using Step = std::variant<Fill, Widen, Narrow, Take, Map, Fold, Pool, Scores, Weights, Product>;
 
 }  // namespace twinproof::dnn

@@ -147,7 +147,7 @@ class SetMaker {
       if (!loaded.graph.tensors.contains(uid)) throw Error("the graph has no tensor for " + file.string());
       const graph::Tensor& tensor = loaded.graph.tensors.at(uid);
       const size_t length = fs::file_size(file);
-      if (!tensor.is_ragged && length != tensor.file_bytes().value_or(length))
+      if (!tensor.fits(length))
         throw Error(fmt::format("{} has {} bytes, but its tensor takes {}", file.string(), length,
                                 *tensor.file_bytes()));
     }

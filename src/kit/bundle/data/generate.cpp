@@ -66,6 +66,10 @@ class Generator {
           results[i] = {Fate::kNeedsNone, "an expected rejection has no data"};
           return;
         }
+        if (loaded.graph.draws_a_mask()) {
+          results[i] = {Fate::kNeedsNone, "each engine draws its own dropout mask, so no data fits them all"};
+          return;
+        }
         check_can_run(loaded);
         claim_folder(loaded);
         if (recover_record(loaded)) to_record.push_back(loaded);

@@ -44,7 +44,7 @@ Tensors outputs_from(const Tensors& inputs, const graph::Graph& graph, graph::En
 
 Bytes read_own_input(const fs::path& file, const graph::Tensor& tensor) {
   const size_t length = fs::file_size(file);
-  if (length != tensor.file_bytes().value_or(length)) {
+  if (!tensor.is_ragged() && length != tensor.file_bytes().value_or(length)) {
     throw Error(
         fmt::format("{} has {} bytes, but its tensor takes {}; generate did not write it, so replace or "
                     "delete it yourself",
@@ -182,7 +182,7 @@ bool Provenance::is_pointers_set_ours(const Reference& reference) const {
   const TensorList stored = case_.stored();
   const auto is_named = [&](const graph::Tensor* tensor) { return !named_hash(tensor->uid).empty(); };
   if (std::ranges::any_of(stored, [&](const graph::Tensor* tensor) {
-        return is_named(tensor) && fs::file_size(case_.file_of(tensor->uid)) != tensor->file_bytes();
+        return is_named(tensor) && !tensor->fits(fs::file_size(case_.file_of(tensor->uid)));
       }))
     return true;
   if (!std::ranges::all_of(stored, is_named)) return false;

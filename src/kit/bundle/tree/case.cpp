@@ -62,7 +62,7 @@ bool has_file(const Case& loaded, const graph::Tensor& tensor) {
     return false;
   }
   if (error) throw Error(fmt::format("{}: {}", file.string(), error.message()));
-  if (!tensor.is_ragged && length != tensor.file_bytes().value_or(length)) {
+  if (!tensor.fits(length)) {
     throw Error(fmt::format("{} has {} bytes, but {} [{}] with strides [{}] takes {}", file.string(), length,
                             tensor.data_type, fmt::join(tensor.dims, ", "), fmt::join(tensor.strides, ", "),
                             *tensor.file_bytes()));

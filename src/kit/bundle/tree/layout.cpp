@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kit/bundle/tree/claims.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -48,7 +49,62 @@ const graph::Tensor& main_input(const graph::Graph& graph) {
   return *std::ranges::max(inputs, {}, &graph::Tensor::elements);
 }
 
+bool names_the_operation(const std::string& folder, const graph::Graph& graph) {
+  const std::string nodes = operation_folder(graph);
+  const auto is_backward = [](const std::string& name) {
+    return std::ranges::any_of(std::array{"*Bwd*", "*Backward*", "*Wrw*", "*Dgrad*", "*Wgrad*"},
+                               [&](const char* glob) { return base::matches_glob(glob, name); });
+  };
+  const bool has_direction = is_backward(nodes)
+                                 ? is_backward(folder) || folder.find("Fwd") == std::string::npos
+                                 : !is_backward(folder);
+  for (const char* family :
+       {"Batchnorm", "Convolution", "Layernorm", "Matmul", "Reduction", "Resample", "RMSNorm", "Sdpa"}) {
+    if (folder.starts_with(family)) return nodes.find(family) != std::string::npos && has_direction;
+  }
+  return true;
+}
+
+/// An axis of one element may have any stride.
+bool names_the_layout(const std::string& folder, const graph::Tensor& tensor) {
+  const std::map<std::string, std::string> axes = {{"ncl", "ncl"},   {"nlc", "ncl"},     {"nchw", "nchw"},
+                                                   {"nhwc", "nchw"}, {"ncdhw", "ncdhw"}, {"ndhwc", "ncdhw"},
+                                                   {"bhsd", "bhsd"}, {"bshd", "bhsd"}};
+  if (!axes.contains(folder)) return true;
+  if (folder.size() != tensor.dims.size()) return false;
+  graph::Dims strides;
+  for (const char letter : folder) {
+    if (const size_t axis = axes.at(folder).find(letter); tensor.dims[axis] > 1)
+      strides.push_back(tensor.strides[axis]);
+  }
+  return std::ranges::is_sorted(strides, std::greater());
+}
+
+bool names_the_type(const std::string& folder, const graph::Tensor& tensor) {
+  const std::set<std::string> types = {"fp64", "fp32", "fp16", "bfp16", "bf16", "fp8", "int8"};
+  return !types.contains(folder) || (folder == "bf16" ? "bfp16" : folder) == type_folder(tensor.data_type);
+}
+
 }  // namespace
+
+std::vector<std::string> misleading_folders(const Case& loaded) {
+  const TensorList inputs = loaded.free_inputs();
+  if (inputs.empty() || loaded.metadata.expected_rejection) return {};
+  const fs::path path = loaded.test.file.parent_path().lexically_relative(loaded.test.root);
+  const std::vector<std::string> folders(path.begin(), path.end());
+  const graph::Tensor& input = main_input(loaded.graph);
+  std::vector<std::string> findings;
+  const auto find = [&](size_t i, const std::string& actual) {
+    findings.push_back("it lies under " + folders[i] + "/, but " + actual);
+  };
+  if (folders.size() > 2 && !names_the_operation(folders[1], loaded.graph))
+    find(1, "its nodes are " + operation_folder(loaded.graph));
+  if (folders.size() < 5) return findings;
+  if (!names_the_layout(folders[2], input))
+    find(2, input.label() + " is laid out as " + layout_folder(input, folders[2].starts_with('b')));
+  if (!names_the_type(folders[3], input)) find(3, input.label() + " is " + input.data_type);
+  return findings;
+}
 
 Case place_of(Case loaded, const fs::path& folder) {
   if (loaded.test.is_in_sweep())
@@ -72,8 +128,8 @@ fs::path usual_pointer(const Test& test) {
 
 std::vector<fs::path> files_for_git(const Test& test) {
   const fs::path folder = test.file.parent_path();
-  if (test.is_in_sweep()) return {folder / "support.json", folder / kTemplateFile, test.file};
-  return {folder / (test.id + ".support.json"), folder / (test.id + ".meta.json"), test.file};
+  if (test.is_in_sweep()) return {claims_file(test), folder / kTemplateFile, test.file};
+  return {claims_file(test), folder / (test.id + ".meta.json"), test.file};
 }
 
 std::optional<graph::Uid> uid_in(const fs::path& file, const std::string& start) {

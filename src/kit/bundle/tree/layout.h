@@ -14,6 +14,10 @@ namespace twinproof::bundle {
 /// `folder` is a tier.
 Case place_of(Case loaded, const std::filesystem::path& folder);
 
+/// Says which folders of a test's path name another operation, layout or type than its graph has. A folder
+/// may also have a name that says nothing.
+std::vector<std::string> misleading_folders(const Case& loaded);
+
 /// Returns the pointer for a sweep's case that names none yet.
 std::filesystem::path usual_pointer(const Test& test);
 

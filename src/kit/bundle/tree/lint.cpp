@@ -9,6 +9,8 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "graph/reader.h"
+#include "kit/bundle/tree/claims.h"
+#include "kit/bundle/tree/layout.h"
 #include "kit/bundle/tree/sweep.h"
 #include "kit/bundle/tree/tensors.h"
 #include "kit/dvc/format/pointer.h"
@@ -26,12 +28,16 @@ constexpr uintmax_t kLargestBundle = 2 << 20;
 
 class Linter {
  public:
-  Linter(const Test& test, bool requires_data) : test_(test), requires_data_(requires_data) {
+  /// `is_first` says that no test before it has the same file.
+  Linter(const Test& test, bool requires_data, bool is_first) : test_(test), requires_data_(requires_data) {
     check_place();
     try {
       case_ = load_case(test);
       check_metadata();
       check_keys();
+      for (const std::string& text : misleading_folders(case_))
+        add_for_file(Severity::kWarning, test_.file, text);
+      if (is_first) check_claims();
       check_data();
     } catch (const std::exception& error) {
       findings.push_back({Severity::kBroken, with_place(test, error)});
@@ -100,16 +106,35 @@ class Linter {
       add(Severity::kWarning, "the template does not use " + place);
   }
 
+  void check_claims() {
+    std::set<std::string> ids = {""};
+    if (test_.is_in_sweep()) {
+      const base::Json sweep = read_object(test_.file);
+      for (const base::Json& entry : sweep.at("cases")) ids.insert(entry.value("id", ""));
+    }
+    try {
+      for (const Claim& claim : read_claims(test_)) {
+        if (!ids.contains(claim.id))
+          add_for_file(Severity::kError, claims_file(test_),
+                       fmt::format("{} claims the case {}, which the sweep lacks", claim.engine, claim.id));
+        if (claim.id.empty() && case_.metadata.expected_rejection)
+          add_for_file(Severity::kError, claims_file(test_),
+                       claim.engine + " claims a graph that it must refuse");
+      }
+    } catch (const Error& error) {
+      findings.push_back({Severity::kError, error.what()});
+    }
+  }
+
   /// Checks whether a pull would bring the absent files that the graph needs.
   void check_pointer(const dvc::Pointer& pointer) {
     const TensorList needed = holds_inputs_alone(pointer, case_) ? case_.free_inputs() : case_.stored();
     for (const graph::Tensor* tensor : needed) {
       if (fs::exists(case_.file_of(tensor->uid))) continue;
       const dvc::Output entry = pointer.output_at(case_.file_of(tensor->uid));
-      const bool has_lengths = entry.size && !tensor->is_ragged && tensor->file_bytes();
       if (entry.md5.empty()) {
         add_for_file(Severity::kError, pointer.file(), "it has no hash for " + entry.path);
-      } else if (has_lengths && entry.size != tensor->file_bytes()) {
+      } else if (entry.size && !tensor->fits(*entry.size)) {
         add_for_file(Severity::kError, pointer.file(),
                      fmt::format("it gives {} bytes for {}, which takes {}", *entry.size, entry.path,
                                  *tensor->file_bytes()));
@@ -141,7 +166,6 @@ class Linter {
     try {
       require_room(case_.graph);
       const Tensors read = read_tensors(case_, {&tensor});
-      if (tensor.is_ragged) return;
       if (const auto value = first_not_finite(tensor, read.at(tensor.uid)))
         add(Severity::kError, fmt::format("{} has {}", case_.file_of(tensor.uid).string(), *value));
     } catch (const Error& error) {
@@ -158,8 +182,10 @@ class Linter {
 
 std::vector<Finding> lint(const Tree& tree, bool requires_data) {
   std::vector<std::vector<Finding>> parts(tree.tests.size());
-  base::in_parallel(parts.size(),
-                    [&](size_t i) { parts[i] = Linter(tree.tests[i], requires_data).findings; });
+  base::in_parallel(parts.size(), [&](size_t i) {
+    parts[i] =
+        Linter(tree.tests[i], requires_data, i == 0 || tree.tests[i - 1].file != tree.tests[i].file).findings;
+  });
   std::vector<Finding> findings;
   findings.reserve(tree.faults.size());
   for (const std::string& fault : tree.faults) findings.push_back({Severity::kBroken, fault});

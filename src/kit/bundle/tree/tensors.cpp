@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/machine.h"
 #include "base/parallel.h"
+#include "graph/contents.h"
 #include "kit/compare/core/pair.h"
 #include "kit/dvc/format/pointer.h"
 #include "twinproof/error.h"
@@ -86,9 +87,11 @@ Tensors read_tensors(const Case& loaded, const TensorList& tensors) {
   base::in_parallel(tensors.size(), [&](size_t i) {
     const graph::Tensor& tensor = *tensors[i];
     const fs::path file = loaded.file_of(tensor.uid);
-    const bool has_length = tensor.file_bytes() && !tensor.is_ragged;
-    read.at(tensor.uid) = read_bytes(file, has_length ? *tensor.file_bytes() : fs::file_size(file));
-    if (pointer) check_hash(*pointer, file, read.at(tensor.uid));
+    Bytes& bytes = read.at(tensor.uid);
+    bytes = read_bytes(file, tensor.fits(fs::file_size(file)) ? fs::file_size(file) : *tensor.file_bytes());
+    if (pointer) check_hash(*pointer, file, bytes);
+    if (tensor.small_float() != nullptr && !tensor.is_ragged() && bytes.size() != tensor.file_bytes())
+      bytes = graph::packed_codes(tensor, bytes);
   });
   return read;
 }
@@ -107,8 +110,9 @@ void write_tensors(const fs::path& folder, const Tensors& tensors) {
 Tensors blank_tensors(const TensorList& tensors) {
   Tensors blank;
   for (const graph::Tensor* tensor : tensors) {
-    blank[tensor->uid] = tensor->value && tensor->type ? tensor_of(*tensor, [&] { return *tensor->value; })
-                                                       : Bytes(tensor->file_bytes().value_or(0));
+    blank[tensor->uid] = tensor->value && tensor->is_readable()
+                             ? graph::file_of(*tensor, [&] { return *tensor->value; })
+                             : Bytes(tensor->file_bytes().value_or(0));
   }
   return blank;
 }
@@ -129,7 +133,7 @@ int poison_rounds(const graph::Graph& graph) {
 
 std::optional<std::string> first_not_finite(const graph::Tensor& tensor, const Bytes& bytes,
                                             bool infinity_is_fine) {
-  if (!holds_floats(tensor)) return std::nullopt;
+  if (!holds_floats(tensor) || tensor.is_ragged()) return std::nullopt;
   const double zero = 0;
   const compare::Tensor values = compare::Tensor::of(tensor.view(bytes.data()));
   const compare::Tensor zeros = compare::Tensor::of({&zero, tensor.dims, graph::Dims(tensor.dims.size(), 0)});
@@ -143,10 +147,23 @@ std::optional<std::string> first_not_finite(const graph::Tensor& tensor, const B
   return fmt::format("{} at {}", values.show(*index), compare::bracketed(at));
 }
 
+graph::Dims offsets_of(const graph::Graph& graph, const graph::Tensor& tensor, const Tensors& inputs) {
+  const graph::Tensor& offsets = graph.tensors.at(tensor.offsets.value());
+  return graph::wholes_in(offsets, offsets.value ? std::span<const std::byte>() : inputs.at(offsets.uid));
+}
+
 graph::Engine::Outcome run_on(graph::Engine& engine, const graph::Graph& graph, const Tensors& inputs,
                               Tensors& outputs) {
   graph::Outputs views;
-  for (auto& [uid, bytes] : outputs) views[uid] = bytes;
+  for (auto& [uid, bytes] : outputs) {
+    if (const graph::Tensor& tensor = graph.tensors.at(uid); tensor.is_ragged() && graph.has_blocks(tensor)) {
+      const size_t length = graph::ragged_bytes(tensor, offsets_of(graph, tensor, inputs));
+      if (length > base::memory_bytes())
+        throw Error("the ragged offsets of " + tensor.label() + " pass this machine's memory");
+      bytes.resize(length, bytes.empty() ? std::byte{} : bytes.front());
+    }
+    views[uid] = bytes;
+  }
   return engine.run(graph, {inputs.begin(), inputs.end()}, views);
 }
 

@@ -10,7 +10,6 @@
 
 #include "graph/engine.h"
 #include "kit/bundle/tree/case.h"
-#include "numeric/codec.h"
 
 namespace twinproof::bundle {
 
@@ -31,25 +30,6 @@ void write_bytes(const std::filesystem::path& file, std::span<const std::byte> b
 void write_tensors(const std::filesystem::path& folder, const Tensors& tensors);
 std::string tensor_file_name(graph::Uid uid);
 
-/// Returns a tensor whose elements, in row-major order, are what `next` returns, rounded. Its gaps are zero.
-template <class Next>
-Bytes tensor_of(const graph::Tensor& tensor, Next next) {
-  const numeric::Codec codec(*tensor.type);
-  Bytes bytes(*tensor.file_bytes());
-  const auto fill = [&](const auto& self, size_t axis, int64_t first) -> void {
-    for (int64_t i = 0; i < tensor.dims[axis]; ++i) {
-      const int64_t element = first + i * tensor.strides[axis];
-      if (axis + 1 < tensor.dims.size()) {
-        self(self, axis + 1, element);
-      } else {
-        codec.store(next(), &bytes[element * codec.bytes()]);
-      }
-    }
-  };
-  fill(fill, 0, 0);
-  return bytes;
-}
-
 /// Each tensor holds zeros, or the value that the graph gives it.
 Tensors blank_tensors(const TensorList& tensors);
 
@@ -62,6 +42,10 @@ int poison_rounds(const graph::Graph& graph);
 std::optional<std::string> first_not_finite(const graph::Tensor& tensor, const Bytes& bytes,
                                             bool infinity_is_fine = false);
 
+/// Returns the values of a ragged tensor's offsets.
+graph::Dims offsets_of(const graph::Graph& graph, const graph::Tensor& tensor, const Tensors& inputs);
+
+/// Each ragged output first gets the length that its offsets give it.
 graph::Engine::Outcome run_on(graph::Engine& engine, const graph::Graph& graph, const Tensors& inputs,
                               Tensors& outputs);
 

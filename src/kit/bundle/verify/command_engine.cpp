@@ -7,6 +7,7 @@
 #include "base/command_text.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "graph/fields.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -14,6 +15,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr int kUnsupported = 77;
+constexpr int kProtocolVersion = 1;
 constexpr size_t kLongestLog = 1 << 20;
 constexpr size_t kLongestLastWords = 300;
 
@@ -29,6 +31,32 @@ std::string last_words(std::string_view printed) {
                          : ": " + base::one_line(printed.substr(printed.rfind('\n') + 1, kLongestLastWords));
 }
 
+base::Command command_in(const EngineCommand& engine, const fs::path& folder) {
+  base::Command command{engine.words, engine.environment};
+  for (std::string& word : command.arguments) {
+    word = base::fill_placeholders(word, [&](const std::string& name) {
+      return (folder / (name == "graph" ? "graph.json" : name)).string();
+    });
+  }
+  return command;
+}
+
+graph::Engine::Outcome outcome_of(const std::string& line, base::Seconds elapsed) {
+  const base::Json json = base::parse_json(line);
+  if (!json.is_object()) throw Error("it must be an object");
+  const graph::Fields answer(json, "");
+  const std::vector<std::string> known = {"error", "refused", "seconds"};
+  for (const std::string& key : answer.keys()) {
+    if (std::ranges::count(known, key) == 0) answer.fail(key, "is unknown; " + base::suggest(key, known));
+  }
+  if (answer.has("error")) throw Error(base::one_line(answer.text("error")));
+  if (answer.has("refused")) return {"the server refused it: " + base::one_line(answer.text("refused"))};
+  const double seconds = answer.number("seconds", elapsed.count());
+  if (seconds <= 0 || seconds > elapsed.count())
+    answer.fail("seconds", fmt::format("is {}, but the test took {:.3g}", seconds, elapsed.count()));
+  return {.seconds = seconds};
+}
+
 }  // namespace
 
 void EngineCommand::check() const {
@@ -36,6 +64,9 @@ void EngineCommand::check() const {
   bool has_outputs = false;
   for (const std::string& word : words) {
     base::fill_placeholders(word, [&](const std::string& name) {
+      if (is_server)
+        throw Error(
+            fmt::format("an engine server has no placeholder '{}'; its requests name the files", name));
       if (std::ranges::count(known, name) == 0)
         throw Error(fmt::format("the engine command has the unknown placeholder '{}'; {}", name,
                                 base::suggest(name, known)));
@@ -43,7 +74,7 @@ void EngineCommand::check() const {
       return name;
     });
   }
-  if (!has_outputs)
+  if (!has_outputs && !is_server)
     throw Error("the engine command must say where it writes, as in \"CMD {graph} {inputs} {outputs}\"");
   if (!base::Command{words, environment}.program())
     throw Error("the engine command's program was not found: " + words.front());
@@ -57,7 +88,7 @@ void write_question(const fs::path& folder, const Case& loaded, const graph::Inp
   base::write_file(folder / "graph.json", loaded.json->dump(1) + "\n");
 }
 
-CommandEngine::CommandEngine(const EngineCommand& command, const Case& loaded, const run::Context& context,
+CommandEngine::CommandEngine(EngineCommand& command, const Case& loaded, const run::Context& context,
                              const base::FileLock* lock)
     : command_(command), case_(loaded), context_(context), lock_(lock) {}
 
@@ -69,12 +100,16 @@ graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const g
   base::make_folders(folder.path() / "outputs");
   for (const auto& [uid, bytes] : outputs) write_bytes(output_file(uid), bytes);
 
-  base::Command command{command_.words, command_.environment};
-  for (std::string& word : command.arguments) {
-    word = base::fill_placeholders(word, [&](const std::string& name) {
-      return (folder.path() / (name == "graph" ? "graph.json" : name)).string();
-    });
-  }
+  Outcome outcome = command_.is_server ? ask_server(folder.path()) : run_once(folder.path());
+  // To accept a graph that must be refused is the fault, whatever the command wrote.
+  if (!outcome.refusal.empty() || case_.metadata.expected_rejection) return outcome;
+  for (const auto& [uid, bytes] : outputs)
+    std::ranges::copy(read_bytes(output_file(uid), bytes.size()), bytes.begin());
+  return outcome;
+}
+
+std::string CommandEngine::logged(const base::Command& command,
+                                  const std::function<void(const base::Supervision&)>& work) {
   log_ = "$ " + context_.secrets.command_line(command.arguments) + "\n";
   std::map<base::Channel, std::string> printed;
   std::array masked = {base::MaskedStream(context_.secrets),
@@ -87,17 +122,45 @@ graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const g
   const auto on_output = [&](base::Channel channel, std::string_view text) {
     keep(channel, masked.at(static_cast<size_t>(channel)).take(text));
   };
-  const base::Ending ending = base::run(command, {command_.timeout, on_output, lock_, &context_.interrupt});
+  work({command_.timeout, on_output, lock_, &context_.interrupt});
   for (const base::Channel channel : {base::Channel::kOut, base::Channel::kError})
     keep(channel, masked.at(static_cast<size_t>(channel)).finish());
-  const std::string said = last_words(
+  return last_words(
       printed[printed.contains(base::Channel::kError) ? base::Channel::kError : base::Channel::kOut]);
+}
+
+graph::Engine::Outcome CommandEngine::run_once(const fs::path& folder) {
+  const base::Command command = command_in(command_, folder);
+  base::Ending ending;
+  const std::string said = logged(
+      command, [&](const base::Supervision& supervision) { ending = base::run(command, supervision); });
   if (ending.exited_with(kUnsupported)) return {"the command " + ending.describe() + said};
   if (!ending.succeeded()) throw Error("the engine command " + ending.describe() + said);
-  if (case_.metadata.expected_rejection) return {};  // to accept it is the fault, whatever it wrote
-  for (const auto& [uid, bytes] : outputs)
-    std::ranges::copy(read_bytes(output_file(uid), bytes.size()), bytes.begin());
   return {.seconds = ending.elapsed.count()};
+}
+
+graph::Engine::Outcome CommandEngine::ask_server(const fs::path& folder) {
+  const base::Command command = command_in(command_, folder);
+  std::unique_ptr<base::Worker> server =
+      command_.server ? std::move(command_.server) : std::make_unique<base::Worker>(command);
+  const base::Json request = {{"version", kProtocolVersion},
+                              {"graph", fs::absolute(folder / "graph.json")},
+                              {"inputs", fs::absolute(folder / "inputs")},
+                              {"outputs", fs::absolute(folder / "outputs")}};
+  const auto started = std::chrono::steady_clock::now();
+  base::Worker::Answer answer;
+  const std::string said = logged(command, [&](const base::Supervision& supervision) {
+    answer = server->ask(request.dump(), supervision);
+  });
+  if (!answer.line) throw Error("the engine server " + answer.ending.describe() + said);
+  try {
+    Outcome outcome =
+        outcome_of(context_.secrets.mask(*answer.line), std::chrono::steady_clock::now() - started);
+    command_.server = std::move(server);
+    return outcome;
+  } catch (const Error& error) {
+    throw Error(fmt::format("the engine server's answer: {}", error.what()));
+  }
 }
 
 }  // namespace twinproof::bundle

@@ -5,16 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "base/worker.h"
 #include "kit/bundle/tree/tensors.h"
 #include "kit/run/suite.h"
 
 namespace twinproof::bundle {
 
 struct EngineCommand {
-  /// The words hold the placeholders {graph}, {inputs} and {outputs}.
+  /// The words hold the placeholders {graph}, {inputs} and {outputs}, unless they start a server.
   std::vector<std::string> words;
+  bool is_server = false;
   base::Environment environment;
   base::Seconds timeout{1800};
+  /// The server that is running. It is started anew after any test that it did not answer well.
+  std::unique_ptr<base::Worker> server;
 
   /// Throws for a placeholder that is unknown or missing, or a program that is not there.
   void check() const;
@@ -27,7 +31,7 @@ void write_question(const std::filesystem::path& folder, const Case& loaded, con
 class CommandEngine final : public graph::Engine {
  public:
   /// All arguments must outlive this. `lock` may be null.
-  CommandEngine(const EngineCommand& command, const Case& loaded, const run::Context& context,
+  CommandEngine(EngineCommand& command, const Case& loaded, const run::Context& context,
                 const base::FileLock* lock);
 
   std::string hardware() const override { return base::shell_words(command_.words); }
@@ -37,7 +41,13 @@ class CommandEngine final : public graph::Engine {
   const std::string& log() const { return log_; }
 
  private:
-  const EngineCommand& command_;
+  /// These two put the question in `folder` to the command. They throw if it fails.
+  Outcome run_once(const std::filesystem::path& folder);
+  Outcome ask_server(const std::filesystem::path& folder);
+  /// Logs the command and what `work` has it print. Returns ": " and its last words.
+  std::string logged(const base::Command& command, const std::function<void(const base::Supervision&)>& work);
+
+  EngineCommand& command_;
   const Case& case_;
   const run::Context& context_;
   const base::FileLock* lock_;

@@ -3,9 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <deque>
 
 #include "base/text.h"
+#include "graph/contents.h"
 #include "kit/compare/judge/judge.h"
+#include "numeric/codec.h"
 
 namespace twinproof::bundle {
 namespace {
@@ -49,19 +53,79 @@ struct Criterion {
   bool infinities_may_match = false;
 };
 
+/// A row of attention beyond its batch's length is defined to have −∞ here.
+bool marks_empty_rows(const graph::Graph& graph, const graph::Tensor& output) {
+  return std::ranges::any_of(graph.nodes, [&](const graph::Node& node) {
+    const auto is_at = [&](const char* port) {
+      return node.outputs.contains(port) && node.outputs.at(port) == output.uid;
+    };
+    return (is_at("stats") || is_at("max")) &&
+           (node.inputs.contains("seq_len_q") || node.inputs.contains("block_mask") || output.is_ragged());
+  });
+}
+
 /// The last override that matches decides.
-Criterion criterion_of(const TestConfig& config, const Case& loaded, const graph::Tensor& output) {
-  Tolerance close = default_tolerance(loaded.graph, *output.type);
+Criterion criterion_of(const TestConfig& config, const std::string& test, const graph::Graph& graph,
+                       const graph::Tensor& output) {
+  if (!output.type) return {};
+  Tolerance close = default_tolerance(graph, *output.type);
   if (!numeric::info_of(*output.type).is_float()) return {close};
   for (const auto& [filters, tolerance] : config.tolerances) {
-    if (any_matches(filters, loaded.test.name)) close = tolerance;
+    if (any_matches(filters, test)) close = tolerance;
   }
-  Criterion criterion{close};
+  Criterion criterion{close, marks_empty_rows(graph, output)};
   for (const auto& [filters, tensors, infinities_may_match, rms] : config.validators) {
-    if (any_matches(filters, loaded.test.name) && any_matches(tensors, output.label()))
+    if (any_matches(filters, test) && any_matches(tensors, output.label()))
       criterion = {rms ? Tolerance{.rms = rms} : close, infinities_may_match};
   }
   return criterion;
+}
+
+/// An output in a form that a TensorView can show.
+struct PlainOutput {
+  graph::Tensor tensor;
+  Bytes expected;
+  Bytes actual;
+  bool is_empty = false;
+};
+
+graph::Tensor packed_like(const graph::Tensor& tensor, const std::string& data_type, ElementType type) {
+  return {tensor.uid, tensor.name, tensor.dims, graph::packed_strides(tensor.dims), data_type, type};
+}
+
+PlainOutput widened(const graph::Tensor& small, const Bytes& expected, const Bytes& actual) {
+  const graph::Tensor wide = packed_like(small, "float", ElementType::kFp32);
+  const auto side = [&](const Bytes& file) {
+    return graph::file_of(
+        wide, [values = graph::values_in(small, file), i = size_t{0}]() mutable { return values[i++]; });
+  };
+  return {wide, side(expected), side(actual)};
+}
+
+/// Both sides have zeros outside the blocks, and where the oracle has NaN.
+PlainOutput unpacked(const graph::Tensor& ragged, const graph::Dims& offsets, const Bytes& expected,
+                     const Bytes& actual) {
+  const numeric::Codec codec(*ragged.type);
+  const graph::Tensor dense = packed_like(ragged, ragged.data_type, *ragged.type);
+  PlainOutput plain{dense, Bytes(*dense.file_bytes()), Bytes(*dense.file_bytes()), true};
+  int64_t next = 0;
+  for (const graph::RaggedBlock& block :
+       graph::blocks_of(ragged, offsets, std::min(expected.size(), actual.size()))) {
+    graph::for_each_offset(
+        ragged.dims, ragged.strides,
+        [&](int64_t offset) {
+          const int64_t from = offset * codec.bytes();
+          const int64_t element = next++;
+          if (element / dense.dims[3] % dense.dims[2] >= block.rows ||
+              std::isnan(codec.load(&expected[from])))
+            return;
+          std::copy_n(&expected[from], codec.bytes(), &plain.expected[element * codec.bytes()]);
+          std::copy_n(&actual[from], codec.bytes(), &plain.actual[element * codec.bytes()]);
+          plain.is_empty = false;
+        },
+        1, block.start);
+  }
+  return plain;
 }
 
 }  // namespace
@@ -81,29 +145,45 @@ Tolerance default_tolerance(const graph::Graph& graph, ElementType output) {
   return {bound, bound};
 }
 
-std::optional<std::string> Grading::skip_of(const std::string& test, const std::string& architecture) const {
+std::optional<std::string> Grading::skip_of(const std::string& test, const std::string& device) const {
+  const auto is_part = [&](const std::string& part) { return base::matches_glob("*" + part + "*", device); };
   for (const TestConfig::Skip& skip : config.skips) {
-    if (any_matches(skip.filters, test) && any_matches(skip.architectures, architecture) &&
+    if (any_matches(skip.filters, test) && std::ranges::any_of(skip.architectures, is_part) &&
         any_matches(skip.platforms, "linux"))
       return skip.reason;
   }
   return std::nullopt;
 }
 
-compare::Comparison Grading::judge(const Case& loaded, const Tensors& expected, const Tensors& actual) const {
+compare::Comparison Grading::judge(const std::string& test, const graph::Graph& graph, const Tensors& inputs,
+                                   const Tensors& expected, const Tensors& actual) const {
   const compare::Rules rules{.weak_check =
                                  is_audited ? compare::WeakCheck::kFail : compare::WeakCheck::kWarn};
   compare::Judge judge(rules);
-  for (const graph::Tensor* output : loaded.graph.outputs()) {
-    const Criterion criterion = is_exact ? Criterion{} : criterion_of(config, loaded, *output);
-    const auto side = [&](const Tensors& tensors) {
-      return compare::Tensor::of(output->view(tensors.at(output->uid).data()));
+  std::deque<PlainOutput> copies;
+  for (const graph::Tensor* output : graph.outputs()) {
+    const Criterion criterion = is_exact ? Criterion{{}, marks_empty_rows(graph, *output)}
+                                         : criterion_of(config, test, graph, *output);
+    const auto judge_plain = [&](const graph::Tensor& tensor, const Bytes& wanted, const Bytes& given) {
+      judge.judge({tensor.label(),
+                   compare::Tensor::of(tensor.view(wanted.data())),
+                   compare::Tensor::of(tensor.view(given.data())),
+                   {&criterion.tolerance}});
+      if (const auto value = first_not_finite(tensor, wanted, criterion.infinities_may_match))
+        judge.fault(
+            fmt::format("{}: the oracle has {}, and only finite values can pass", tensor.label(), *value));
     };
-    judge.judge({output->label(), side(expected), side(actual), {&criterion.tolerance}});
-    if (const auto value =
-            first_not_finite(*output, expected.at(output->uid), criterion.infinities_may_match))
-      judge.fault(
-          fmt::format("{}: the oracle has {}, and only finite values can pass", output->label(), *value));
+    const Bytes& wanted = expected.at(output->uid);
+    const Bytes& given = actual.at(output->uid);
+    if (output->type && !output->is_ragged()) {
+      judge_plain(*output, wanted, given);
+      continue;
+    }
+    const PlainOutput& plain = copies.emplace_back(
+        output->type ? unpacked(*output, offsets_of(graph, *output, inputs), wanted, given)
+                     : widened(*output, wanted, given));
+    judge_plain(plain.tensor, plain.expected, plain.actual);
+    if (plain.is_empty) judge.fault(output->label() + ": the oracle has no value inside the ragged blocks");
   }
   return std::move(judge).finish();
 }

@@ -22,10 +22,11 @@ struct Grading {
   bool is_audited = false;
 
   /// Returns the configuration's reason to leave a test out.
-  std::optional<std::string> skip_of(const std::string& test, const std::string& architecture) const;
+  std::optional<std::string> skip_of(const std::string& test, const std::string& device) const;
 
-  /// Unlike elsewhere, NaN and infinity fail even where both sides agree. Every output needs a `type`.
-  compare::Comparison judge(const Case& loaded, const Tensors& expected, const Tensors& actual) const;
+  /// Unlike elsewhere, NaN and infinity fail even where both sides agree. Every output must be readable.
+  compare::Comparison judge(const std::string& test, const graph::Graph& graph, const Tensors& inputs,
+                            const Tensors& expected, const Tensors& actual) const;
 };
 
 }  // namespace twinproof::bundle

@@ -19,15 +19,15 @@ Oracle VerifyRequest::oracle() const {
 }
 
 std::vector<std::string> VerifyRequest::command_words() const {
-  const EngineCommand checked{base::split_command(command)};
+  const EngineCommand checked{base::split_command(command), is_server};
   if (!command.empty()) checked.check();
   return checked.words;
 }
 
 std::string VerifyRequest::settings() const {
   if (!config.empty()) TestConfig::read(config);  // Its faults are told once, and not by every Slurm job.
-  return fmt::format("{} {} {} {} {}", config.empty() ? "" : base::hash_text(base::read_file(config)),
-                     static_cast<int>(oracle()), builtin, audit, timeout.value_or(-1));
+  return fmt::format("{} {} {} {} {} {} {}", config.empty() ? "" : base::hash_text(base::read_file(config)),
+                     static_cast<int>(oracle()), builtin, audit, timeout.value_or(-1), is_server, claimant);
 }
 
 Verification VerifyRequest::verification(const devices::Choice& choice, const devices::LockSettings& locks,
@@ -46,13 +46,15 @@ Verification VerifyRequest::verification(const devices::Choice& choice, const de
       .cpu_reference = lazily(ours == "cpu" ? "reference" : "cpu"),
       .access = {locks, choice.lock, choice.device, devices::uses_a_device(ours)},
       .oracle = oracle(),
-      .grading = {config.empty() ? TestConfig{} : TestConfig::read(config), builtin && !ours.empty(), audit}};
+      .grading = {config.empty() ? TestConfig{} : TestConfig::read(config), builtin && !ours.empty(), audit},
+      .name = claimant.empty() ? ours : claimant};
   if (has_gpu_reference) made.gpu_reference = lazily(choice.backend);
   if (!ours.empty()) {
     made.engine = lazily(ours);
     return made;
   }
-  EngineCommand& theirs = made.command.emplace(EngineCommand{command_words(), choice.pinned_environment()});
+  EngineCommand& theirs =
+      made.command.emplace(EngineCommand{command_words(), is_server, choice.pinned_environment()});
   theirs.environment["TWINPROOF_LOCK_DIR"] = locks.folder;
   theirs.environment[devices::Turns::kInsideVariable] = "1";
   if (timeout) theirs.timeout = base::Seconds(*timeout);

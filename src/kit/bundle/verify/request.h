@@ -3,6 +3,7 @@
 
 #include "devices/choice.h"
 #include "kit/bundle/data/engines.h"
+#include "kit/bundle/tree/claims.h"
 #include "kit/bundle/verify/command_engine.h"
 #include "kit/bundle/verify/grading.h"
 
@@ -24,7 +25,18 @@ struct Verification {
 
   Oracle oracle = Oracle::kAuto;
   Grading grading;
+  /// Support claims know the engine by this name. The claims of a file are kept once they are read.
+  std::string name;
+  std::map<std::filesystem::path, std::optional<std::set<Claim>>> claims = {};
 
+  /// Returns the card that the engine runs on, or null.
+  const devices::Device* device() const {
+    return access.has_engine && access.device ? &*access.device : nullptr;
+  }
+  /// Returns that card's name up to any colon, or an empty text.
+  std::string architecture() const {
+    return device() != nullptr ? device()->name.substr(0, device()->name.find(':')) : "";
+  }
   /// Returns the name that reports show in the place of a backend.
   std::string subject() const { return engine ? engine->name() : kCommandSubject; }
 };
@@ -42,6 +54,10 @@ struct VerifyRequest {
   bool builtin = false;
   bool audit = false;
   std::optional<double> timeout = std::nullopt;
+  /// The command is a server, which stays alive from one test to the next.
+  bool is_server = false;
+  /// The engine's name in support claims.
+  std::string claimant;
 
   /// Returns one of our engines, or an empty text for a command.
   std::string our_engine() const { return engine.empty() && command.empty() ? "cpu" : engine; }

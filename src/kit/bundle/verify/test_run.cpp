@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kit/bundle/data/inputs.h"
+#include "kit/bundle/verify/dropout.h"
 
 namespace twinproof::bundle {
 namespace {
@@ -37,11 +38,27 @@ void TestRun::conclude(StepResult step) {
   result_.steps.push_back(std::move(step));
 }
 
+bool TestRun::is_claimed() const {
+  if (verification_.architecture().empty() || verification_.name.empty()) return false;
+  auto& claims = verification_.claims[claims_file(case_.test)];
+  if (!claims) claims = read_claims(case_.test);
+  return claims->contains({case_.test.is_in_sweep() ? case_.test.id : "", verification_.name,
+                           verification_.architecture(), "linux"});
+}
+
+void TestRun::refused(const std::string& reason) {
+  if (!is_claimed()) return skip("unsupported: " + reason);
+  conclude({.name = "support claim",
+            .is_check = true,
+            .problems = {fmt::format("{} claims this graph on {}, and refused it: {}", verification_.name,
+                                     verification_.architecture(), reason)}});
+}
+
 std::optional<std::string> TestRun::why_left_out() const {
-  const DeviceAccess& access = verification_.access;
-  const devices::Device* device = access.has_engine && access.device ? &*access.device : nullptr;
-  const std::string architecture = device != nullptr ? device->name.substr(0, device->name.find(':')) : "";
-  if (const auto reason = verification_.grading.skip_of(case_.test.name, architecture))
+  const devices::Device* device = verification_.device();
+  const std::string architecture = verification_.architecture();
+  if (const auto reason =
+          verification_.grading.skip_of(case_.test.name, device != nullptr ? device->name : ""))
     return "left out by --test-config: " + *reason;
   const Metadata& metadata = case_.metadata;
   if (!metadata.gpu_architecture.empty() && metadata.gpu_architecture != architecture)
@@ -52,10 +69,11 @@ std::optional<std::string> TestRun::why_left_out() const {
                        *device->capacity_mib);
   if (metadata.expected_rejection) return std::nullopt;
   for (const graph::Tensor* tensor : case_.stored()) {
-    if (tensor->is_ragged) return "unsupported: ragged tensors";
+    if (tensor->is_ragged() && !case_.graph.has_blocks(*tensor))
+      return "unsupported: a ragged tensor like " + tensor->label();
   }
   for (const graph::Tensor* output : case_.graph.outputs()) {
-    if (!output->type) return "unsupported: an output of the type " + output->data_type;
+    if (!output->is_readable()) return "unsupported: an output of the type " + output->data_type;
   }
   return std::nullopt;
 }
@@ -64,7 +82,7 @@ std::optional<std::string> TestRun::why_left_out() const {
 bool TestRun::uses_golden_data() const {
   const Oracle oracle = verification_.oracle;
   if (oracle == Oracle::kGpu || oracle == Oracle::kCpu || case_.metadata.expected_rejection ||
-      case_.metadata.enforcement_level != "full")
+      case_.metadata.enforcement_level != "full" || case_.graph.draws_a_mask())
     return false;
   if (case_.data == Case::Data::kGolden) return true;
   if (oracle == Oracle::kGolden) throw Error(case_.missing_data());
@@ -103,15 +121,15 @@ void TestRun::carry_out() {
   const bool is_golden = uses_golden_data();
   const bool needs_reference =
       !is_golden && !metadata.expected_rejection && metadata.enforcement_level == "full";
-  if (const auto reason = needs_reference ? why_unverifiable() : std::nullopt)
-    return skip("unverifiable: " + *reason);
-  if (const auto reason =
-          case_.has_every_input || metadata.expected_rejection ? std::nullopt : why_no_fill(case_))
-    return skip("unverifiable: " + *reason);
+  const auto lack = needs_reference ? why_unverifiable() : std::nullopt;
+  const auto no_fill =
+      case_.has_every_input || metadata.expected_rejection ? std::nullopt : why_no_fill(case_);
+  // A claim can be tried with no oracle.
+  if (no_fill || (lack && !is_claimed())) return skip("unverifiable: " + lack.value_or(no_fill.value_or("")));
   require_room(case_.graph);
 
   const DeviceAccess& access = verification_.access;
-  const bool needs_gpu = needs_reference && references().front() != &verification_.cpu_reference;
+  const bool needs_gpu = needs_reference && !lack && references().front() != &verification_.cpu_reference;
   turn_.emplace(
       context_.take_turn(needs_gpu ? access.lock : access.engine_lock(), result_.row, result_.backend));
   if (verification_.command)
@@ -123,15 +141,16 @@ void TestRun::carry_out() {
                 ? read_tensors(case_, case_.free_inputs())
                 : seeded_inputs(case_, [&]() -> graph::Engine& { return verification_.cpu_reference.get(); });
   if (is_golden) expected_ = read_tensors(case_, case_.graph.outputs());
-  if (const auto reason = attempt_subject()) return skip("unsupported: " + *reason);
+  if (const auto reason = attempt_subject()) return refused(*reason);
+  if (lack) return skip("unverifiable: " + *lack);
   if (metadata.enforcement_level == "full") return compare_outputs();
   conclude(
       {.name = metadata.enforcement_level, .notes = {"the engine took the graph; no value was compared"}});
 }
 
 std::optional<std::string> TestRun::attempt(graph::Engine& engine, const std::string& name,
-                                            Tensors& outputs) {
-  const graph::Engine::Outcome outcome = run_on(engine, case_.graph, inputs_, outputs);
+                                            const graph::Graph& graph, Tensors& outputs) {
+  const graph::Engine::Outcome outcome = run_on(engine, graph, inputs_, outputs);
   if (!outcome.refusal.empty()) return outcome.refusal;
   result_.engine_seconds[name] = outcome.seconds;
   return std::nullopt;
@@ -139,7 +158,8 @@ std::optional<std::string> TestRun::attempt(graph::Engine& engine, const std::st
 
 std::optional<std::string> TestRun::attempt_subject(int round) {
   actual_ = poisoned_outputs(case_.graph, round);
-  return attempt(command_ ? *command_ : verification_.engine->get(), verification_.subject(), actual_);
+  return attempt(command_ ? *command_ : verification_.engine->get(), verification_.subject(), case_.graph,
+                 actual_);
 }
 
 void TestRun::try_rejection() {
@@ -156,7 +176,7 @@ void TestRun::try_rejection() {
   conclude(std::move(step));
 }
 
-StepResult TestRun::consult_oracle() {
+StepResult TestRun::consult_oracle(const graph::Graph& graph) {
   StepResult step{.name = "oracle"};
   if (!expected_.empty()) {
     const std::string& source = case_.metadata.reference_source;
@@ -169,8 +189,8 @@ StepResult TestRun::consult_oracle() {
     const std::string title = fmt::format(
         "the {} reference ({})", engine == &verification_.cpu_reference ? "CPU" : "GPU", engine->name());
     try {
-      expected_ = poisoned_outputs(case_.graph);
-      const auto reason = attempt(engine->get(), engine->name(), expected_);
+      expected_ = poisoned_outputs(graph);
+      const auto reason = attempt(engine->get(), engine->name(), graph, expected_);
       if (!reason) {
         step.notes.insert(step.notes.begin(), title + (case_.has_every_input ? " on the input files" : ""));
         return step;
@@ -186,17 +206,25 @@ StepResult TestRun::consult_oracle() {
 }
 
 void TestRun::compare_outputs() {
-  StepResult oracle = consult_oracle();
+  std::optional<graph::Graph> with_masks;
+  if (case_.graph.draws_a_mask()) {
+    if (std::vector<std::string> faults = faults_of_masks(case_.graph, inputs_, actual_); !faults.empty())
+      return conclude({.name = "dropout", .is_check = true, .problems = std::move(faults)});
+    with_masks = with_given_masks(case_.graph, inputs_, actual_);
+  }
+  const graph::Graph& graph = with_masks ? *with_masks : case_.graph;
+  StepResult oracle = consult_oracle(graph);
   if (oracle.verdict == Verdict::kSkip)
     return skip(fmt::format("unverifiable: {}", fmt::join(oracle.notes, "; ")));
   if (case_.names_absent_data() || case_.data == Case::Data::kIncomplete)
     oracle.notes.push_back(case_.missing_data());
 
-  compare::Comparison comparison = verification_.grading.judge(case_, expected_, actual_);
-  for (int round = 1; round < poison_rounds(case_.graph) && comparison.passed(); ++round) {
+  compare::Comparison comparison =
+      verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_);
+  for (int round = 1; round < poison_rounds(graph) && comparison.passed(); ++round) {
     if (const auto reason = attempt_subject(round))
       throw Error("the engine ran the graph once, and then refused it: " + *reason);
-    comparison = verification_.grading.judge(case_, expected_, actual_);
+    comparison = verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_);
   }
   StepResult step{
       .name = "outputs", .is_check = true, .notes = comparison.warnings, .comparison = comparison};

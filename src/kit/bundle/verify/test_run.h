@@ -24,6 +24,9 @@ class TestRun {
  private:
   void carry_out();
   void skip(std::string reason);
+  bool is_claimed() const;
+  /// The refusal of a graph is a failure if the engine claims it, and else a skip.
+  void refused(const std::string& reason);
   void conclude(report::StepResult step);
 
   std::optional<std::string> why_left_out() const;
@@ -32,12 +35,13 @@ class TestRun {
   std::optional<std::string> why_unverifiable() const;
 
   /// Runs `engine`. Returns why it refuses the graph, or nothing if it ran.
-  std::optional<std::string> attempt(graph::Engine& engine, const std::string& name, Tensors& outputs);
+  std::optional<std::string> attempt(graph::Engine& engine, const std::string& name,
+                                     const graph::Graph& graph, Tensors& outputs);
   /// Does the same for the engine under test, on poisoned outputs.
   std::optional<std::string> attempt_subject(int round = 0);
   void try_rejection();
   /// Returns the step that got the expected values, or a SKIP if every reference refuses.
-  report::StepResult consult_oracle();
+  report::StepResult consult_oracle(const graph::Graph& graph);
   void compare_outputs();
 
   const run::Context& context_;
