@@ -103,7 +103,7 @@ TEST_F(BundleEngines, ARaggedOutputIsJudgedInsideItsBlocksWithOrWithoutAReferenc
     answer_with(3, {5, 5, 99, -7});  // The first block has room for a row more than S.
     EXPECT_THAT(verify(answering()), exits(0, {"1 passed"}));
     answer_with(3, {5, 5, 99, 7});
-    EXPECT_THAT(verify(answering()), exits(1, {"first at [1, 0, 0, 0]"}));
+    EXPECT_THAT(verify(answering()), exits(1, {"first at [2, 0, 0]"}));
   };
   expect_judged();
   ASSERT_THAT(generate(), exits(0));

@@ -47,8 +47,9 @@ Results lower(const graph::Quantize& quantize, const Ports& ports) {
   const Array& x = ports["x"];
   const Array greatest =
       greatest_in_blocks(map(Mode::kAbs, {x}), quantize.axis, quantize.block, ports.dims("scale"));
-  program.forbid(greatest_of(greatest - greatest), "the tensor " + ports.tensors.at("x")->label() +
-                                                       " is to be quantized, but holds NaN or infinity");
+  program.forbid(
+      greatest_of(greatest * program.scalar(0)),
+      "the tensor " + ports.tensors.at("x")->label() + " is to be quantized, but holds NaN or infinity");
   const Array largest = program.scalar(largest_of(*ports.tensors.at("y")));
   const Array scale = rounded_up(greatest / largest, *ports.tensors.at("scale"));
   const Array each = repeated(scale, quantize.axis, quantize.block, x.dims[quantize.axis]);

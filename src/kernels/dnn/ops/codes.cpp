@@ -68,7 +68,7 @@ Array regrouped(const Array& codes, int from, int to, int64_t count) {
     return program.tabulated(kWord / bits,
                              [&](int64_t i) { return std::ldexp(1, static_cast<int>(i) * bits); });
   };
-  const int64_t words = numeric::ceil_div<int64_t>(codes.elements(), kWord / from);
+  const auto words = numeric::ceil_div<int64_t>(codes.elements(), kWord / from);
   const Array whole = program.filled({words * (kWord / from)}, 0);
   copy_into(whole.slice(0, 0, codes.elements()), codes);
   const Array word = reduce(whole.reshaped({words, kWord / from}) * weights(from), {words, 1}, Combine::kSum);

@@ -102,29 +102,29 @@ PlainOutput widened(const graph::Tensor& small, const Bytes& expected, const Byt
   return {wide, side(expected), side(actual)};
 }
 
-/// Both sides have zeros outside the blocks, and where the oracle has NaN.
-PlainOutput unpacked(const graph::Tensor& ragged, const graph::Dims& offsets, const Bytes& expected,
+/// Returns the rows of all batches as [tokens, heads, width]. Both sides have zeros where the oracle has NaN.
+PlainOutput unpacked(graph::Tensor ragged, const graph::Dims& offsets, const Bytes& expected,
                      const Bytes& actual) {
   const numeric::Codec codec(*ragged.type);
-  const graph::Tensor dense = packed_like(ragged, ragged.data_type, *ragged.type);
-  PlainOutput plain{dense, Bytes(*dense.file_bytes()), Bytes(*dense.file_bytes()), true};
-  int64_t next = 0;
+  PlainOutput plain{.is_empty = true};
+  const auto add = [&](int64_t offset) {
+    const int64_t at = offset * codec.bytes();
+    const bool has_value = !std::isnan(codec.load(&expected[at]));
+    for (int i = 0; i < codec.bytes(); ++i) {
+      plain.expected.push_back(has_value ? expected[at + i] : std::byte{});
+      plain.actual.push_back(has_value ? actual[at + i] : std::byte{});
+    }
+    plain.is_empty = plain.is_empty && !has_value;
+  };
+  const graph::Dims strides = {ragged.strides[graph::kSequenceAxis], ragged.strides[1], ragged.strides[3]};
+  int64_t tokens = 0;
   for (const graph::RaggedBlock& block :
        graph::blocks_of(ragged, offsets, std::min(expected.size(), actual.size()))) {
-    graph::for_each_offset(
-        ragged.dims, ragged.strides,
-        [&](int64_t offset) {
-          const int64_t from = offset * codec.bytes();
-          const int64_t element = next++;
-          if (element / dense.dims[3] % dense.dims[2] >= block.rows ||
-              std::isnan(codec.load(&expected[from])))
-            return;
-          std::copy_n(&expected[from], codec.bytes(), &plain.expected[element * codec.bytes()]);
-          std::copy_n(&actual[from], codec.bytes(), &plain.actual[element * codec.bytes()]);
-          plain.is_empty = false;
-        },
-        1, block.start);
+    graph::for_each_offset({block.rows, ragged.dims[1], ragged.dims[3]}, strides, add, 0, block.start);
+    tokens += block.rows;
   }
+  ragged.dims = {tokens, ragged.dims[1], ragged.dims[3]};
+  plain.tensor = packed_like(ragged, ragged.data_type, *ragged.type);
   return plain;
 }
 
@@ -182,8 +182,11 @@ compare::Comparison Grading::judge(const std::string& test, const graph::Graph& 
     const PlainOutput& plain = copies.emplace_back(
         output->type ? unpacked(*output, offsets_of(graph, *output, inputs), wanted, given)
                      : widened(*output, wanted, given));
-    judge_plain(plain.tensor, plain.expected, plain.actual);
-    if (plain.is_empty) judge.fault(output->label() + ": the oracle has no value inside the ragged blocks");
+    if (plain.is_empty) {
+      judge.fault(output->label() + ": the oracle has no value inside the ragged blocks");
+    } else {
+      judge_plain(plain.tensor, plain.expected, plain.actual);
+    }
   }
   return std::move(judge).finish();
 }
