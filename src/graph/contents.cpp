@@ -96,6 +96,9 @@ std::vector<RaggedBlock> blocks_of(const Tensor& tensor, const Dims& offsets, si
   for (size_t batch = 0; batch + 1 < offsets.size(); ++batch) {
     const int64_t spare =
         (offsets[batch + 1] - offsets[batch]) * tensor.offset_multiplier - tensor.row_span();
+    if (spare < 0 && offsets[batch + 1] > offsets[batch])
+      throw Error(fmt::format("batch {} of {} is shorter than one row of [batch, heads, sequence, width]",
+                              batch, tensor.label()));
     const int64_t rows = spare < 0 ? 0 : 1 + spare / std::max<int64_t>(tensor.strides[kSequenceAxis], 1);
     blocks.push_back({offsets[batch] * tensor.offset_multiplier, std::min(rows, tensor.dims[kSequenceAxis])});
   }

@@ -93,11 +93,31 @@ void read_raggedness(const Fields& fields, Tensor& tensor) {
   tensor.offsets = fields.whole(kOffsetsKey);
   tensor.offset_multiplier = fields.whole("ragged_offset_multiplier", 1);
   if (tensor.offset_multiplier < 1) fields.fail("ragged_offset_multiplier", "must be at least 1");
-  // An earlier revision has the sequence before the heads. In both, its stride is the larger.
-  if (tensor.dims.size() == 4 && tensor.dims[1] > 1 && tensor.strides[1] > tensor.strides[kSequenceAxis] &&
-      tensor.dims[kSequenceAxis] > 1) {
-    std::swap(tensor.dims[1], tensor.dims[kSequenceAxis]);
-    std::swap(tensor.strides[1], tensor.strides[kSequenceAxis]);
+}
+
+/// An earlier revision has a ragged tensor's sequence before its heads. The sequence has the larger stride.
+/// That of an axis of one element means nothing, but the multiplier may be a row's length.
+std::optional<bool> has_sequence_first(const Tensor& tensor) {
+  if (tensor.dims[1] > 1 && tensor.dims[2] > 1) return tensor.strides[1] > tensor.strides[2];
+  const int longer = tensor.dims[1] > 1 ? 1 : 2;
+  if (tensor.offset_multiplier == 1 || tensor.dims[longer] == 1) return std::nullopt;
+  if (tensor.offset_multiplier == tensor.strides[longer]) return longer == 1;
+  if (tensor.offset_multiplier == tensor.strides[longer] * tensor.dims[longer]) return longer == 2;
+  return std::nullopt;
+}
+
+/// A tensor that does not show its order has that of the others.
+void put_heads_first(Graph& graph) {
+  std::vector<Tensor*> ragged;
+  for (auto& [uid, tensor] : graph.tensors) {
+    if (tensor.is_ragged() && tensor.dims.size() == 4) ragged.push_back(&tensor);
+  }
+  const bool is_earlier = std::ranges::any_of(
+      ragged, [](const Tensor* tensor) { return has_sequence_first(*tensor).value_or(false); });
+  for (Tensor* tensor : ragged) {
+    if (!has_sequence_first(*tensor).value_or(is_earlier)) continue;
+    std::swap(tensor->dims[1], tensor->dims[kSequenceAxis]);
+    std::swap(tensor->strides[1], tensor->strides[kSequenceAxis]);
   }
 }
 
@@ -327,6 +347,7 @@ Graph read_graph(const nlohmann::json& root) {
       throw Error(
           fmt::format("the {} of {} names the unknown uid {}", kOffsetsKey, tensor.label(), *tensor.offsets));
   }
+  put_heads_first(graph);
   std::vector<Node> nodes;
   for (const Fields& entry : fields.objects("nodes")) nodes.push_back(read_node(entry, graph));
   graph.nodes = in_running_order(std::move(nodes));

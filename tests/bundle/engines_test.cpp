@@ -114,6 +114,23 @@ TEST_F(BundleEngines, ARaggedOutputIsJudgedInsideItsBlocksWithOrWithoutAReferenc
   EXPECT_THAT(verify(answering()), exits(1, {"no value inside the ragged blocks"}));
 }
 
+TEST_F(BundleEngines, DefaultFillsSuitEveryPortAndOurOwnNanHidesNothing) {
+  base::Json root =
+      one_node("SdpaAttributes",
+               {{"q", {2, 1, 4, 2}}, {"k", {2, 1, 8, 2}}, {"v", {2, 1, 8, 2}}, {"seq_len_q", {2, 1, 1, 1}}},
+               {{"o", {2, 1, 4, 2}}, {"stats", {2, 1, 4, 1}}},
+               R"({"attributes": {}, "inputs": {"seq_len_kv_tensor_uid": 3}})");
+  root["tensors"].push_back({{"uid", 9}, {"dims", {3}}, {"strides", {1}}, {"data_type", "int32"}});
+  root["tensors"][4]["ragged_offset_tensor_uid"] = 9;
+  single(root, R"({"inputs": {"9": {"kind": "values", "values": [0, 2, 8]}}})");
+  EXPECT_THAT(verify(), exits(0, {"1 passed"}));
+  single(
+      root,
+      R"({"inputs": {"2": {"kind": "values", "values": [1, 1e308], "repeat": true}, "0": {"kind": "fixed", "value": 1e308}, "1": {"kind": "fixed", "value": 9}}})");
+  EXPECT_THAT(verify(), exits(1, {"o: the oracle has nan"}));
+  EXPECT_THAT(generate(), exits(2, {"o has nan"}));
+}
+
 TEST_F(BundleEngines, RandomDropoutIsJudgedByTheEnginesOwnMask) {
   constexpr int64_t kKeys = 512;
   single(

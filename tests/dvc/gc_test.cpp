@@ -36,6 +36,21 @@ TEST_F(Gc, ListsFirstAndSparesWhateverGitOrTheWorkspaceNames) {
   EXPECT_EQ(checked_objects("remote"), 7U);
 }
 
+TEST_F(Gc, NothingInGitsSettingsHidesAPointer) {
+  version("in a tagged tree", "git add -A; git tag tree $(git write-tree)");
+  version("behind a graft");
+  version("newest", "git commit -qam newest; git replace --graft HEAD; git reflog expire --expire=now --all");
+  version("in another worktree", "git worktree add -q --detach ../other; cp A.tensors.dvc ../other/B.dvc");
+  version("ignored", "mkdir skip; cp A.tensors.dvc skip; echo skip > .dvcignore");
+  version("in a submodule",
+          R"(git init -q sub; cp A.tensors.dvc sub/S.dvc; cd sub; git add -A; git commit -qm one;
+    git rm -q S.dvc; git commit -qm two; cd ..; git add sub 2> /dev/null)");
+  version("garbage", "git checkout -q A.tensors.dvc");
+  environment["GIT_LITERAL_PATHSPECS"] = "1";
+  EXPECT_THAT(bundle("gc --delete"), exits(0, {"(7 bytes)", "1 object"}));
+  EXPECT_FALSE(is_cached("garbage"));
+}
+
 TEST_F(Gc, ARemoteKeepsRecentObjectsAndOtherFiles) {
   version("dropped", "true");
   version("kept");

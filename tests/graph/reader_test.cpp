@@ -104,6 +104,20 @@ TEST(GraphReader, WhatTheEnginesLackIsNamedAndNeverIgnored) {
   EXPECT_EQ(read_graph(with(attention(), "/nodes/0/attributes/softcap", "null")).unsupported, "");
 }
 
+TEST(GraphReader, EitherOrderOfARaggedTensorsAxesIsRead) {
+  const auto heads_and_rows = [](const graph::Dims& dims, int multiplier) {
+    Json root = one_node("Other", {{"x", dims}, {"offsets", {3}}}, {{"y", {1}}});
+    root["tensors"][0].update({{"ragged_offset_tensor_uid", 1}, {"ragged_offset_multiplier", multiplier}});
+    const graph::Dims read = read_graph(root).tensors.at(0).dims;
+    return std::pair<int, int>(read[1], read[2]);
+  };
+  EXPECT_EQ(heads_and_rows({2, 5, 3, 8}, 1), std::pair(3, 5));
+  EXPECT_EQ(heads_and_rows({2, 5, 1, 8}, 8), std::pair(1, 5));
+  EXPECT_EQ(heads_and_rows({2, 5, 1, 8}, 40), std::pair(5, 1));
+  EXPECT_EQ(heads_and_rows({2, 1, 3, 8}, 24), std::pair(3, 1));
+  EXPECT_EQ(heads_and_rows({2, 1, 3, 8}, 8), std::pair(1, 3));
+}
+
 TEST(GraphReader, ABakedValueIsRoundedToItsTensorsType) {
   for (const auto& [type, value] :
        {std::pair{"bfloat16", 260.0}, {"int32", 259}, {"fp4_e2m1", 6}, {"fp8_e8m0", 256}}) {

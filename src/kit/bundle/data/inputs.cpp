@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "graph/contents.h"
 #include "kit/bundle/data/structured_fills.h"
-#include "numeric/element.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -94,14 +93,9 @@ Bytes filled(const graph::Tensor& tensor, const Fill& fill, uint32_t seed) {
 graph::Tensor as_filled(const graph::Graph& graph, const graph::Tensor& tensor, const Tensors& inputs) {
   if (!tensor.is_ragged()) return tensor;
   const size_t bytes = graph::ragged_bytes(tensor, offsets_of(graph, tensor, inputs));
-  if (bytes == 0 || bytes > base::memory_bytes())
+  if (bytes > base::memory_bytes())
     throw Error(fmt::format("the ragged offsets give {} {} bytes", tensor.label(), bytes));
-  return {tensor.uid,
-          tensor.name,
-          {static_cast<int64_t>(bytes) / numeric::info_of(tensor.type.value()).bytes},
-          {1},
-          tensor.data_type,
-          tensor.type};
+  return as_one_run(tensor, bytes);
 }
 
 /// Returns the nodes that the tensors `wanted` come from, in their order.

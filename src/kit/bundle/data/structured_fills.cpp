@@ -1,5 +1,6 @@
 #include "kit/bundle/data/structured_fills.h"
 
+#include <cmath>
 #include <random>
 
 #include "graph/contents.h"
@@ -10,6 +11,10 @@ namespace {
 
 using graph::Dims;
 using graph::kSequenceAxis;
+
+const char* lengths_port(const std::string& port) {
+  return port.ends_with('k') || port.ends_with('v') ? "seq_len_kv" : "seq_len_q";
+}
 
 class StructuredFill {
  public:
@@ -37,7 +42,7 @@ class StructuredFill {
   /// Each batch starts where the one before it ends.
   std::vector<double> offsets_of(const std::string& port) const {
     const graph::Tensor& tensor = at(port);
-    const char* lengths = port.ends_with('k') || port.ends_with('v') ? "seq_len_kv" : "seq_len_q";
+    const char* lengths = lengths_port(port);
     const int64_t row = std::max(tensor.strides[kSequenceAxis], tensor.row_span());
     std::vector<double> offsets = {0};
     for (int64_t batch = 0; batch < tensor.dims[0]; ++batch)
@@ -72,10 +77,16 @@ class StructuredFill {
       if (at(lengths).elements() > at("q").dims[0]) return most(lengths);
       if (const auto given = known(node_.inputs.at(lengths))) return given->at(batch);
     }
-    const graph::Tensor& tensor = at(lengths == "seq_len_q" ? "q" : "k");
-    if (const auto offsets = known(tensor.offsets))
-      return graph::blocks_of(tensor, *offsets, SIZE_MAX).at(batch).rows;
-    return most(lengths) - batch * kShortening % most(lengths);
+    std::optional<int64_t> room;
+    for (const auto* side : {&node_.inputs, &node_.outputs}) {
+      for (const auto& [port, uid] : *side) {
+        const auto offsets = lengths_port(port) == lengths ? known(at(port).offsets) : std::nullopt;
+        if (offsets)
+          room = std::min(room.value_or(INT64_MAX),
+                          graph::blocks_of(at(port), *offsets, SIZE_MAX).at(batch).rows);
+      }
+    }
+    return room.value_or(most(lengths) - batch * kShortening % most(lengths));
   }
 
   int64_t position_in_window(int64_t element) {
@@ -117,6 +128,7 @@ class StructuredFill {
 
 std::optional<std::vector<double>> structured_values(const graph::Graph& graph, const graph::Tensor& tensor,
                                                      const Tensors& inputs, uint32_t seed) {
+  std::optional<std::vector<double>> values;
   for (const graph::Node& node : graph.nodes) {
     if (std::holds_alternative<graph::Unknown>(node.operation)) continue;
     StructuredFill fill(graph, node, inputs, seed);
@@ -125,13 +137,13 @@ std::optional<std::vector<double>> structured_values(const graph::Graph& graph, 
         if (graph.tensors.at(uid).offsets == tensor.uid) return fill.offsets_of(port);
         const auto value = uid == tensor.uid ? fill.for_port(port) : nullptr;
         if (!value) continue;
-        std::vector<double> values(tensor.elements());
-        for (int64_t i = 0; i < tensor.elements(); ++i) values[i] = static_cast<double>(value(i));
-        return values;
+        // Of two ports' lengths or indices, the lesser is valid for both.
+        if (!values) values.emplace(tensor.elements(), INFINITY);
+        for (int64_t i = 0; double& least : *values) least = std::min(least, static_cast<double>(value(i++)));
       }
     }
   }
-  return std::nullopt;
+  return values;
 }
 
 }  // namespace twinproof::bundle

@@ -166,6 +166,7 @@ class Linter {
     try {
       require_room(case_.graph);
       const Tensors read = read_tensors(case_, {&tensor});
+      if (tensor.is_ragged()) return;  // NaN marks what is not to be compared.
       if (const auto value = first_not_finite(tensor, read.at(tensor.uid)))
         add(Severity::kError, fmt::format("{} has {}", case_.file_of(tensor.uid).string(), *value));
     } catch (const Error& error) {

@@ -12,6 +12,7 @@
 #include "graph/contents.h"
 #include "kit/compare/core/pair.h"
 #include "kit/dvc/format/pointer.h"
+#include "numeric/element.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -107,6 +108,11 @@ void write_tensors(const fs::path& folder, const Tensors& tensors) {
   for (const auto& [uid, bytes] : tensors) write_bytes(folder / tensor_file_name(uid), bytes);
 }
 
+graph::Tensor as_one_run(const graph::Tensor& ragged, size_t bytes) {
+  const int64_t elements = static_cast<int64_t>(bytes) / numeric::info_of(ragged.type.value()).bytes;
+  return {ragged.uid, ragged.name, {elements}, {1}, ragged.data_type, ragged.type};
+}
+
 Tensors blank_tensors(const TensorList& tensors) {
   Tensors blank;
   for (const graph::Tensor* tensor : tensors) {
@@ -133,7 +139,8 @@ int poison_rounds(const graph::Graph& graph) {
 
 std::optional<std::string> first_not_finite(const graph::Tensor& tensor, const Bytes& bytes,
                                             bool infinity_is_fine) {
-  if (!holds_floats(tensor) || tensor.is_ragged()) return std::nullopt;
+  if (!holds_floats(tensor) || bytes.empty()) return std::nullopt;
+  if (tensor.is_ragged()) return first_not_finite(as_one_run(tensor, bytes.size()), bytes, infinity_is_fine);
   const double zero = 0;
   const compare::Tensor values = compare::Tensor::of(tensor.view(bytes.data()));
   const compare::Tensor zeros = compare::Tensor::of({&zero, tensor.dims, graph::Dims(tensor.dims.size(), 0)});

@@ -30,6 +30,9 @@ void write_bytes(const std::filesystem::path& file, std::span<const std::byte> b
 void write_tensors(const std::filesystem::path& folder, const Tensors& tensors);
 std::string tensor_file_name(graph::Uid uid);
 
+/// Returns the vector of all the elements in a ragged tensor's file of this length.
+graph::Tensor as_one_run(const graph::Tensor& ragged, size_t bytes);
+
 /// Each tensor holds zeros, or the value that the graph gives it.
 Tensors blank_tensors(const TensorList& tensors);
 

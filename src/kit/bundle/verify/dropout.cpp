@@ -42,7 +42,9 @@ std::optional<std::string> fault_of_mask(const graph::Graph& graph, const graph:
   }
   // Kernels compare a random byte with the probability, which so is exact only to one part in 256.
   const double p = attention.dropout_probability;
-  if (std::abs(dropped - p * used) <= kDeviations * (std::sqrt(used * p * (1 - p)) + 1) + used / 256)
+  const bool drops_too_few = dropped == 0 && used * std::log1p(1.0 / 256 - p) < std::log(1e-8);
+  if (!drops_too_few &&
+      std::abs(dropped - p * used) <= kDeviations * (std::sqrt(used * p * (1 - p)) + 1) + used / 256)
     return std::nullopt;
   return fmt::format("{} drops {:.3g} of the keys, and dropout_probability is {:.3g}", dump.label(),
                      dropped / used, p);

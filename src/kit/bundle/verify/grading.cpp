@@ -59,8 +59,10 @@ bool marks_empty_rows(const graph::Graph& graph, const graph::Tensor& output) {
     const auto is_at = [&](const char* port) {
       return node.outputs.contains(port) && node.outputs.at(port) == output.uid;
     };
+    const auto is_ragged = [&](const auto& port) { return graph.tensors.at(port.second).is_ragged(); };
     return (is_at("stats") || is_at("max")) &&
-           (node.inputs.contains("seq_len_q") || node.inputs.contains("block_mask") || output.is_ragged());
+           (node.inputs.contains("seq_len_q") || node.inputs.contains("block_mask") ||
+            std::ranges::any_of(node.inputs, is_ragged) || std::ranges::any_of(node.outputs, is_ragged));
   });
 }
 
@@ -102,14 +104,15 @@ PlainOutput widened(const graph::Tensor& small, const Bytes& expected, const Byt
   return {wide, side(expected), side(actual)};
 }
 
-/// Returns the rows of all batches as [tokens, heads, width]. Both sides have zeros where the oracle has NaN.
+/// Returns the rows of all batches as [tokens, heads, width]. Both sides have zeros where golden data has
+/// NaN.
 PlainOutput unpacked(graph::Tensor ragged, const graph::Dims& offsets, const Bytes& expected,
-                     const Bytes& actual) {
+                     const Bytes& actual, bool is_golden) {
   const numeric::Codec codec(*ragged.type);
   PlainOutput plain{.is_empty = true};
   const auto add = [&](int64_t offset) {
     const int64_t at = offset * codec.bytes();
-    const bool has_value = !std::isnan(codec.load(&expected[at]));
+    const bool has_value = !is_golden || !std::isnan(codec.load(&expected[at]));
     for (int i = 0; i < codec.bytes(); ++i) {
       plain.expected.push_back(has_value ? expected[at + i] : std::byte{});
       plain.actual.push_back(has_value ? actual[at + i] : std::byte{});
@@ -156,7 +159,7 @@ std::optional<std::string> Grading::skip_of(const std::string& test, const std::
 }
 
 compare::Comparison Grading::judge(const std::string& test, const graph::Graph& graph, const Tensors& inputs,
-                                   const Tensors& expected, const Tensors& actual) const {
+                                   const Tensors& expected, const Tensors& actual, bool is_golden) const {
   const compare::Rules rules{.weak_check =
                                  is_audited ? compare::WeakCheck::kFail : compare::WeakCheck::kWarn};
   compare::Judge judge(rules);
@@ -180,7 +183,7 @@ compare::Comparison Grading::judge(const std::string& test, const graph::Graph& 
       continue;
     }
     const PlainOutput& plain = copies.emplace_back(
-        output->type ? unpacked(*output, offsets_of(graph, *output, inputs), wanted, given)
+        output->type ? unpacked(*output, offsets_of(graph, *output, inputs), wanted, given, is_golden)
                      : widened(*output, wanted, given));
     if (plain.is_empty) {
       judge.fault(output->label() + ": the oracle has no value inside the ragged blocks");

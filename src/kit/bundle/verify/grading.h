@@ -26,7 +26,7 @@ struct Grading {
 
   /// Unlike elsewhere, NaN and infinity fail even where both sides agree. Every output must be readable.
   compare::Comparison judge(const std::string& test, const graph::Graph& graph, const Tensors& inputs,
-                            const Tensors& expected, const Tensors& actual) const;
+                            const Tensors& expected, const Tensors& actual, bool is_golden) const;
 };
 
 }  // namespace twinproof::bundle

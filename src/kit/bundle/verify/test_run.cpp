@@ -213,6 +213,7 @@ void TestRun::compare_outputs() {
     with_masks = with_given_masks(case_.graph, inputs_, actual_);
   }
   const graph::Graph& graph = with_masks ? *with_masks : case_.graph;
+  const bool is_golden = !expected_.empty();
   StepResult oracle = consult_oracle(graph);
   if (oracle.verdict == Verdict::kSkip)
     return skip(fmt::format("unverifiable: {}", fmt::join(oracle.notes, "; ")));
@@ -220,11 +221,11 @@ void TestRun::compare_outputs() {
     oracle.notes.push_back(case_.missing_data());
 
   compare::Comparison comparison =
-      verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_);
+      verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_, is_golden);
   for (int round = 1; round < poison_rounds(graph) && comparison.passed(); ++round) {
     if (const auto reason = attempt_subject(round))
       throw Error("the engine ran the graph once, and then refused it: " + *reason);
-    comparison = verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_);
+    comparison = verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_, is_golden);
   }
   StepResult step{
       .name = "outputs", .is_check = true, .notes = comparison.warnings, .comparison = comparison};

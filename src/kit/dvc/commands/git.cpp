@@ -30,7 +30,12 @@ GitFiles::GitFiles(const fs::path& folder, Kind kind) {
 
 std::string ask_git(const fs::path& folder, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), "git");
-  const base::Command command{std::move(arguments), {}, folder};
+  // Our patterns must mean what they say, and no commit may hide behind another.
+  const base::Environment plain = {{"GIT_LITERAL_PATHSPECS", "0"},
+                                   {"GIT_GLOB_PATHSPECS", "0"},
+                                   {"GIT_NOGLOB_PATHSPECS", "0"},
+                                   {"GIT_NO_REPLACE_OBJECTS", "1"}};
+  const base::Command command{std::move(arguments), plain, folder};
   std::string names;
   std::string complaint;
   const auto keep = [&](base::Channel channel, std::string_view text) {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "kit/dvc/commands/git.h"
-#include "kit/dvc/format/ignore.h"
 #include "twinproof/error.h"
 
 namespace twinproof::dvc {
@@ -42,8 +42,8 @@ std::set<std::string> published_ends(const fs::path& root) {
 
 void require_whole_history(const fs::path& root, bool asks_origin) {
   if (base::trim(ask_git(root, {"rev-parse", "--is-shallow-repository"})) != "false")
-    throw Error(
-        "this clone is shallow, so it cannot tell what older commits name; run git fetch --unshallow");
+    throw Error(root.string() +
+                " is shallow, so it cannot tell what older commits name; run git fetch --unshallow");
   if (!asks_origin) return;
   const std::set<std::string> ends = published_ends(root);
   const std::string advice =
@@ -93,6 +93,65 @@ void add_every_version(const fs::path& root, std::set<std::string>& blobs) {
   }
 }
 
+/// A tag may name a tree that is in no commit.
+Names tagged_trees(const fs::path& root) {
+  Names trees;
+  for (const std::string& line : base::split(
+           ask_git(root, {"for-each-ref", "--format=%(objectname) %(objecttype)%(*objecttype)"}), '\n')) {
+    if (line.ends_with("tree")) trees.push_back(line.substr(0, line.find(' ')));
+  }
+  return trees;
+}
+
+std::vector<fs::path> worktrees_of(const fs::path& root) {
+  constexpr std::string_view kKey = "worktree ";
+  std::vector<fs::path> folders;
+  for (const std::string& line : base::split(ask_git(root, {"worktree", "list", "--porcelain"}), '\n')) {
+    if (line.starts_with(kKey) && fs::exists(fs::path(line.substr(kKey.size())) / ".git"))
+      folders.emplace_back(line.substr(kKey.size()));
+  }
+  return folders;
+}
+
+void add_repository(const fs::path& root, const Names& revisions, bool asks_origin,
+                    std::set<std::string>& hashes);
+
+/// No rule to ignore files holds here. A submodule may keep its data in our cache, so all its history counts.
+void add_workspace(const fs::path& top, std::set<std::string>& hashes) {
+  for (auto item = fs::recursive_directory_iterator(top); item != fs::end(item); ++item) {
+    const fs::path& path = item->path();
+    if (path.filename() == ".git" || path.filename() == ".dvc") {
+      item.disable_recursion_pending();
+    } else if (names_data(path.native()) && item->is_regular_file()) {
+      add_hashes(base::read_file(path), hashes);
+    }
+  }
+  for (const std::string& record : base::split(ask_git(top, {"ls-files", "-s", "-z"}), '\0')) {
+    const fs::path folder = top / record.substr(record.find('\t') + 1);
+    if (record.starts_with("160000") && fs::exists(folder / ".git"))
+      add_repository(folder, {}, false, hashes);
+  }
+}
+
+void add_repository(const fs::path& root, const Names& revisions, bool asks_origin,
+                    std::set<std::string>& hashes) {
+  std::set<std::string> blobs;
+  if (revisions.empty()) {
+    require_whole_history(root, asks_origin);
+    add_every_version(root, blobs);
+  }
+  for (const std::string& tree : revisions.empty() ? tagged_trees(root) : revisions)
+    add_listed_blobs(ask_git(root, {"ls-tree", "-r", "-z", "--full-tree", "--end-of-options", tree}), 2,
+                     blobs);
+  std::set<fs::path> tops = {folder_with(root, ".git").value()};
+  for (const fs::path& top : worktrees_of(root)) tops.insert(top);
+  for (const fs::path& top : tops) {
+    add_listed_blobs(ask_git(top, {"ls-files", "-s", "-z"}), 1, blobs);
+    add_workspace(top, hashes);
+  }
+  add_hashes(git_on_each(root, {"show", "--no-textconv"}, blobs), hashes);
+}
+
 }  // namespace
 
 void add_hashes(std::string_view text, std::set<std::string>& hashes) {
@@ -110,21 +169,8 @@ void add_hashes(std::string_view text, std::set<std::string>& hashes) {
 std::set<std::string> named_hashes(const fs::path& root, const Names& revisions, bool asks_origin) {
   if (!folder_with(root, ".git"))
     throw Error(root.string() + " is in no git repository, so its history is not known");
-  std::set<std::string> blobs;
-  if (revisions.empty()) {
-    require_whole_history(root, asks_origin);
-    add_every_version(root, blobs);
-  }
-  for (const std::string& revision : revisions)
-    add_listed_blobs(ask_git(root, {"ls-tree", "-r", "-z", "--full-tree", "--end-of-options", revision}), 2,
-                     blobs);
-  add_listed_blobs(ask_git(root, {"ls-files", "-s", "-z"}), 1, blobs);
-
   std::set<std::string> hashes;
-  add_hashes(git_on_each(root, {"show", "--no-textconv"}, blobs), hashes);
-  for (const fs::path& file : files_below(root, root, Walk::kData)) {
-    if (names_data(file.native()) && fs::is_regular_file(file)) add_hashes(base::read_file(file), hashes);
-  }
+  add_repository(root, revisions, asks_origin, hashes);
   return hashes;
 }
 
