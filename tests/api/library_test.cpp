@@ -92,11 +92,14 @@ TEST_F(Library, ImportsNothingThatChangesOrEndsTheCallersProcess) {
         execute({"nm", "-D", "--undefined-only", "--without-symbol-versions", "-j", folder / file});
     ASSERT_THAT(ran, exits(0, {"\n_Unwind_Resume\n"}));
     // _exit is left out, since a forked child of ours ends with it.
-    for (const char* name : {"sigaction", "signal", "__sysv_signal", "raise", "setenv", "unsetenv", "putenv",
-                             "clearenv", "exit", "_Exit", "quick_exit", "prctl", "chdir", "fchdir", "umask",
-                             "setlocale", "setrlimit", "execv", "execve"})
+    for (const char* name :
+         {"sigaction", "signal", "__sysv_signal", "raise", "setenv", "unsetenv", "putenv", "clearenv", "exit",
+          "_Exit", "quick_exit", "chdir", "fchdir", "umask", "setlocale", "setrlimit", "execv", "execve"})
       EXPECT_THAT("\n" + ran.out, Not(HasSubstr(fmt::format("\n{}\n", name)))) << file;
   }
+  // The forked children that host a twin call prctl on themselves, and nothing else in the library may.
+  EXPECT_EQ(execute({"grep", "-rlw", "--exclude-dir=cli", "prctl", source_folder() / "src"}).out,
+            (source_folder() / "src/kit/isolate/nursery.cpp").string() + "\n");
 }
 
 }  // namespace
