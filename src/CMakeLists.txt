@@ -34,7 +34,7 @@ twinproof_add_component(kit/tasks USES twinproof_run)
 twinproof_add_component(kit/ledger USES twinproof_run twinproof_timing tomlplusplus::tomlplusplus)
 twinproof_add_component(kit/dvc USES twinproof_base pugixml::pugixml PRIVATELY PkgConfig::crypto ${TWINPROOF_YAML_LIBRARY})
 target_include_directories(twinproof_dvc SYSTEM PRIVATE ${yaml_INCLUDE_DIRS})
-twinproof_add_component(kit/bundle USES twinproof_run twinproof_dvc twinproof_graph tomlplusplus::tomlplusplus)
+twinproof_add_component(kit/bundle USES twinproof_run twinproof_timing twinproof_dvc twinproof_graph tomlplusplus::tomlplusplus)
 
 twinproof_add_component(kernels/gpu EXCEPT ".*/" USES twinproof_devices twinproof_passes)  # Its subfolders go into the modules.
 twinproof_add_component(kernels/video EXCEPT metrics/ USES twinproof_gpu twinproof_numeric hwy::hwy TBB::tbb)

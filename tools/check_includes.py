@@ -28,7 +28,7 @@ ARROWS: dict[str, set[str]] = {
     "kit/run": FOUNDATION | {"kit/report"},
     "kit/ledger": FOUNDATION | {"kit/compare", "kit/report", "kit/run", "kit/timing"},
     "kit/dvc": FOUNDATION,
-    "kit/bundle": FOUNDATION | {"graph", "kit/compare", "kit/report", "kit/run", "kit/dvc"},
+    "kit/bundle": FOUNDATION | {"graph", "passes", "kit/compare", "kit/report", "kit/run", "kit/timing", "kit/dvc"},
     "kernels/gpu": FOUNDATION | {"passes"},
     "kernels/video": FOUNDATION | {"kernels/gpu"},
     "kernels/dnn": FOUNDATION | {"graph", "kernels/gpu"},

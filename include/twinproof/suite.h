@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -60,6 +61,12 @@ struct BundleRun {
   std::string verification_mode = {};
   std::string device = {};
   std::filesystem::path test_config = {};
+  bool serve = false;
+  std::string engine_name = {};
+  bool table_only = false;
+  bool no_timing = false;
+  std::filesystem::path baseline = {};
+  std::optional<double> max_slowdown = {};
 };
 
 /// These throw Error for what the commands refuse before they run anything.

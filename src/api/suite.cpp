@@ -89,8 +89,17 @@ RunOutcome run_ledger(const LedgerRun& what, const RunOptions& options) {
 RunOutcome verify_bundles(const BundleRun& what, const RunOptions& options) {
   if (what.engine.empty() == what.engine_command.empty())
     throw Error("give either an engine or an engine command");
-  const bundle::VerifyRequest request{what.engine, what.engine_command, what.verification_mode,
-                                      in_full(what.test_config)};
+  const bundle::VerifyRequest request{.engine = what.engine,
+                                      .command = what.engine_command,
+                                      .mode = what.verification_mode,
+                                      .config = in_full(what.test_config),
+                                      .is_server = what.serve,
+                                      .claimant = what.engine_name,
+                                      .is_table_only = what.table_only,
+                                      .no_timing = what.no_timing,
+                                      .baseline = in_full(what.baseline),
+                                      .max_slowdown = what.max_slowdown};
+  request.check(options.out);
   std::vector<devices::Rules> rules(devices::kGpuBackends.size());
   for (size_t i = 0; i < rules.size(); ++i) rules[i].backend = devices::kGpuBackends.at(i);
   const devices::Choice choice =
@@ -106,6 +115,12 @@ RunOutcome verify_bundles(const BundleRun& what, const RunOptions& options) {
   add_flag(command, "--verification-mode", what.verification_mode);
   add_flag(command, "--device", what.device);
   add_flag(command, "--test-config", in_full(what.test_config));
+  add_flag(command, "--engine-name", what.engine_name);
+  add_flag(command, "--baseline", request.baseline);
+  if (what.max_slowdown) add_flag(command, "--max-slowdown", fmt::to_string(*what.max_slowdown));
+  if (what.serve) command.emplace_back("--serve");
+  if (what.table_only) command.emplace_back("--table-only");
+  if (what.no_timing) command.emplace_back("--no-timing");
   return drive(suite, options, command, bundle::exit_code_of);
 }
 

@@ -71,6 +71,8 @@ struct Node {
   std::map<std::string, Uid> inputs;
   std::map<std::string, Uid> outputs;
   Operation operation;
+  /// The float type in which an engine may compute the node. Our own engines always use fp64.
+  ElementType compute_type = ElementType::kFp32;
 
   /// Returns the type without "Attributes", such as "ConvolutionFwd".
   std::string short_type() const;

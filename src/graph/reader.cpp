@@ -209,8 +209,19 @@ void check_ports(const Fields& fields, const Ports& ports, std::string_view allo
   }
 }
 
-Node read_node(const Fields& fields, Graph& graph) {
-  Node node{.type = fields.text("type"), .name = fields.text("name", "")};
+ElementType compute_type_of(const Fields& node, const Fields& root) {
+  std::string name = node.text("compute_data_type", "unset");
+  if (name == "unset") name = root.text("compute_data_type", "unset");
+  return name == "double"     ? ElementType::kFp64
+         : name == "half"     ? ElementType::kFp16
+         : name == "bfloat16" ? ElementType::kBf16
+                              : ElementType::kFp32;
+}
+
+Node read_node(const Fields& fields, const Fields& root, Graph& graph) {
+  Node node{.type = fields.text("type"),
+            .name = fields.text("name", ""),
+            .compute_type = compute_type_of(fields, root)};
   const NodeType* type = find_node_type(node.type);
   if (fields.has("inputs") || fields.has("outputs")) {
     node.inputs = read_ports(fields.object("inputs"), graph);
@@ -349,7 +360,7 @@ Graph read_graph(const nlohmann::json& root) {
   }
   put_heads_first(graph);
   std::vector<Node> nodes;
-  for (const Fields& entry : fields.objects("nodes")) nodes.push_back(read_node(entry, graph));
+  for (const Fields& entry : fields.objects("nodes")) nodes.push_back(read_node(entry, fields, graph));
   graph.nodes = in_running_order(std::move(nodes));
   check_tensors(graph);
   return graph;

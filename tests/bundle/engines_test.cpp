@@ -36,7 +36,7 @@ class BundleEngines : public Bundles {
   /// An engine that starts from a copy of the folder "answer", and then runs `change` in its outputs.
   std::string answering(const std::string& change = "true") const {
     script("engine", "cp answer/* $1; cd $1; " + change);
-    return " --engine-command './engine {outputs}'";
+    return " --table-only --engine-command './engine {outputs}'";
   }
 
   void answer_with(graph::Uid uid, const std::vector<double>& values) const {
@@ -47,7 +47,7 @@ class BundleEngines : public Bundles {
 
 TEST_F(BundleEngines, AServerTakesTestAfterTestAndTroubleCostsOne) {
   cases(9);
-  verify("--timeout 1" + server(R"(case $n in
+  verify("--timeout 1 --table-only --no-timing" + server(R"(case $n in
     2) echo bad luck; kill -SEGV $$ ;;  3) sleep 100 ;;  4) answer='{"error": "no memory"}' ;;  5) answer=done ;;
     6) answer='{"refused": "no floats"}' ;;  7) answer='{"seconds": 1e-5}' ;;  8) head -c 96 /dev/zero > "$t/outputs/tensor1.bin" ;; esac)"));
   EXPECT_EQ(letters(), "PEEEESPFP");
@@ -57,6 +57,36 @@ TEST_F(BundleEngines, AServerTakesTestAfterTestAndTroubleCostsOne) {
   EXPECT_THAT(entries.at(3).reason, testing::HasSubstr("no memory"));
   EXPECT_EQ(entries.at(6).engine_seconds.at("command"), 1e-5);
   EXPECT_THAT(verify("--serve --engine-command 'true {outputs}'"), exits(2, {"no placeholder"}));
+}
+
+TEST_F(BundleEngines, AReportedTimeGetsABaselineAndAVerdict) {
+  cases(1);
+  const auto reporting = [&](const std::string& seconds, const std::string& flags) {
+    return verify(flags +
+                  server(fmt::format(
+                      R"(case $request in *'"time":true'*) answer='{{"seconds": {}}}' ;; esac)", seconds)));
+  };
+  ASSERT_THAT(reporting("1e-5", ""), exits(0));
+  EXPECT_EQ(results().entries.at(0).steps.back().timing.value().twin.samples.size(), 12);
+  fs::rename(path("out"), path("before"));
+  const std::string limited = "--baseline before --max-slowdown 0.1";
+  EXPECT_THAT(reporting("[1.01e-5, 0.99e-5]", limited), exits(0, {"same"}));
+  EXPECT_THAT(reporting("[2e-5, 2.1e-5]", limited), exits(1, {"slower than the baseline"}));
+  EXPECT_THAT(reporting("[5e-6, 5.1e-6]", "--baseline before"), exits(0, {"faster"}));
+  EXPECT_THAT(reporting("1e-12", ""), exits(1, {"it reports"}));
+  EXPECT_THAT(reporting("[1e-5, -1]", ""), exits(2, {"above 0"}));
+  EXPECT_THAT(verify(limited + server("")), exits(2, {"reported no time"}));
+  EXPECT_THAT(reporting("1e-5", "--baseline out"), exits(2, {"the same folder"}));
+  EXPECT_THAT(reporting("1e-5", "--baseline t"), exits(2, {"holds no results"}));
+  sweep(identity("float", {6, 4}), R"({"id": "c1", "metadata": {}})");
+  EXPECT_THAT(reporting("1e-5", limited), exits(2, {"another graph"}));
+}
+
+TEST_F(BundleEngines, ARowOfAttentionThatKeepsNoKeyNeedsNoOverride) {
+  single(one_node("SdpaAttributes", {{"q", {1, 1, 4, 2}}, {"k", {1, 1, 2, 2}}, {"v", {1, 1, 2, 2}}},
+                  {{"o", {1, 1, 4, 2}}, {"stats", {1, 1, 4, 1}}},
+                  R"({"attributes": {"causal_mask_bottom_right": true}})"));
+  EXPECT_THAT(verify(), exits(0, {"1 passed"}));
 }
 
 TEST_F(BundleEngines, AnEngineThatRefusesWhatItClaimsFails) {
@@ -106,6 +136,9 @@ TEST_F(BundleEngines, ARaggedOutputIsJudgedInsideItsBlocksWithOrWithoutAReferenc
     EXPECT_THAT(verify(answering()), exits(1, {"first at [2, 0, 0]"}));
   };
   expect_judged();
+  answer_with(3, {5, 5, 99, -7});
+  EXPECT_THAT(verify("--engine-command './engine {outputs}'"),
+              exits(1, {"with the last index of each axis of v"}));
   ASSERT_THAT(generate(), exits(0));
   write(kOne + ".json", with(root, "/nodes/0/attributes/softcap", "0.5").dump());
   expect_judged();
@@ -148,6 +181,9 @@ TEST_F(BundleEngines, RandomDropoutIsJudgedByTheEnginesOwnMask) {
   };
   EXPECT_THAT(verdict(1, 0, 1), exits(0));
   EXPECT_THAT(verdict(0, 1, 3), exits(0));
+  EXPECT_THAT(verify("--engine-command './engine {outputs}'"),
+              exits(1, {"with the last index of each axis of v"}))
+      << "the probes before it take the mask too, and leave the result as it is";
   EXPECT_THAT(verdict(0, 1, 1.5), exits(1)) << "it did not scale";
   EXPECT_THAT(verdict(1, 1, 4), exits(1, {"drops 0 of the keys"}));
   EXPECT_THAT(verdict(0.5, 0.5, 2), exits(1, {"a mask holds 0 or 1"}));

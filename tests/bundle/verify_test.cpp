@@ -106,7 +106,8 @@ TEST_F(BundleVerify, GapsBetweenElementsAreNotCompared) {
   single(with(identity("float", {2, 1}), "/tensors/1/strides", "[2, 1]"));
   floats(kOne + ".tensor0.bin", {1, 2});
   floats("answer", {1, 99, 2});
-  EXPECT_THAT(verify("--engine-command 'cp answer {outputs}/tensor1.bin'"), exits(0, {"2 values identical"}));
+  EXPECT_THAT(verify("--table-only --engine-command 'cp answer {outputs}/tensor1.bin'"),
+              exits(0, {"2 values identical"}));
 }
 
 TEST_F(BundleVerify, ACommandThatGoesWrongIsAnErrorAndOneThatRefusesASkip) {
@@ -156,7 +157,7 @@ TEST_F(BundleVerify, MetadataAndUnknownNodesLeaveTestsOutByName) {
 }
 
 TEST_F(BundleVerify, TheDefaultToleranceHoldsUnlessTheEnginesFileChangesIt) {
-  EXPECT_THAT(verify(golden_and_answer({1, 2, 3, -4}, {1.000019F, 2, 3, -4})), exits(0));
+  EXPECT_THAT(verify(golden_and_answer({1, 2, 3, -4}, {1.000019F, 2, 3, -4}) + " --table-only"), exits(0));
   const std::string off = golden_and_answer({1, 2, 3, -4}, {1.000021F, 2, 3, -4});
   EXPECT_THAT(verify(off), exits(1, {"first at [0]"}));
   const auto bound = [](const char* filter, double atol) {
@@ -177,6 +178,33 @@ TEST_F(BundleVerify, TheDefaultToleranceHoldsUnlessTheEnginesFileChangesIt) {
               exits(1));
   EXPECT_THAT(verify(off + config(bound("*", -1))), exits(2, {"engine.toml: line 5: atol"}));
   EXPECT_THAT(verify(off + config("[[test_skip]]")), exits(2, {"line 3", "did you mean 'test_skips'"}));
+}
+
+TEST_F(BundleVerify, GoldenDataIsNoExcuseFromTheProbesAndTheFailingOneKeepsItsFiles) {
+  const std::string replay = golden_and_answer({1, 2, 3, -4}, {1, 2, 3, -4});
+  EXPECT_THAT(verify(replay + " --verification-mode golden"),
+              exits(1, {"with in_0 divided by 4096, out_0 is off"}));
+  floats("small", {0x1p-12F, 0x2p-12F, 0x3p-12F, -0x4p-12F});
+  EXPECT_EQ(read("out/quick_One.One/command/inputs/tensor0.bin"), read("small"));
+  EXPECT_EQ(read("out/quick_One.One/command/expected/tensor1.bin"), read("small"));
+  EXPECT_THAT(verify(engine("cmp -s $2/tensor0.bin answer || exit 3; cp answer $3/tensor1.bin")),
+              exits(2, {"with in_0 divided by 4096, the engine command exited"}));
+  EXPECT_THAT(verify(kCopier), exits(0, {"4 value probes passed"}));
+  single(identity("float", {4}), R"({"no_cpu_reference": true})");
+  EXPECT_THAT(verify(replay), exits(0, {"the tolerance decides alone"}));
+}
+
+TEST_F(BundleVerify, RoundingMayDecideAloneWhereAReferenceCoversTheGraph) {
+  golden_and_answer({1, 2, 3, -4}, {});
+  floats(kOne + ".tensor1.bin", {1, 2, 3, -4.001F});
+  EXPECT_THAT(verify(kCopier), exits(1, {"first at [3]", "rounding explains the errors"}));
+  const std::string alone =
+      config("[[validator_overrides]]\nfilters = ['*']\ntensors = ['*']\nvalidator = 'rounding'");
+  EXPECT_THAT(verify(kCopier + alone), exits(0, {"within rounding"}));
+  EXPECT_THAT(verify(kCopier + alone + " --table-only"), exits(1, {"first at [3]"}));
+  EXPECT_THAT(verify(engine("") + alone), exits(1, {"NaN"}));
+  single(with(identity("float", {4}), "/nodes/0/softcap", "1"));
+  EXPECT_THAT(verify(kCopier + alone), exits(1, {"first at [3]"}));
 }
 
 TEST_F(BundleVerify, ValuesThatAreNotFiniteFailEvenWhereBothSidesAgree) {

@@ -62,7 +62,7 @@ def one_batch(s, p, b):
     weights = (logits - most).exp().nan_to_num().detach()
     total = weights.sum(2, keepdim=True)
     if "scale_s" in p:
-        stored = (weights[..., :keys] * float(p["scale_s"])).to(torch.float8_e4m3fn).double()
+        stored = (weights[..., :keys] * float(p["scale_s"])).to(torch.float8_e4m3fn).to(weights.dtype)
         probabilities = (stored * float(p["descale_s"]) / total).nan_to_num()
     if "dropout_mask" in p:
         factor = float(p.get("dropout_scale", 1 / (1 - s.get("dropout_probability", 0))))

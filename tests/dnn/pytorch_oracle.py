@@ -13,7 +13,6 @@ import torch
 from pytorch_attention import attention
 from torch.nn import functional as fn
 
-torch.set_default_dtype(torch.float64)
 torch.set_num_threads(1)
 
 
@@ -157,6 +156,10 @@ OPERATIONS |= {"BlockScaleQuantize": tokens.quantize, "BlockScaleDequantize": to
 OPERATIONS |= {"Sdpa": attention, "Reduction": reduction, "": normalization}
 
 
+def operation_of(node):
+    return next(each for name, each in OPERATIONS.items() if node["type"].startswith(name))
+
+
 def ports(node, side):
     found = {key.removesuffix("_tensor_uid"): uid for key, uid in node.get(side, node).items() if "_uid" in key}
     outputs = ("dx",) if "dy" in found else ("y", "out", "index")
@@ -203,7 +206,7 @@ def check(folder):
                 given["rows of " + port] = offsets.diff().tolist()
         if "rng_dump" in outputs:
             given["dropout_mask"] = files.read(outputs["rng_dump"])
-        operation = next(each for name, each in OPERATIONS.items() if node["type"].startswith(name))
+        operation = operation_of(node)
         if operation in (tokens.quantize, tokens.gather):
             given["types"] = {port: files.tensors[uid]["data_type"] for port, uid in outputs.items()}
         shapes = {port: files.tensors[uid]["dims"] for port, uid in outputs.items()}
@@ -214,11 +217,13 @@ def check(folder):
                 torch.testing.assert_close(files.read(uid), values[uid], rtol=1e-11, atol=1e-11, equal_nan=True)
 
 
-agreeing = 0
-for case in sorted(Path(sys.argv[1]).iterdir()):
-    try:
-        check(case)
-        agreeing += 1
-    except AssertionError as difference:
-        print(f"{case.name} differs: {difference}")
-print(f"{agreeing} agree")
+if __name__ == "__main__":
+    torch.set_default_dtype(torch.float64)
+    agreeing = 0
+    for case in sorted(Path(sys.argv[1]).iterdir()):
+        try:
+            check(case)
+            agreeing += 1
+        except AssertionError as difference:
+            print(f"{case.name} differs: {difference}")
+    print(f"{agreeing} agree")

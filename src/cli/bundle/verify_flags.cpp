@@ -26,6 +26,12 @@ void VerifyFlags::declare(Parser& parser) {
   parser.text("--verification-mode", "MODE", mode,
               "The oracle: golden, gpu, cpu, or auto for the first of these that there is (auto)");
   parser.text("--test-config", "FILE", config, "The engine's TOML file of tolerances, validators and skips");
+  parser.flag("--table-only", is_table_only,
+              "Judge by hipDNN's tolerances alone, and not also by what rounding explains");
+  parser.flag("--no-timing", no_timing, "Do not ask a server for its kernels' times");
+  parser.text("--baseline", "DIR", baseline, "An earlier result folder to compare those times with");
+  parser.number("--max-slowdown", "SHARE", max_slowdown,
+                "A test fails if it is slower by more than this, as in 0.1");
   parser.flag("--pull", pull, "First fetch the missing golden data of the chosen tests");
   parser.text("-r,--remote", "NAME", remote, "With --pull: this remote, in place of the default one");
   parser.flag("--audit", audit, "A tolerance too loose to fail is a FAIL, and not only a note");
@@ -42,8 +48,7 @@ void VerifyFlags::check(Arguments arguments) const {
         return word.empty() || word == "--engine-command=" || word == "--engine=";
       }))
     throw Error("an argument is empty; see twinproof bundle verify --help");
-  if (is_server && command.empty()) throw Error("--serve needs --engine-command");
-  if (!engine.empty() && !command.empty()) throw Error("give either --engine or --engine-command");
+  VerifyRequest::check(path_from_caller(suite.out));
   suite.check(where.device.find(':') == std::string::npos ? "" : "--device " + where.device);
 }
 

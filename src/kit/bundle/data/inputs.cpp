@@ -160,18 +160,16 @@ graph::Graph forward_normalization(const graph::Graph& graph, const graph::Node&
   return forward;
 }
 
-void derive_statistics(const Case& loaded, const std::function<graph::Engine&()>& reference,
-                       const std::set<Uid>& given, Tensors& inputs) {
-  for (const graph::Node& node : loaded.graph.nodes) {
+void derive_those(const graph::Graph& graph, const std::function<graph::Engine&()>& reference,
+                  const std::function<bool(Uid)>& is_due, Tensors& inputs) {
+  for (const graph::Node& node : graph.nodes) {
     std::map<std::string, Uid> saved = node.inputs;
     std::erase_if(saved, [&](const auto& port) {
-      return !is_saved_statistic(node, port.first) || !has_default_fill(loaded, port.second) ||
-             given.contains(port.second);
+      return !is_saved_statistic(node, port.first) || !is_due(port.second);
     });
     if (saved.empty()) continue;
-    const graph::Graph forward = node.type.starts_with("Sdpa")
-                                     ? forward_attention(loaded.graph, node, saved)
-                                     : forward_normalization(loaded.graph, node, saved);
+    const graph::Graph forward = node.type.starts_with("Sdpa") ? forward_attention(graph, node, saved)
+                                                               : forward_normalization(graph, node, saved);
     Tensors statistics = blank_tensors(forward.outputs());
     if (const std::string refusal = run_on(reference(), forward, inputs, statistics).refusal;
         !refusal.empty())
@@ -242,8 +240,16 @@ Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>&
   }
   fill_those([](const graph::Tensor& tensor) { return !tensor.is_ragged(); });
   fill_those([](const graph::Tensor& /*ragged*/) { return true; });
-  derive_statistics(loaded, reference, kept, inputs);
+  derive_those(
+      loaded.graph, reference, [&](Uid uid) { return has_default_fill(loaded, uid) && !kept.contains(uid); },
+      inputs);
   return inputs;
+}
+
+void derive_statistics(const graph::Graph& graph, graph::Engine& reference, Tensors& inputs) {
+  derive_those(
+      graph, [&]() -> graph::Engine& { return reference; }, [&](Uid uid) { return inputs.contains(uid); },
+      inputs);
 }
 
 }  // namespace twinproof::bundle

@@ -17,4 +17,7 @@ std::optional<std::string> why_no_fill(const Case& loaded);
 Tensors seeded_inputs(const Case& loaded, const std::function<graph::Engine&()>& reference,
                       Tensors given = {});
 
+/// Computes anew what each backward node takes from its forward pass, as is needed once the data has changed.
+void derive_statistics(const graph::Graph& graph, graph::Engine& reference, Tensors& inputs);
+
 }  // namespace twinproof::bundle

@@ -54,13 +54,12 @@ std::byte poison_of(const graph::Tensor& tensor, int round) {
 
 }  // namespace
 
-void require_room(const graph::Graph& graph) {
-  constexpr int kCopies = 2;  // We hold one copy, and the engine another.
+void require_room(const graph::Graph& graph, int copies) {
   constexpr double kGibibyte = 1 << 30;
   double bytes = 0;
   for (const auto& [uid, tensor] : graph.tensors) {
     // Strides of 0 keep a file small, but not the work on it.
-    bytes += kCopies * std::max<double>(tensor.file_bytes().value_or(0), tensor.elements());
+    bytes += copies * std::max<double>(tensor.file_bytes().value_or(0), tensor.elements());
   }
   const auto memory = static_cast<double>(base::memory_bytes());
   if (bytes > memory) {
@@ -111,6 +110,27 @@ void write_tensors(const fs::path& folder, const Tensors& tensors) {
 graph::Tensor as_one_run(const graph::Tensor& ragged, size_t bytes) {
   const int64_t elements = static_cast<int64_t>(bytes) / numeric::info_of(ragged.type.value()).bytes;
   return {ragged.uid, ragged.name, {elements}, {1}, ragged.data_type, ragged.type};
+}
+
+graph::Tensor packed_like(const graph::Tensor& tensor, const std::string& data_type, ElementType type) {
+  return {tensor.uid, tensor.name, tensor.dims, graph::packed_strides(tensor.dims), data_type, type};
+}
+
+std::pair<graph::Tensor, Bytes> rows_of(graph::Tensor ragged, const graph::Dims& offsets,
+                                        std::span<const std::byte> file) {
+  const int bytes = numeric::info_of(*ragged.type).bytes;
+  Bytes rows;
+  const auto add = [&](int64_t offset) {
+    rows.insert(rows.end(), &file[offset * bytes], &file[offset * bytes] + bytes);
+  };
+  const graph::Dims strides = {ragged.strides[graph::kSequenceAxis], ragged.strides[1], ragged.strides[3]};
+  int64_t tokens = 0;
+  for (const graph::RaggedBlock& block : graph::blocks_of(ragged, offsets, file.size())) {
+    graph::for_each_offset({block.rows, ragged.dims[1], ragged.dims[3]}, strides, add, 0, block.start);
+    tokens += block.rows;
+  }
+  ragged.dims = {tokens, ragged.dims[1], ragged.dims[3]};
+  return {packed_like(ragged, ragged.data_type, *ragged.type), std::move(rows)};
 }
 
 Tensors blank_tensors(const TensorList& tensors) {

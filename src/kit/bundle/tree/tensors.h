@@ -17,8 +17,8 @@ using Bytes = std::vector<std::byte>;
 using Tensors = std::map<graph::Uid, Bytes>;
 
 /// Throws if the graph's tensors would not fit in this machine's memory. It must be called before anything is
-/// allocated.
-void require_room(const graph::Graph& graph);
+/// allocated. By default we hold one copy, and the engine another.
+void require_room(const graph::Graph& graph, int copies = 2);
 
 /// Reads the case's files. If it has a pointer, each must have the hash that the pointer gives.
 Tensors read_tensors(const Case& loaded, const TensorList& tensors);
@@ -32,6 +32,13 @@ std::string tensor_file_name(graph::Uid uid);
 
 /// Returns the vector of all the elements in a ragged tensor's file of this length.
 graph::Tensor as_one_run(const graph::Tensor& ragged, size_t bytes);
+
+/// Returns a tensor of this one's name and shape, without gaps.
+graph::Tensor packed_like(const graph::Tensor& tensor, const std::string& data_type, ElementType type);
+
+/// Returns the rows of all batches as a packed tensor of [tokens, heads, width], and its file.
+std::pair<graph::Tensor, Bytes> rows_of(graph::Tensor ragged, const graph::Dims& offsets,
+                                        std::span<const std::byte> file);
 
 /// Each tensor holds zeros, or the value that the graph gives it.
 Tensors blank_tensors(const TensorList& tensors);

@@ -1,13 +1,17 @@
 #include "kit/bundle/verify/command_engine.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/command_text.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "graph/fields.h"
+#include "kit/timing/statistics.h"
 #include "twinproof/error.h"
 
 namespace twinproof::bundle {
@@ -41,7 +45,8 @@ base::Command command_in(const EngineCommand& engine, const fs::path& folder) {
   return command;
 }
 
-graph::Engine::Outcome outcome_of(const std::string& line, base::Seconds elapsed) {
+graph::Engine::Outcome outcome_of(const std::string& line, base::Seconds elapsed,
+                                  std::vector<double>& samples) {
   const base::Json json = base::parse_json(line);
   if (!json.is_object()) throw Error("it must be an object");
   const graph::Fields answer(json, "");
@@ -51,10 +56,25 @@ graph::Engine::Outcome outcome_of(const std::string& line, base::Seconds elapsed
   }
   if (answer.has("error")) throw Error(base::one_line(answer.text("error")));
   if (answer.has("refused")) return {"the server refused it: " + base::one_line(answer.text("refused"))};
-  const double seconds = answer.number("seconds", elapsed.count());
-  if (seconds <= 0 || seconds > elapsed.count())
-    answer.fail("seconds", fmt::format("is {}, but the test took {:.3g}", seconds, elapsed.count()));
-  return {.seconds = seconds};
+  if (!answer.has("seconds")) return {.seconds = elapsed.count()};
+  for (const base::Json& sample :
+       answer.has_list("seconds") ? json.at("seconds") : base::Json::array({json.at("seconds")})) {
+    if (!sample.is_number() || sample <= 0)
+      answer.fail("seconds", "must be a number above 0, or a list of them");
+    samples.push_back(sample);
+  }
+  if (samples.empty()) answer.fail("seconds", "is empty");
+  if (const double sum = std::reduce(samples.begin(), samples.end()); sum > elapsed.count())
+    answer.fail("seconds", fmt::format("comes to {:.3g}, but the test took {:.3g}", sum, elapsed.count()));
+  return {.seconds = timing::median_of(samples)};
+}
+
+/// Nothing reads the file until it is whole, so it need not appear all at once, which would cost twice the
+/// time.
+void write_anew(const fs::path& file, std::span<const std::byte> bytes) {
+  ::unlink(file.c_str());  // The command may have put a link in its place.
+  base::write_all(base::Descriptor::open(file, O_WRONLY | O_CREAT | O_EXCL),
+                  {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, file);
 }
 
 }  // namespace
@@ -81,26 +101,28 @@ void EngineCommand::check() const {
 }
 
 void write_question(const fs::path& folder, const Case& loaded, const graph::Inputs& inputs) {
+  base::make_folders(folder / "inputs");
   TensorList baked = loaded.graph.inputs();
   std::erase_if(baked, [](const graph::Tensor* input) { return !input->value; });
-  write_tensors(folder / "inputs", blank_tensors(baked));
-  for (const auto& [uid, bytes] : inputs) write_bytes(folder / "inputs" / tensor_file_name(uid), bytes);
-  base::write_file(folder / "graph.json", loaded.json->dump(1) + "\n");
+  for (const auto& [uid, bytes] : blank_tensors(baked))
+    write_anew(folder / "inputs" / tensor_file_name(uid), bytes);
+  for (const auto& [uid, bytes] : inputs) write_anew(folder / "inputs" / tensor_file_name(uid), bytes);
+  write_anew(folder / "graph.json", std::as_bytes(std::span<const char>(loaded.json->dump(1) + "\n")));
 }
 
 CommandEngine::CommandEngine(EngineCommand& command, const Case& loaded, const run::Context& context,
                              const base::FileLock* lock)
-    : command_(command), case_(loaded), context_(context), lock_(lock) {}
+    : command_(command), case_(loaded), context_(context), lock_(lock), folder_(context.scratch) {}
 
 graph::Engine::Outcome CommandEngine::run(const graph::Graph& /*graph*/, const graph::Inputs& inputs,
                                           const graph::Outputs& outputs) {
-  const base::TemporaryFolder folder(context_.scratch);
-  const auto output_file = [&](graph::Uid uid) { return folder.path() / "outputs" / tensor_file_name(uid); };
-  write_question(folder.path(), case_, inputs);
-  base::make_folders(folder.path() / "outputs");
-  for (const auto& [uid, bytes] : outputs) write_bytes(output_file(uid), bytes);
+  const fs::path& folder = folder_.path();
+  const auto output_file = [&](graph::Uid uid) { return folder / "outputs" / tensor_file_name(uid); };
+  write_question(folder, case_, inputs);
+  base::make_folders(folder / "outputs");
+  for (const auto& [uid, bytes] : outputs) write_anew(output_file(uid), bytes);
 
-  Outcome outcome = command_.is_server ? ask_server(folder.path()) : run_once(folder.path());
+  Outcome outcome = command_.is_server ? ask_server(folder) : run_once(folder);
   // To accept a graph that must be refused is the fault, whatever the command wrote.
   if (!outcome.refusal.empty() || case_.metadata.expected_rejection) return outcome;
   for (const auto& [uid, bytes] : outputs)
@@ -146,7 +168,9 @@ graph::Engine::Outcome CommandEngine::ask_server(const fs::path& folder) {
   const base::Json request = {{"version", kProtocolVersion},
                               {"graph", fs::absolute(folder / "graph.json")},
                               {"inputs", fs::absolute(folder / "inputs")},
-                              {"outputs", fs::absolute(folder / "outputs")}};
+                              {"outputs", fs::absolute(folder / "outputs")},
+                              {"time", std::exchange(wants_time_, false)}};
+  samples_.clear();
   const auto started = std::chrono::steady_clock::now();
   base::Worker::Answer answer;
   const std::string said = logged(command, [&](const base::Supervision& supervision) {
@@ -155,7 +179,7 @@ graph::Engine::Outcome CommandEngine::ask_server(const fs::path& folder) {
   if (!answer.line) throw Error("the engine server " + answer.ending.describe() + said);
   try {
     Outcome outcome =
-        outcome_of(context_.secrets.mask(*answer.line), std::chrono::steady_clock::now() - started);
+        outcome_of(context_.secrets.mask(*answer.line), std::chrono::steady_clock::now() - started, samples_);
     command_.server = std::move(server);
     return outcome;
   } catch (const Error& error) {

@@ -37,6 +37,11 @@ class CommandEngine final : public graph::Engine {
   std::string hardware() const override { return base::shell_words(command_.words); }
   Outcome run(const graph::Graph& graph, const graph::Inputs& inputs, const graph::Outputs& outputs) override;
 
+  /// The next run asks a server for its kernels' time.
+  void ask_for_time() { wants_time_ = true; }
+  /// Returns the times that the server reported for the last run.
+  const std::vector<double>& samples() const { return samples_; }
+
   /// Returns the end of what the command printed.
   const std::string& log() const { return log_; }
 
@@ -51,7 +56,10 @@ class CommandEngine final : public graph::Engine {
   const Case& case_;
   const run::Context& context_;
   const base::FileLock* lock_;
+  base::TemporaryFolder folder_;
   std::string log_;
+  bool wants_time_ = false;
+  std::vector<double> samples_;
 };
 
 }  // namespace twinproof::bundle

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "graph/contents.h"
+#include "kit/bundle/rounding/arithmetic.h"
 #include "kit/compare/judge/judge.h"
 #include "numeric/codec.h"
 
@@ -51,18 +52,18 @@ bool any_matches(const TestConfig::Globs& globs, const std::string& name) {
 struct Criterion {
   Tolerance tolerance;
   bool infinities_may_match = false;
+  /// An override decides alone, and may ask for rounding in place of a tolerance.
+  bool is_overridden = false;
+  bool is_rounding = false;
 };
 
-/// A row of attention beyond its batch's length is defined to have −∞ here.
+/// A row of attention that keeps no key is defined to have −∞ here.
 bool marks_empty_rows(const graph::Graph& graph, const graph::Tensor& output) {
   return std::ranges::any_of(graph.nodes, [&](const graph::Node& node) {
     const auto is_at = [&](const char* port) {
       return node.outputs.contains(port) && node.outputs.at(port) == output.uid;
     };
-    const auto is_ragged = [&](const auto& port) { return graph.tensors.at(port.second).is_ragged(); };
-    return (is_at("stats") || is_at("max")) &&
-           (node.inputs.contains("seq_len_q") || node.inputs.contains("block_mask") ||
-            std::ranges::any_of(node.inputs, is_ragged) || std::ranges::any_of(node.outputs, is_ragged));
+    return node.type == "SdpaAttributes" && (is_at("stats") || is_at("max"));
   });
 }
 
@@ -72,13 +73,14 @@ Criterion criterion_of(const TestConfig& config, const std::string& test, const 
   if (!output.type) return {};
   Tolerance close = default_tolerance(graph, *output.type);
   if (!numeric::info_of(*output.type).is_float()) return {close};
-  for (const auto& [filters, tolerance] : config.tolerances) {
-    if (any_matches(filters, test)) close = tolerance;
-  }
   Criterion criterion{close, marks_empty_rows(graph, output)};
-  for (const auto& [filters, tensors, infinities_may_match, rms] : config.validators) {
+  for (const auto& [filters, tolerance] : config.tolerances) {
+    if (any_matches(filters, test)) criterion = {close = tolerance, criterion.infinities_may_match, true};
+  }
+  for (const auto& [filters, tensors, infinities_may_match, rms, is_rounding] : config.validators) {
     if (any_matches(filters, test) && any_matches(tensors, output.label()))
-      criterion = {rms ? Tolerance{.rms = rms} : close, infinities_may_match};
+      criterion = {rms ? Tolerance{.rms = rms} : close, infinities_may_match || is_rounding, !is_rounding,
+                   is_rounding};
   }
   return criterion;
 }
@@ -91,10 +93,6 @@ struct PlainOutput {
   bool is_empty = false;
 };
 
-graph::Tensor packed_like(const graph::Tensor& tensor, const std::string& data_type, ElementType type) {
-  return {tensor.uid, tensor.name, tensor.dims, graph::packed_strides(tensor.dims), data_type, type};
-}
-
 PlainOutput widened(const graph::Tensor& small, const Bytes& expected, const Bytes& actual) {
   const graph::Tensor wide = packed_like(small, "float", ElementType::kFp32);
   const auto side = [&](const Bytes& file) {
@@ -106,28 +104,20 @@ PlainOutput widened(const graph::Tensor& small, const Bytes& expected, const Byt
 
 /// Returns the rows of all batches as [tokens, heads, width]. Both sides have zeros where golden data has
 /// NaN.
-PlainOutput unpacked(graph::Tensor ragged, const graph::Dims& offsets, const Bytes& expected,
+PlainOutput unpacked(const graph::Tensor& ragged, const graph::Dims& offsets, const Bytes& expected,
                      const Bytes& actual, bool is_golden) {
+  const size_t length = std::min(expected.size(), actual.size());
+  auto [tensor, rows] = rows_of(ragged, offsets, {expected.data(), length});
+  PlainOutput plain{tensor, std::move(rows), rows_of(ragged, offsets, {actual.data(), length}).second, true};
   const numeric::Codec codec(*ragged.type);
-  PlainOutput plain{.is_empty = true};
-  const auto add = [&](int64_t offset) {
-    const int64_t at = offset * codec.bytes();
-    const bool has_value = !is_golden || !std::isnan(codec.load(&expected[at]));
-    for (int i = 0; i < codec.bytes(); ++i) {
-      plain.expected.push_back(has_value ? expected[at + i] : std::byte{});
-      plain.actual.push_back(has_value ? actual[at + i] : std::byte{});
+  for (size_t at = 0; at < plain.expected.size(); at += codec.bytes()) {
+    if (is_golden && std::isnan(codec.load(&plain.expected[at]))) {
+      std::fill_n(&plain.expected[at], codec.bytes(), std::byte{});
+      std::fill_n(&plain.actual[at], codec.bytes(), std::byte{});
+    } else {
+      plain.is_empty = false;
     }
-    plain.is_empty = plain.is_empty && !has_value;
-  };
-  const graph::Dims strides = {ragged.strides[graph::kSequenceAxis], ragged.strides[1], ragged.strides[3]};
-  int64_t tokens = 0;
-  for (const graph::RaggedBlock& block :
-       graph::blocks_of(ragged, offsets, std::min(expected.size(), actual.size()))) {
-    graph::for_each_offset({block.rows, ragged.dims[1], ragged.dims[3]}, strides, add, 0, block.start);
-    tokens += block.rows;
   }
-  ragged.dims = {tokens, ragged.dims[1], ragged.dims[3]};
-  plain.tensor = packed_like(ragged, ragged.data_type, *ragged.type);
   return plain;
 }
 
@@ -158,21 +148,38 @@ std::optional<std::string> Grading::skip_of(const std::string& test, const std::
   return std::nullopt;
 }
 
-compare::Comparison Grading::judge(const std::string& test, const graph::Graph& graph, const Tensors& inputs,
-                                   const Tensors& expected, const Tensors& actual, bool is_golden) const {
+std::vector<graph::Uid> Grading::held_to_rounding(const std::string& test, const graph::Graph& graph) const {
+  if (is_table_only) return {};
+  std::vector<graph::Uid> outputs = rounded_outputs(graph);
+  std::erase_if(outputs, [&](graph::Uid uid) {
+    return criterion_of(config, test, graph, graph.tensors.at(uid)).is_overridden;
+  });
+  return outputs;
+}
+
+std::optional<compare::Comparison> Grading::judge(const std::string& test, const graph::Graph& graph,
+                                                  const Tensors& inputs, const Tensors& expected,
+                                                  const Tensors& actual, bool is_golden,
+                                                  const std::vector<graph::Uid>& rounded) const {
   const compare::Rules rules{.weak_check =
                                  is_audited ? compare::WeakCheck::kFail : compare::WeakCheck::kWarn};
   compare::Judge judge(rules);
   std::deque<PlainOutput> copies;
+  size_t left_to_rounding = 0;
   for (const graph::Tensor* output : graph.outputs()) {
     const Criterion criterion = is_exact ? Criterion{{}, marks_empty_rows(graph, *output)}
                                          : criterion_of(config, test, graph, *output);
     const auto judge_plain = [&](const graph::Tensor& tensor, const Bytes& wanted, const Bytes& given) {
+      const auto value = first_not_finite(tensor, wanted, criterion.infinities_may_match);
+      if (!value && criterion.is_rounding && std::ranges::count(rounded, output->uid) > 0) {
+        ++left_to_rounding;
+        return;
+      }
       judge.judge({tensor.label(),
                    compare::Tensor::of(tensor.view(wanted.data())),
                    compare::Tensor::of(tensor.view(given.data())),
                    {&criterion.tolerance}});
-      if (const auto value = first_not_finite(tensor, wanted, criterion.infinities_may_match))
+      if (value)
         judge.fault(
             fmt::format("{}: the oracle has {}, and only finite values can pass", tensor.label(), *value));
     };
@@ -191,6 +198,7 @@ compare::Comparison Grading::judge(const std::string& test, const graph::Graph& 
       judge_plain(plain.tensor, plain.expected, plain.actual);
     }
   }
+  if (left_to_rounding == graph.outputs().size()) return std::nullopt;
   return std::move(judge).finish();
 }
 

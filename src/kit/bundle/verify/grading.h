@@ -20,13 +20,22 @@ struct Grading {
   bool is_exact = false;
   /// A tolerance too loose to fail is a failure, and not only a note.
   bool is_audited = false;
+  /// No output need be within what rounding explains.
+  bool is_table_only = false;
 
   /// Returns the configuration's reason to leave a test out.
   std::optional<std::string> skip_of(const std::string& test, const std::string& device) const;
 
-  /// Unlike elsewhere, NaN and infinity fail even where both sides agree. Every output must be readable.
-  compare::Comparison judge(const std::string& test, const graph::Graph& graph, const Tensors& inputs,
-                            const Tensors& expected, const Tensors& actual, bool is_golden) const;
+  /// Returns the outputs that must also be within what rounding explains. An override decides alone.
+  std::vector<graph::Uid> held_to_rounding(const std::string& test, const graph::Graph& graph) const;
+
+  /// Judges by tolerances. Unlike elsewhere, NaN and infinity fail even where both sides agree. Every output
+  /// must be readable. Those in `rounded` are left out if an override asks for that, and if all are, this
+  /// returns nothing.
+  std::optional<compare::Comparison> judge(const std::string& test, const graph::Graph& graph,
+                                           const Tensors& inputs, const Tensors& expected,
+                                           const Tensors& actual, bool is_golden,
+                                           const std::vector<graph::Uid>& rounded) const;
 };
 
 }  // namespace twinproof::bundle

@@ -5,6 +5,7 @@
 #include "kit/bundle/data/engines.h"
 #include "kit/bundle/tree/claims.h"
 #include "kit/bundle/verify/command_engine.h"
+#include "kit/bundle/verify/engine_timing.h"
 #include "kit/bundle/verify/grading.h"
 
 namespace twinproof::bundle {
@@ -25,6 +26,7 @@ struct Verification {
 
   Oracle oracle = Oracle::kAuto;
   Grading grading;
+  EngineTiming timing;
   /// Support claims know the engine by this name. The claims of a file are kept once they are read.
   std::string name;
   std::map<std::filesystem::path, std::optional<std::set<Claim>>> claims = {};
@@ -58,6 +60,14 @@ struct VerifyRequest {
   bool is_server = false;
   /// The engine's name in support claims.
   std::string claimant;
+  bool is_table_only = false;
+  /// These concern the times that a server reports. The baseline is an earlier result folder.
+  bool no_timing = false;
+  std::string baseline;
+  std::optional<double> max_slowdown = std::nullopt;
+
+  /// Throws for settings that do not go together. `out` is the result folder.
+  void check(const std::filesystem::path& out) const;
 
   /// Returns one of our engines, or an empty text for a command.
   std::string our_engine() const { return engine.empty() && command.empty() ? "cpu" : engine; }

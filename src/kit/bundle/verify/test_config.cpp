@@ -76,12 +76,12 @@ class ConfigTable {
 };
 
 TestConfig::ValidatorOverride read_validator(const ConfigTable& table) {
-  const Keys kinds = {"allclose", "allclose_matching_infinities", "rms"};
+  const Keys kinds = {"allclose", "allclose_matching_infinities", "rms", "rounding"};
   const std::string kind = table.text("validator");
   if (std::ranges::count(kinds, kind) == 0)
     table.fail("validator", fmt::format("is '{}'; {}", kind, base::suggest(kind, kinds)));
   return {table.globs("filters"), table.globs("tensors"), kind == "allclose_matching_infinities",
-          kind == "rms" ? std::optional(table.bound("rms_threshold")) : std::nullopt};
+          kind == "rms" ? std::optional(table.bound("rms_threshold")) : std::nullopt, kind == "rounding"};
 }
 
 TestConfig config_of(const toml::table& document) {

@@ -24,6 +24,8 @@ struct TestConfig {
     Globs tensors;
     bool infinities_may_match = false;
     std::optional<double> rms;
+    /// What rounding explains decides alone.
+    bool is_rounding = false;
   };
 
   struct Skip {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kit/bundle/data/inputs.h"
+#include "kit/bundle/rounding/check.h"
 #include "kit/bundle/verify/dropout.h"
 
 namespace twinproof::bundle {
@@ -34,7 +35,8 @@ void TestRun::skip(std::string reason) {
 }
 
 void TestRun::conclude(StepResult step) {
-  result_.verdict = step.verdict = step.problems.empty() ? Verdict::kPass : Verdict::kFail;
+  step.verdict = step.problems.empty() ? Verdict::kPass : Verdict::kFail;
+  if (result_.verdict != Verdict::kFail) result_.verdict = step.verdict;
   result_.steps.push_back(std::move(step));
 }
 
@@ -137,34 +139,50 @@ void TestRun::carry_out() {
                                                turn_->device ? &*turn_->device : nullptr);
   if (metadata.expected_rejection) return try_rejection();
 
-  inputs_ = case_.has_every_input
-                ? read_tensors(case_, case_.free_inputs())
-                : seeded_inputs(case_, [&]() -> graph::Engine& { return verification_.cpu_reference.get(); });
-  if (is_golden) expected_ = read_tensors(case_, case_.graph.outputs());
-  if (const auto reason = attempt_subject()) return refused(*reason);
+  call_.inputs =
+      case_.has_every_input
+          ? read_tensors(case_, case_.free_inputs())
+          : seeded_inputs(case_, [&]() -> graph::Engine& { return verification_.cpu_reference.get(); });
+  if (is_golden) call_.expected = read_tensors(case_, case_.graph.outputs());
+  if (verification_.timing.is_wanted) command_->ask_for_time();
+  if (const auto reason = attempt_subject(call_)) return refused(*reason);
   if (lack) return skip("unverifiable: " + *lack);
-  if (metadata.enforcement_level == "full") return compare_outputs();
-  conclude(
-      {.name = metadata.enforcement_level, .notes = {"the engine took the graph; no value was compared"}});
+  if (metadata.enforcement_level != "full")
+    return conclude(
+        {.name = metadata.enforcement_level, .notes = {"the engine took the graph; no value was compared"}});
+  std::vector<double> samples = command_ ? command_->samples() : std::vector<double>();
+  judge_outputs();
+  if (result_.verdict == Verdict::kPass) time_kernels(std::move(samples));
 }
 
 std::optional<std::string> TestRun::attempt(graph::Engine& engine, const std::string& name,
-                                            const graph::Graph& graph, Tensors& outputs) {
-  const graph::Engine::Outcome outcome = run_on(engine, graph, inputs_, outputs);
+                                            const graph::Graph& graph, const Tensors& inputs,
+                                            Tensors& outputs) {
+  const graph::Engine::Outcome outcome = run_on(engine, graph, inputs, outputs);
   if (!outcome.refusal.empty()) return outcome.refusal;
-  result_.engine_seconds[name] = outcome.seconds;
+  result_.engine_seconds.try_emplace(name, outcome.seconds);
   return std::nullopt;
 }
 
-std::optional<std::string> TestRun::attempt_subject(int round) {
-  actual_ = poisoned_outputs(case_.graph, round);
-  return attempt(command_ ? *command_ : verification_.engine->get(), verification_.subject(), case_.graph,
-                 actual_);
+std::optional<std::string> TestRun::attempt_subject(Call& call, int round) {
+  call.graph = case_.graph;
+  call.actual = poisoned_outputs(call.graph, round);
+  return attempt(command_ ? *command_ : verification_.engine->get(), verification_.subject(), call.graph,
+                 call.inputs, call.actual);
+}
+
+Call TestRun::ask_again(Tensors inputs, int round) {
+  for (const graph::Tensor* output : case_.graph.outputs()) inputs.erase(output->uid);  // It is a drawn mask.
+  Call call{.inputs = std::move(inputs)};
+  if (const auto reason = attempt_subject(call, round))
+    throw Error("the engine ran the graph once, and then refused it: " + *reason);
+  call.graph = with_given_masks(std::move(call.graph), call.inputs, call.actual);
+  return call;
 }
 
 void TestRun::try_rejection() {
-  inputs_ = blank_tensors(case_.free_inputs());
-  const auto reason = attempt_subject();
+  call_.inputs = blank_tensors(case_.free_inputs());
+  const auto reason = attempt_subject(call_);
   // Our engines say why they refuse, but a command has only the one exit code.
   if (reason && !command_ && case_.graph.invalid.empty()) return skip("unsupported: " + *reason);
   StepResult step{.name = "expected rejection", .is_check = true};
@@ -176,70 +194,111 @@ void TestRun::try_rejection() {
   conclude(std::move(step));
 }
 
-StepResult TestRun::consult_oracle(const graph::Graph& graph) {
-  StepResult step{.name = "oracle"};
-  if (!expected_.empty()) {
-    const std::string& source = case_.metadata.reference_source;
-    step.notes = {"golden data" + (source.empty() ? "" : " (" + source + ")")};
-    if (!case_.has_pointer) step.notes.emplace_back("it has no pointer, so no hash was checked");
-    return step;
-  }
+graph::Engine* TestRun::consult_references(Tensors& results, std::vector<std::string>& notes) {
   const std::vector<LazyEngine*> engines = references();
   for (LazyEngine* engine : engines) {
     const std::string title = fmt::format(
         "the {} reference ({})", engine == &verification_.cpu_reference ? "CPU" : "GPU", engine->name());
     try {
-      expected_ = poisoned_outputs(graph);
-      const auto reason = attempt(engine->get(), engine->name(), graph, expected_);
+      results = poisoned_outputs(call_.graph);
+      const auto reason = attempt(engine->get(), engine->name(), call_.graph, call_.inputs, results);
       if (!reason) {
-        step.notes.insert(step.notes.begin(), title + (case_.has_every_input ? " on the input files" : ""));
-        return step;
+        notes.insert(notes.begin(), title + (case_.has_every_input ? " on the input files" : ""));
+        return &engine->get();
       }
-      step.notes.push_back(fmt::format("{} refused: {}", title, *reason));
+      notes.push_back(fmt::format("{} refused: {}", title, *reason));
     } catch (const Error& error) {
-      step.notes.push_back(fmt::format("{} failed: {}", title, error.what()));
-      if (engine == engines.back()) throw Error(fmt::to_string(fmt::join(step.notes, "; ")));
+      notes.push_back(fmt::format("{} failed: {}", title, error.what()));
+      if (engine == engines.back()) throw Error(fmt::to_string(fmt::join(notes, "; ")));
     }
   }
-  step.verdict = Verdict::kSkip;
-  return step;
+  return nullptr;
 }
 
-void TestRun::compare_outputs() {
-  std::optional<graph::Graph> with_masks;
+void TestRun::judge_outputs() {
   if (case_.graph.draws_a_mask()) {
-    if (std::vector<std::string> faults = faults_of_masks(case_.graph, inputs_, actual_); !faults.empty())
+    if (std::vector<std::string> faults = faults_of_masks(case_.graph, call_.inputs, call_.actual);
+        !faults.empty())
       return conclude({.name = "dropout", .is_check = true, .problems = std::move(faults)});
-    with_masks = with_given_masks(case_.graph, inputs_, actual_);
+    call_.graph = with_given_masks(case_.graph, call_.inputs, call_.actual);
   }
-  const graph::Graph& graph = with_masks ? *with_masks : case_.graph;
-  const bool is_golden = !expected_.empty();
-  StepResult oracle = consult_oracle(graph);
-  if (oracle.verdict == Verdict::kSkip)
+  const bool is_golden = !call_.expected.empty();
+  StepResult oracle{.name = "oracle"};
+  graph::Engine* reference = is_golden ? nullptr : consult_references(call_.expected, oracle.notes);
+  if (is_golden) {
+    const std::string& source = case_.metadata.reference_source;
+    oracle.notes = {"golden data" + (source.empty() ? "" : " (" + source + ")")};
+    if (!case_.has_pointer) oracle.notes.emplace_back("it has no pointer, so no hash was checked");
+  } else if (reference == nullptr) {
     return skip(fmt::format("unverifiable: {}", fmt::join(oracle.notes, "; ")));
+  }
   if (case_.names_absent_data() || case_.data == Case::Data::kIncomplete)
     oracle.notes.push_back(case_.missing_data());
 
-  compare::Comparison comparison =
-      verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_, is_golden);
-  for (int round = 1; round < poison_rounds(graph) && comparison.passed(); ++round) {
-    if (const auto reason = attempt_subject(round))
-      throw Error("the engine ran the graph once, and then refused it: " + *reason);
-    comparison = verification_.grading.judge(case_.test.name, graph, inputs_, expected_, actual_, is_golden);
+  std::vector<graph::Uid> rounded = verification_.grading.held_to_rounding(case_.test.name, call_.graph);
+  Tensors beside_golden;
+  if (std::vector<std::string> tried; is_golden && !rounded.empty() && call_.graph.unsupported.empty())
+    reference = consult_references(beside_golden, tried);
+  if (reference == nullptr && !rounded.empty()) {
+    oracle.notes.emplace_back("no reference may compute this graph, so the tolerance decides alone");
+    rounded.clear();
   }
-  StepResult step{
-      .name = "outputs", .is_check = true, .notes = comparison.warnings, .comparison = comparison};
-  if (!comparison.passed()) step.problems = {comparison.summary()};
-  conclude(std::move(step));
+  hold_to_tolerances(is_golden, rounded);
+  if (!rounded.empty()) hold_to_rounding(*reference, rounded, std::move(beside_golden));
   result_.steps.push_back(std::move(oracle));
 }
 
+void TestRun::hold_to_tolerances(bool is_golden, const std::vector<graph::Uid>& rounded) {
+  const auto compare = [&] {
+    return verification_.grading.judge(case_.test.name, call_.graph, call_.inputs, call_.expected,
+                                       call_.actual, is_golden, rounded);
+  };
+  std::optional<compare::Comparison> comparison = compare();
+  for (int round = 1; round < poison_rounds(call_.graph) && comparison && comparison->passed(); ++round) {
+    call_.actual = ask_again(call_.inputs, round).actual;
+    comparison = compare();
+  }
+  if (!comparison) return;
+  StepResult step{
+      .name = "outputs", .is_check = true, .notes = comparison->warnings, .comparison = comparison};
+  if (!comparison->passed()) step.problems = {comparison->summary()};
+  conclude(std::move(step));
+}
+
+void TestRun::hold_to_rounding(graph::Engine& reference, const std::vector<graph::Uid>& rounded,
+                               Tensors beside_golden) {
+  const auto ask = [&](Tensors inputs) { return ask_again(std::move(inputs)); };
+  Call call = call_;
+  if (!beside_golden.empty()) call.expected = std::move(beside_golden);
+  // After a failure, the probes are left out, and this only says whether rounding would explain it.
+  const bool has_failed = result_.verdict == Verdict::kFail;
+  StepResult step = RoundingCheck{reference, ask, rounded}.run(call, !has_failed);
+  if (!has_failed) {
+    call_ = std::move(call);
+  } else if (step.problems.empty() && rounded.size() == call.graph.outputs().size()) {
+    step.notes = {
+        "rounding explains the errors, so the tolerance may be too tight for this graph; see "
+        "validator = \"rounding\" in --test-config"};
+  }
+  conclude(std::move(step));
+}
+
+void TestRun::time_kernels(std::vector<double> samples) {
+  const EngineTiming& timing = verification_.timing;
+  if (!timing.is_wanted || (samples.empty() && !timing.baseline)) return;
+  conclude(timing.step(case_, call_.actual, verification_.device(), std::move(samples), [&] {
+    command_->ask_for_time();
+    ask_again(call_.inputs);
+    return command_->samples();
+  }));
+}
+
 void TestRun::keep_files(const std::filesystem::path& folder) const {
-  if (actual_.empty()) return;
-  write_question(folder, case_, {inputs_.begin(), inputs_.end()});
-  if (result_.verdict != Verdict::kFail || expected_.empty()) return;
-  write_tensors(folder / "expected", expected_);
-  write_tensors(folder / "outputs", actual_);
+  if (call_.actual.empty()) return;
+  write_question(folder, case_, {call_.inputs.begin(), call_.inputs.end()});
+  if (result_.verdict != Verdict::kFail || call_.expected.empty()) return;
+  write_tensors(folder / "expected", call_.expected);
+  write_tensors(folder / "outputs", call_.actual);
 }
 
 }  // namespace twinproof::bundle

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "kit/bundle/rounding/oracle.h"
 #include "kit/bundle/verify/request.h"
 
 namespace twinproof::bundle {
@@ -36,13 +37,21 @@ class TestRun {
 
   /// Runs `engine`. Returns why it refuses the graph, or nothing if it ran.
   std::optional<std::string> attempt(graph::Engine& engine, const std::string& name,
-                                     const graph::Graph& graph, Tensors& outputs);
+                                     const graph::Graph& graph, const Tensors& inputs, Tensors& outputs);
   /// Does the same for the engine under test, on poisoned outputs.
-  std::optional<std::string> attempt_subject(int round = 0);
+  std::optional<std::string> attempt_subject(Call& call, int round = 0);
+  /// Runs an engine that has taken the graph before.
+  Call ask_again(Tensors inputs, int round = 0);
   void try_rejection();
-  /// Returns the step that got the expected values, or a SKIP if every reference refuses.
-  report::StepResult consult_oracle(const graph::Graph& graph);
-  void compare_outputs();
+  /// Gets `results` from the first reference that takes the graph, and returns that one, or null.
+  graph::Engine* consult_references(Tensors& results, std::vector<std::string>& notes);
+  void judge_outputs();
+  /// These two add a step. `rounded` has the outputs that the second one judges.
+  void hold_to_tolerances(bool is_golden, const std::vector<graph::Uid>& rounded);
+  /// `beside_golden` has the reference's results if the expected values are golden data.
+  void hold_to_rounding(graph::Engine& reference, const std::vector<graph::Uid>& rounded,
+                        Tensors beside_golden);
+  void time_kernels(std::vector<double> samples);
 
   const run::Context& context_;
   Verification& verification_;
@@ -50,9 +59,8 @@ class TestRun {
   Case case_;
   std::optional<devices::Turn> turn_;
   std::unique_ptr<CommandEngine> command_;
-  Tensors inputs_;
-  Tensors expected_;
-  Tensors actual_;
+  /// The call with the test's own values, or that of a probe which failed.
+  Call call_;
 };
 
 }  // namespace twinproof::bundle

@@ -77,6 +77,7 @@ VerifySuite::VerifySuite(std::vector<Test> tests, const VerifyRequest& request,
   outline_.bundles = request.builtin ? kBuiltinTreeName : outline_.root.string();
   for (const Test& test : tests_)
     outline_.entries.push_back({test.name, test.place(), subject_, folder_of(test.name, subject_)});
+  outline_.baseline = request.baseline;
   outline_.home = fs::current_path();
   outline_.secrets.add_from(command_);
   if (!command_.empty()) outline_.workspace = {fs::current_path(), run::checkout_around(fs::current_path())};

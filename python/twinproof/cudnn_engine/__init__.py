@@ -1,0 +1,1 @@
+"""An engine for `twinproof bundle verify --serve` that computes with cuDNN. It needs nvidia-cudnn-frontend."""
