@@ -30,8 +30,8 @@ class Node:
             for key, value in every.items()
             if value is not None and key not in _WITHOUT_EFFECT and not key.endswith("_tensor_uid")
         }
-        names = (node.get("compute_data_type"), graph.description.get("compute_data_type"), "float")
-        self.compute_type = data_type(next(name for name in names if name not in (None, "unset")))
+        names = (node.get("compute_data_type"), graph.description.get("compute_data_type"))
+        self.compute_type = data_type(next((name for name in names if name and name != "unset"), "float"))
 
     def __getitem__(self, port: str) -> Tensor:
         """Returns None for an absent port."""
@@ -88,8 +88,8 @@ def batchnorm(n: Node) -> Results:
         return {"y": n.call("add", n.call("mul", normalised, n["scale"]), n["bias"])}
     if n.kind == "BatchnormBackward":
         require("mean" in n.inputs, "a backward pass without saved statistics")
-        results = n.call("batchnorm_backward", *(n[p] for p in ("dy", "x", "scale", "mean", "inv_variance")))
-        return dict(zip(("dx", "dscale", "dbias"), results, strict=True))
+        gradients = n.call("batchnorm_backward", *(n[p] for p in ("dy", "x", "scale", "mean", "inv_variance")))
+        return dict(zip(("dx", "dscale", "dbias"), gradients, strict=True))
     inputs = "x", "scale", "bias", "prev_running_mean", "prev_running_variance", "epsilon", "momentum"
     outputs = "y", "mean", "inv_variance", "next_running_mean", "next_running_variance"
     results = dict(zip(outputs, n.call("batchnorm", *(n[port] for port in inputs)), strict=True))
