@@ -50,7 +50,7 @@ endif()
 add_executable(twinproof-tests ${test_sources})
 target_include_directories(twinproof-tests PRIVATE .)
 set_source_files_properties(support/sandbox.cpp PROPERTIES COMPILE_DEFINITIONS TWINPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(twinproof-tests PRIVATE twinproof_cli twinproof_api twinproof_emulator GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(twinproof-tests PRIVATE twinproof_cli twinproof_api twinproof-vmaf twinproof_emulator GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_options(twinproof-tests PRIVATE -O0)  # a third of the compile time; the code under test is optimised
 if(TWINPROOF_DEV)
   twinproof_compile_quickly(twinproof-tests <future> <gmock/gmock.h> <gtest/gtest.h>)

@@ -35,6 +35,7 @@ ARROWS: dict[str, set[str]] = {
     "kernels/parity": FOUNDATION | KERNELS | {"graph", "kit/compare", "kit/report", "kit/run"},
     "kernels/modules": FOUNDATION | KERNELS,
     "api": FOUNDATION | KIT | KERNELS | {"graph", "passes"},
+    "libvmaf": FOUNDATION | {"kernels/video"},
     "python": set(),
     "cli": FOUNDATION | KIT | KERNELS | {"graph"},
 }

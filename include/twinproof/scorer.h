@@ -1,17 +1,22 @@
-// A Scorer runs the metrics and models of `twinproof score` on frames in host or device memory.
+// A Scorer runs the metrics and models of `twinproof score` on frames in host or device memory, and
+// score_files does so on two files.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "twinproof/device_ref.h"
 #include "twinproof/error.h"
+#include "twinproof/tensor.h"
 
 namespace twinproof {
 
@@ -41,18 +46,25 @@ struct FrameView {
   std::optional<void*> stream = {};
 };
 
-struct ScoreSeries {
+struct TWINPROOF_API ScoreSeries {
   std::vector<double> frames;
   double min = 0;
   double max = 0;
   double mean = 0;
   double harmonic_mean = 0;
+
+  /// Interpolates between the two nearest frames in order. Throws Error unless `percent` is from 0 to 100.
+  [[nodiscard]] double percentile(double percent) const;
 };
 
 /// The keys are those of the command's logs, such as "vmaf", "psnr_y" and, for the whole clip, "apsnr_y".
 struct ClipScores {
   std::map<std::string, ScoreSeries> metrics;
   std::map<std::string, double> aggregates;
+  std::string backend = {};
+  /// These say what was done to two files to compare them, and what is doubtful about them.
+  std::vector<std::string> conversions = {};
+  std::vector<std::string> warnings = {};
 };
 
 /// A VideoModel is a model file that has been read and checked. Any number of scorers may share it.
@@ -111,6 +123,12 @@ class TWINPROOF_API Scorer {
   /// pair then counts as never pushed.
   void push(const FrameView& reference, const FrameView& distorted);
 
+  /// Does the same for frames of one plane, Y, or of three. Each has rows of 8-bit or 16-bit integers, and
+  /// `depth` is needed for the latter. Unless `start` was called, the first pair gives the format, and the
+  /// device that holds it.
+  void push_planes(std::span<const TensorView> reference, std::span<const TensorView> distorted,
+                   int depth = 0);
+
   /// Returns a key's final value for one frame, or nothing while that depends on a pair yet to be pushed. It
   /// waits only for the pairs that it needs. Throws Error for a key or a frame that will never have a value.
   [[nodiscard]] std::optional<double> score(const std::string& key, int64_t frame);
@@ -126,5 +144,30 @@ class TWINPROOF_API Scorer {
   class State;
   std::unique_ptr<State> state_;
 };
+
+/// Each member is as the flag of `twinproof score` with that name, and has no effect while it is 0 or empty.
+struct ClipFiles {
+  static constexpr int kUsualSync = 120;
+
+  std::filesystem::path reference;
+  std::filesystem::path distorted;
+  /// The format of raw YUV.
+  std::optional<VideoFormat> raw = {};
+  int64_t frame_skip_ref = 0;
+  int64_t frame_skip_dist = 0;
+  int64_t frame_cnt = 0;
+  bool shortest = false;
+  int sync = 0;
+  std::string scale = {};
+  std::string crop = {};
+  std::string tags_ref = {};
+  std::string tags_dist = {};
+  bool as_stored = false;
+};
+
+/// Throws Error for what `twinproof score` refuses. The calling thread asks `keep_going` about ten times a
+/// second, if it is given, and false ends the run with an Error.
+[[nodiscard]] TWINPROOF_API ClipScores score_files(const ClipFiles& files, const Scorer::Options& options,
+                                                   const std::function<bool()>& keep_going = {});
 
 }  // namespace twinproof

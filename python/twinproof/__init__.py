@@ -6,6 +6,7 @@ from twinproof.agreement import Disagreement, assert_agrees
 from twinproof.devices import lock, why_absent
 from twinproof.proof import Disproved, Proof, prove, sizes_around
 from twinproof.timing import Interval, Kernel, Timing, report, time
+from twinproof.video import Scorer, Scores, Series, score
 
 __all__ = [
     "Disagreement",
@@ -14,12 +15,16 @@ __all__ = [
     "Interval",
     "Kernel",
     "Proof",
+    "Scorer",
+    "Scores",
+    "Series",
     "Timing",
     "__version__",
     "assert_agrees",
     "lock",
     "prove",
     "report",
+    "score",
     "sizes_around",
     "time",
     "why_absent",

@@ -184,3 +184,47 @@ def why_absent(device: str, /) -> str | None: ...
 def lock_name_of(backend: str, index: int, /) -> str: ...
 def check_test_run(run: TestRun, /) -> None: ...
 def write_test_reports(run: TestRun, tests: Sequence[TestOutcome], /) -> list[str]: ...
+
+usual_sync: int
+
+class ScoreSeries:
+    frames: list[float]
+    min: float
+    max: float
+    mean: float
+    harmonic_mean: float
+
+class ClipScores:
+    metrics: dict[str, ScoreSeries]
+    aggregates: dict[str, float]
+    backend: str
+    conversions: list[str]
+    warnings: list[str]
+
+class ScorerOptions:
+    def __init__(
+        self, models: Sequence[str], features: Sequence[str], backend: str, threads: int, subsample: int, /
+    ) -> None: ...
+
+class ClipFiles:
+    frame_skip_ref: int
+    frame_skip_dist: int
+    frame_cnt: int
+    shortest: bool
+    sync: int
+    scale: str
+    crop: str
+    tags_ref: str
+    tags_dist: str
+    as_stored: bool
+    def __init__(self, reference: str | PathLike[str], distorted: str | PathLike[str], /) -> None: ...
+    def set_raw(self, width: int, height: int, chroma: int, depth: int, /) -> None: ...
+
+class Scorer:
+    def __init__(self, options: ScorerOptions, /) -> None: ...
+    def push(self, reference: Sequence[Array], distorted: Sequence[Array], depth: int, /) -> None: ...
+    def score(self, key: str, frame: int, /) -> float | None: ...
+    def finish(self) -> ClipScores: ...
+
+def percentile(frames: Sequence[float], percent: float, /) -> float: ...
+def score_files(files: ClipFiles, options: ScorerOptions, /) -> ClipScores: ...

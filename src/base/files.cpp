@@ -181,7 +181,11 @@ fs::path twinproof_path() {
 
 fs::path module_folder() {
   if (const auto folder = environment("TWINPROOF_MODULE_PATH")) return *folder;
-  if (const auto library = own_library()) return library->parent_path() / "twinproof";
+  if (const auto library = own_library()) {
+    // libvmaf.so lies in a folder among the modules, and libtwinproof.so beside their folder.
+    const fs::path folder = library->parent_path();
+    return library->filename().native().starts_with("libvmaf") ? folder.parent_path() : folder / "twinproof";
+  }
   return program_path().parent_path().parent_path() / "lib/twinproof";
 }
 

@@ -16,6 +16,7 @@ std::unique_ptr<Subject> subject_of(nanobind::object subject);
 void bind_arrays(nanobind::module_& module);
 void bind_prove(nanobind::module_& module);
 void bind_timing(nanobind::module_& module);
+void bind_video(nanobind::module_& module);
 void bind_isolation(nanobind::module_& module);
 
 }  // namespace twinproof::python

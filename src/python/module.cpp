@@ -103,6 +103,7 @@ NB_MODULE(_native, module) {
   bind_timing(module);
   bind_isolation(module);
   bind_prove(module);
+  bind_video(module);
   bind_devices(module);
   bind_test_reports(module);
 }

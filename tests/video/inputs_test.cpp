@@ -18,6 +18,7 @@ constexpr const char* kAwkwardPrelude = R"(set -e
   both() { x=$1; shift; ff -i r.y4m -i d.y4m -map 0 -strict -1 "$@" a.$x -map 1 -strict -1 "$@" b.$x; }
   retag() { sed "$1" r.y4m > a.y4m; sed "$1" d.y4m > b.y4m; }
   score() { twinproof score --json --precision max -o log.json "$@"; }
+  vmaf() { "$VMAF" --json --precision max -o log.json "$@"; }
   raw='-w 160 -h 90 -p 420 -b 8' rd='-r r.y4m -d d.y4m' ab='-r a.y4m -d b.y4m' rb='-r r.y4m -d b.y4m'
   cut='head -c -5000' clips=$DATA/video/clips
 )";
@@ -37,8 +38,10 @@ AwkwardCase refused(int row, const std::string& line, const Words& texts) { retu
 
 // clang-format off
 const std::vector<AwkwardCase> kAwkwardCases = {
-    {1, "head -c -$((4 * 21606)) d.y4m > b.y4m; score $rb", "score $rd --frame_cnt 20",
+    {1, "head -c -$((4 * 21606)) d.y4m > b.y4m; score $rb --shortest", "score $rd --frame_cnt 20",
      {R"("b.y4m" ended before "r.y4m".)", "20 frames"}},
+    refused(1, "score $rb", {R"("b.y4m" ended before "r.y4m", after 20 frames)", "--shortest"}),
+    {1, "vmaf $rb", "score $rd --frame_cnt 20", {R"("b.y4m" ended before "r.y4m".)"}},
     refused(2, "$cut d.y4m > b.y4m; score $rb", {"b.y4m: frame 23", "16600 of 21600 bytes", "--frame_cnt 23"}),
     refused(2, "$cut d.yuv > b.yuv; score -r r.yuv -d b.yuv $raw", {"b.yuv", "frame 23", "16600", "21600", "--frame_cnt 23"}),
     refused(2, "score -r r.yuv -d <($cut d.yuv) $raw", {"frame 23", "16600 of 21600 bytes"}),
@@ -67,10 +70,12 @@ const std::vector<AwkwardCase> kAwkwardCases = {
     refused(14, "both y4m -s 176x100; score $rb", {"dimensions do not match: 160x90, 176x100"}),
     refused(15, "both y4m -s 160x96; score $rb", {"dimensions do not match: 160x90, 160x96"}),
     refused(15, "both y4m -s 152x86; score $rb", {"dimensions do not match: 160x90, 152x86"}),
-    refused(16, "both y4m -pix_fmt yuv444p; score $rb", {"pixel formats do not match: 420, 444"}),
-    refused(17, "both y4m -pix_fmt yuv420p10le; score $rb", {"bitdepths do not match: 8, 10"}),
+    refused(16, "both y4m -pix_fmt yuv444p; vmaf $rb", {"pixel formats do not match: 420, 444"}),
+    {16, "score $rb", kRightMean, {"r.y4m: chroma from 420 to 444"}},
+    refused(17, "both y4m -pix_fmt yuv420p10le; vmaf $rb", {"bitdepths do not match: 8, 10"}),
+    {17, "score $rb", "both y4m -pix_fmt yuv420p10le; score $ab", {"r.y4m: depth from 8 to 10 bits"}},
     {18, "ff -i $clips/src01_576x324_8bit_dis.y4m -strict -1 -pix_fmt yuv420p10le b.y4m; "
-         "score -r $clips/src01_576x324_8bit_ref.y4m -d b.y4m --aom_ctc v6.0", "82.5642"},
+         "score -r $clips/src01_576x324_8bit_ref.y4m -d b.y4m --aom_ctc v6.0", "82.5642", {"depth from 8 to 10 bits"}},
     {19, "retag '1s/ F[0-9:]*/ F50:1/'; score $rb", kRightMean, {"frame rates differ"}},
     {19, "sed '1s/ XCOLORRANGE=[A-Z]*//; 1s/$/ XCOLORRANGE=LIMITED/' r.y4m > a.y4m; "
          "sed '1s/$/ XCOLORRANGE=FULL/' d.y4m > b.y4m; score $ab", kRightMean, {"colour ranges differ: LIMITED, FULL"}},
@@ -139,6 +144,7 @@ const std::vector<AwkwardCase> kAwkwardCases = {
     refused(42, "score $rd --feature vif=vif_enhn_gain_limit=0.5", {"vif_enhn_gain_limit", "from 1 to 100"}),
     refused(43, "score $rd --feature psnr=enable_msee=true", {"enable_msee", "enable_apsnr"}),
     refused(43, "score $rd -m version=vmaf_v0.6.1:integer_vif.vif_enhn_gain_limit=1", {"'integer_vif'", "motion, vif"}),
+    {43, "score $rd -m version=vmaf_v0.6.1:cambi.enc_width=576", kRightMean},
     {44, "score $rd --feature psnr --feature psnr=enable_mse=true", kRightMean, {"mse_y", "mse_cb", "mse_cr"}},
     refused(45, "score $rd --subsampel 2", {"--subsampel", "did you mean '--subsample'"}),
     refused(46, "score $rd --threads auto", {"--threads needs an integer"}),
@@ -146,6 +152,12 @@ const std::vector<AwkwardCase> kAwkwardCases = {
     refused(47, "score $rd -m name=x", {"version= or path= is needed"}),
     refused(48, "head -c 9000 $DATA/video/models/vmaf_v0.6.1.json > half.json; score $rd -m path=half.json",
             {"half.json", "line", "column"}),
+
+    {48, "mkdir 10:30; cp $DATA/video/models/vmaf_v0.6.1.json 10:30/m:1.json; score $rd -m path=10:30/m:1.json:disable_clip", kRightMean},
+    {48, "cp -r 10:30 a:b=c; score $rd -m 'path=a\\:b=c/m:1.json:name=vmaf'", kRightMean},
+    {48, "sed 's/$/\\r/' 10:30/m:1.json > vmaf_v0.6.1.json; TWINPROOF_MODEL_PATH=. score $rd", kRightMean},
+    refused(48, "sed -i 's/rho -1.3/rho -1.4/' vmaf_v0.6.1.json; TWINPROOF_MODEL_PATH=. score $rd",
+            {"vmaf_v0.6.1.json is not the published model", "path="}),
 
     refused(49, "score -r r.y4m -d <(:) -o no/log.json", {"could not open file: no/log.json", "No such file"}),
     refused(50, "score $rd -o /dev/full", {"No space left"}),
@@ -157,6 +169,7 @@ const std::vector<AwkwardCase> kAwkwardCases = {
 class AwkwardInput : public Sandbox, public testing::WithParamInterface<int> {
  protected:
   void furnish() {
+    environment["VMAF"] = built("../lib/twinproof/vmaf/vmaf");
     environment["DATA"] = test_data();
     environment["TWINPROOF_MODEL_PATH"] = test_data() / "video/models";
     environment["LIMIT"] = kIsSanitized ? "true" : "ulimit -v 1000000";  // a sanitizer reserves terabytes

@@ -18,6 +18,7 @@ int score(Arguments arguments, video::MetricTable metrics) {
     fmt::print(stderr, "{}\n", kVersion);
     return kFine;
   }
+  s.request.clips.as_libvmaf = std::filesystem::path(arguments[0]).filename() == "vmaf";
   video::forbid_instruction_sets(s.cpumask);
   const bool watched = ::isatty(STDERR_FILENO) != 0 && !s.quiet;
   if (watched) {
@@ -33,7 +34,10 @@ int score(Arguments arguments, video::MetricTable metrics) {
     return kSkipped;
   }
   const bool has_log = !s.request.output.empty();
-  for (const std::string& warning : result.warnings) fmt::print(stderr, "{}\n", warning);
+  if (!s.quiet) {
+    for (const std::string& conversion : result.remarks.conversions) fmt::print(stderr, "{}\n", conversion);
+  }
+  for (const std::string& warning : result.remarks.warnings) fmt::print(stderr, "{}\n", warning);
   if (!has_log && s.request.plot.empty() && result.models.empty() && !s.quiet)
     fmt::print(stderr, "No scores are kept: give -o FILE\n");
   if (!has_log || watched) fmt::print(stderr, "{}", video::summary_lines(result, s.request.precision));

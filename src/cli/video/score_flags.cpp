@@ -28,6 +28,12 @@ Input
   --loop                    Start the clips again until --frame_cnt is reached, for timing
   --subsample N             Report every Nth frame
   --scale[=FILTER]          Scale a distorted clip of another size to the reference; default: bicubic
+  --crop W:H:X:Y            Score only this part of the reference
+  --shortest                Stop at the end of the shorter clip; otherwise unequal lengths are an error
+  --sync[=N]                Find how many frames, up to N, one clip starts before the other; default: 120
+  --tags_ref TAGS, --tags_dist TAGS    What a clip is, whatever it says, such as full,bt601:
+                            limited|full, bt601|bt709|bt2020, sdr|pq|hlg
+  --as_stored               Ignore colour tags, rotation and timestamps
 
 What to compute
   -m, --model version=V|path=FILE[:name=N][:disable_clip][:enable_transform][:METRIC.OPTION=VALUE]
@@ -48,6 +54,7 @@ Output
   -o, --output PATH         The log, as --xml (default), --json, --csv or --sub
   --plot PATH               A self-contained HTML page: each score over time, and the worst frames
   --precision 1..17|max|legacy    Significant digits; max is enough to restore every bit
+  --percentiles P,...       Pool each score at these percentiles too, such as 1,5,50
   --skip-unsupported        Exit 77, not 2, if a metric cannot take the clips' size or depth
   --sums                    Add each frame's exact integer sums to a JSON log
   -q, --quiet               No progress
@@ -66,8 +73,8 @@ struct ScoreDraft : ScoreSettings {
 
 /// These abbreviations mean one flag to a script, although another of ours starts with them too.
 constexpr std::pair<const char*, std::string_view> kKeptAbbreviations[] = {
-    {"b", "bitdepth"}, {"d", "distorted"},     {"h", "height"},
-    {"he", "height"},  {"n", "no_prediction"}, {"p", "pixel_format"}};
+    {"a", "aom_ctc"}, {"t", "threads"}, {"b", "bitdepth"},      {"d", "distorted"},
+    {"h", "height"},  {"he", "height"}, {"n", "no_prediction"}, {"p", "pixel_format"}};
 
 /// Reads an integer by C's rules for bases, as vmaf does.
 int64_t integer(const char* text, int64_t most = INT32_MAX) {
@@ -92,6 +99,22 @@ video::Chroma chroma(const char* text) {
 const char* not_empty(const char* text) {
   if (*text == '\0') throw Error("needs a value that is not empty");
   return text;
+}
+
+const char* tags(const char* text) {
+  video::Colour().state(text);
+  return text;
+}
+
+std::vector<double> percentiles(const char* text) {
+  std::vector<double> all;
+  for (const std::string& word : base::split(text, ',')) {
+    const double percent = base::parse_number<double>(word).value_or(-1);
+    if (!(percent >= 0 && percent <= 100))
+      throw Error(fmt::format("needs numbers from 0 to 100, not '{}'", word));
+    if (std::ranges::count(all, percent) == 0) all.push_back(percent);
+  }
+  return all;
 }
 
 struct Flag {
@@ -136,6 +159,16 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
       {"loop", 0, kSwitch, [&](Text) { clips.loop = true; }},
       {"subsample", 0, kValue, [&](Text v) { request.subsample = std::max<int64_t>(integer(v), 1); }},
       {"scale", 0, optional_argument, [&](Text v) { clips.scale = v != nullptr ? not_empty(v) : "bicubic"; }},
+      {"crop", 0, kValue, [&](Text v) { clips.crop = video::parse_crop(v); }},
+      {"shortest", 0, kSwitch, [&](Text) { clips.shortest = true; }},
+      {"sync", 0, optional_argument,
+       [&](Text v) {
+         clips.sync = v != nullptr ? integer(v, video::kMostSyncFrames) : video::kUsualSyncFrames;
+       }},
+      {"tags_ref", 0, kValue, [&](Text v) { clips.tags[0] = tags(v); }},
+      {"tags_dist", 0, kValue, [&](Text v) { clips.tags[1] = tags(v); }},
+      {"as_stored", 0, kSwitch, [&](Text) { clips.as_stored = true; }},
+      {"percentiles", 0, kValue, [&](Text v) { request.percentiles = percentiles(v); }},
       {"threads", 0, kValue, [&](Text v) { request.threads = static_cast<int>(integer(v, 1024)); }},
       {"cpumask", 'c', kValue, [&](Text v) { s.cpumask = mask(v); }},
       {"gpumask", 0, kValue, [&](Text v) { s.forbid_gpu = mask(v) != 0; }},
@@ -176,8 +209,8 @@ void read_flags(Arguments arguments, ScoreDraft& s) {
     if (code == -1) break;
     const std::string word = arguments[at];
     if (code == ':') throw Error(word + " needs a value");
-    if (code == 1 && std::string_view(arguments[at - 1]) == "--scale")
-      throw Error(fmt::format("unexpected word '{0}'; a filter is given as --scale={0}", word));
+    if (const std::string_view flag = arguments[at - 1]; code == 1 && (flag == "--scale" || flag == "--sync"))
+      throw Error(fmt::format("unexpected word '{0}'; that is given as {1}={0}", word, flag));
     if (code == 1)
       throw Error(fmt::format("unexpected word '{}'; the inputs are given with -r and -d", word));
     if (code == '?')
@@ -186,7 +219,10 @@ void read_flags(Arguments arguments, ScoreDraft& s) {
     try {
       flag.apply(optarg);
     } catch (const Error& error) {
-      throw Error(fmt::format("--{} {}", flag.name, error.what()));
+      // Most messages go on from the flag's name, and the others are whole sentences.
+      const bool is_whole =
+          std::string_view(flag.name).starts_with("tags_") || std::string_view(flag.name) == "crop";
+      throw Error(fmt::format("--{}{} {}", flag.name, is_whole ? ":" : "", error.what()));
     }
     if (s.action != ScoreSettings::Action::kScore) return;
   }
@@ -205,6 +241,8 @@ void complete(ScoreDraft& s) {
   } else if (s.width || s.height || s.chroma || s.depth) {
     throw Error("raw YUV needs all of --width, --height, --pixel_format and --bitdepth");
   }
+  if (request.clips.as_stored && !(request.clips.tags[0] + request.clips.tags[1]).empty())
+    throw Error("give either --as_stored or tags");
   if (request.keep_sums && request.format != video::LogFormat::kJson) throw Error("--sums needs --json");
   if (s.forbid_gpu && request.device.backend == "auto") request.device.backend = "cpu";
   if (s.forbid_gpu && request.device.backend != "cpu" && request.device.backend != "reference") {

@@ -40,7 +40,7 @@ void add_aom_ctc(std::string_view version, ScoreRequest& request) {
   features.insert(features.end(), {"psnr=reduced_hbd_peak=true:enable_apsnr=true:min_sse=0.5", "ciede", ssim,
                                    "float_ms_ssim=enable_db=true:clip_db=true", "psnr_hvs"});
   if (number >= 3) features.emplace_back("cambi");
-  if (number >= 6) request.clips.match_depths = true;
+  if (number >= 6) request.clips.shifts_depth = true;
 }
 
 void add_nflx_ctc(std::string_view version, ScoreRequest& request) {

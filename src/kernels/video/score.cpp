@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <tbb/global_control.h>
+#include <tbb/info.h>
 
 #include <chrono>
 
@@ -18,11 +19,13 @@ std::vector<std::string> earlier_heat_maps(const ScoreRequest& request) {
   constexpr std::string_view kOption = "heatmaps_path=";
   std::vector<std::string> files;
   for (const auto* texts : {&request.features, &request.models}) {
-    for (const std::string& item : base::split(fmt::to_string(fmt::join(*texts, ":")), ':')) {
-      const size_t at = item.find(kOption);
+    for (const std::string& text : *texts) {
+      const size_t at = text.find(kOption);
       if (at == std::string::npos) continue;
       std::error_code absent;
-      for (const auto& file : std::filesystem::directory_iterator(item.substr(at + kOption.size()), absent)) {
+      const std::string folder =
+          split_items(text.substr(at), ModelParameters::kSwitches).front().substr(kOption.size());
+      for (const auto& file : std::filesystem::directory_iterator(folder, absent)) {
         if (file.path().filename().native().starts_with("cambi_heatmap_scale_")) files.push_back(file.path());
       }
     }
@@ -36,13 +39,10 @@ void check_outputs(const ScoreRequest& request) {
   std::vector<std::string> inputs(request.clips.paths.begin(), request.clips.paths.end());
   std::ranges::replace(inputs, "-", "/dev/stdin");
   for (const std::string& model : request.models) {
-    constexpr std::string_view kPath = "path=";
-    constexpr std::string_view kVersioned = "version=";
-    for (const std::string& item : base::split(model, ':')) {
-      if (item.starts_with(kPath)) inputs.push_back(item.substr(kPath.size()));
-      if (!item.starts_with(kVersioned)) continue;
-      if (const auto file = find_model(item.substr(kVersioned.size()))) inputs.push_back(file->string());
-    }
+    const ModelParameters parameters = ModelParameters::parse(model);
+    inputs.push_back(parameters.path);
+    if (const auto file = parameters.version.empty() ? std::nullopt : find_model(parameters.version))
+      inputs.push_back(file->string());
   }
   std::error_code ignored;
   std::vector<std::string> outputs = earlier_heat_maps(request);
@@ -62,7 +62,9 @@ void check_outputs(const ScoreRequest& request) {
 
 ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
   const int threads = request.threads > 0 ? request.threads : tbb::this_task_arena::max_concurrency();
-  const tbb::global_control more_than_the_cores(tbb::global_control::max_allowed_parallelism, threads);
+  std::optional<tbb::global_control> more_than_the_cores;
+  if (threads > tbb::info::default_concurrency())
+    more_than_the_cores.emplace(tbb::global_control::max_allowed_parallelism, threads);
   Session session(metrics, request.device, threads, request.subsample);
   ScoreResult result;
   for (const std::string& model : request.models)
@@ -70,6 +72,10 @@ ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
   if (!request.predict) result.models.clear();
   for (const std::string& feature : request.features) session.add_feature(feature);
   ClipPair clips(request.clips);
+  session.assume(kEncodingOption.name, encoding_of(clips.form().colour));
+  if (const int depth = clips.form().conversions[1].stored.depth;
+      depth != clips.format().depth && !request.clips.shifts_depth)
+    session.assume("enc_bitdepth", depth);  // CAMBI undoes the dither of a clip that had 8 bits.
   session.start(clips.format(), clips.most_frames());
   result.format = clips.format();
   result.backend = session.backend();
@@ -86,12 +92,14 @@ ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
     if (progress) progress(frame + 1);
   }));
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
+  result.remarks = clips.finish();
+  result.skipped = clips.selection().skip;
+  result.percentiles = request.percentiles;
   result.frames_per_second = frames / elapsed.count();
   result.uploads_per_frame = static_cast<double>(session.engine().uploads()) / frames;
   result.scores = std::move(session.finish());
   for (const Task& task : job.tasks()) result.metrics.push_back({std::string(task.name), task.suffix});
   if (request.keep_sums) result.sum_names = job.sum_names();
-  result.warnings = clips.warnings();
   return result;
 }
 

@@ -22,6 +22,7 @@ struct ScoreRequest {
   std::string plot;
   LogFormat format = LogFormat::kXml;
   Precision precision;
+  std::vector<double> percentiles;
   /// `watch` is called when the first frame is next. What it returns is told the number of frames done after
   /// each one, and is destroyed before any output is written.
   using Progress = std::function<void(int64_t)>;

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <span>
-
-#include "base/text.h"
 
 namespace twinproof::ffmpeg {
 namespace {
@@ -34,11 +33,9 @@ void Demuxer::overhear(void* context, int level, const char* format, va_list arg
   if (level > AV_LOG_ERROR || context == nullptr ||
       *static_cast<const AVClass**>(context) != avformat_get_class())
     return;
-  auto* self = static_cast<Demuxer*>(static_cast<AVFormatContext*>(context)->opaque);
-  if (self == nullptr) return;
-  std::array<char, 256> text{};
-  std::vsnprintf(text.data(), text.size(), format, arguments);
-  self->note(std::string(base::trim(base::one_line(text.data()))));
+  // The process may have other demuxers than ours.
+  if (const auto& reader = *static_cast<AVFormatContext*>(context); reader.io_open == refuse_to_open)
+    static_cast<Demuxer*>(reader.opaque)->note(log_text(format, arguments));
 }
 
 void Demuxer::note(std::string damage) {
@@ -131,6 +128,28 @@ bool Demuxer::read(AVPacket& packet) {
     if (damage_.empty()) return true;
   }
   return false;
+}
+
+video::Extent extent_of(video::EncodedBytes bytes) {
+  Demuxer demuxer(std::move(bytes));
+  const Owned<AVPacket> packet = own(av_packet_alloc());
+  std::vector<double> times;
+  video::Extent extent;
+  while (demuxer.read(*packet)) {
+    if ((packet->flags & AV_PKT_FLAG_DISCARD) != 0) continue;
+    ++extent.frames;
+    if (const int64_t time = packet->pts == AV_NOPTS_VALUE ? packet->dts : packet->pts;
+        time != AV_NOPTS_VALUE)
+      times.push_back(static_cast<double>(time) * av_q2d(demuxer.stream().time_base));
+  }
+  if (times.size() < 2) return extent;
+  std::ranges::sort(times);
+  extent.seconds = times.back() - times.front();
+  const double mean = extent.seconds / static_cast<double>(times.size() - 1);
+  extent.is_even = std::ranges::adjacent_find(times, [&](double a, double b) {
+                     return std::abs(b - a - mean) > mean / 2;
+                   }) == times.end();
+  return extent;
 }
 
 }  // namespace twinproof::ffmpeg

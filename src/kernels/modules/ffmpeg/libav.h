@@ -12,10 +12,13 @@ extern "C" {
 }
 
 #include <array>
+#include <cstdarg>
+#include <cstdio>
 #include <memory>
 #include <new>
 #include <string>
 
+#include "base/text.h"
 #include "kernels/video/io/ffmpeg.h"
 #include "twinproof/error.h"
 
@@ -53,19 +56,18 @@ inline void check(int code, const std::string& action) {
   if (code < 0) throw Error("FFmpeg could not " + action + ": " + error_text(code));
 }
 
-/// Packs the first `planes` planes of `frame`, as far as they are wanted.
-inline void copy_planes(const AVFrame& frame, const video::Format& format, int planes,
-                        const video::PlaneTargets& to) {
-  for (int plane = 0; plane < planes; ++plane) {
-    if (to[plane] == nullptr) continue;
-    const auto row_bytes = static_cast<int>(format.row_bytes(plane));
-    av_image_copy_plane(reinterpret_cast<uint8_t*>(to[plane]), row_bytes, frame.data[plane],
-                        frame.linesize[plane], row_bytes, format.plane_size(plane).height);
-  }
+/// Returns a message of FFmpeg's log as one line.
+inline std::string log_text(const char* format, va_list arguments) {
+  std::array<char, 256> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  return std::string(base::trim(base::one_line(text.data())));
 }
 
+AVPixelFormat pixel_format_of(const video::Format& format);
+
 std::unique_ptr<video::Decoder> open_decoder(video::EncodedBytes bytes);
-std::unique_ptr<video::FrameScaler> make_scaler(const video::Format& from, video::Size to,
+video::Extent extent_of(video::EncodedBytes bytes);
+std::unique_ptr<video::FrameScaler> make_scaler(const video::Format& from, const video::Format& to,
                                                 const std::string& filter);
 
 }  // namespace twinproof::ffmpeg

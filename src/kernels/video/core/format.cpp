@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::video {
@@ -20,6 +21,16 @@ std::optional<Chroma> parse_chroma(std::string_view name) {
     if (name == kChromaNames[i]) return static_cast<Chroma>(i);
   }
   return std::nullopt;
+}
+
+Rect parse_crop(std::string_view text) {
+  std::vector<int> n;
+  for (const std::string& word : base::split(text, ':'))
+    n.push_back(base::parse_number<int>(word).value_or(-1));
+  if (n.size() != 4 || std::min(n[0], n[1]) < 1 || std::min(n[2], n[3]) < 0 ||
+      std::ranges::max(n) > kLongestSide)
+    throw Error(fmt::format("a crop is WIDTH:HEIGHT:LEFT:TOP, such as 1920:800:0:140, not '{}'", text));
+  return {n[2], n[3], n[2] + n[0], n[3] + n[1]};
 }
 
 std::string describe(const Format& format) {

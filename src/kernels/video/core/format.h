@@ -16,6 +16,9 @@ constexpr int64_t kMostPixels = 1 << 29;
 std::string_view chroma_name(Chroma chroma);
 std::optional<Chroma> parse_chroma(std::string_view name);
 
+/// Reads FFmpeg's "W:H:X:Y".
+Rect parse_crop(std::string_view text);
+
 /// Returns a text such as "160x90, 420, 8 bits".
 std::string describe(const Format& format);
 

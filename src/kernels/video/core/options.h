@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace twinproof::video {
 
@@ -46,8 +47,13 @@ class Options {
  public:
   Options(std::string_view metric, std::span<const Option> table) : metric_(metric), table_(table) {}
 
-  /// Throws for an unknown name or a bad value. Numbers keep six digits of their float, as in libvmaf.
+  /// Throws for an unknown name or a bad value. Numbers keep six digits of their float, as in libvmaf. As
+  /// there, a word is checked only if it is read, since another option may go over it.
   void set(std::string_view name, std::string_view text);
+
+  /// Gives an option that was not set this value, which the clip implies. It changes no key, and does nothing
+  /// if the metric has no such option.
+  void assume(std::string_view name, double value);
 
   /// Takes in a later request with the same suffix. Throws if it wants other numbers under the same keys.
   void merge(const Options& later);
@@ -67,8 +73,15 @@ class Options {
 
   std::string_view metric_;
   std::span<const Option> table_;
-  std::map<std::string_view, double> given_;  // They are sorted as in a suffix.
-  std::map<std::string_view, std::string> paths_;
+  std::map<std::string_view, double> given_;       // They are sorted as in a suffix.
+  std::map<std::string_view, std::string> texts_;  // These are the paths and the words.
+  std::map<std::string_view, double> assumed_;
 };
+
+/// Splits the items of a --model or a --feature at their colons. A colon is part of a value if it has a
+/// backslash before it, or if it is in a path and what follows is none of `switches` and has no equals sign.
+std::vector<std::string> split_items(std::string_view text, std::span<const std::string_view> switches = {});
+/// Returns `value` in the form in which split_items keeps it whole.
+std::string escaped_colons(std::string_view value);
 
 }  // namespace twinproof::video

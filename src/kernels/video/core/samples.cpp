@@ -58,16 +58,4 @@ void fill_neutral(const Format& format, int plane, std::byte* samples) {
   });
 }
 
-void deepen(const Format& format, int plane, int depth, std::byte* samples) {
-  if (depth == format.depth) return;
-  with_sample_type(format.depth, [&]<class Sample>(Sample) {
-    const auto* from = reinterpret_cast<const Sample*>(samples);
-    auto* to = reinterpret_cast<uint16_t*>(samples);
-    const int shift = depth - format.depth;
-    // The loop runs backwards, since a word covers bytes that come later in an 8-bit plane.
-    for (int64_t i = format.plane_size(plane).area(); i-- > 0;)
-      to[i] = static_cast<uint16_t>(from[i] << shift);
-  });
-}
-
 }  // namespace twinproof::video

@@ -37,7 +37,4 @@ void pack_rows(const Plane& from, size_t row_bytes, std::byte* to);
 /// Writes the chroma of a grey picture.
 void fill_neutral(const Format& format, int plane, std::byte* samples);
 
-/// Shifts a plane of `format` left to `depth` bits, in place; there must be room for the deeper samples.
-void deepen(const Format& format, int plane, int depth, std::byte* samples);
-
 }  // namespace twinproof::video

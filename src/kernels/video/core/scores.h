@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -19,10 +20,18 @@ struct Pooled {
   static Pooled of(std::span<const double> values);
 };
 
+/// Interpolates between the two nearest values in order, as NumPy does by default. There must be at least
+/// one.
+double percentile_of(std::vector<double> values, double percent);
+
 /// A Column holds the values of one key. Element i belongs to frame i · stride.
 struct Column {
   std::string key;
   std::vector<double> values;
+
+  /// This NaN, which no arithmetic gives, stands for a frame that has no value.
+  static constexpr uint64_t kAbsentBits = 0x7FF8'0000'DEAD'0000;
+  static bool is_absent(double value) { return std::bit_cast<uint64_t>(value) == kAbsentBits; }
 
   Pooled pooled() const { return Pooled::of(values); }
 };
@@ -35,20 +44,27 @@ class Scores {
 
   /// Each key's frames must come in order.
   void add(const std::string& key, int64_t frame, double value);
+  /// Takes frames in any order, and leaves those before `frame` absent if they have no value yet.
+  void put(const std::string& key, int64_t frame, double value);
   /// Moves a key that has a value behind all others, as libvmaf lists those that it writes at the end.
   void list_last(std::string_view key);
   void add_aggregate(std::string key, double value) { aggregates_.emplace_back(std::move(key), value); }
 
   int64_t stride() const { return stride_; }
-  size_t rows() const { return columns_.empty() ? 0 : columns_.front().values.size(); }
+  /// Returns the length of the longest column.
+  size_t rows() const { return rows_; }
   const std::vector<Column>& columns() const { return columns_; }
   const std::vector<std::pair<std::string, double>>& aggregates() const { return aggregates_; }
 
+  bool has(std::string_view key, int64_t frame) const;
   /// Returns null if there is no such key.
   const Column* find(std::string_view key) const;
 
  private:
+  std::vector<double>& values_of(const std::string& key);
+
   int64_t stride_;
+  size_t rows_ = 0;
   std::vector<Column> columns_;
   std::vector<std::pair<std::string, double>> aggregates_;
 };

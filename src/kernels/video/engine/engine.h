@@ -8,9 +8,9 @@
 #include <span>
 
 #include "kernels/gpu/module.h"
+#include "kernels/video/clips/clip_pair.h"
 #include "kernels/video/core/samples.h"
 #include "kernels/video/engine/job.h"
-#include "kernels/video/io/clip_pair.h"
 #include "twinproof/device_ref.h"
 
 namespace twinproof::video {

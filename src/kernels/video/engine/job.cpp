@@ -40,9 +40,7 @@ void MetricRequests::add(std::string_view feature) {
   try {
     const MetricInfo& info = find_metric(table_, name);
     MetricRequest request{&info, {info.name, info.options}};
-    for (const std::string& item :
-         base::split(feature.substr(std::min(name.size() + 1, feature.size())), ':')) {
-      if (item.empty()) continue;
+    for (const std::string& item : split_items(feature.substr(std::min(name.size() + 1, feature.size())))) {
       const size_t equals = item.find('=');
       if (equals == std::string::npos) throw Error(fmt::format("'{0}' has no value; write {0}=VALUE", item));
       request.options.set(item.substr(0, equals), item.substr(equals + 1));

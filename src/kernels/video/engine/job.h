@@ -21,6 +21,11 @@ class MetricRequests {
   /// `feature` is `NAME` or `NAME=OPTION=VALUE:OPTION=VALUE…`, as --feature takes it.
   void add(std::string_view feature);
 
+  /// Calls Options::assume for every request so far.
+  void assume(std::string_view option, double value) {
+    for (MetricRequest& request : list_) request.options.assume(option, value);
+  }
+
  private:
   MetricTable table_;
   std::vector<MetricRequest> list_;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/video/clips/clip_pair.h"
 #include "kernels/video/engine/job.h"
-#include "kernels/video/io/clip_pair.h"
 
 namespace twinproof::video {
 

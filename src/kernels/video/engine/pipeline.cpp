@@ -12,6 +12,7 @@ struct Token {
   int64_t frame = 0;
   ClipPair::Frames places;
   PairTargets targets{};
+  std::shared_ptr<const Sketches> sketches;
   std::span<const Sum> sums;
   std::exception_ptr error;  // It waits here until the earlier frames have had their chance to fail.
 };
@@ -43,11 +44,11 @@ int64_t run_pipeline(ClipPair& clips, Engine& engine, const TakeSums& take) {
   };
   const auto load = [&](Token token) {
     try {
-      if (!token.error) clips.load(token.places, token.targets);
+      if (!token.error) token.sketches = std::make_shared<Sketches>(clips.load(token.places, token.targets));
     } catch (const Error&) {
       token.error = std::current_exception();
     }
-    token.places = {};  // This gives back what a scaled frame had borrowed.
+    token.places = {};  // This gives back the memory of a frame that was kept.
     return token;
   };
   const auto start = [&](Token token) {
@@ -62,6 +63,7 @@ int64_t run_pipeline(ClipPair& clips, Engine& engine, const TakeSums& take) {
     return token;
   };
   const auto hand_over = [&](const Token& token) {
+    if (!token.error) clips.watch(*token.sketches);
     if (!token.error && token.frame >= lag) take(token.frame - lag, token.sums);
   };
 

@@ -7,6 +7,18 @@
 #include "kernels/video/engine/pair_layout.h"
 
 namespace twinproof::video {
+namespace {
+
+MetricRequests with_features_of(const Model& model, MetricRequests requests) {
+  try {
+    for (const MetricRequest& request : model.requests()) requests.add(request);
+  } catch (const Error& error) {
+    throw model.refusal(error.what());
+  }
+  return requests;
+}
+
+}  // namespace
 
 Session::Session(MetricTable metrics, DeviceRef device, int threads, int64_t stride)
     : requests_(metrics),
@@ -24,13 +36,14 @@ Session::~Session() {
   for (Slot& slot : slots_) arena_.execute([&] { slot.work.wait(); });
 }
 
+void Session::add_features_of(const Model& model) {
+  const MetricRequests requests = with_features_of(model, requests_);
+  check_addition(requests, nullptr);
+  requests_ = requests;
+}
+
 void Session::add_model(const Model& model, bool predicted) {
-  MetricRequests requests = requests_;
-  try {
-    for (const MetricRequest& request : model.requests()) requests.add(request);
-  } catch (const Error& error) {
-    throw model.refusal(error.what());
-  }
+  const MetricRequests requests = with_features_of(model, requests_);
   check_addition(requests, &model);
   requests_ = requests;
   if (predicted) predictions_.emplace_back(models_.size(), 0);

@@ -29,6 +29,11 @@ class Session {
   /// These two come before `start`. A model that is not `predicted` only adds the metrics that it reads.
   void add_model(const Model& model, bool predicted = true);
   void add_feature(const std::string& feature);
+  /// So do these. The first adds a model's metrics and claims none of its keys, and the second is as
+  /// Options::assume.
+  void add_features_of(const Model& model);
+  void assume(std::string_view option, double value) { requests_.assume(option, value); }
+  void use_device(DeviceRef device) { wanted_ = std::move(device); }
 
   /// Throws Unsupported if a metric cannot take the format. `most_frames` saves memory on a short clip.
   void start(const Format& format, std::optional<int64_t> most_frames = {});
@@ -42,12 +47,18 @@ class Session {
   /// a frame yet to come. It waits only for the frames that it needs. The values last until the next call.
   std::span<const double> values(const std::string& key, int64_t first, int64_t last);
 
+  /// Waits for every pair that was pushed.
+  void catch_up() { retire_until(pushed_); }
+
   /// Ends the clip and frees the engine. The caller may move the scores, whose keys are in a log's order.
   Scores& finish();
 
   /// The job and the engine exist from `start` on, and the engine only until `finish`.
   const Job& job() const;
+  const DeviceRef& device() const { return wanted_; }
   const MetricRequests& requests() const { return requests_; }
+  /// Returns the scores of the frames that are complete so far.
+  const Scores& scores() const { return scores_; }
   const Engine& engine() const { return *chosen_.engine; }
   const std::string& backend() const { return chosen_.backend; }
 

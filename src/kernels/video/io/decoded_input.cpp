@@ -22,20 +22,42 @@ class DecodedInput final : public Input {
     check_format(raw);
   }
 
-  std::optional<Frame> next(const PlaneTargets& targets) override {
+  std::optional<Extent> extent() const override {
+    if (!source_.size()) return std::nullopt;
+    uint64_t position = start_;
+    const uint64_t end = *source_.size();
+    const auto read = [&](std::byte* to, size_t wanted) {
+      const size_t count = std::min<uint64_t>(wanted, end - position);
+      source_.read_at(std::exchange(position, position + count), {to, count});
+      return count;
+    };
+    return load_ffmpeg().extent_of(
+        {read, [&](uint64_t to) { position = std::min(start_ + to, end); }, end - start_});
+  }
+
+  std::optional<Frame> next(const PlaneTargets& /*targets*/) override {
+    std::optional<Frame> frame;
     try {
-      if (!decoder_->next(targets)) return std::nullopt;
+      frame = decoder_->next();
     } catch (const Error& error) {
       fail(fmt::format("frame {0}: {1}; --frame_cnt {0} scores the frames before it", next_number_,
                        error.what()));
     }
-    return Frame{next_number_++};
+    if (!frame) return frame;
+    frame->time =
+        header_.frame_rate ? std::optional(rising(frame->time, 1 / *header_.frame_rate)) : std::nullopt;
+    frame->number = next_number_++;
+    return frame;
   }
 
   void load(const Frame& frame, const PlaneTargets& targets) const override {
     for (int plane = 0; plane < kPlanes; ++plane) {
       if (targets[plane] == nullptr) continue;
-      if (plane >= header_.stored_planes) fill_neutral(format(), plane, targets[plane]);
+      if (plane >= header_.stored_planes) {
+        fill_neutral(format(), plane, targets[plane]);
+        continue;
+      }
+      pack_rows(frame.picture[plane], format().row_bytes(plane), targets[plane]);
       try {
         check_samples(format(), plane, targets[plane]);
       } catch (const Error& error) {
@@ -45,18 +67,27 @@ class DecodedInput final : public Input {
   }
 
  private:
+  /// Where a timestamp is missing or starts again, as in streams that were joined, the frames just go on.
+  double rising(std::optional<double> stamp, double interval) {
+    const double following = next_number_ == 0 ? 0 : last_time_ + interval;
+    if (stamp && (next_number_ == 0 || *stamp + shift_ <= last_time_)) shift_ = following - *stamp;
+    return last_time_ = stamp ? *stamp + shift_ : following;
+  }
+
   EncodedBytes encoded_bytes() {
     EncodedBytes bytes{.read = [this](std::byte* to, size_t count) { return source_.read(to, count); }};
     if (const std::optional<uint64_t> end = source_.size()) {
-      const uint64_t start = source_.position();
-      bytes.size = *end - start;
-      bytes.seek = [this, start, end](uint64_t position) { source_.seek(std::min(start + position, *end)); };
+      bytes.size = *end - start_;
+      bytes.seek = [this, end](uint64_t position) { source_.seek(std::min(start_ + position, *end)); };
     }
     return bytes;
   }
 
   std::unique_ptr<Decoder> decoder_;
+  uint64_t start_ = source_.position();
   int64_t next_number_ = 0;
+  double last_time_ = 0;
+  double shift_ = 0;
 };
 
 }  // namespace

@@ -29,9 +29,9 @@ class Decoder {
   virtual ~Decoder() = default;
 
   virtual const StreamHeader& header() const = 0;
-  /// Copies the next frame's stored planes, or returns false at a clean end. Throws on damage, which is never
+  /// Returns the next frame's picture and timestamp, or none at a clean end. Throws on damage, which is never
   /// concealed, and on a change of format.
-  virtual bool next(const PlaneTargets& targets) = 0;
+  virtual std::optional<Input::Frame> next() = 0;
 };
 
 /// A FrameScaler gives the same samples on every processor. It serves one thread at a time.
@@ -53,8 +53,10 @@ struct FfmpegTable {
   bool (*recognises)(std::string_view start);
   /// Decodes the first frame, to learn the format.
   std::unique_ptr<Decoder> (*open_decoder)(EncodedBytes bytes);
+  Extent (*extent_of)(EncodedBytes bytes);
   /// `filter` is libswscale's name for it.
-  std::unique_ptr<FrameScaler> (*make_scaler)(const Format& from, Size to, const std::string& filter);
+  std::unique_ptr<FrameScaler> (*make_scaler)(const Format& from, const Format& to,
+                                              const std::string& filter);
 };
 
 /// Throws with what is missing.

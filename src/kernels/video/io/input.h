@@ -20,6 +20,11 @@ class Input {
   struct Frame {
     int64_t number = 0;     // It counts from the start of the file.
     uint64_t position = 0;  // The first plane starts at this byte.
+    /// Or the planes lie here, for as long as `owner` does.
+    Picture picture = {};
+    std::shared_ptr<const void> owner = {};
+    /// The seconds at which it is shown, if the stream has timestamps. They always rise.
+    std::optional<double> time = {};
   };
 
   /// Tells Y4M, compressed video and raw YUV apart by their first bytes. `raw` is the format given by flags:
@@ -37,12 +42,18 @@ class Input {
   /// Returns an upper bound, if one is certain.
   virtual std::optional<int64_t> most_frames() const { return std::nullopt; }
 
+  /// Returns nothing for a pipe, or if it is not certain. For compressed video, this reads the whole file.
+  virtual std::optional<Extent> extent() const = 0;
+
   /// Throws if a raw file ends inside a frame among its first `frames` (all, if there is no number).
   virtual void check_length(std::optional<int64_t> /*frames*/) const {}
 
   /// Returns the next frame, or none at a clean end. What cannot be read later goes into `targets` here.
   /// Throws on damage.
   virtual std::optional<Frame> next(const PlaneTargets& targets) = 0;
+
+  /// Does the same for a frame that can be loaded later, anywhere, and more than once.
+  virtual std::optional<Frame> next_kept() { return next({}); }
 
   /// Completes `targets`, and throws if a sample is above the depth.
   virtual void load(const Frame& frame, const PlaneTargets& targets) const = 0;

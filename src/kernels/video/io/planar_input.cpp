@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "kernels/video/core/aligned_buffer.h"
+#include "kernels/video/core/pool.h"
 #include "kernels/video/core/samples.h"
 #include "kernels/video/io/input.h"
 #include "twinproof/error.h"
@@ -23,7 +25,9 @@ class PlanarInput final : public Input {
 
   bool can_rewind() const override { return is_regular_file(); }
   std::optional<int64_t> most_frames() const override;
+  std::optional<Extent> extent() const override;
   void check_length(std::optional<int64_t> frames) const override;
+  std::optional<Frame> next_kept() override;
   std::optional<Frame> next(const PlaneTargets& targets) override;
   void load(const Frame& frame, const PlaneTargets& targets) const override;
   void rewind() override;
@@ -42,6 +46,8 @@ class PlanarInput final : public Input {
   bool is_y4m_ = false;
   uint64_t first_frame_position_ = 0;
   int64_t next_number_ = 0;
+  Pool<AlignedBuffer<std::byte>> kept_{
+      [this] { return std::make_unique<AlignedBuffer<std::byte>>(format().frame_bytes()); }};
 };
 
 PlanarInput::PlanarInput(ByteSource source, const std::optional<Format>& raw) : Input(std::move(source)) {
@@ -123,6 +129,13 @@ std::optional<int64_t> PlanarInput::most_frames() const {
                            stored_frame_bytes() + (is_y4m_ ? kFrameMarker.size() + 1 : 0));
 }
 
+std::optional<Extent> PlanarInput::extent() const {
+  const std::optional<int64_t> frames = most_frames();
+  const uint64_t frame_bytes = stored_frame_bytes() + (is_y4m_ ? kFrameMarker.size() + 1 : 0);
+  if (!frames || first_frame_position_ + *frames * frame_bytes != source_.size()) return std::nullopt;
+  return Extent{*frames};
+}
+
 void PlanarInput::check_length(std::optional<int64_t> frames) const {
   const std::optional<uint64_t> size = source_.size();
   if (is_y4m_ || !size) return;
@@ -168,6 +181,20 @@ std::optional<Input::Frame> PlanarInput::next(const PlaneTargets& targets) {
   return frame;
 }
 
+std::optional<Input::Frame> PlanarInput::next_kept() {
+  if (is_regular_file()) return next({});
+  const auto memory = kept_.borrow();
+  std::byte* const chroma = memory->data() + format().plane_bytes(0);
+  const PlaneTargets planes = {memory->data(), chroma, chroma + format().plane_bytes(1)};
+  std::optional<Frame> frame = next(planes);
+  if (!frame) return frame;
+  for (int plane = 0; plane < kPlanes; ++plane)
+    frame->picture[plane] = {planes[plane], static_cast<ptrdiff_t>(format().row_bytes(plane)),
+                             format().plane_size(plane)};
+  frame->owner = memory;
+  return frame;
+}
+
 void PlanarInput::rewind() {
   source_.seek(first_frame_position_);
   next_number_ = 0;
@@ -183,6 +210,8 @@ void PlanarInput::load(const Frame& frame, const PlaneTargets& targets) const {
   for (int plane = 0; plane < kPlanes; position += stored_bytes(plane++)) {
     if (targets[plane] == nullptr) continue;
     if (plane >= header_.stored_planes) fill_neutral(format(), plane, targets[plane]);
+    if (frame.owner && plane < header_.stored_planes)
+      pack_rows(frame.picture[plane], format().row_bytes(plane), targets[plane]);
     const std::span bytes(targets[plane], stored_bytes(plane));
     for (size_t at = 0; at < bytes.size(); at += kChunkBytes)
       chunks.push_back({position + at, bytes.subspan(at, std::min(kChunkBytes, bytes.size() - at))});

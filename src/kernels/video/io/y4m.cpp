@@ -48,14 +48,14 @@ std::optional<double> parse_rate(std::string_view ratio) {
 }  // namespace
 
 StreamHeader parse_y4m_header(std::string_view line) {
-  constexpr std::string_view kRangeTag = "XCOLORRANGE=";
   StreamHeader header;
   for (const std::string& tag : base::split(base::trim(line.substr(kY4mMagic.size())), ' ')) {
     if (tag.starts_with('W')) header.format.size.width = parse_side(tag);
     if (tag.starts_with('H')) header.format.size.height = parse_side(tag);
     if (tag.starts_with('C')) parse_layout(tag.substr(1), header);
     if (tag.starts_with('F')) header.frame_rate = parse_rate(tag.substr(1));
-    if (tag.starts_with(kRangeTag)) header.colour_range = base::one_line(tag.substr(kRangeTag.size()));
+    if (tag == "XCOLORRANGE=LIMITED") header.colour.range = Range::kLimited;
+    if (tag == "XCOLORRANGE=FULL") header.colour.range = Range::kFull;
     if (tag == "It" || tag == "Ib" || tag == "Im") header.interlaced = true;
   }
   if (header.format.size.area() == 0) throw Error("the Y4M header needs both a W and an H tag");

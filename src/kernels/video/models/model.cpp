@@ -14,28 +14,18 @@ namespace twinproof::video {
 namespace fs = std::filesystem;
 namespace {
 
-struct Overload {
-  std::string metric;
-  std::string option;
-  std::string value;
-};
+Error refusal_of(const std::string& label, std::string_view cause) {
+  if (cause.starts_with(label + ": ")) cause.remove_prefix(label.size() + 2);
+  return Error(base::one_line(fmt::format("problem loading model: {}: {}", label, cause)));
+}
 
-struct Parameters {
-  std::string version;
-  std::string path;
-  std::string name = "vmaf";
-  bool disable_clip = false;
-  bool enable_transform = false;
-  std::vector<Overload> overloads;
-};
-
-Parameters parse_parameters(std::string_view text) {
-  Parameters parameters;
-  for (const std::string& item : base::split(text, ':')) {
-    if (item.empty()) continue;
+ModelParameters parse_parameters(std::string_view text) {
+  ModelParameters parameters;
+  constexpr auto& kSwitches = ModelParameters::kSwitches;
+  for (const std::string& item : split_items(text, kSwitches)) {
     const std::string key = item.substr(0, item.find('='));
     const std::string value = key.size() < item.size() ? item.substr(key.size() + 1) : "";
-    if (key == "disable_clip" || key == "enable_transform") {
+    if (std::ranges::count(kSwitches, key) > 0) {
       if (item != key && value != "true" && value != "false") {
         throw Error(fmt::format("{} must be true or false, not '{}'", key, value));
       }
@@ -74,84 +64,108 @@ std::pair<const MetricInfo*, std::string_view> find_feature(MetricTable table, c
   throw Error("it needs the feature " + name + ", which no metric here provides");
 }
 
-/// Requests the metric of each feature, and returns the keys under which their values will be.
-std::vector<std::string> request_features(const ModelFile& file, const std::vector<Overload>& overloads,
-                                          MetricTable metrics, std::vector<MetricRequest>& requests) {
-  std::vector<std::string> keys;
-  std::set<std::string, std::less<>> used;
-  for (const ModelFeature& feature : file.features) {
-    const auto [info, key] = find_feature(metrics, feature.name);
-    MetricRequest request{info, {info->name, info->options}};
-    for (const auto& [option, value] : feature.options) request.options.set(option, value);
-    for (const Overload& overload : overloads) {
-      if (overload.metric == info->name) request.options.set(overload.option, overload.value);
-    }
-    if (key == "integer_motion") request.options.set("debug", "true");  // It is not written by default.
-    requests.push_back(request);
-    keys.push_back(std::string(key) + request.options.suffix());
-    used.emplace(info->name);
-  }
-  for (const Overload& overload : overloads) {
-    if (used.contains(overload.metric)) continue;
-    throw Error(fmt::format("it uses no metric '{}'; {}", overload.metric,
-                            base::suggest(overload.metric, {used.begin(), used.end()})));
-  }
-  return keys;
-}
-
 }  // namespace
 
-Model::Model(std::string_view parameters, MetricTable metrics) : label_(parameters) {
+ModelParameters ModelParameters::parse(std::string_view text) {
   try {
-    const Parameters given = parse_parameters(parameters);
-    label_ = given.version.empty() ? given.path : given.version;
-    const fs::path path = given.version.empty() ? fs::path(given.path) : require_model(given.version);
+    return parse_parameters(text);
+  } catch (const Error& error) {
+    throw refusal_of(std::string(text), error.what());
+  }
+}
+
+Model::Model(const ModelParameters& parameters, MetricTable metrics)
+    : metrics_(metrics),
+      overloads_(parameters.overloads),
+      label_(parameters.version.empty() ? parameters.path : parameters.version) {
+  try {
+    const fs::path path =
+        parameters.version.empty() ? fs::path(parameters.path) : require_model(parameters.version);
     for (ModelFile& file : read_models(path)) {
-      if (given.disable_clip) file.clip.reset();
-      if (given.enable_transform && file.transform) file.transform->enabled = true;
-      keys_.push_back(keys_.empty() ? given.name : fmt::format("{}_{:04}", given.name, keys_.size()));
-      std::vector<std::string> keys = request_features(file, given.overloads, metrics, requests_);
-      members_.push_back({std::move(file), std::move(keys)});
+      if (parameters.disable_clip) file.clip.reset();
+      if (parameters.enable_transform && file.transform) file.transform->enabled = true;
+      keys_.push_back(keys_.empty() ? parameters.name
+                                    : fmt::format("{}_{:04}", parameters.name, keys_.size()));
+      members_.push_back({std::move(file)});
     }
+    request_features();
     if (!is_collection()) return;
-    for (const char* suffix : kBootstrapSuffixes) keys_.push_back(given.name + suffix);
+    for (const char* suffix : kBootstrapSuffixes) keys_.push_back(parameters.name + suffix);
   } catch (const Error& error) {
     throw refusal(error.what());
   }
 }
 
-Error Model::refusal(std::string_view cause) const {
-  if (cause.starts_with(label_ + ": ")) cause.remove_prefix(label_.size() + 2);
-  return Error(base::one_line(fmt::format("problem loading model: {}: {}", label_, cause)));
+Model Model::overloaded(const ModelParameters::Overload& overload) const {
+  Model model = *this;
+  model.overloads_.push_back(overload);
+  try {
+    model.request_features();
+  } catch (const Error& error) {
+    throw refusal(error.what());
+  }
+  return model;
+}
+
+void Model::request_features() {
+  requests_.clear();
+  feature_keys_.clear();
+  std::set<std::string> used;
+  for (Member& member : members_) {
+    member.features.clear();
+    for (const ModelFeature& feature : member.file.features) {
+      const auto [info, base_key] = find_feature(metrics_, feature.name);
+      MetricRequest& request = requests_.emplace_back(MetricRequest{info, {info->name, info->options}});
+      for (const auto& [option, value] : feature.options) request.options.set(option, value);
+      for (const auto& [metric, option, value] : overloads_) {
+        if (metric == info->name) request.options.set(option, value);
+      }
+      if (base_key == "integer_motion")
+        request.options.set("debug", "true");  // It is not written by default.
+      const std::string key = std::string(base_key) + request.options.suffix();
+      member.features.push_back(std::ranges::find(feature_keys_, key) - feature_keys_.begin());
+      if (member.features.back() == feature_keys_.size()) feature_keys_.push_back(key);
+      used.emplace(info->name);
+    }
+  }
+  for (const ModelParameters::Overload& overload : overloads_) {
+    if (std::ranges::count(metrics_, overload.metric, &MetricInfo::name) > 0) continue;
+    throw Error(fmt::format("it uses no metric '{}'; {}", overload.metric,
+                            base::suggest(overload.metric, {used.begin(), used.end()})));
+  }
+}
+
+Error Model::refusal(std::string_view cause) const { return refusal_of(label_, cause); }
+
+std::vector<double> Model::predict_frame(std::span<const double> features) const {
+  std::vector<double> raw;
+  std::vector<double> outputs;
+  for (const Member& member : members_) {
+    std::vector<double> values(member.features.size());
+    for (size_t i = 0; i < values.size(); ++i) values[i] = features[member.features[i]];
+    outputs.push_back(member.file.final_score(raw.emplace_back(member.file.raw_score(std::move(values)))));
+  }
+  if (!is_collection()) return outputs;
+  // Member 0 was trained on all the data, and is no part of the resampling.
+  const auto [bagging, stddev, low, high] = Bootstrap::of(std::span(raw).subspan(1), members_[1].file);
+  outputs.insert(outputs.end(), {bagging, stddev, low, high});
+  return outputs;
 }
 
 size_t Model::predict(Scores& scores, size_t begin, bool has_every_key) const {
   size_t end = SIZE_MAX;
-  std::vector<std::vector<const Column*>> inputs(members_.size());
-  for (size_t m = 0; m < members_.size(); ++m) {
-    for (const std::string& key : members_[m].feature_keys) {
-      const Column* input = inputs[m].emplace_back(scores.find(key));
-      if (input == nullptr && !has_every_key) return begin;
-      if (input == nullptr)
-        throw Error(fmt::format("{} reads {}, which its options switch off", label_, key));
-      end = std::min(end, input->values.size());
-    }
+  std::vector<const Column*> inputs;
+  for (const std::string& key : feature_keys_) {
+    const Column* input = inputs.emplace_back(scores.find(key));
+    if (input == nullptr && !has_every_key) return begin;
+    if (input == nullptr) throw Error(fmt::format("{} reads {}, which its options switch off", label_, key));
+    end = std::min(end, input->values.size());
   }
   std::vector<double> outputs((end - begin) * keys_.size());
-
   tbb::parallel_for(begin, end, [&](size_t row) {
-    double* output = &outputs[(row - begin) * keys_.size()];
-    std::vector<double> raw(members_.size());
-    for (size_t m = 0; m < members_.size(); ++m) {
-      std::vector<double> values(inputs[m].size());
-      for (size_t i = 0; i < values.size(); ++i) values[i] = inputs[m][i]->values[row];
-      raw[m] = members_[m].file.raw_score(std::move(values));
-      *output++ = members_[m].file.final_score(raw[m]);
-    }
-    if (!is_collection()) return;
-    // Member 0 was trained on all the data, and is no part of the resampling.
-    const auto [bagging, stddev, low, high] = Bootstrap::of(std::span(raw).subspan(1), members_[1].file);
-    for (const double value : {bagging, stddev, low, high}) *output++ = value;
+    std::vector<double> features(inputs.size());
+    for (size_t i = 0; i < features.size(); ++i) features[i] = inputs[i]->values[row];
+    std::ranges::copy(predict_frame(features), &outputs[(row - begin) * keys_.size()]);
   });
   for (size_t i = 0; i < outputs.size(); ++i) {
     const auto row = static_cast<int64_t>(begin + i / keys_.size());

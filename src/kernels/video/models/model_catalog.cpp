@@ -89,7 +89,9 @@ fs::path PublishedModel::cached_path() const { return model_cache() / upstream_p
 
 bool PublishedModel::is_held_by(const fs::path& file) const {
   try {
-    return base::sha256(base::read_file(file)) == sha256;
+    std::string text = base::read_file(file);
+    std::erase(text, '\r');  // Git on Windows adds these, and no published file has one.
+    return base::sha256(text) == sha256;
   } catch (const Error&) {
     return false;
   }
@@ -137,7 +139,15 @@ std::optional<fs::path> find_model(const std::string& version) {
 }
 
 fs::path require_model(const std::string& version) {
-  if (std::optional<fs::path> file = find_model(version)) return std::move(*file);
+  if (std::optional<fs::path> file = find_model(version)) {
+    const PublishedModel* published = published_or_null(version);
+    if (published == nullptr || published->is_held_by(*file)) return std::move(*file);
+    base::read_file(*file);  // A file that cannot be read says so.
+    throw Error(
+        fmt::format("{} is not the published model of that name; give it with path= if that is meant, or "
+                    "remove it and run `twinproof models fetch {}`",
+                    file->string(), version));
+  }
   const std::string absent = fmt::format("no {}.json in {}", version, fmt::join(model_folders(), ", "));
   if (published_or_null(version) == nullptr) {
     throw Error(fmt::format("{}, and `twinproof models fetch` knows no such version; {}", absent,

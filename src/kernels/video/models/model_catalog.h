@@ -39,7 +39,8 @@ const PublishedModel& published_model(std::string_view version);
 /// or else in the cache. The version need not be a published one.
 std::optional<std::filesystem::path> find_model(const std::string& version);
 
-/// Works as `find_model` does, but throws, saying how to get the file.
+/// Works as `find_model` does, but throws, saying how to get the file, if there is none or if it is not the
+/// published one.
 std::filesystem::path require_model(const std::string& version);
 
 }  // namespace twinproof::video

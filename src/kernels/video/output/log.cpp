@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -21,12 +22,18 @@ bool six_decimals_hide(double value) {
   return steps > 6;
 }
 
-std::array<std::pair<const char*, double>, 4> pooled_values(const Column& column) {
+/// A key that lacks a frame is not pooled.
+std::vector<std::pair<std::string, double>> pooled_values(const ScoreResult& result, const Column& column) {
+  if (column.values.size() < result.scores.rows() || std::ranges::any_of(column.values, Column::is_absent))
+    return {};
   const Pooled pooled = column.pooled();
-  return {{{"min", pooled.min},
-           {"max", pooled.max},
-           {"mean", pooled.mean},
-           {"harmonic_mean", pooled.harmonic_mean}}};
+  std::vector<std::pair<std::string, double>> values = {{"min", pooled.min},
+                                                        {"max", pooled.max},
+                                                        {"mean", pooled.mean},
+                                                        {"harmonic_mean", pooled.harmonic_mean}};
+  for (const double percent : result.percentiles)
+    values.emplace_back(fmt::format("percentile_{}", percent), percentile_of(column.values, percent));
+  return values;
 }
 
 /// A model's name is the user's text; an attribute's name can only hold some of it.
@@ -57,8 +64,8 @@ class LogWriter {
         std::isfinite(fps) ? fmt::format("{:.2f}", fps) : "null");
     for (size_t row = 0; row < scores_.rows(); ++row) {
       put("{}\n    {{\n      \"frameNum\": {},\n      \"metrics\": {{", comma(row), frame(row));
-      for (size_t i = 0; i < keys.size(); ++i)
-        put("{}\n        {}: {}", comma(i), keys[i], number(value(i, row)));
+      for (size_t k = 0; const size_t i : columns_with(row))
+        put("{}\n        {}: {}", comma(k++), keys[i], number(value(i, row)));
       if (const size_t count = result_.sum_names.size(); count > 0) {
         put("\n      }},\n      \"sums\": {{");
         for (size_t i = 0; i < count; ++i)
@@ -69,7 +76,7 @@ class LogWriter {
     put("\n  ],\n  \"pooled_metrics\": {{");
     for (size_t i = 0; i < keys.size(); ++i) {
       put("{}\n    {}: {{", comma(i), keys[i]);
-      for (size_t k = 0; const auto& [method, pooled] : pooled_values(scores_.columns()[i])) {
+      for (size_t k = 0; const auto& [method, pooled] : pooled_values(result_, scores_.columns()[i])) {
         put("{}\n      \"{}\": {}", comma(k++), method, number(pooled));
       }
       put("\n    }}");
@@ -85,6 +92,11 @@ class LogWriter {
       put("{}\n    {{\"extractor\": \"{}\", \"backend\": \"{}\"}}", comma(i++),
           on_host ? metric.name : metric.name + "_" + result_.backend, result_.backend);
     }
+    for (const auto& [kind, texts] : remarks()) {
+      if (!texts.empty()) put("\n  ],\n  \"{}s\": [", kind);
+      for (size_t i = 0; const std::string& text : texts)
+        put("{}\n    {}", comma(i++), base::json_string(text));
+    }
     put("\n  ]\n}}\n");
   }
 
@@ -95,18 +107,23 @@ class LogWriter {
         kVersion, result_.format.size.width, result_.format.size.height, result_.frames_per_second);
     for (size_t row = 0; row < scores_.rows(); ++row) {
       put("    <frame frameNum=\"{}\" ", frame(row));
-      for (size_t i = 0; i < keys.size(); ++i) put("{}=\"{}\" ", keys[i], number_(value(i, row)));
+      for (const size_t i : columns_with(row)) put("{}=\"{}\" ", keys[i], number_(value(i, row)));
       put("/>\n");
     }
     put("  </frames>\n  <pooled_metrics>\n");
     for (const Column& column : scores_.columns()) {
       put("    <metric name=\"{}\" ", base::escape_markup(column.key));
-      for (const auto& [method, pooled] : pooled_values(column)) put("{}=\"{}\" ", method, number_(pooled));
+      for (const auto& [method, pooled] : pooled_values(result_, column))
+        put("{}=\"{}\" ", method, number_(pooled));
       put("/>\n");
     }
     put("  </pooled_metrics>\n  <aggregate_metrics ");
     for (const auto& [key, aggregate] : scores_.aggregates()) put("{}=\"{}\" ", key, number_(aggregate));
-    put("/>\n</VMAF>\n");
+    put("/>\n");
+    for (const auto& [kind, texts] : remarks()) {
+      for (const std::string& text : texts) put("  <{0}>{1}</{0}>\n", kind, base::escape_markup(text));
+    }
+    put("</VMAF>\n");
   }
 
   void csv() {
@@ -114,7 +131,8 @@ class LogWriter {
     for (const std::string& key : each_key(csv_field)) put("{},", key);
     for (size_t row = 0; row < scores_.rows(); ++row) {
       put("\n{},", frame(row));
-      for (size_t i = 0; i < scores_.columns().size(); ++i) put("{},", number_(value(i, row)));
+      for (size_t i = 0; i < scores_.columns().size(); ++i)
+        put("{},", has(i, row) ? number_(value(i, row)) : "");
     }
     put("\n");
   }
@@ -125,7 +143,7 @@ class LogWriter {
     });
     for (size_t row = 0; row < scores_.rows(); ++row) {
       put("{{{0}}}{{{1}}}frame: {0}|", frame(row), frame(row) + 1);
-      for (size_t i = 0; i < keys.size(); ++i) put("{}: {}|", keys[i], number_(value(i, row)));
+      for (const size_t i : columns_with(row)) put("{}: {}|", keys[i], number_(value(i, row)));
       put("\n");
     }
   }
@@ -152,6 +170,23 @@ class LogWriter {
       while ((name != key && scores_.find(name) != nullptr) || !given.insert(name).second) name += '_';
       return name;
     });
+  }
+
+  bool has(size_t column, size_t row) const {
+    return row < scores_.columns()[column].values.size() && !Column::is_absent(value(column, row));
+  }
+
+  std::vector<size_t> columns_with(size_t row) const {
+    std::vector<size_t> columns;
+    for (size_t i = 0; i < scores_.columns().size(); ++i) {
+      if (has(i, row)) columns.push_back(i);
+    }
+    return columns;
+  }
+
+  /// Each kind has its word in the singular.
+  std::array<std::pair<const char*, std::span<const std::string>>, 2> remarks() const {
+    return {{{"conversion", result_.remarks.conversions}, {"warning", result_.remarks.warnings}}};
   }
 
   static const char* comma(size_t index) { return index > 0 ? "," : ""; }
@@ -188,7 +223,11 @@ std::string summary_lines(const ScoreResult& result, const Precision& precision)
     const auto mean = [&](const char* suffix) {
       return precision(result.scores.find(model.name() + suffix)->pooled().mean, true);
     };
-    means += fmt::format("{}: {}\n", model.label(), mean(""));
+    means += fmt::format("{}: {}", model.label(), mean(""));
+    for (const double percent : result.percentiles)
+      means += fmt::format(", percentile {}: {}", percent,
+                           precision(percentile_of(result.scores.find(model.name())->values, percent), true));
+    means += '\n';
     if (!model.is_collection()) continue;
     const auto [bagging, stddev, low, high] = Model::kBootstrapSuffixes;
     intervals += fmt::format("{}: {}, ci.p95: [{}, {}], stddev: {}\n", model.label(), mean(bagging),

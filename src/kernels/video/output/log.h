@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/files.h"
-#include "kernels/video/io/clip_pair.h"
+#include "kernels/video/clips/selection.h"
 #include "kernels/video/models/model.h"
 
 namespace twinproof::video {
@@ -24,7 +24,11 @@ struct ScoreResult {
   std::vector<Model> models;
   double frames_per_second = 0;
   double uploads_per_frame = 0;
-  std::vector<std::string> warnings;
+  /// So many frames of each clip lie before frame 0.
+  std::array<int64_t, 2> skipped{};
+  Remarks remarks;
+  /// Each key is pooled at these too, from 0 to 100.
+  std::vector<double> percentiles;
 };
 
 enum class LogFormat : uint8_t { kXml, kJson, kCsv, kSub };

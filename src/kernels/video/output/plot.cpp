@@ -143,12 +143,14 @@ std::string page_top(const ScoreResult& result, const ClipSelection& clips) {
       format.depth, base::counted(result.scores.rows(), "frame"),
       result.scores.stride() > 1 ? fmt::format(", one in {}", result.scores.stride()) : "", kVersion,
       result.backend);
-  if (clips.skip[0] > 0 || clips.skip[1] > 0) {
+  if (result.skipped[0] > 0 || result.skipped[1] > 0) {
     text += fmt::format(
         "<p class=\"faint\">Frame 0 is frame {} of the reference and {} of the distorted clip.</p>\n",
-        clips.skip[0], clips.skip[1]);
+        result.skipped[0], result.skipped[1]);
   }
-  for (const std::string& warning : result.warnings)
+  for (const std::string& conversion : result.remarks.conversions)
+    text += "<p class=\"faint\">" + base::escape_markup(conversion) + "</p>\n";
+  for (const std::string& warning : result.remarks.warnings)
     text += "<p class=\"warning\">" + base::escape_markup(warning) + "</p>\n";
   return text;
 }

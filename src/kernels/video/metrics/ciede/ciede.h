@@ -11,9 +11,18 @@ constexpr int kFractionBits = 22;
 constexpr int kDifferenceBits = kFractionBits + 9;
 static_assert(kDifferenceBits <= 31 && kDifferenceBits + numeric::ceil_log2(16384 * 32768) <= 64);
 
+/// How codes become R′G′B′.
+struct Decoding {
+  float unit = 1;  // It takes a code to the range of 8 bits.
+  float black = 0;
+  float luma_gain = 0;
+  /// What one such step of Cb and of Cr adds to red, green and blue.
+  std::array<std::array<float, 2>, 3> chroma_gains{};
+};
+
 struct Settings {
   Format format;
-  float unit = 1;  // takes a code to the range of 8 bits
+  Decoding decoding;
 
   /// Chroma is repeated, not interpolated: a pixel's position, shifted right by these, is that of its chroma.
   TP_HOST_DEVICE int column_shift() const { return format.chroma == Chroma::k444 ? 0 : 1; }

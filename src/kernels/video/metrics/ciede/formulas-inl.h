@@ -44,13 +44,14 @@ struct Rgb {
   Real blue;
 };
 
-/// From limited range, with libvmaf's factors, which are those of analogue BT.709. Nothing is clamped.
-TP_HOST_DEVICE Rgb rgb_of(Integer luma, Integer cb, Integer cr, float unit) {
-  const Real y = fused(to_real(luma), unit, -16.0F) * (1.0F / 219);
-  const Real u = fused(to_real(cb), unit, -128.0F);
-  const Real v = fused(to_real(cr), unit, -128.0F);
-  return {fused(1.28033F / 224, v, y), fused(-0.38059F / 224, v, fused(-0.21482F / 224, u, y)),
-          fused(2.12798F / 224, u, y)};
+/// Nothing is clamped.
+TP_HOST_DEVICE Rgb rgb_of(Integer luma, Integer cb, Integer cr, const ciede::Decoding& decoding) {
+  const Real y = fused(to_real(luma), decoding.unit, -decoding.black) * decoding.luma_gain;
+  const Real u = fused(to_real(cb), decoding.unit, -128.0F);
+  const Real v = fused(to_real(cr), decoding.unit, -128.0F);
+  const auto& gains = decoding.chroma_gains;
+  return {fused(gains[0][1], v, fused(gains[0][0], u, y)), fused(gains[1][1], v, fused(gains[1][0], u, y)),
+          fused(gains[2][1], v, fused(gains[2][0], u, y))};
 }
 
 /// sRGB's curve, but for libvmaf's knee.

@@ -8,8 +8,8 @@ namespace twinproof::video::ciede {
 using namespace numeric::lanewise;
 #include "kernels/video/metrics/ciede/formulas-inl.h"
 
-TP_HOST_DEVICE Lab colour_of(int luma, int cb, int cr, float unit) {
-  const Rgb rgb = rgb_of(luma, cb, cr, unit);
+TP_HOST_DEVICE Lab colour_of(int luma, int cb, int cr, const Decoding& decoding) {
+  const Rgb rgb = rgb_of(luma, cb, cr, decoding);
   return lab_of({linear_light(rgb.red), linear_light(rgb.green), linear_light(rgb.blue)});
 }
 

@@ -37,7 +37,7 @@ struct Differences {
     const int column = x >> settings.column_shift();
     const int row = y >> settings.row_shift();
     return colour_of(picture[0].row<Sample>(y)[x], picture[1].row<Sample>(row)[column],
-                     picture[2].row<Sample>(row)[column], settings.unit);
+                     picture[2].row<Sample>(row)[column], settings.decoding);
   }
 };
 

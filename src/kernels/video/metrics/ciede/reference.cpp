@@ -9,7 +9,7 @@ Lab colour_at(const Settings& settings, const Picture& picture, int x, int y) {
   const int chroma_x = settings.format.chroma == Chroma::k444 ? x : x / 2;
   const int chroma_y = settings.format.chroma == Chroma::k420 ? y / 2 : y;
   return colour_of(sample_at(picture[0], depth, x, y), sample_at(picture[1], depth, chroma_x, chroma_y),
-                   sample_at(picture[2], depth, chroma_x, chroma_y), settings.unit);
+                   sample_at(picture[2], depth, chroma_x, chroma_y), settings.decoding);
 }
 
 void sum_frame(const Settings& settings, const Frames& frames, std::span<Sum> sums) {

@@ -40,25 +40,25 @@ struct Codes {
   }
 };
 
-void convert(const Codes& codes, float unit, int vectors, Lab* colours) {
+void convert(const Codes& codes, const ciede::Decoding& decoding, int vectors, Lab* colours) {
   Rgb rgb[kVectors];
   for (int i = 0; i < vectors; ++i) {
     const int x = i * kLanes32;
-    rgb[i] =
-        rgb_of(load(codes.of_plane[0] + x), load(codes.of_plane[1] + x), load(codes.of_plane[2] + x), unit);
+    rgb[i] = rgb_of(load(codes.of_plane[0] + x), load(codes.of_plane[1] + x), load(codes.of_plane[2] + x),
+                    decoding);
   }
   for (int i = 0; i < vectors; ++i)
     rgb[i] = {linear_light(rgb[i].red), linear_light(rgb[i].green), linear_light(rgb[i].blue)};
   for (int i = 0; i < vectors; ++i) colours[i] = lab_of(rgb[i]);
 }
 
-Sum sum_run(const Codes& reference, const Codes& distorted, float unit, int vectors) {
+Sum sum_run(const Codes& reference, const Codes& distorted, const ciede::Decoding& decoding, int vectors) {
   Lab first[kVectors];
   Lab second[kVectors];
   Pair pairs[kVectors];
   Hues hues[kVectors];
-  convert(reference, unit, vectors, first);
-  convert(distorted, unit, vectors, second);
+  convert(reference, decoding, vectors, first);
+  convert(distorted, decoding, vectors, second);
   for (int i = 0; i < vectors; ++i) pairs[i] = pair_of(first[i], second[i]);
   for (int i = 0; i < vectors; ++i) hues[i] = hues_of(pairs[i]);
   U64 sum = hn::Zero(u64);
@@ -77,7 +77,7 @@ Sum sum_rows(const ciede::Settings& settings, const PicturePair& pictures, Rect 
       reference.read<Sample>(settings, pictures.reference, left, y);
       distorted.read<Sample>(settings, pictures.distorted, left, y);
       const int vectors = std::min(kVectors, numeric::ceil_div(rows.right - left, kLanes32));
-      sum += sum_run(reference, distorted, settings.unit, vectors);
+      sum += sum_run(reference, distorted, settings.decoding, vectors);
     }
   }
   return sum;

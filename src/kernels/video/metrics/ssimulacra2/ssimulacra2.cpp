@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/video/core/colour.h"
 #include "kernels/video/core/metric.h"
 #include "numeric/elementary.h"
 
@@ -12,8 +13,7 @@ namespace {
 
 constexpr int kShortestSide = 8;  // of a scale
 
-/// Bit 0 chooses BT.601 over BT.709, and bit 1 the full range over the limited one.
-constexpr std::array kOptions = {Option::integer("yuv_matrix", {}, 0, 0, 3)};
+constexpr std::array kOptions = {kEncodingOption};
 
 constexpr const char* kKey = "ssimulacra2";
 constexpr std::array kFeatures = {Feature{kKey, kKey}};
@@ -64,17 +64,19 @@ const float* srgb_curve() {
 }
 
 /// As in libvmaf, the ranges are fractions of the peak at every depth, and neutral chroma is half the peak.
-Conversion conversion_for(int matrix, int depth) {
-  const bool bt601 = (matrix & 1) != 0;
-  const bool full = (matrix & 2) != 0;
+Conversion conversion_for(const video::Colour& encoding, int depth) {
+  const auto by_matrix = [&](float bt709, float bt601, float bt2020) {
+    return encoding.matrix == Matrix::kBt709 ? bt709 : encoding.matrix == Matrix::kBt601 ? bt601 : bt2020;
+  };
+  const bool full = encoding.range == Range::kFull;
   return {.per_code = 1 / static_cast<float>((1 << depth) - 1),
           .black = full ? 0 : 16.0F / 255,
           .luma_gain = full ? 1 : 255.0F / 219,
           .chroma_gain = full ? 1 : 255.0F / 224,
-          .red_from_v = bt601 ? 1.40199995F : 1.57480001F,
-          .green_from_u = bt601 ? -0.344136268F : -0.187324256F,
-          .green_from_v = bt601 ? -0.714136243F : -0.46812427F,
-          .blue_from_u = bt601 ? 1.77199996F : 1.8556F,
+          .red_from_v = by_matrix(1.57480001F, 1.40199995F, 1.4746F),
+          .green_from_u = by_matrix(-0.187324256F, -0.344136268F, -0.164553127F),
+          .green_from_v = by_matrix(-0.46812427F, -0.714136243F, -0.571353127F),
+          .blue_from_u = by_matrix(1.8556F, 1.77199996F, 1.8814F),
           .curve = srgb_curve()};
 }
 
@@ -82,7 +84,8 @@ Settings settings_for(const Options& options, const Format& format) {
   require_size(format, 0, kShortestSide);
   if (format.size.width > kMostColumns)
     throw Unsupported("it takes at most " + std::to_string(kMostColumns) + " columns");
-  Settings settings{format, conversion_for(options.integer("yuv_matrix"), format.depth)};
+  Settings settings{format,
+                    conversion_for(kEncodings.at(options.integer(kEncodingOption.name)), format.depth)};
   int sum_count = 0;
   for (int scale = 0; scale < kScales; ++scale) {
     const Size size = scale_size(format.size, scale);
@@ -163,7 +166,7 @@ class Ssimulacra2 final : public MetricWith<Settings> {
 // The blur runs kLag past the picture, so the SIMD twin's tiles and the GPU's padding end 4 short of a round
 // size. The sixth scale starts at 225.
 constexpr auto kGateOptions =
-    std::to_array<std::string_view>({"yuv_matrix=1", "yuv_matrix=2", "yuv_matrix=3"});
+    std::to_array<std::string_view>({"yuv_matrix=1", "yuv_matrix=2", "yuv_matrix=3..5"});
 constexpr std::array kGateWidths = {12, 32, 64, 124, 128};
 constexpr std::array kGateHeights = {12, 32, 124, 128};
 constexpr Size kGateBusy{257, 225};

@@ -1,0 +1,115 @@
+#include "kernels/video/clips/alignment.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace twinproof::video {
+namespace {
+
+/// A smaller difference between two distances, of half an 8-bit level at each point, says nothing.
+constexpr double kLeastGain = 4.0 * Sketch::kSide * Sketch::kSide;
+/// Even the poorest encodes of slow scenes are no nearer than 0.86 of their distance to any other frame.
+constexpr double kMuchNearer = 0.75;
+constexpr int kConvincingRun = 3;
+
+double distance(const Sketch& a, const Sketch& b) {
+  int32_t sum = 0;
+  for (size_t i = 0; i < a.points.size(); ++i) {
+    const auto difference = static_cast<int16_t>(a.points[i] - b.points[i]);
+    sum += difference * difference;
+  }
+  return sum;
+}
+
+bool is_much_nearer(double one, double other) {
+  return one < kMuchNearer * other && one + kLeastGain < other;
+}
+
+}  // namespace
+
+Sketch Sketch::of(const Format& format, const std::byte* luma) {
+  constexpr int kRun = 4;  // A point is the mean of so many neighbours.
+  const Plane plane{luma, static_cast<ptrdiff_t>(format.row_bytes(0)), format.size};
+  const auto position = [](int i, int length) { return (2 * i + 1) * length / (2 * kSide); };
+  Sketch sketch{};
+  with_sample_type(format.depth, [&]<class Sample>(Sample) {
+    for (int i = 0; i < kSide * kSide; ++i) {
+      const auto* row = plane.row<Sample>(position(i / kSide, plane.size.height));
+      const int x = position(i % kSide, plane.size.width);
+      int sum = 0;
+      for (int k = 0; k < kRun; ++k) sum += row[std::min(x + k, plane.size.width - 1)];
+      sketch.points[i] = static_cast<int16_t>(sum >> (format.depth - 8));
+    }
+  });
+  return sketch;
+}
+
+void AlignmentWatch::add(const Sketches& pair) {
+  if (finding_) return;
+  recent_.push_back(pair);
+  if (recent_.size() > runs_.size()) recent_.pop_front();
+  if (++added_ > kReach) examine_next();
+}
+
+void AlignmentWatch::examine_next() {
+  const int64_t frame = examined_++;
+  const int64_t at = frame - (added_ - std::ssize(recent_));
+  const auto& [reference, distorted] = recent_[at];
+  if (!reference || !distorted) return;
+  const double own = distance(*reference, *distorted);
+  double least = INFINITY;
+  int offset = 0;
+  for (int k = 1; k <= kReach; k = k > 0 ? -k : 1 - k) {
+    if (at + k < 0 || at + k >= std::ssize(recent_) || !recent_[at + k][0]) continue;
+    if (const double other = distance(*recent_[at + k][0], *distorted); other < least)
+      std::tie(least, offset) = std::pair(other, k);
+  }
+  if (own + kLeastGain / 4 < least) runs_ = {};
+  if (!is_much_nearer(least, own)) return;
+  Run& run = runs_.at(offset + kReach);
+  if (run.length++ == 0) run.first = frame;
+  if (run.length < kConvincingRun) return;
+  const bool is_from_start = run.first <= std::max(-offset, 0);
+  finding_ = fmt::format(
+      "the pictures are out of step from frame {} on, where the distorted clip is {} {} the reference; {}",
+      is_from_start ? 0 : run.first, base::counted(numeric::magnitude(offset), "frame"),
+      offset > 0 ? "ahead of" : "behind",
+      is_from_start ? "--sync finds such an offset"
+      : offset > 0  ? "it seems to have dropped frames there"
+                    : "it seems to have repeated frames there");
+}
+
+std::optional<std::string> AlignmentWatch::finish() {
+  while (!finding_ && examined_ < added_) examine_next();
+  return finding_;
+}
+
+std::optional<int64_t> offset_between(std::span<const Sketch> reference, std::span<const Sketch> distorted,
+                                      int64_t reach) {
+  const int64_t least_overlap =
+      numeric::ceil_div(std::min(std::ssize(reference), std::ssize(distorted)), ptrdiff_t{4});
+  std::multimap<double, int64_t> offsets;
+  double unshifted = 0;
+  for (int64_t k = 0; k <= reach; k = k > 0 ? -k : 1 - k) {
+    const int64_t first = std::max<int64_t>(-k, 0);
+    const int64_t end = std::min(std::ssize(distorted), std::ssize(reference) - k);
+    if (end - first < std::max<int64_t>(least_overlap, 1)) continue;
+    double sum = 0;
+    for (int64_t n = first; n < end; ++n) sum += distance(reference[n + k], distorted[n]);
+    const double mean = offsets.emplace(sum / static_cast<double>(end - first), k)->first;
+    if (k == 0) unshifted = mean;
+  }
+  if (offsets.empty()) return 0;
+  constexpr double kClearly = 1.1;
+  const auto [least, best] = *offsets.begin();
+  if (best == 0) return 0;
+  if (!is_much_nearer(least, std::next(offsets.begin(), std::ssize(offsets) / 2)->first))
+    return unshifted <= kLeastGain ? std::optional(0) : std::nullopt;
+  return unshifted > kClearly * least ? best : 0;
+}
+
+}  // namespace twinproof::video

@@ -1,0 +1,58 @@
+// These tell from the pictures themselves whether two clips are in step.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "kernels/video/core/picture.h"
+
+namespace twinproof::video {
+
+/// A Sketch has a frame's luma at the points of a grid, in 10 bits.
+struct Sketch {
+  static constexpr int kSide = 32;
+
+  std::array<int16_t, size_t{kSide} * kSide> points;
+
+  static Sketch of(const Format& format, const std::byte* luma);
+};
+
+/// Frames whose luma no metric reads have no sketch.
+using Sketches = std::array<std::optional<Sketch>, 2>;
+
+/// An AlignmentWatch looks for the first frame from which the distorted clip is much more like other frames
+/// of the reference than like those that it is paired with.
+class AlignmentWatch {
+ public:
+  /// It looks so many frames each way.
+  static constexpr int kReach = 8;
+
+  /// Pairs come in order.
+  void add(const Sketches& pair);
+  /// Returns a sentence that names the frame, if there is one.
+  std::optional<std::string> finish();
+
+ private:
+  /// The frames in a row that were best matched at one offset.
+  struct Run {
+    int64_t first = 0;
+    int length = 0;
+  };
+
+  void examine_next();
+
+  std::deque<Sketches> recent_;
+  int64_t added_ = 0;
+  int64_t examined_ = 0;
+  std::array<Run, 2 * kReach + 1> runs_{};
+  std::optional<std::string> finding_;
+};
+
+/// Returns k such that distorted frame n shows reference frame n + k, or nothing if no k up to `reach` stands
+/// out. It is 0 unless another is clearly better.
+std::optional<int64_t> offset_between(std::span<const Sketch> reference, std::span<const Sketch> distorted,
+                                      int64_t reach);
+
+}  // namespace twinproof::video

@@ -1,0 +1,131 @@
+#include "kernels/video/clips/clip_pair.h"
+
+#include <fmt/format.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include "base/text.h"
+#include "twinproof/error.h"
+
+namespace twinproof::video {
+namespace {
+
+std::array<std::unique_ptr<Input>, 2> open_inputs(const ClipSelection& selection) {
+  if (selection.loop && !selection.count) throw Error("--loop needs --frame_cnt, or it would never end");
+  std::array<ByteSource, 2> sources = ByteSource::open_both(selection.paths);
+  for (size_t side = 0; side < 2; ++side) {
+    if (selection.sync && (!sources[side].size() || selection.paths[side] == "-"))
+      throw Error("--sync reads each clip twice, so it needs files, and " + sources[side].name() +
+                  " is none");
+  }
+  return {Input::open(std::move(sources[0]), selection.raw),
+          Input::open(std::move(sources[1]), selection.raw)};
+}
+
+}  // namespace
+
+ClipPair::ClipPair(ClipSelection selection)
+    : selection_(std::move(selection)),
+      inputs_(open_inputs(selection_)),
+      form_(CommonForm::of(inputs_, selection_, remarks_)),
+      pairing_(inputs_, selection_) {
+  selection_.shortest = selection_.shortest || selection_.as_libvmaf;
+  if (selection_.sync) synchronise();
+  for (size_t side = 0; side < 2; ++side) {
+    const Input& input = *inputs_[side];
+    if (!form_.conversions[side].does_nothing()) converters_[side].emplace(form_.conversions[side]);
+    if (selection_.loop && !input.can_rewind())
+      throw Error("--loop needs regular files of Y4M or raw YUV, and " + input.name() + " is none");
+    input.check_length(selection_.count ? std::optional(*selection_.count + selection_.skip[side])
+                                        : std::nullopt);
+  }
+  // Where only a few frames are missing, it is worth the run to learn which.
+  if (const auto misfit = pairing_.known_misfit(AlignmentWatch::kReach)) throw Error(*misfit);
+}
+
+void ClipPair::synchronise() {
+  constexpr int64_t kOverlap = 60;
+  const int64_t reach = selection_.sync.value();
+  ClipSelection again = selection_;
+  again.sync.reset();
+  again.shortest = true;
+  ClipPair starts(std::move(again));
+  const std::optional<int64_t> offset = offset_between(starts.first_sketches(0, reach + kOverlap),
+                                                       starts.first_sketches(1, reach + kOverlap), reach);
+  if (!offset) {
+    throw Error(fmt::format(
+        "--sync finds no offset of up to {} at which the pictures match {}; --sync=N looks further",
+        base::counted(reach, "frame"), names_of(inputs_)));
+  }
+  const size_t early = *offset > 0 ? 0 : 1;
+  selection_.skip[early] += numeric::magnitude(*offset);
+  if (*offset != 0)
+    remarks_.conversions.push_back(fmt::format("{}: --sync skips {}", inputs_[early]->name(),
+                                               base::counted(numeric::magnitude(*offset), "frame")));
+}
+
+std::vector<Sketch> ClipPair::first_sketches(size_t side, int64_t count) {
+  std::vector<std::byte> luma(format().plane_bytes(0));
+  std::vector<Sketch> sketches;
+  while (std::ssize(sketches) < count) {
+    const std::optional<Input::Frame> frame = inputs_[side]->next_kept();
+    if (!frame) break;
+    if (frame->number < selection_.skip[side]) continue;
+    load_side(*frame, side, {luma.data()});
+    sketches.push_back(Sketch::of(format(), luma.data()));
+  }
+  return sketches;
+}
+
+std::optional<int64_t> ClipPair::most_frames() const {
+  std::optional<int64_t> most = selection_.count;
+  // By its timestamps, a distorted frame may serve several pairs.
+  const size_t sides = selection_.loop ? 0 : inputs_[0]->header().has_timestamps() ? 1 : 2;
+  for (size_t side = 0; side < sides; ++side) {
+    if (const auto stored = inputs_[side]->most_frames())
+      most = std::min(most.value_or(INT64_MAX), std::max<int64_t>(*stored - selection_.skip[side], 0));
+  }
+  return most;
+}
+
+std::optional<ClipPair::Frames> ClipPair::next(const PairTargets& targets) {
+  const auto unless_converted = [&](size_t side) {
+    return converters_[side] ? std::nullopt : std::optional(targets[side]);
+  };
+  return pairing_.next({unless_converted(0), unless_converted(1)});
+}
+
+void ClipPair::load_side(const Input::Frame& frame, size_t side, const PlaneTargets& targets) const {
+  const auto load = [&](const PlaneTargets& planes) { inputs_[side]->load(frame, planes); };
+  converters_[side] ? converters_[side]->convert(load, targets) : load(targets);
+}
+
+Sketches ClipPair::load(const Frames& frames, const PairTargets& targets) const {
+  Sketches sketches;
+  // The errors are kept apart, so that which one is reported does not depend on timing.
+  std::array<std::exception_ptr, 2> errors;
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(0, 2, [&](int side) {
+      try {
+        load_side(frames[side], side, targets[side]);
+        if (targets[side][0] != nullptr) sketches[side] = Sketch::of(format(), targets[side][0]);
+      } catch (const Error&) {
+        errors[side] = std::current_exception();
+      }
+    });
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+  return sketches;
+}
+
+Remarks ClipPair::finish() {
+  const std::optional<std::string> misfit = pairing_.finish(remarks_);
+  const std::optional<std::string> slip = watch_.finish();
+  if (misfit) throw Error(*misfit + (slip ? ", but " + *slip : ""));
+  if (slip) remarks_.warnings.push_back(*slip);
+  return std::move(remarks_);
+}
+
+}  // namespace twinproof::video
