@@ -26,6 +26,7 @@ if(NOT TWINPROOF_INSTALL OR SKBUILD)  # A wheel cannot hold links.
   set_target_properties(twinproof-vmaf PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
 endif()
+add_dependencies(twinproof twinproof-vmaf)
 install(TARGETS twinproof-vmaf DESTINATION lib/twinproof/vmaf)
 install(DIRECTORY ${headers}/libvmaf DESTINATION lib/twinproof/vmaf/include)
 install(FILES ${folder}/pkgconfig/libvmaf.pc DESTINATION lib/twinproof/vmaf/pkgconfig)

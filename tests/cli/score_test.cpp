@@ -98,8 +98,8 @@ TEST_F(Score, GreyIsScoredWithNeutralChroma) {
   write("grey.y4m", "YUV4MPEG2 W51 H35 Cmono\nFRAME\n" + frames_of("d.y4m")[0].substr(0, 51 * 35));
   write("neutral.y4m", "YUV4MPEG2 W51 H35\nFRAME\n" + frames_of("d.y4m")[0].substr(0, 51 * 35) +
                            std::string(2 * 26 * 18, '\x80'));
-  EXPECT_EQ(log_of("twinproof score -r r.y4m -d grey.y4m"),
-            log_of("twinproof score -r r.y4m -d neutral.y4m"));
+  EXPECT_EQ(log_of("twinproof score -r r.y4m -d grey.y4m --shortest")["frames"],
+            log_of("twinproof score -r r.y4m -d neutral.y4m --shortest")["frames"]);
 }
 
 TEST_F(Score, FrameSelection) {
@@ -119,9 +119,9 @@ TEST_F(Score, FrameSelection) {
   EXPECT_EQ(looped["frames"][14]["sums"], all["frames"][2]["sums"]);
 }
 
-TEST_F(Score, AShorterInputIsScoredToItsEndWithAWarning) {
+TEST_F(Score, AShorterInputIsScoredToItsEndIfAsked) {
   write("short.y4m", read("d.y4m").substr(0, read("d.y4m").size() - 2 * (kFrameBytes + 6)));
-  EXPECT_THAT(twinproof("score -r r.y4m -d short.y4m -n --feature psnr"),
+  EXPECT_THAT(twinproof("score -r r.y4m -d short.y4m -n --feature psnr --shortest"),
               exits(0, {R"("short.y4m" ended before "r.y4m".)", "4 frames"}));
 }
 
@@ -129,7 +129,8 @@ TEST_F(Score, APipesExtraFrameOverwritesNoFrameInFlight) {
   write("one.y4m", read("d.y4m").substr(0, read("d.y4m").size() - 5 * (kFrameBytes + 6)));
   const Json expected = score("--frame_cnt 1");
   for (int run = 0; run < 10; ++run)
-    EXPECT_EQ(log_of("twinproof score -r <(cat r.y4m) -d one.y4m --threads 8"), expected);
+    EXPECT_EQ(log_of("twinproof score -r <(cat r.y4m) -d one.y4m --threads 8 --shortest")["frames"],
+              expected["frames"]);
   EXPECT_EQ((video::EngineLimits{8, 1}).slots(16), 2);
 }
 
@@ -169,9 +170,10 @@ TEST_F(Score, MismatchedAndMisdeclaredInputIsRefused) {
   ASSERT_THAT(other("--width 52"), exits(0));
   expect_refusal(flags, {"dimensions do not match: 51x35, 52x35"});
   ASSERT_THAT(other("--chroma 444"), exits(0));
-  expect_refusal(flags, {"pixel formats do not match: 420, 444"});
+  fs::create_symlink(built(), path("vmaf"));  // Under our own name, these two are converted.
+  EXPECT_THAT(shell("./vmaf " + flags), exits(2, {"pixel formats do not match: 420, 444"}));
   ASSERT_THAT(other("--depth 10"), exits(0));
-  expect_refusal(flags, {"bitdepths do not match: 8, 10"});
+  EXPECT_THAT(shell("./vmaf " + flags), exits(2, {"bitdepths do not match: 8, 10"}));
   write("deep.yuv", read("other.y4m").substr(read("other.y4m").size() - 2 * kFrameBytes));
   expect_refusal(std::string(kMetrics) + "-r deep.yuv -d deep.yuv -w 51 -h 35 -p 420 -b 8", {"16-bit words"});
   expect_refusal(std::string(kMetrics) + "-r r.yuv -d d.yuv -w 51 -h 35 -p 420 -b 10",

@@ -70,7 +70,7 @@ TEST_F(Speed, RefusesSmallPicturesAndUnlistedOptions) {
   EXPECT_THAT(attempt("speed_temporal=speed_prescale=0.5"), exits(0));
   EXPECT_THAT(attempt("speed_temporal=speed_prescale=0.25"), exits(2, {"at least 318x318"}));
   EXPECT_THAT(attempt("speed_temporal=speed_kernelscale=1.002"), exits(2, {"within 0.001", "3.71134"}));
-  EXPECT_THAT(attempt("speed_temporal=speed_prescale_method=area"), exits(2, {"lanczos4"}));
+  EXPECT_THAT(attempt("speed_temporal=speed_prescale=2:speed_prescale_method=area"), exits(2, {"lanczos4"}));
 }
 
 TEST_F(Speed, TwentyFiveWindowsOrFewerScoreZero) {

@@ -34,7 +34,7 @@ TEST_F(Ssimulacra2, RefusesWhatItCannotScore) {
   EXPECT_THAT(run_greys(7, 8, 0, 255), exits(2, {"at least 8x8"}));
   EXPECT_THAT(run_greys(8, 7, 0, 255), exits(2, {"at least 8x8"}));
   EXPECT_THAT(run_greys(65537, 8, 0, 255), exits(2, {"at most 65536 columns"}));
-  EXPECT_THAT(run_greys(8, 8, 0, 255, "=yuv_matrix=4"), exits(2, {"yuv_matrix"}));
+  EXPECT_THAT(run_greys(8, 8, 0, 255, "=yuv_matrix=6"), exits(2, {"yuv_matrix"}));
   EXPECT_LT(score_greys(8, 0, 255), 100);
 }
 
