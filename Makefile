@@ -18,9 +18,8 @@ SYCL_ARGS = -DTWINPROOF_SYCL=ON -DTWINPROOF_SYCL_COMPILER=$(SYCL_PREFIX)/bin/icp
 # The tests that need real clips look here, and skip if there is no such folder.
 export TWINPROOF_TEST_DATA ?= $(abspath ../shared)
 
-# `make run` and `make test` compile CUDA only for this machine's cards; without one, for the oldest, which lacks the most.
-CARDS = $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -x '[0-9.]*' | tr -d . | sort -u | paste -sd ';')
-run test-build python-build: export CUDAARCHS ?= $(or $(CARDS),75)
+# `make run` and `make test` compile CUDA only for this machine's cards (cmake/Cards.cmake).
+run test-build python-build: export TWINPROOF_THESE_CARDS = 1
 PACKAGE_CUDAARCHS ?= 75-real;80-real;90
 
 # Many tests wait for a server or a lock.

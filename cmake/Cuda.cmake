@@ -1,5 +1,7 @@
 # Enables the CUDA language if it is wanted and nvcc 12 or later is found, and sets TWINPROOF_HAS_CUDA.
 
+include(${CMAKE_CURRENT_LIST_DIR}/Cards.cmake)
+
 set(TWINPROOF_HAS_CUDA OFF)
 if(NOT TWINPROOF_CUDA)
   return()
@@ -9,9 +11,10 @@ find_program(CMAKE_CUDA_COMPILER nvcc HINTS $ENV{CUDACXX}/.. $ENV{CUDA_HOME}/bin
 twinproof_check_compiler(obstacle ${CMAKE_CUDA_COMPILER} nvcc release 12)  # the first with C++20
 twinproof_stop_at("${obstacle}" CUDA)
 
-# Machine code for Turing, Ampere, Ada and Hopper; the driver compiles Hopper's PTX for later cards.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+# CMake itself reads CUDAARCHS only at the first configure, and caches no default of ours.
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  twinproof_cuda_architectures(architectures ${CMAKE_CUDA_COMPILER})
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures" FORCE)
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)

@@ -10,9 +10,9 @@ packages_of() {
       echo g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libhwy-dev libtbb-dev \
         libboost-dev libcurl4-openssl-dev libpcre2-dev libssl-dev libyaml-dev libbz2-dev liblzma-dev zlib1g-dev \
         libpugixml-dev libtomlplusplus-dev libutfcpp-dev libxxhash-dev libzip-dev nlohmann-json3-dev
-      echo libavcodec-dev libavformat-dev libswscale-dev
+      echo libavcodec-dev libavformat-dev libswscale-dev libffmpeg-nvenc-dev libvdpau-dev
       ;;
-    test) echo curl git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema time ;;
+    test) echo curl git libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev openssl python3 python3-jsonschema time ;;
     python) echo python3-dev python3-venv ;;
     heavy) # the tests that use these skip without them, except in CI
       echo chromium ffmpeg pre-commit python3-numpy

@@ -11,6 +11,7 @@ packages_of() {
   case $1 in
     store) echo python=3.12 dvc=3.67.0 pygtrie=2.5.0 minio-server ;; # dvc cannot check out with a newer pygtrie
     pytorch) echo pytorch-cpu=2.10 numpy nomkl ;;
+    libcurl-*) echo "libcurl=${1#libcurl-}" ;;
     ffmpeg) echo ffmpeg ;;
     *) echo "unknown group '$1'" >&2 && exit 2 ;;
   esac

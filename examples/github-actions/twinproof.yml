@@ -27,17 +27,25 @@ jobs:
     runs-on: [self-hosted, linux, gpu]
     timeout-minutes: 60
     steps:
-      - name: Check out main
-        uses: actions/checkout@v6
-        with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: main
-          persist-credentials: false
-
       - name: Check out the pull request, merged into main
         uses: actions/checkout@v6
         with:
           path: change
+          fetch-depth: 2
+          persist-credentials: false
+
+      # The event's base.sha can be older, and the pull request would then be blamed for what main did since.
+      - name: Find what it was merged into
+        id: base
+        run: |
+          sha=$(git -C change rev-parse --verify HEAD^1)
+          echo "sha=$sha" >> "$GITHUB_OUTPUT"
+
+      - name: Check out main
+        uses: actions/checkout@v6
+        with:
+          ref: ${{ steps.base.outputs.sha }}
+          path: main
           persist-credentials: false
 
       - name: Build both

@@ -26,8 +26,20 @@ namespace {
 
 bool try_lock(const Descriptor& file, int operation, const fs::path& path) {
   if (::flock(file.get(), operation | LOCK_NB) == 0) return true;
-  if (const int code = errno; code != EWOULDBLOCK) throw Error("could not lock " + path.string(), code);
+  const int code = errno;
+  if (code == ENOSYS || code == ENOLCK || code == EOPNOTSUPP) {
+    throw NoFlock(
+        fmt::format("could not lock {}: its file system has no flock; give --lock-dir a folder on a "
+                    "local one",
+                    path.string()));
+  }
+  if (code != EWOULDBLOCK) throw Error("could not lock " + path.string(), code);
   return false;
+}
+
+/// NFS gives an exclusive lock only to one who may write the file. Elsewhere this may take that lock.
+bool may_lock_alone(const Descriptor& file) {
+  return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EBADF;
 }
 
 /// A blocking flock cannot be given up, so a thread makes it. One that is abandoned drops the lock on getting
@@ -92,16 +104,20 @@ bool is_still_at(const Descriptor& opened, const fs::path& file) {
 
 std::optional<FileLock> FileLock::acquire(const fs::path& file, Mode mode, const std::string& purpose,
                                           const KeepWaiting& keep_waiting) {
-  const int operation = mode == Mode::kShared ? LOCK_SH : LOCK_EX;
   FileLock lock;
-  while (!lock.file_) {
-    Descriptor opened = open_lock_file(file);
-    if (!try_lock(opened, operation, file)) {
+  for (fs::path wanted = file; !lock.file_;) {
+    Descriptor opened = open_lock_file(wanted);
+    // A shared lock keeps out those who may write the file, and a second file keeps out the rest.
+    const bool needs_second = mode == Mode::kExclusive && wanted == file && !may_lock_alone(opened);
+    const int operation = mode == Mode::kShared || needs_second ? LOCK_SH : LOCK_EX;
+    if (!try_lock(opened, operation, wanted)) {
       if (held_by_ancestor(opened, file)) return lock;
-      opened = queue_for(std::move(opened), operation, file, keep_waiting);
+      opened = queue_for(std::move(opened), operation, wanted, keep_waiting);
       if (!opened) return std::nullopt;
     }
-    if (is_still_at(opened, file)) lock.file_ = std::move(opened);
+    if (!is_still_at(opened, wanted)) continue;
+    (needs_second ? lock.unwritable_ : lock.file_) = std::move(opened);
+    wanted = file.parent_path() / (".twinproof-readers-of-" + file.filename().string());
   }
   if (!purpose.empty()) {
     std::random_device random;
@@ -115,6 +131,7 @@ FileLock::~FileLock() {
   if (!file_) return;
   if (!note_.empty()) ::unlink(note_.c_str());
   ::flock(file_.get(), LOCK_UN);
+  if (unwritable_) ::flock(unwritable_.get(), LOCK_UN);
 }
 
 std::string FileLock::held_value() const { return environment(kHeldVariable).value_or("") + ":" + token_; }

@@ -6,8 +6,15 @@
 #include <string>
 
 #include "base/files.h"
+#include "twinproof/error.h"
 
 namespace twinproof::base {
+
+/// The file system has no flock.
+class NoFlock : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Holds flock(2) on a file until destroyed. Excludes, and is excluded by, flock(1).
 class FileLock {
@@ -41,6 +48,7 @@ class FileLock {
   FileLock() = default;
 
   Descriptor file_;
+  Descriptor unwritable_;  // With this, `file_` is the lock among those who may only read the real one.
   std::filesystem::path note_;
   std::string token_;
 };

@@ -1,5 +1,7 @@
 #include "base/http.h"
 
+// The library at run time may be older than its headers, so we keep to the options of 7.68.
+#define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
 #include <fmt/format.h>
 
@@ -119,11 +121,7 @@ struct HttpClient::Session {
     reason[0] = '\0';
     set(CURLOPT_ERRORBUFFER, reason.data());
     set(CURLOPT_USERAGENT, fmt::format("twinproof/{}", kVersion).c_str());
-#if CURL_AT_LEAST_VERSION(7, 85, 0)
-    set(CURLOPT_PROTOCOLS_STR, "http,https");
-#else
     set(CURLOPT_PROTOCOLS, long{CURLPROTO_HTTP | CURLPROTO_HTTPS});
-#endif
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_MAXREDIRS, kMostRedirects);
     set(CURLOPT_CONNECTTIMEOUT, kHttpPatienceSeconds);
@@ -147,7 +145,9 @@ struct HttpClient::Session {
       set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request.body_size));
     }
     headers.reset();
-    for (const std::string& header : request.headers) {
+    std::vector<std::string> lines = request.sign ? request.sign(request) : std::vector<std::string>();
+    lines.insert(lines.begin(), request.headers.begin(), request.headers.end());
+    for (const std::string& header : lines) {
       if (header.find_first_of("\r\n") != std::string::npos)
         throw Error(
             fmt::format("the header {} holds a line break", one_line(header.substr(0, header.find(':')))));
@@ -158,12 +158,15 @@ struct HttpClient::Session {
       set(CURLOPT_USERNAME, request.user.c_str());
       set(CURLOPT_PASSWORD, request.password.c_str());
     }
-    if (!request.aws_region.empty())
-      set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", request.aws_region).c_str());
+    set(CURLOPT_PATH_AS_IS, long{!request.follows_redirects});
     set(CURLOPT_FOLLOWLOCATION, long{request.follows_redirects});
     set(CURLOPT_SSL_VERIFYPEER, long{request.checks_certificate});
     set(CURLOPT_SSL_VERIFYHOST, request.checks_certificate ? 2L : 0L);
-    if (!request.certificate_file.empty()) set(CURLOPT_CAINFO, request.certificate_file.c_str());
+    std::string trusted = request.certificate_file;
+    for (const char* name : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
+      if (trusted.empty()) trusted = environment(name).value_or("");
+    }
+    if (!trusted.empty()) set(CURLOPT_CAINFO, trusted.c_str());
   }
 };
 

@@ -15,14 +15,17 @@ struct HttpRequest {
   /// Each has the form "Name: value".
   std::vector<std::string> headers;
 
-  /// With `aws_region` these sign the request for S3; without, they are sent as basic authentication.
+  /// These are sent as basic authentication.
   std::string user;
   std::string password;
-  std::string aws_region;
+  /// This returns further headers each time that the request is sent.
+  std::function<std::vector<std::string>(const HttpRequest&)> sign;
 
+  /// If this is false, the URL is sent exactly as it stands, and a redirect is the answer.
   bool follows_redirects = true;
   bool checks_certificate = true;
-  std::string certificate_file;  // If this is empty, the system's certificates apply.
+  /// If this is empty, those of CURL_CA_BUNDLE, SSL_CERT_FILE or the system are trusted.
+  std::string certificate_file;
 
   /// For PUT and POST, this fills a buffer with the body from an offset on, and returns how much it gave.
   std::function<size_t(uint64_t, std::span<char>)> body;

@@ -28,14 +28,16 @@ std::optional<Discovery> discover(const std::string& backend) {
 Device choose_device(const Discovery& discovery, const std::string& id, const std::string& match) {
   if (discovery.devices.empty()) throw Error(discovery.why_none);
   std::vector<std::string> seen;
+  const Device* first = nullptr;
   for (const Device& device : discovery.devices) {
-    const bool wanted = !id.empty()      ? device.id == id
+    const bool wanted = !id.empty()      ? (device.id + ":").starts_with(id + ":")
                         : !match.empty() ? (device.name + " " + device.uuid).find(match) != std::string::npos
                                          : device.is_gpu;
-    if (wanted && device.visible) return device;
+    if (wanted && device.visible && (first == nullptr || device.rank < first->rank)) first = &device;
     seen.push_back(
         fmt::format("{}: {}{}", device.id, device.name, device.visible ? "" : ", hidden by the environment"));
   }
+  if (first != nullptr) return *first;
   const std::string wanted = !id.empty()      ? "device " + id
                              : !match.empty() ? "device matching '" + match + "'"
                                               : "GPU";
@@ -46,15 +48,17 @@ std::string pci_card(unsigned domain, unsigned bus, unsigned device, unsigned fu
   return fmt::format("pci-{:04x}:{:02x}:{:02x}.{:x}", domain, bus, device, function);
 }
 
-std::vector<size_t> listed_devices(const std::string& list, const std::vector<std::string>& uuids) {
+std::vector<size_t> listed_devices(const std::string& list, const std::vector<std::string>& uuids,
+                                   size_t numbered) {
   std::vector<size_t> indices;
   for (const std::string& piece : base::split(list, ',')) {
     const std::string_view item = base::trim(piece);
     const auto by_uuid = std::ranges::find_if(
         uuids, [&](const std::string& uuid) { return item.size() > 4 && uuid.starts_with(item); });
-    const size_t index = base::parse_number<size_t>(item).value_or(by_uuid - uuids.begin());
-    if (index >= uuids.size()) break;
-    indices.push_back(index);
+    const std::optional<size_t> number = base::parse_number<size_t>(item);
+    const size_t index = number.value_or(by_uuid - uuids.begin());
+    if (index >= uuids.size() || number >= numbered) break;
+    if (std::ranges::count(indices, index) == 0) indices.push_back(index);
   }
   return indices;
 }

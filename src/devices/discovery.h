@@ -21,7 +21,8 @@ struct DeviceUse {
 };
 
 struct Device {
-  /// The number among the machine's cards (CUDA's in bus order, as nvidia-smi counts), or SYCL's selector.
+  /// The number among the machine's cards (CUDA's in bus order, as nvidia-smi counts), CARD:INSTANCE for a
+  /// MIG instance, or SYCL's selector.
   std::string id;
   std::string name;
   /// Names the physical card, whichever API reaches it: its PCI address where that is known.
@@ -31,6 +32,8 @@ struct Device {
   bool is_gpu = true;
   /// False if our own environment, as set by a scheduler, hides it.
   bool visible = true;
+  /// Its place in the list that makes it visible.
+  size_t rank = 0;
   /// Makes this the only device that a child sees.
   base::Environment pin;
   std::function<DeviceUse()> use = [] { return DeviceUse{}; };
@@ -55,8 +58,8 @@ Discovery discover_sycl();
 /// For each of kGpuBackends; nothing for another backend.
 std::optional<Discovery> discover(const std::string& backend);
 
-/// The visible device with this `id`; without one, the first whose name or UUID contains `match`. Throws with
-/// the reason if there is none.
+/// The first visible device, by rank, with this `id` or within that card; without one, whose name or UUID
+/// contains `match`. Throws with the reason if there is none.
 Device choose_device(const Discovery& discovery, const std::string& id, const std::string& match);
 
 /// "pci-0000:01:00.0"
@@ -64,6 +67,8 @@ std::string pci_card(unsigned domain, unsigned bus, unsigned device, unsigned fu
 
 /// The indices that a *_VISIBLE_DEVICES list selects among devices with these UUIDs, in its order. As in the
 /// drivers, the list ends at its first item that names no device.
-std::vector<size_t> listed_devices(const std::string& list, const std::vector<std::string>& uuids);
+/// Only the first `numbered` of them have a number.
+std::vector<size_t> listed_devices(const std::string& list, const std::vector<std::string>& uuids,
+                                   size_t numbered = SIZE_MAX);
 
 }  // namespace twinproof::devices

@@ -46,7 +46,7 @@ void locate(Device& device, Properties node, const fs::path& sysfs) {
   };
 }
 
-/// ROCR_VISIBLE_DEVICES picks among the cards, and HIP's own variable among those.
+/// ROCR_VISIBLE_DEVICES picks among the cards, and HIP's own variable among those, or else CUDA's.
 void pin_visible(std::vector<Device>& devices) {
   const auto narrow = [](const std::vector<Device*>& all, const std::optional<std::string>& list) {
     if (!list) return all;
@@ -63,7 +63,12 @@ void pin_visible(std::vector<Device>& devices) {
   }
   offered = narrow(offered, base::environment("ROCR_VISIBLE_DEVICES"));
   for (size_t i = 0; i < offered.size(); ++i) offered[i]->pin = {{"HIP_VISIBLE_DEVICES", std::to_string(i)}};
-  for (Device* device : narrow(offered, base::environment("HIP_VISIBLE_DEVICES"))) device->visible = true;
+  const bool has_own = !base::environment("HIP_VISIBLE_DEVICES").value_or("").empty();
+  offered = narrow(offered, base::environment(has_own ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES"));
+  for (size_t i = 0; i < offered.size(); ++i) {
+    offered[i]->visible = true;
+    offered[i]->rank = i;
+  }
 }
 
 }  // namespace

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
+#include <utility>
 
+#include "base/hash.h"
 #include "base/pattern.h"
 #include "base/text.h"
 #include "devices/discovery.h"
@@ -31,14 +34,15 @@ base::Environment oneapi_environment() {
 /// A card of another API, if `device` is the `rank`-th SYCL device of its name on that API.
 std::optional<Device> same_card(const std::string& api, const Device& device, size_t rank) {
   const std::optional<Discovery> others = api == "cuda" || api == "hip" ? discover(api) : std::nullopt;
-  for (const Device& other : others ? others->devices : std::vector<Device>{}) {
+  std::vector<Device> cards = others ? others->devices : std::vector<Device>{};
+  std::ranges::stable_sort(cards, {}, &Device::rank);
+  for (const Device& other : cards) {
     if (other.visible && device.name.find(other.name) != std::string::npos && rank-- == 0) return other;
   }
   return std::nullopt;
 }
 
-/// Level Zero and OpenCL give one card the same name and different versions after it. Cards of one name share
-/// a lock, since a mask renumbers them and sycl-ls gives no address to tell them apart.
+/// Level Zero and OpenCL give one card the same name and different versions after it.
 std::string card_by_name(const std::string& name) {
   const auto versioned = base::Pattern(R"(^(.*?) +(OpenCL )?\d+\.\d+)").search(name);
   std::string card = "sycl-";
@@ -51,11 +55,46 @@ std::string card_by_name(const std::string& name) {
   return card;
 }
 
+/// Returns what tells each device's card from others of its model, in the order of the listing. That is empty
+/// where sycl-ls gives no UUID. Its older versions print the bytes in decimal and run together, so the others
+/// are brought to that form. The last byte counts a card's tiles, and is left out.
+std::vector<std::string> serials_in(const std::string& listing) {
+  const base::Pattern field(R"(^ {8}(Type|UUID) +: *(\S+))");
+  std::vector<std::string> serials;
+  for (const std::string& line : base::split(listing, '\n')) {
+    const auto parts = field.search(line);
+    if (parts && parts->at(1) == "Type") serials.emplace_back();
+    if (!parts || parts->at(1) != "UUID" || serials.empty()) continue;
+    std::string digits = parts->at(2);
+    if (std::erase(digits, '-') > 0) {
+      const std::string hexadecimal = std::exchange(digits, "");
+      for (size_t i = 0; i < hexadecimal.size(); i += 2)
+        digits += std::to_string(std::strtoul(hexadecimal.substr(i, 2).c_str(), nullptr, 16));
+    }
+    serials.back() = base::hash_text(digits.substr(0, digits.size() - 1)).substr(0, 8);
+  }
+  return serials;
+}
+
+/// A mask renumbers cards, so only a serial can tell them apart. If a card lacks one on some API, all of its
+/// model share a lock.
+void tell_cards_apart(std::vector<Device>& devices, const std::vector<std::string>& serials) {
+  if (serials.size() != devices.size()) return;
+  std::set<std::string> unknown;
+  for (size_t i = 0; i < devices.size(); ++i) {
+    if (serials[i].empty()) unknown.insert(devices[i].card);
+  }
+  for (size_t i = 0; i < devices.size(); ++i) {
+    std::string& card = devices[i].card;
+    if (devices[i].is_gpu && card.starts_with("sycl-") && !unknown.contains(card)) card += "-" + serials[i];
+  }
+}
+
 }  // namespace
 
 Discovery discover_sycl() {
   Discovery discovery{.why_none = "sycl-ls lists no device"};
-  base::Command tool{{"sycl-ls"}};
+  base::Command tool{{"sycl-ls", "--verbose"}};
   if (!tool.program()) discovery.environment = tool.environment = oneapi_environment();
   if (!tool.program()) return {.why_none = "no oneAPI (sycl-ls is not installed)"};
   const base::Captured listing = base::capture(tool);
@@ -86,6 +125,7 @@ Discovery discover_sycl() {
     device.pin = {{"ONEAPI_DEVICE_SELECTOR", selector.empty() ? device.id : selector}};
     discovery.devices.push_back(std::move(device));
   }
+  tell_cards_apart(discovery.devices, serials_in(listing.out));
   std::ranges::stable_partition(discovery.devices,
                                 [](const Device& device) { return !device.id.starts_with("opencl"); });
   if (!selector.empty() && !discovery.devices.empty()) {

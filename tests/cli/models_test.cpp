@@ -112,5 +112,24 @@ TEST_F(Models, EveryFileInTheTestDataHasItsPublishedHash) {
   EXPECT_THAT(listed.out, testing::Not(testing::HasSubstr("differs")));
 }
 
+class SecureModels : public Models {
+ protected:
+  SecureModels() { make_certificate(); }
+};
+
+TEST_F(SecureModels, FetchChecksTheServersCertificateWithAnOldLibcurlToo) {
+  NEEDS_TEST_DATA();
+  const fs::path old = test_tool("libcurl-7.81.0", "").parent_path().parent_path() / "lib";
+  NEEDS(fs::exists(old), "run tools/install_test_tools.sh libcurl-7.81.0");
+  write("model/vmaf_v0.6.1.json", base::read_file(test_data() / "video/models/vmaf_v0.6.1.json"));
+  const std::string fetch = " twinproof models fetch vmaf_v0.6.1 --base-url https://" + address + "/moved";
+  for (const std::string& libraries : {std::string(), "LD_LIBRARY_PATH='" + old.string() + "'"}) {
+    EXPECT_THAT(shell(libraries + fetch), exits(2, {"certificate"}));
+    EXPECT_THAT(shell(libraries + " CURL_CA_BUNDLE= SSL_CERT_FILE=server.pem" + fetch),
+                exits(0, {"fetched "}));
+    EXPECT_TRUE(fs::remove(path(kCached)));
+  }
+}
+
 }  // namespace
 }  // namespace twinproof::test::models_test

@@ -1,6 +1,9 @@
 // Discovery and pinning, against stand-ins for the vendors' libraries and tools.
 #include "devices/discovery.h"
 
+#include <fmt/format.h>
+
+#include "kernels/gpu/identity.h"
 #include "support/sandbox.h"
 
 namespace twinproof::test {
@@ -64,8 +67,8 @@ TEST_F(Devices, HipIsPinnedWithinTheSchedulersSet) {
   script("bin/rocm_agent_enumerator", "printf 'gfx000\\ngfx1036\\ngfx90a\\ngfx942\\n'");
   environment["HIP_VISIBLE_DEVICES"] = "0,1";
   environment["ROCR_VISIBLE_DEVICES"] = "2,1";
-  EXPECT_EQ(seen("hip", "HIP_VISIBLE_DEVICES"), "1\nhip-1.lock\n");
-  EXPECT_EQ(seen("hip", "HIP_VISIBLE_DEVICES", "--hip-device 2"), "0\nhip-2.lock\n");
+  EXPECT_EQ(seen("hip", "HIP_VISIBLE_DEVICES"), "0\nhip-2.lock\n");
+  EXPECT_EQ(seen("hip", "HIP_VISIBLE_DEVICES", "--hip-device 1"), "1\nhip-1.lock\n");
   EXPECT_THAT(seen("hip", "HOME", "", "match = 'gfx1036'"), HasSubstr("0: gfx1036, hidden"));
 }
 
@@ -111,6 +114,72 @@ END)");
   EXPECT_EQ(seen("sycl", "ONEAPI_DEVICE_SELECTOR FROM_SETVARS"), "level_zero:0\nyes" + arc);
   EXPECT_EQ(seen("sycl", "ONEAPI_DEVICE_SELECTOR", "--sycl-selector opencl:1"), "opencl:1" + arc);
   EXPECT_EQ(seen("sycl", "ONEAPI_DEVICE_SELECTOR", "", "match = '4090'"), "cuda:0\npci-0000:01:00.0.lock\n");
+}
+
+TEST_F(Devices, HipFallsBackOnCudasVariableAndBothKeepTheListsOrder) {
+  script("bin/rocm_agent_enumerator", "printf 'gfx000\\ngfx1036\\ngfx90a\\ngfx942\\n'");
+  EXPECT_THAT(seen("hip", "HOME"), HasSubstr("SKIP"));
+  fake_cards({"First", "Second", "Third"});
+  environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+  environment["CUDA_VISIBLE_DEVICES"] = "2,1";
+  EXPECT_EQ(seen("hip", "HIP_VISIBLE_DEVICES"), "2\nhip-2.lock\n");
+  EXPECT_THAT(seen("cuda", "CUDA_VISIBLE_DEVICES"), HasSubstr("GPU-a2"));
+  EXPECT_THAT(shell("env -u HIP_VISIBLE_DEVICES twinproof lock hip -- printenv HIP_VISIBLE_DEVICES"),
+              exits(0, {"2\n"}));
+  environment["HIP_VISIBLE_DEVICES"] = "1,0";
+  EXPECT_EQ(seen("hip", "HIP_VISIBLE_DEVICES"), "1\nhip-1.lock\n");
+}
+
+TEST_F(Devices, AMigInstanceIsADeviceWithTheLockOfItsGpuInstance) {
+  fake_cards({"Whole", "A100 MIG"});
+  environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+  const auto given = [&](const std::string& list) {
+    environment["CUDA_VISIBLE_DEVICES"] = list;
+    return seen("cuda", "CUDA_VISIBLE_DEVICES");
+  };
+  const auto instance = [](const char* uuid, int gpu_instance) {
+    return fmt::format("MIG-{}000000-0000-0000-0000-000000000000\npci-0000:02:00.0-mig{}.lock\n", uuid,
+                       gpu_instance);
+  };
+  EXPECT_EQ(given("MIG-c1000000-0000-0000-0000-000000000000,MIG-b1"), instance("c1", 2));
+  EXPECT_EQ(given("MIG-GPU-a1000000-0000-0000-0000-000000000000/2/1"), instance("d1", 2));
+  EXPECT_EQ(given("1"), instance("b1", 1));
+  EXPECT_THAT(twinproof("lock cuda:1:2 -- printenv CUDA_VISIBLE_DEVICES"), exits(0, {"MIG-d1"}));
+  EXPECT_EQ(seen("cuda", "CUDA_VISIBLE_DEVICES", "--cuda-device 1"), instance("b1", 1));
+  EXPECT_EQ(given("0"), kFirstCard);
+  EXPECT_THAT(given("2"), HasSubstr("SKIP"));
+
+  devices::Device device{.card = "pci-0000:02:00.0-mig2", .uuid = "MIG-c1"};
+  EXPECT_EQ(gpu::identity_of(device).uuid, "GPU-c1");
+  EXPECT_EQ(gpu::identity_of(device).pci, "0000:02:00.0");
+  device.rank = 1;
+  EXPECT_EQ(gpu::identity_of(device).pci, "") << "the address would open the first instance";
+}
+
+TEST_F(Devices, TwoIntelCardsOfOneModelHaveALockEach) {
+  const auto lock_of = [&](const Words& uuids, const std::string& selector) {
+    std::string listing;
+    std::string details;
+    for (size_t i = 0; i < uuids.size(); ++i) {
+      listing += fmt::format("[{0}:gpu][{0}:{1}] Intel(R), Arc A770 12.55.8 [1.6]\n",
+                             i < 2 ? "level_zero" : "opencl", i % 2);
+      details += "        Type              : gpu\n" +
+                 (uuids[i].empty() ? "" : "        UUID              : " + uuids[i] + "\n");
+    }
+    script("bin/sycl-ls", "cat <<END\n" + listing + details + "END");
+    return seen("sycl", "NOTHING", "--sycl-selector " + selector);
+  };
+  environment.erase("ONEAPI_DEVICE_SELECTOR");
+  const std::string first = "8680a056-0800-0000-0300-000000000000";
+  const std::string second = "8680a056-0800-0000-0a00-000000000000";
+  const Words both = {first, second, second, first};
+  const std::string lock = lock_of(both, "level_zero:1");
+  EXPECT_THAT(lock, testing::MatchesRegex("sycl-Arc-A770-[0-9a-f]{8}.lock\n"));
+  EXPECT_NE(lock_of(both, "level_zero:0"), lock);
+  EXPECT_EQ(lock_of(both, "opencl:0"), lock);
+  EXPECT_EQ(lock_of({second}, "level_zero:0"), lock) << "under a mask";
+  EXPECT_EQ(lock_of({"134128160868000100000000"}, "level_zero:0"), lock) << "by an older sycl-ls";
+  EXPECT_EQ(lock_of({first, second, ""}, "level_zero:1"), "sycl-Arc-A770.lock\n");
 }
 
 }  // namespace

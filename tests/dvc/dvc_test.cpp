@@ -87,5 +87,46 @@ TEST_F(RealDvc, WritesTheSameBytesIntoPointersAndCache) {
   }
 }
 
+TEST_F(RealDvc, PassesOverTheSameThingsInAFolder) {
+  for (const char* name : {"folder/a", "folder/.hg/b", "folder/c/.hg", "linked/d"})
+    write("work/" + std::string(name), name);
+  must("ln -s ../linked folder/link; dvc add -q folder");
+  const std::string pointer = read("work/folder.dvc");
+  EXPECT_THAT(in("work", "twinproof bundle push && twinproof bundle status"), exits(0));
+  EXPECT_THAT(in("work", "twinproof bundle commit && twinproof bundle pull --force"), exits(0));
+  EXPECT_EQ(read("work/folder.dvc"), pointer);
+  EXPECT_TRUE(exists("work/folder/link/d") && exists("work/folder/.hg/b"));
+}
+
+TEST_F(RealDvc, SharesTheLockThatIsAHardLink) {
+  configure("[core]\nhardlink_lock = true\n", "work/.dvc/config.local");
+  tensors("A", {"data"});
+  must("twinproof bundle commit; twinproof bundle push; twinproof bundle pull");
+  EXPECT_FALSE(exists("work/.dvc/tmp/lock"));
+
+  // A credential_process runs while we hold the lock.
+  write("home/.aws/config", "[default]\ncredential_process = sh -c 'dvc status 2> ../said; kill -9 $PPID'\n");
+  configure("['remote \"s3\"']\nurl = s3://bucket\nendpointurl = http://127.0.0.1:1\n",
+            "work/.dvc/config.local");
+  in("work", "rm -r .dvc/cache A.tensor0.bin; twinproof bundle pull -r s3");
+  EXPECT_THAT(read("said"), testing::HasSubstr("Unable to acquire lock"));
+  EXPECT_THAT(in("work", "touch -c -d '1 minute ago' .dvc/tmp/lock; dvc status"), exits(0))
+      << "once it expired";
+
+  write("hold.py", R"(import dvc.repo, os, time
+with dvc.repo.Repo('work').lock:
+    open('held', 'w').close()
+    while os.path.exists('held'): time.sleep(0.05)
+)");
+  auto holder = start("holder", "'" + test_tool("store", "python").string() + "' hold.py");
+  ASSERT_TRUE(eventually([&] { return exists("held"); }));
+  auto ours = start("ours", "twinproof bundle pull work 2> waiting");
+  EXPECT_TRUE(eventually(
+      [&] { return exists("waiting") && read("waiting").find("another program") != std::string::npos; }));
+  fs::remove(path("held"));
+  EXPECT_THAT(holder.get(), exits(0));
+  EXPECT_THAT(ours.get(), exits(0));
+}
+
 }  // namespace
 }  // namespace twinproof::test

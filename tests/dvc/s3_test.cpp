@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "kit/dvc/remote/aws_signature.h"
 #include "kit/dvc/remote/s3_settings.h"
 #include "support/repository.h"
 
@@ -40,7 +41,8 @@ class Minio : public Repository {
     serve("minio",
           fmt::format(
               "env MINIO_KMS_SECRET_KEY=key:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA= "
-              "MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off MINIO_ROOT_USER=testkey "
+              "MINIO_DOMAIN=localhost MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off "
+              "MINIO_ROOT_USER=testkey "
               "MINIO_ROOT_PASSWORD=testsecret123 '{}' server --quiet --address 127.0.0.1:{} --certs-dir "
               "certs data",
               test_tool("store", "minio").string(), port));
@@ -256,11 +258,121 @@ TEST_F(Minio, SigkillAndASecondClientLeaveNoPartOfAnObject) {
   }
 }
 
+TEST_F(Minio, AProfileSaysWhereTheDataGoesOrIsRefusedByName) {
+  tensors("A", {"data"});
+  must("twinproof bundle commit");
+  environment["AWS_ENDPOINT_URL"] = "";
+  const std::string proxy = serve_faultily(port);
+  const auto with = [&](const std::string& profile, const std::string& variables = "") {
+    write("home/.aws/config",
+          fmt::format("[profile  \"default\"]\nendpoint_url = not this\nservices = ours\n{}\n"
+                      "[services ours]\nsts =\n  endpoint_url = nor this\ns3 =\n  endpoint_url = {}\n",
+                      profile, proxy));
+    write("requests.txt", "");
+    return in("work", variables + " twinproof bundle push --force");
+  };
+  write("home/.aws/credentials",
+        "[default]\naws_access_key_id = testkey\naws_secret_access_key = testsecret123\n");
+  EXPECT_THAT(with(""), exits(0));
+  EXPECT_THAT(read("requests.txt"), HasSubstr("PUT /open/golden/"));
+  EXPECT_THAT(with("s3 =\n  addressing_style = virtual",
+                   "AWS_ENDPOINT_URL=http://localhost" + proxy.substr(proxy.rfind(':'))),
+              exits(0));
+  EXPECT_THAT(read("requests.txt"), HasSubstr("PUT /golden/"));
+
+  for (const auto& [setting, name] :
+       {std::pair{"role_arn = arn\nsource_profile = default", "role_arn is not"},
+        {"sso_account_id = 1", "export-credentials --profile default"},
+        {"use_fips_endpoint = true", "use_fips_endpoint"},
+        {"s3 =\n use_accelerate_endpoint = True", "use_accelerate_endpoint"},
+        {"s3 =\n signature_version = s3", "signature_version"},
+        {"s3 =\n addressing_style = odd", "addressing_style"},
+        {"services = absent", "[services absent]"}}) {
+    EXPECT_THAT(with(setting), exits(2, {name}));
+    EXPECT_THAT(read("requests.txt"), Not(HasSubstr("AWS4")));
+  }
+  EXPECT_THAT(with("", "AWS_WEB_IDENTITY_TOKEN_FILE=token"), exits(2, {"AWS_WEB_IDENTITY_TOKEN_FILE"}));
+  with("role_arn = arn");
+  EXPECT_THAT(bundle("status -c"), exits(0)) << "an anonymous read needs no identity";
+}
+
+TEST_F(Minio, ACredentialProcessIsAskedOnceAndAgainBeforeItsKeysExpire) {
+  tensors("A", {"one", "two"});
+  must("twinproof bundle commit");
+  write("home/.aws/config", "[default]\ncredential_process = '../sign in' testkey\n");
+  const auto with = [&](const std::string& lifetime) {
+    write("asked", "");
+    script("sign in", fmt::format(R"(echo >> ../asked
+printf '{{"Version": 1, "AccessKeyId": "%s", "SecretAccessKey": "testsecret123", "Expiration": "%s"}}' \
+  $1 $(TZ=EST5 date -d '{}' +%FT%T.5%:z))",
+                                  lifetime));
+    return bundle("push --force --jobs 1");
+  };
+  EXPECT_THAT(with("1 hour"), exits(0, {"2 objects pushed"}));
+  EXPECT_EQ(lines_in("asked"), 1);
+  EXPECT_THAT(with("1 hour ago"), exits(2, {"have expired"}));
+  environment["AWS_ENDPOINT_URL"] = serve_faultily(port);
+  write("faults.txt", "503 503 503 503 503");
+  EXPECT_THAT(with("2 seconds"), exits(0));
+  EXPECT_GT(lines_in("asked"), 1);
+
+  script("sign in", "echo testsecret123");
+  const Ran ran = bundle("push --force");
+  EXPECT_THAT(ran, exits(2, {"must print JSON"}));
+  EXPECT_THAT(ran.error, Not(HasSubstr("testsecret")));
+  script("sign in", "echo Please log in >&2; exit 3");
+  EXPECT_THAT(bundle("push --force"), exits(2, {"exited with 3: Please log in"}));
+}
+
+TEST_F(Minio, ACertificateOfOnesOwnIsTrustedOnlyWhereItIsNamed) {
+  make_certificate();
+  tensors("A", {"data"});
+  sign_in();
+  environment["AWS_ENDPOINT_URL"] = "https" + serve_faultily(port).substr(4);
+  EXPECT_THAT(in("work", "twinproof bundle commit; twinproof bundle push"), exits(2, {"certificate"}));
+  write("home/.aws/config", "[default]\nca_bundle = " + path("server.pem").string());
+  EXPECT_THAT(bundle("push"), exits(0));
+  write("home/.aws/config", "");
+  configure("ssl_verify = ../server.pem\n");
+  EXPECT_THAT(bundle("push --force"), exits(0)) << "as for dvc, the path starts at the working folder";
+}
+
+TEST_F(Minio, EveryLibcurlSignsAlike) {
+  tensors("A", {noise((16 << 20) + 1, 1)});
+  sign_in();
+  must("twinproof bundle commit");
+  environment["AWS_ENDPOINT_URL"] = serve_faultily(port);
+  write("work/.dvc/config.local",
+        "['remote \"storage\"']\nurl = s3://closed/a+b\nallow_anonymous_login = false\n");
+  for (const char* group : {"libcurl-7.81.0", "libcurl-8.16.0"}) {
+    const fs::path library = test_tool(group, "").parent_path().parent_path() / "lib/libcurl.so.4";
+    NEEDS(fs::exists(library), "run tools/install_test_tools.sh " + std::string(group));
+    // A listing has the prefix, with its +, in the query.
+    EXPECT_THAT(in("work", fmt::format("export LD_LIBRARY_PATH='{}'\n"
+                                       "twinproof bundle push --force && twinproof bundle gc --cloud",
+                                       library.parent_path().string())),
+                exits(0, {"1 object pushed"}))
+        << group;
+  }
+}
+
+TEST(S3Signature, IsThatOfAmazonsOwnLibrary) {
+  // botocore 1.45.11's S3SigV4Auth gave this for the same request.
+  const base::HttpRequest request{.method = "PUT",
+                                  .url = "https://b.example.test:9000/a%20b/k?partNumber=1&uploadId=x%2By",
+                                  .headers = {"X-Amz-Acl:  two   words "}};
+  EXPECT_THAT(
+      dvc::signature_of(request, {"id", "secret", "token"}, "eu-west-1", "20260131T120000Z").back(),
+      testing::EndsWith("Signature=677666941a6b95fb07b93f30a5ee224abe4ea35ff1ed8dcdd6cc8311e1b7b7e1"));
+}
+
 TEST(S3Address, AmazonGetsTheBucketInTheHostUnlessItHasADot) {
   EXPECT_EQ((dvc::S3Settings{.bucket = "b", .prefix = "a b/"}).url_of("k", "eu-west-1"),
             "https://b.s3.eu-west-1.amazonaws.com/a%20b/k");
   EXPECT_EQ((dvc::S3Settings{.bucket = "b.c"}).url_of("k", "us-east-1"),
             "https://s3.us-east-1.amazonaws.com/b.c/k");
+  EXPECT_EQ((dvc::S3Settings{.bucket = "b", .is_bucket_in_host = false}).url_of("k", "us-east-1"),
+            "https://s3.us-east-1.amazonaws.com/b/k");
 }
 
 }  // namespace

@@ -131,5 +131,18 @@ TEST_F(Workflow, FailsOnARunnerThatHasLostItsCard) {
   EXPECT_THAT(step("Judge the pull request"), exits(2, {"--no-skips"}));
 }
 
+TEST_F(Workflow, TheBaselineIsWhatThePullRequestWasMergedInto) {
+  environment["GITHUB_OUTPUT"] = path("output");
+  environment["GIT_CONFIG_GLOBAL"] = path("config");
+  write("config", "[user]\nname = Test\nemail = test@example.invalid\n");
+  ASSERT_THAT(shell(R"(set -e; git init -q -b main --template= origin; cd origin
+commit() { git commit -q --allow-empty -m $1; }
+commit base; git checkout -qb request; commit request; git checkout -q main; commit later
+git checkout -qb merged; git merge -q --no-ff -m merged request; git clone -q --depth 2 "file://$PWD" ../change)"),
+              exits(0));
+  EXPECT_THAT(step("Find what it was merged into"), exits(0));
+  EXPECT_EQ(read("output"), "sha=" + shell("git -C origin rev-parse main").out);
+}
+
 }  // namespace
 }  // namespace twinproof::test

@@ -187,5 +187,37 @@ TEST_F(Slurm, CancelsItsOwnJobsWhenInterrupted) {
   EXPECT_EQ(results().count(Verdict::kError), 4U);
 }
 
+TEST_F(Slurm, TheUsersKindOfCardIsNeverReplacedByAny) {
+  row("run = 'true'", "cuda");
+  script("bin/sbatch", "echo \"$* $SBATCH_GRES\" > asked; PATH=${PATH#*:} exec sbatch \"$@\"");
+  const auto asked = [&](const std::string& variables, const std::string& flags) {
+    EXPECT_THAT(shell(variables + " twinproof run --out out --slurm " + flags),
+                exits(2, {"no job was submitted"}));
+    return shell("grep -o -e '--gres=[^ ]*' -e '--gpus[^ ]*' -e ' [a-z].*' asked").out;
+  };
+  EXPECT_EQ(asked("", "--sbatch=--gres=gpu:h100:1"), "--gres=gpu:h100:1\n");
+  EXPECT_EQ(asked("SBATCH_GRES=gpu:h100:1", ""), "--gres=gpu:h100:1\n");
+  EXPECT_EQ(asked("SBATCH_GRES=gpu:fake:1", "--gres gpu:h100:2"), "--gres=gpu:h100:2\n");
+  EXPECT_EQ(asked("", "--sbatch=--gpus=h100:1"), "--gpus=h100:1\n");
+  EXPECT_EQ(asked("SBATCH_GPUS_PER_NODE=h100:1", ""), "--gpus-per-node=h100:1\n");
+  EXPECT_EQ(asked("SBATCH_GRES=scratch:9", ""), "--gres=scratch:9,gpu:1\n");
+  EXPECT_THAT(run("--slurm --sbatch=--job=other"), exits(2, {"--job=other would keep"}));
+
+  EXPECT_THAT(shell("SBATCH_GRES=gpu:fake:1 twinproof run --out out --slurm"), exits(0, {"1 job for cuda"}));
+  EXPECT_THAT(shell("SBATCH_GRES=gpu:2 twinproof run --out out --slurm --resume"),
+              exits(0, {"1 job for cuda"}));
+}
+
+TEST_F(Slurm, AwaitsTheResultOfAJobThatItHasForgotten) {
+  row("run = 'true'");
+  // It forgets a job at its end, and the job's result shows only at the third look after that.
+  script("bin/squeue", R"(result=out/.slurm/1/results.json
+jobs=$(PATH=${PATH#*:} squeue "$@")
+case $jobs in *COMPLETED*) echo >> looks ;; *) echo "$jobs"; exit ;; esac
+case $(wc -l < looks) in 1) mv $result late ;; 3) mv late $result ;; esac)");
+  EXPECT_THAT(run("--slurm"), exits(0, {"1 passed"}));
+  EXPECT_EQ(lines_in("looks"), 3);
+}
+
 }  // namespace
 }  // namespace twinproof::test

@@ -4,10 +4,13 @@
 //   KILL_AT=N       SIGKILL at the Nth call; a write gets half way first
 //   FULL_FROM=N     no space from the Nth call on
 //   NO_TMPFILE=1    O_TMPFILE is refused, as on NFS
+//   NO_FLOCK_IN=P   flock is missing for files whose paths contain P, as on Lustre
+//   NFS_READER_OF=P such a file cannot be opened for writing, and so gets no exclusive flock, as on NFS
 //
 // A program that reaches its end prints "calls: N" on standard error.
 #undef _FORTIFY_SOURCE
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -19,6 +22,8 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <string>
 
 // NOLINTBEGIN(concurrency-mt-unsafe, readability-inconsistent-declaration-parameter-name): before main;
 // libc's
@@ -27,6 +32,11 @@ namespace {
 long setting(const char* name) {
   const char* text = std::getenv(name);
   return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
+}
+
+bool is_named_by(const char* name, const std::string& path) {
+  const char* part = std::getenv(name);
+  return part != nullptr && path.find(part) != std::string::npos;
 }
 
 struct Faults {
@@ -74,6 +84,10 @@ ssize_t send(int socket, const void* bytes, size_t count, int flags) {
 }
 
 int open(const char* path, int flags, ...) {
+  if ((flags & O_ACCMODE) != O_RDONLY && is_named_by("NFS_READER_OF", path) && ::access(path, F_OK) == 0) {
+    errno = EACCES;
+    return -1;
+  }
   const bool is_nameless = (flags & O_TMPFILE) == O_TMPFILE;
   if (!is_nameless && (flags & O_CREAT) == 0) return ::openat(AT_FDCWD, path, flags);
   std::va_list rest;
@@ -98,6 +112,16 @@ int rename(const char* from, const char* to) noexcept {
 
 int mkdir(const char* path, mode_t mode) noexcept {
   return faults.step() ? ::mkdirat(AT_FDCWD, path, mode) : -1;
+}
+
+int flock(int file, int operation) noexcept {
+  std::error_code closed;
+  const std::string path = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), closed);
+  const bool is_missing = is_named_by("NO_FLOCK_IN", path);
+  if (!is_missing && ((operation & LOCK_EX) == 0 || !is_named_by("NFS_READER_OF", path)))
+    return static_cast<int>(::syscall(SYS_flock, file, operation));
+  errno = is_missing ? ENOSYS : EBADF;
+  return -1;
 }
 
 int fsync(int file) { return faults.step() ? static_cast<int>(::syscall(SYS_fsync, file)) : -1; }

@@ -17,6 +17,8 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from tls import secure
+
 Answer = tuple[int, list[tuple[str, str]], bytes]
 attempts: Counter[tuple[str, str, str]] = Counter()
 
@@ -84,5 +86,6 @@ class Server(ThreadingHTTPServer):
 
 
 with Server(("127.0.0.1", 0), Handler) as listener:
+    secure(listener)
     Path("faulty.port").write_text(f"{listener.server_port}\n")
     listener.serve_forever()

@@ -7,6 +7,8 @@ import contextlib
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
+from tls import secure
+
 
 class Handler(SimpleHTTPRequestHandler):
     def do_GET(self) -> None:
@@ -15,6 +17,7 @@ class Handler(SimpleHTTPRequestHandler):
         if self.path.startswith("/moved/"):
             self.send_response(302)
             self.send_header("Location", self.path.removeprefix("/moved"))
+            self.send_header("Content-Length", "0")
             self.end_headers()
         elif self.path.startswith(("/cut/", "/huge/")):
             self.send_response(200)
@@ -27,5 +30,6 @@ class Handler(SimpleHTTPRequestHandler):
 
 
 with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    secure(server)
     Path("port.txt").write_text(f"{server.server_port}\n")
     server.serve_forever()

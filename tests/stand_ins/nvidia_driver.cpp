@@ -1,6 +1,6 @@
 // Built as libnvidia-ml.so.1 and libcuda.so.1, for machines without a card. FAKE_CARDS names the cards in bus
 // order, separated by semicolons. CUDA's "fastest first" order is the reverse of that. FAKE_THROTTLE
-// throttles them.
+// throttles them. A card whose name ends in "MIG" has three instances, the last two in one GPU instance.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -21,8 +21,9 @@ std::vector<std::string> list_in(const char* variable, char separator) {
 
 std::vector<std::string> cards() { return list_in("FAKE_CARDS", ';'); }
 
-/// A handle is its card's index.
+/// A handle is its card's index, plus kInstance times one more than an instance's index.
 using Card = intptr_t;
+constexpr Card kInstance = 16;
 
 }  // namespace
 
@@ -44,12 +45,13 @@ int nvmlSystemGetDriverVersion(char* text, unsigned size) {
   return 0;
 }
 int nvmlDeviceGetName(Card card, char* text, unsigned size) {
-  std::snprintf(text, size, "%s", cards().at(card).c_str());
+  std::snprintf(text, size, "%s", cards().at(card % kInstance).c_str());
   return 0;
 }
 
 int nvmlDeviceGetUUID(Card card, char* text, unsigned size) {
-  std::snprintf(text, size, "GPU-%02x000000-0000-0000-0000-000000000000", 0xA0 + static_cast<int>(card));
+  std::snprintf(text, size, "%s-%02x000000-0000-0000-0000-000000000000", card < kInstance ? "GPU" : "MIG",
+                0xA0 + static_cast<int>(card));
   return 0;
 }
 
@@ -69,6 +71,28 @@ int nvmlDeviceGetUtilizationRates(Card /*card*/, unsigned* percent) {
 }
 int nvmlDeviceGetCurrentClocksThrottleReasons(Card /*card*/, uint64_t* reasons) {
   *reasons = list_in("FAKE_THROTTLE", ',').empty() ? 1 : 0x40;
+  return 0;
+}
+
+int nvmlDeviceGetMigMode(Card card, unsigned* now, unsigned* pending) {
+  *now = *pending = cards().at(card).ends_with("MIG") ? 1 : 0;
+  return 0;
+}
+int nvmlDeviceGetMaxMigDeviceCount(Card /*card*/, unsigned* count) {
+  *count = 7;
+  return 0;
+}
+int nvmlDeviceGetMigDeviceHandleByIndex(Card card, unsigned index, Card* instance) {
+  constexpr int kNotFound = 6;
+  *instance = card + kInstance * (index + 1);
+  return index < 3 ? 0 : kNotFound;
+}
+int nvmlDeviceGetGpuInstanceId(Card instance, unsigned* id) {
+  *id = instance / kInstance == 1 ? 1 : 2;
+  return 0;
+}
+int nvmlDeviceGetComputeInstanceId(Card instance, unsigned* id) {
+  *id = instance / kInstance == 3 ? 1 : 0;
   return 0;
 }
 

@@ -20,7 +20,8 @@ std::string noise(size_t size, unsigned seed) {
 Repository::Repository() {
   for (const char* name :
        {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_REGION",
-        "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL_S3", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"})
+        "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL_S3", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE",
+        "AWS_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_DEFAULT_PROFILE"})
     environment[name] = "";
   environment.insert({{"HOME", path("home")},
                       {"XDG_CONFIG_HOME", path("home/.config")},

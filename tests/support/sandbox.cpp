@@ -128,11 +128,18 @@ bool Sandbox::is_locked(const std::string& name) const {
   return execute({"flock", "-n", "locks/" + name, "true"}).code != 0;
 }
 
+void Sandbox::make_certificate() const {
+  ASSERT_THAT(
+      shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext "
+            "subjectAltName=IP:127.0.0.1 -keyout key.pem -out server.pem && cat key.pem >> server.pem"),
+      exits(0));
+}
+
 void Sandbox::fake_cards(const Words& names) {
   environment["LD_LIBRARY_PATH"] = built("../lib/twinproof-test/driver");
   environment["FAKE_CARDS"] = fmt::to_string(fmt::join(names, ";"));
   Words all;
-  for (size_t i = 0; i < names.size(); ++i) all.push_back(std::to_string(i));
+  for (size_t i = 0; i < names.size(); ++i) all.push_back(fmt::format("GPU-a{}", i));
   environment["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(all, ","));
 }
 

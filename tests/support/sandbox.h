@@ -95,6 +95,9 @@ class Sandbox : public testing::Test {
   int pid_of(const std::string& name) const;
   bool is_locked(const std::string& name) const;
 
+  /// Writes server.pem, a key and its certificate for 127.0.0.1. The stand-in servers then speak HTTPS.
+  void make_certificate() const;
+
   /// Makes the program see these NVIDIA cards, in bus order, through stand-ins for NVML and the driver.
   void fake_cards(const Words& names);
 

@@ -25,7 +25,8 @@ bool pull_missing(const std::vector<bundle::Test>& tests, const std::string& rem
 void become_job(VerifyFlags& f) {
   f.pull = false;
   f.where.devices.job = f.suite.job;
-  if (f.where.device.empty() && !f.needs_gpu() && f.slurm_request().gres.empty()) f.where.device = "none";
+  const bool may_have_gpu = f.needs_gpu() || !f.slurm_request().gres.empty() || f.slurm_request().has_gpu();
+  if (f.where.device.empty() && !may_have_gpu) f.where.device = "none";
 }
 
 }  // namespace

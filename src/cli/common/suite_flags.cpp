@@ -156,15 +156,25 @@ run::Resources SuiteFlags::request_for(const ledger::Plan& plan, const Words& ba
   known.insert("cpu");
   for (const auto& [declared, table] : plan.backends) known.insert(declared);
   const Words names(known.begin(), known.end());
-  const auto choose = [&](const char* flag, const Words& given, const std::string& fallback) {
-    const Words values = values_for(backend.name, given, names, flag);
-    if (!values.empty() && values.back().empty()) throw Error(fmt::format("{} needs a value, or none", flag));
-    const std::string value = values.empty() ? fallback : values.back();
-    return value == "none" ? "" : value;
+  run::Resources request = run::Resources::from_environment();
+  // Our own keys and flags say all that is wanted. sbatch's may ask for something else than a card.
+  bool is_complete = false;
+  const auto add = [&](const Words& options, const Words& resources, const Words& features) {
+    request.add(options);
+    const auto is_gres = [](const std::string& option) { return option.starts_with("--gres="); };
+    is_complete = !resources.empty() || (is_complete && std::ranges::none_of(options, is_gres));
+    for (const auto& [flag, values] : {std::pair{"--gres", resources}, {"--constraint", features}}) {
+      if (values.empty()) continue;
+      if (values.back().empty()) throw Error(fmt::format("{} needs a value, or none", flag));
+      request.add({fmt::format("{}={}", flag, values.back())});
+    }
   };
-  run::Resources request{choose("--gres", gres, backend.gres.empty() && needs_gpu ? "gpu:1" : backend.gres),
-                         choose("--constraint", constraints, backend.constraint), backend.sbatch};
-  std::ranges::copy(values_for(backend.name, sbatch, names, "--sbatch"), std::back_inserter(request.options));
+  const auto if_set = [](const std::string& value) { return value.empty() ? Words() : Words{value}; };
+  add(backend.sbatch, if_set(backend.gres), if_set(backend.constraint));
+  add(values_for(name, sbatch, names, "--sbatch"), values_for(name, gres, names, "--gres"),
+      values_for(name, constraints, names, "--constraint"));
+  if (needs_gpu && !is_complete && !request.has_gpu())
+    request.gres += request.gres.empty() ? "gpu:1" : ",gpu:1";
   return request;
 }
 

@@ -92,6 +92,7 @@ struct Identity {
   std::string uuid;      // as nvidia-smi prints it
   std::string pci;       // "0000:01:00.0"
   std::string selector;  // a value of ONEAPI_DEVICE_SELECTOR
+  std::string name;      // Discovery gives it; an AMD card's is its architecture.
 };
 
 /// The devices that this module's runtime offers, by index. It opens none, and throws with the reason if

@@ -65,6 +65,19 @@ std::optional<int> Module::find_index(const Identity& wanted) const {
 }
 
 int Module::index_of(const Identity& wanted) const {
+  // Some versions of ROCm end the process when they meet a card that the module has no code for.
+  const std::string built = table_->amd_architectures;
+  const std::vector<std::string> targets = base::split(built, ',');
+  const auto is_wanted = [&](const std::string& target) {
+    return (target + ":").starts_with(wanted.name + ":");
+  };
+  if (!built.empty() && wanted.name.starts_with("gfx") && std::ranges::none_of(targets, is_wanted) &&
+      built.find("generic") == std::string::npos && !base::environment("HSA_OVERRIDE_GFX_VERSION")) {
+    throw Error(
+        fmt::format("this build has code for {}, and the card is a {}; build with "
+                    "-DTWINPROOF_HIP_ARCHITECTURES={}",
+                    built, wanted.name, wanted.name));
+  }
   if (const auto index = find_index(wanted)) return *index;
   const std::string& name = !wanted.uuid.empty()  ? wanted.uuid
                             : !wanted.pci.empty() ? wanted.pci

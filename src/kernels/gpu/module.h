@@ -20,6 +20,7 @@ struct ModuleTable {
   std::vector<Identity> (*list_devices)();
   std::unique_ptr<Device> (*open_device)(int index);
   void (*check_arithmetic)(Device&);
+  const char* amd_architectures;  // with commas between them; empty in other modules
 };
 
 /// A device that is there, but computes wrongly.

@@ -16,12 +16,16 @@
 #include "kernels/video/metrics/table.inc"
 #undef TWINPROOF_METRIC
 
+#ifndef TWINPROOF_AMD_ARCHITECTURES
+#define TWINPROOF_AMD_ARCHITECTURES ""
+#endif
+
 #define TWINPROOF_EXPORT extern "C" __attribute__((visibility("default")))
 
 TWINPROOF_EXPORT const twinproof::gpu::ModuleTable* twinproof_module() {
   using namespace twinproof;
   static constexpr gpu::ModuleTable kTable{kVersion, gpu::list_devices, gpu::open_device,
-                                           gpu::check_arithmetic};
+                                           gpu::check_arithmetic, TWINPROOF_AMD_ARCHITECTURES};
   return &kTable;
 }
 

@@ -26,13 +26,12 @@ void mark(const fs::path& out) {
   if (!marked_version(out)) base::write_file(out / kMarkerFile, marker_text());
 }
 
-base::FileLock take(const fs::path& out) {
+base::HeldLock take(const fs::path& out) {
   ResultFolder::check(out);
   mark(out);
-  auto lock =
-      base::FileLock::acquire(out / kLockFile, base::FileLock::Mode::kExclusive, "", [] { return false; });
-  if (!lock) throw Error(fmt::format("another run is writing to {}; choose another --out", out.string()));
-  return std::move(*lock);
+  return base::lock_on_any_file_system(out / kLockFile, [&](const std::string& holder) -> bool {
+    throw Error(fmt::format("another run is writing to {} ({}); choose another --out", out.string(), holder));
+  });
 }
 
 bool is_our_stream(const fs::path& file) {
@@ -137,6 +136,9 @@ void ResultFolder::discard_jobs(const fs::path& out) {
     fs::remove_all(scratch_of(job));
     for (const ReportFile& file : kReportFiles) fs::remove(job / file.name);
     for (const char* name : {kLogFile, kLockFile, kMarkerFile, kJobOrderFile}) fs::remove(job / name);
+    for (const fs::path& item : items_in(job)) {
+      if (item.filename().native().starts_with(".twinproof-lock")) fs::remove(item);
+    }
     fs::remove(job, not_empty);
   }
   if (type_of(jobs_of(out)) == fs::file_type::directory) fs::remove(jobs_of(out), not_empty);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file_lock.h"
+#include "base/link_lock.h"
 #include "kit/report/results.h"
 
 namespace twinproof::report {
@@ -40,7 +40,7 @@ class ResultFolder {
 
  private:
   std::filesystem::path scratch_;
-  base::FileLock lock_;
+  base::HeldLock lock_;
 };
 
 /// Records this machine, the checkout that holds `source`, and the command that started the run.

@@ -105,7 +105,7 @@ Portion portion_of(const Suite& suite, const Options& options) {
 report::RunResult run_suite(Suite& suite, const Portion& portion, const Options& options, Observer& observer,
                             const base::Interrupt& interrupt) {
   using report::ResultFolder;
-  const size_t largest_array = options.slurm ? check_requests(*options.slurm) : 0;
+  const ClusterLimits limits = options.slurm ? check_requests(*options.slurm) : ClusterLimits{};
   const ResultFolder folder(options.own_folder(),
                             options.slurm ? ResultFolder::Jobs::kKeep : ResultFolder::Jobs::kDiscard);
   const Outline& outline = suite.outline();
@@ -124,7 +124,7 @@ report::RunResult run_suite(Suite& suite, const Portion& portion, const Options&
   observer.started(portion.places.size());
   if (!is_job) begin_journal(run);
   if (options.slurm) {
-    run_on_slurm(run, largest_array);
+    run_on_slurm(run, limits);
   } else {
     run_here(run);
   }

@@ -78,13 +78,13 @@ void pause_for(Seconds time, int descriptor = -1) {
 /// Leaves no job behind when it is destroyed. A place is a position in the run's result.
 class SlurmRun {
  public:
-  SlurmRun(Run& run, size_t largest_array)
+  SlurmRun(Run& run, const ClusterLimits& limits)
       : run_(run),
         slurm_(*run.options.slurm),
         out_(run.options.out),
         result_(run.result),
         queue_(job_name_for(out_)),
-        largest_array_(largest_array),
+        limits_(limits),
         is_kept_(result_.entries.size()) {}
   SlurmRun(const SlurmRun&) = delete;
   SlurmRun& operator=(const SlurmRun&) = delete;
@@ -101,6 +101,7 @@ class SlurmRun {
     std::vector<size_t> places;
     std::string id;
     std::optional<Clock::time_point> ended;
+    std::optional<Clock::time_point> last_pending;
   };
 
   std::string recipe_of(size_t place) const;
@@ -120,7 +121,7 @@ class SlurmRun {
   const fs::path& out_;
   report::RunResult& result_;
   Queue queue_;
-  size_t largest_array_;
+  ClusterLimits limits_;
   TestedFiles tested_;
   std::vector<bool> is_kept_;
   std::vector<Job> awaited_;
@@ -136,9 +137,10 @@ SlurmRun::~SlurmRun() {
 
 /// Another kind of node is another claim; more time or memory is not.
 std::string SlurmRun::recipe_of(size_t place) const {
-  const Resources& request = slurm_.requests.at(result_.entries[place].backend);
-  return base::hash_text(base::shell_words({run_.suite.recipe_of(run_.portion.places[place], run_.provenance),
-                                            run_.journal->lineage(), request.gres, request.constraint}));
+  Words words = slurm_.requests.at(result_.entries[place].backend).kind();
+  words.insert(words.begin(),
+               {run_.suite.recipe_of(run_.portion.places[place], run_.provenance), run_.journal->lineage()});
+  return base::hash_text(base::shell_words(words));
 }
 
 void SlurmRun::run_all() {
@@ -208,7 +210,7 @@ void SlurmRun::submit(const std::string& backend, size_t& next_number) {
     folder.write_order(order);
     for (const auto& [name, recipe] : order.recipes) report::clear_entry_folder(out_, name);
     array.push_back({number, folder, share});
-    if (array.size() == largest_array_ || &share == &shares.back())
+    if (array.size() == limits_.largest_array || &share == &shares.back())
       submit_array(backend, std::exchange(array, {}));
   }
 }
@@ -277,6 +279,7 @@ void SlurmRun::follow() {
 }
 
 bool SlurmRun::settle(Job& job, const std::optional<JobState>& seen) {
+  if (seen) job.last_pending = seen->state == "PENDING" ? std::optional(Clock::now()) : std::nullopt;
   if (seen && !seen->has_ended()) return false;
   // Slurm signals every process of a job that it stops, and a command may answer that by exiting with 0.
   const bool was_stopped = seen && seen->state != "COMPLETED" && seen->state != "FAILED";
@@ -289,7 +292,11 @@ bool SlurmRun::settle(Job& job, const std::optional<JobState>& seen) {
     }
   }
   const Clock::time_point ended = job.ended.emplace(job.ended.value_or(Clock::now()));
-  if (seen && seen->state == "COMPLETED" && Clock::now() - ended < kLongestFileDelay) return false;
+  // A job that Slurm has forgotten may have completed, unless it was waiting so lately that Slurm would know.
+  const bool never_ran = job.last_pending && ended - *job.last_pending < Seconds(limits_.memory_seconds) &&
+                         !job.folder.log_tail();
+  if ((seen ? seen->state == "COMPLETED" : !never_ran) && Clock::now() - ended < kLongestFileDelay)
+    return false;
   give_up(job, fmt::format("job {}{} {}", job.id, seen && !seen->node.empty() ? " on " + seen->node : "",
                            fate_of(seen, job.folder.log_tail())));
   return true;
@@ -326,8 +333,8 @@ void SlurmRun::accept(size_t place, EntryResult entry, const report::RunResult& 
 
 }  // namespace
 
-size_t check_requests(const SlurmOptions& slurm) {
-  const size_t size = Queue::largest_array();
+ClusterLimits check_requests(const SlurmOptions& slurm) {
+  const ClusterLimits limits = Queue::limits();
   for (const auto& [backend, request] : slurm.requests) {
     try {
       Queue("twinproof").check(request);
@@ -339,9 +346,9 @@ size_t check_requests(const SlurmOptions& slurm) {
                               asked.empty() ? "" : " (" + base::shell_words(asked) + ")", error.what()));
     }
   }
-  return size;
+  return limits;
 }
 
-void run_on_slurm(Run& run, size_t largest_array) { SlurmRun(run, largest_array).run_all(); }
+void run_on_slurm(Run& run, const ClusterLimits& limits) { SlurmRun(run, limits).run_all(); }
 
 }  // namespace twinproof::run

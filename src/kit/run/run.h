@@ -37,8 +37,8 @@ struct Run {
 
 void run_here(Run& run);
 
-/// Throws if Slurm would refuse a backend's jobs. Returns the most jobs that an array may have.
-size_t check_requests(const SlurmOptions& slurm);
-void run_on_slurm(Run& run, size_t largest_array);
+/// Throws if Slurm would refuse a backend's jobs.
+ClusterLimits check_requests(const SlurmOptions& slurm);
+void run_on_slurm(Run& run, const ClusterLimits& limits);
 
 }  // namespace twinproof::run

@@ -282,7 +282,8 @@ TP_RUNTIME(Stream_t) runtime::native(Stream& stream) { return static_cast<Runtim
 void runtime::check(TP_RUNTIME(Error_t) status, const char* action) {
   if (status == TP_RUNTIME(Success)) return;
   static_cast<void>(TP_RUNTIME(GetLastError)());  // or this thread's next launch would report it again
-  throw Error(std::string(kName) + " could not " + action + ": " + TP_RUNTIME(GetErrorString)(status));
+  throw Error(std::string(kName) + " could not " + action + ": " + TP_RUNTIME(GetErrorString)(status) +
+              advice_for(status));
 }
 
 bool opens_a_processor(int /*index*/) { return false; }

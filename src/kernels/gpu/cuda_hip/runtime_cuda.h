@@ -32,6 +32,12 @@ inline const char* why_no_device() {
                                                                      : nullptr;
 }
 
+inline const char* advice_for(cudaError_t status) {
+  return status == cudaErrorNoKernelImageForDevice ? "; build with the card in CMAKE_CUDA_ARCHITECTURES, and "
+                                                     "with CUDA 12 if it is older than Turing"
+                                                   : "";
+}
+
 /// As nvidia-smi prints it.
 inline std::string uuid_of(const Properties& properties) {
   std::string text = "GPU";

@@ -42,6 +42,12 @@ inline const char* why_no_device() {
 /// HIP 5 gives none, so its cards are told apart by their PCI addresses.
 inline std::string uuid_of(const Properties& /*properties*/) { return ""; }
 
+inline const char* advice_for(hipError_t status) {
+  return status == hipErrorNoBinaryForGpu || status == hipErrorInvalidDeviceFunction
+             ? "; build with the card in TWINPROOF_HIP_ARCHITECTURES"
+             : "";
+}
+
 /// An address that HIP does not know is an error before ROCm 6, and has no device pointer since.
 inline hipError_t look_up(const void* address, int device, bool& is_reachable) {
   hipPointerAttribute_t attributes{};

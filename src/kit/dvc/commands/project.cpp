@@ -46,10 +46,12 @@ void Project::lock(const std::function<void(const std::string&)>& waiting) {
   if (lock_) return;
   const fs::path file = root_ / ".dvc/tmp/lock";
   bool has_told = !waiting;
-  lock_.emplace(*base::FileLock::acquire(file, base::FileLock::Mode::kExclusive, "", [&] {
-    if (!std::exchange(has_told, true)) waiting(base::FileLock::holder(file).value_or("another process"));
+  const auto wait = [&](const std::string& holder) {
+    if (!std::exchange(has_told, true)) waiting(holder);
     return true;
-  }));
+  };
+  lock_ = config_.locks_by_link() ? base::LinkLock::acquire(file, wait)
+                                  : base::lock_on_any_file_system(file, wait);
 }
 
 Remote& Project::remote(const std::string& name) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/file_lock.h"
+#include "base/link_lock.h"
 #include "kit/dvc/format/listing.h"
 #include "kit/dvc/format/pointer.h"
 #include "kit/dvc/remote/object_folder.h"
@@ -59,7 +59,7 @@ class Project {
   Config config_;
   base::FileHashes hashes_;
   ObjectFolder cache_;
-  std::optional<base::FileLock> lock_;
+  base::HeldLock lock_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Remote>> remotes_;
   mutable std::mutex folders_mutex_;

@@ -88,6 +88,7 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
   Section* section = nullptr;
   size_t number = 0;
   size_t key_indent = std::string::npos;
+  std::string outer_key;
   for (const std::string& whole : base::split(text, '\n')) {
     ++number;
     const std::string_view line = base::trim(whole);
@@ -97,7 +98,13 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
         throw Error(fmt::format("{}: line {}: expected [section] or key = value", file.string(), number));
     };
     const size_t indent = line.data() - whole.data();
-    if (dialect == Dialect::kAws && indent > key_indent) continue;
+    if (dialect == Dialect::kAws && indent > key_indent) {
+      if (const size_t equals = line.find('='); equals != std::string_view::npos) {
+        section->set(fmt::format("{}.{}", outer_key, base::trim(line.substr(0, equals))),
+                     std::string(base::trim(line.substr(equals + 1))), file);
+      }
+      continue;
+    }
     if (line.starts_with('[')) {
       const std::optional<std::string> name = section_name(line, dialect);
       require(name.has_value());
@@ -115,6 +122,7 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
     require(key.find_first_not_of(kNameCharacters) == std::string::npos);
     section->set(key, *value, file);
     key_indent = indent;
+    outer_key = key;
   }
 }
 

@@ -34,7 +34,7 @@ class Section {
 using Sections = std::map<std::string, Section>;
 
 /// dvc's values may be quoted and followed by a comment, and its names have no case. AWS's values run to the
-/// end of the line, and what is indented below a key is not the section's.
+/// end of the line, and a key that is indented below another is named "OUTER.INNER".
 enum class Dialect : uint8_t { kDvc, kAws };
 
 /// Adds a file, if it exists, to `sections`, key by key.
@@ -53,6 +53,7 @@ class Config {
   const std::filesystem::path& cache_folder() const { return cache_folder_; }
   /// Returns whether `cache.shared` is `group`.
   bool shares_cache() const;
+  bool locks_by_link() const { return sections_.at("core").flag("hardlink_lock"); }
 
  private:
   Sections sections_;

@@ -87,7 +87,11 @@ struct Walker {
     if (has("/.dvcignore") || std::ranges::any_of(entries, is_folder)) read_rules_in(folder);
     for (const fs::directory_entry& entry : entries) {
       place.push_back(entry.path().filename());
-      if (place.back() != ".git" && place.back() != ".dvc" && !is_ignored(of_dvc, place, is_folder(entry))) {
+      // dvc neither follows a link to a folder nor takes it for a file.
+      std::error_code broken;
+      const bool is_passed_over = place.back() == ".git" || place.back() == ".dvc" ||
+                                  (entry.is_symlink() && entry.is_directory(broken));
+      if (!is_passed_over && !is_ignored(of_dvc, place, is_folder(entry))) {
         if (!is_folder(entry)) {
           found.push_back(entry.path());
         } else if (!is_ignored(of_git, place, true)) {
@@ -104,7 +108,7 @@ struct Walker {
 }  // namespace
 
 std::vector<fs::path> files_below(const fs::path& root, const fs::path& folder, Walk walk) {
-  Walker walker{walk};
+  Walker walker{.walk = walk, .of_dvc = {{.pattern = {"**", ".hg"}, .needs_folder = true}}};
   fs::path above = root;
   for (const fs::path& name : folder == root ? fs::path() : folder.lexically_relative(root)) {
     walker.read_rules_in(above);

@@ -12,8 +12,10 @@
 #include <pugixml.hpp>
 
 #include "base/files.h"
+#include "base/machine.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "kit/dvc/remote/aws_signature.h"
 #include "kit/dvc/remote/s3_settings.h"
 #include "kit/dvc/remote/web.h"
 #include "twinproof/error.h"
@@ -88,10 +90,13 @@ bool is_tag_of_our_parts(const std::string& tag, const Object& object, const fs:
 
 class S3Remote final : public Remote {
  public:
-  S3Remote(const Section& remote, base::FileHashes& hashes)
-      : hashes_(hashes), settings_(S3Settings::of(remote)), region_(settings_.region) {
+  S3Remote(const Section& remote, const AwsProfile& profile, base::FileHashes& hashes)
+      : hashes_(hashes),
+        settings_(S3Settings::of(remote, profile)),
+        credentials_(remote, profile),
+        region_(settings_.region) {
     blank_.follows_redirects = false;  // A signature and a token are for one host only.
-    blank_.certificate_file = variable("AWS_CA_BUNDLE");
+    blank_.certificate_file = settings_.certificate_file;
     set_certificate_check(blank_, remote);
   }
 
@@ -170,28 +175,25 @@ class S3Remote final : public Remote {
     return made;
   }
 
-  bool signs(bool is_read) const {
-    return !settings_.key_id.empty() && !(is_read && settings_.reads_anonymously);
-  }
+  bool has_keys() { return !credentials_.keys().id.empty(); }
+  bool signs(bool is_read) { return !(is_read && settings_.reads_anonymously) && has_keys(); }
 
   base::HttpResponse send(base::HttpRequest made, const Object& object, const std::string& query = "",
                           const Sink* sink = nullptr) {
     return send_to(std::move(made), settings_, object.key(), query, sink);
   }
 
-  /// libcurl signs `query` as it stands: its keys must be sorted, and each must have an =.
+  /// `query` is as signature_of needs it.
   base::HttpResponse send_to(base::HttpRequest made, const S3Settings& place, const std::string& key,
                              const std::string& query, const Sink* sink) {
     const bool is_signed = signs(made.method == "GET" || made.method == "HEAD");
-    if (is_signed) {
-      made.user = settings_.key_id;
-      made.password = settings_.secret;
-      made.headers.emplace_back("x-amz-content-sha256: UNSIGNED-PAYLOAD");
-      if (!settings_.token.empty()) made.headers.push_back("x-amz-security-token: " + settings_.token);
-    }
     const auto send_in = [&](const std::string& region) {
       made.url = place.url_of(key, region) + query;
-      if (is_signed) made.aws_region = region;
+      if (is_signed) {
+        made.sign = [&](const base::HttpRequest& sent) {
+          return signature_of(sent, credentials_.keys(), region, base::utc_time("%Y%m%dT%H%M%SZ"));
+        };
+      }
       return sink != nullptr ? web_.download(made, *sink) : web_.send(made);
     };
     std::unique_lock lock(mutex_);
@@ -226,13 +228,13 @@ class S3Remote final : public Remote {
   }
 
   /// Only an error's code is shown, since the rest may repeat the key's id or the token.
-  void require_success(const base::HttpResponse& response, bool is_read) const {
+  void require_success(const base::HttpResponse& response, bool is_read) {
     const std::string code = xml_text(response.body, "Code");
     if (response.succeeded() && code.empty()) return;
     std::string advice;
     if (response.status == 403 && signs(is_read)) {
       advice = "; check the credentials, and that they may " + std::string(is_read ? "read" : "write");
-    } else if (response.status == 403 && settings_.key_id.empty()) {
+    } else if (response.status == 403 && !has_keys()) {
       advice = "; no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
     } else if (response.status == 403) {
       advice = "; to read with your credentials, set allow_anonymous_login = false in .dvc/config.local";
@@ -299,6 +301,7 @@ class S3Remote final : public Remote {
 
   base::FileHashes& hashes_;
   S3Settings settings_;
+  AwsCredentials credentials_;
   base::HttpRequest blank_;
   Web web_;
   std::atomic<bool> has_bucket_ = false;
@@ -309,7 +312,7 @@ class S3Remote final : public Remote {
 }  // namespace
 
 std::unique_ptr<Remote> open_s3(const Section& settings, base::FileHashes& hashes) {
-  return std::make_unique<S3Remote>(settings, hashes);
+  return std::make_unique<S3Remote>(settings, AwsProfile::of(settings), hashes);
 }
 
 }  // namespace twinproof::dvc

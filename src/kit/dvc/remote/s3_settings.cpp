@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/ascii.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "kit/dvc/remote/web.h"
 #include "twinproof/error.h"
@@ -11,58 +13,45 @@ namespace {
 
 constexpr const char* kFirstRegion = "us-east-1";
 
-std::string first_of(std::initializer_list<std::string> values) {
-  for (const std::string& value : values) {
-    if (!value.empty()) return value;
+bool is_true(const std::string& text) { return base::lower_case(text) == "true"; }
+
+/// Each of these would have dvc talk to another server than we do, or as somebody else.
+void refuse_unimplemented(const AwsProfile& profile) {
+  for (const char* name : {"AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT"}) {
+    if (is_true(variable(name)))
+      throw Error(fmt::format("{} is not supported; unset it, and give the address as endpointurl", name));
   }
-  return "";
+  for (const char* key : {"use_fips_endpoint", "use_dualstack_endpoint", "s3.use_dualstack_endpoint",
+                          "s3.use_accelerate_endpoint"}) {
+    if (is_true(profile.text(key)))
+      throw Error(fmt::format(
+          "the AWS profile's {} is not supported; take it out, and give the address as endpointurl", key));
+  }
+  for (const char* key : {"signature_version", "s3.signature_version"}) {
+    if (const std::string version = profile.text(key);
+        !version.empty() && version != "s3v4" && version != "v4")
+      throw Error(fmt::format("the AWS profile's {} is supported only as s3v4", key));
+  }
 }
 
-struct AwsProfile {
-  Section credentials;
-  Section config;
-
-  std::string text(const char* key) const { return first_of({credentials.text(key), config.text(key)}); }
-};
-
-AwsProfile read_profile(const Section& remote) {
-  const std::string home = variable("HOME") + "/.aws/";
-  Sections credentials;
-  Sections config;
-  read_ini(first_of({remote.path("credentialpath"), variable("AWS_SHARED_CREDENTIALS_FILE"),
-                     home + "credentials"}),
-           Dialect::kAws, credentials);
-  read_ini(first_of({remote.path("configpath"), variable("AWS_CONFIG_FILE"), home + "config"}), Dialect::kAws,
-           config);
-  const std::string name = first_of({remote.text("profile"), variable("AWS_PROFILE"), "default"});
-  const std::string heading = name == "default" ? name : "profile " + name;
-  if (name != "default" && !credentials.contains(name) && !config.contains(heading))
-    throw Error(fmt::format("the AWS files have no profile '{}'", name));
-  return {credentials[name], config[heading]};
-}
-
-void find_credentials(S3Settings& settings, const Section& remote, const AwsProfile& profile) {
-  const auto take = [&](std::string key_id, std::string secret, std::string token, const char* place) {
-    if (!settings.key_id.empty()) return;
-    if (key_id.empty() != secret.empty())
-      throw Error(fmt::format("{} only one of the access key's id and its secret", place));
-    settings.key_id = std::move(key_id);
-    settings.secret = std::move(secret);
-    settings.token = std::move(token);
-  };
-  take(remote.text("access_key_id"), remote.text("secret_access_key"), remote.text("session_token"),
-       "its settings have");
-  if (remote.text("profile").empty()) {
-    take(variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"), variable("AWS_SESSION_TOKEN"),
-         "the environment has");
-  }
-  take(profile.text("aws_access_key_id"), profile.text("aws_secret_access_key"),
-       profile.text("aws_session_token"), "the AWS profile has");
+std::string endpoint_of(const Section& remote, const AwsProfile& profile) {
+  const bool ignores_others = is_true(
+      variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", profile.text("ignore_configured_endpoint_urls")));
+  const std::string configured =
+      first_of({variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL"),
+                profile.services.text("s3.endpoint_url"), profile.text("endpoint_url")});
+  std::string endpoint =
+      without_end_slashes(first_of({remote.text("endpointurl"), ignores_others ? "" : configured}));
+  if (!endpoint.empty() && !endpoint.starts_with("http://") && !endpoint.starts_with("https://"))
+    throw Error("its endpoint must start with https:// or http://");
+  if (endpoint.find_first_of("@?#") != std::string::npos)
+    throw Error("its endpoint can have no user, password, query or fragment");
+  return endpoint;
 }
 
 }  // namespace
 
-S3Settings S3Settings::of(const Section& remote) {
+S3Settings S3Settings::of(const Section& remote, const AwsProfile& profile) {
   // A misspelt endpoint would send the data to Amazon, and ignored encryption would store it without.
   remote.require_only({"url",
                        "endpointurl",
@@ -101,18 +90,19 @@ S3Settings S3Settings::of(const Section& remote) {
   if (settings.bucket.empty() || percent_encoded(settings.bucket) != settings.bucket)
     throw Error("its url must be s3://BUCKET/PREFIX");
 
-  const AwsProfile profile = read_profile(remote);
-  settings.endpoint =
-      without_end_slashes(first_of({remote.text("endpointurl"), variable("AWS_ENDPOINT_URL_S3"),
-                                    variable("AWS_ENDPOINT_URL"), profile.text("endpoint_url")}));
-  if (!settings.endpoint.empty() && !settings.endpoint.starts_with("http://") &&
-      !settings.endpoint.starts_with("https://"))
-    throw Error("its endpoint must start with https:// or http://");
+  refuse_unimplemented(profile);
+  settings.endpoint = endpoint_of(remote, profile);
+  if (const std::string style = profile.text("s3.addressing_style"); style == "virtual" || style == "path") {
+    settings.is_bucket_in_host = style == "virtual";
+  } else if (!style.empty() && style != "auto") {
+    throw Error("the AWS profile's s3.addressing_style must be auto, path or virtual");
+  }
+  settings.certificate_file =
+      first_of({variable("AWS_CA_BUNDLE"), profile.text("ca_bundle"), variable("REQUESTS_CA_BUNDLE")});
   settings.region = first_of({remote.text("region"), variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"),
                               profile.text("region"), kFirstRegion});
   settings.uses_tls = remote.flag("use_ssl", true);
   settings.reads_anonymously = remote.flag("allow_anonymous_login");
-  find_credentials(settings, remote, profile);
 
   for (const auto& [key, header] : {std::pair{"sse", "server-side-encryption"},
                                     {"sse_kms_key_id", "server-side-encryption-aws-kms-key-id"},
@@ -128,15 +118,17 @@ S3Settings S3Settings::of(const Section& remote) {
 }
 
 std::string S3Settings::url_of(const std::string& key, const std::string& in_region) const {
+  const std::string server =
+      !endpoint.empty() ? endpoint
+                        : fmt::format("{}://s3.{}.amazonaws.com{}", uses_tls ? "https" : "http",
+                                      percent_encoded(in_region), in_region.starts_with("cn-") ? ".cn" : "");
   const std::string path = percent_encoded(prefix + key, "/");
-  if (!endpoint.empty()) return fmt::format("{}/{}/{}", endpoint, bucket, path);
-  const char* scheme = uses_tls ? "https" : "http";
-  const std::string server = fmt::format("s3.{}.amazonaws.com{}", percent_encoded(in_region),
-                                         in_region.starts_with("cn-") ? ".cn" : "");
-  // Amazon's certificate does not cover a bucket with a dot in its name.
-  if (bucket.find('.') != std::string::npos)
-    return fmt::format("{}://{}/{}/{}", scheme, server, bucket, path);
-  return fmt::format("{}://{}.{}/{}", scheme, bucket, server, path);
+  // A certificate does not cover a bucket with a dot in its name, and an IP address takes no name before it.
+  static const base::Pattern kLabel("^[a-z0-9]([a-z0-9-]*[a-z0-9])?$");
+  static const base::Pattern kAddress(R"(://(\[|[0-9.]+(:|/|$)))");
+  if (!is_bucket_in_host.value_or(endpoint.empty()) || !kLabel.search(bucket) || kAddress.search(server))
+    return fmt::format("{}/{}/{}", server, bucket, path);
+  return fmt::format("{}/{}", std::string(server).insert(server.find("://") + 3, bucket + "."), path);
 }
 
 std::string percent_encoded(std::string_view text, std::string_view kept) {

@@ -141,8 +141,9 @@ std::string without_end_slashes(std::string url) {
 void set_certificate_check(base::HttpRequest& request, const Section& settings) {
   const std::string value = base::lower_case(settings.text("ssl_verify"));
   request.checks_certificate = value != "false";
-  if (!value.empty() && value != "true" && value != "false")
-    request.certificate_file = settings.path("ssl_verify");
+  // Unlike its other paths, dvc takes this one from the working folder.
+  if (!value.empty() && value != "false")
+    request.certificate_file = value == "true" ? "" : settings.text("ssl_verify");
 }
 
 }  // namespace twinproof::dvc

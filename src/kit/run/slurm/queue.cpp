@@ -14,10 +14,13 @@ namespace twinproof::run {
 namespace {
 
 /// Slurm's commands do not get these. Some would hide our jobs from squeue or scancel, or make a command
-/// wait. The others describe this machine's devices and locks, which a job must not inherit.
+/// wait. Two are in the request already. The others describe this machine's devices and locks, which a job
+/// must not inherit.
 constexpr std::array kWithheld = {"SBATCH_WAIT",
                                   "SBATCH_ARRAY_INX",
                                   "SBATCH_CLUSTERS",
+                                  "SBATCH_GRES",
+                                  "SBATCH_CONSTRAINT",
                                   "SQUEUE_ACCOUNT",
                                   "SQUEUE_LICENSES",
                                   "SQUEUE_PARTITION",
@@ -33,6 +36,7 @@ constexpr std::array kWithheld = {"SBATCH_WAIT",
                                   "CUDA_VISIBLE_DEVICES",
                                   "HIP_VISIBLE_DEVICES",
                                   "ROCR_VISIBLE_DEVICES",
+                                  "GPU_DEVICE_ORDINAL",
                                   "ZE_AFFINITY_MASK",
                                   base::FileLock::kHeldVariable,
                                   devices::Turns::kInsideVariable};
@@ -62,7 +66,7 @@ std::optional<size_t> setting_in(std::string_view config, std::string_view name)
   const size_t start =
       config.find_first_not_of(" =", std::min(config.find(name), config.size()) + name.size());
   if (start == std::string_view::npos) return std::nullopt;
-  return base::parse_number<size_t>(config.substr(start, config.find_first_of(",\n", start) - start));
+  return base::parse_number<size_t>(config.substr(start, config.find_first_of(", \n", start) - start));
 }
 
 }  // namespace
@@ -73,7 +77,7 @@ bool JobState::has_ended() const {
   return std::ranges::count(kEnds, state) > 0;
 }
 
-size_t Queue::largest_array() {
+ClusterLimits Queue::limits() {
   for (const char* program : {"sbatch", "squeue", "scancel", "scontrol"}) {
     if (!base::Command{{program}}.program())
       throw Error(fmt::format("--slurm needs {}, which is not on PATH; without Slurm, use --shard", program));
@@ -88,7 +92,7 @@ size_t Queue::largest_array() {
   const size_t indices = setting_in(config, "MaxArraySize").value_or(kSlurmsDefault);
   const size_t most = std::min(indices, setting_in(config, "max_array_tasks").value_or(indices));
   if (most == 0) throw Error("this cluster allows no job arrays (MaxArraySize); submit --shard runs instead");
-  return most;
+  return {most, setting_in(config, "MinJobAge").value_or(0)};
 }
 
 Words Queue::sbatch_command(const Resources& request) const {
@@ -97,7 +101,11 @@ Words Queue::sbatch_command(const Resources& request) const {
   for (const std::string& option : request.options) {
     if (!option.starts_with("--") || option == "--")
       throw Error(fmt::format("write sbatch's option '{}' in its long form, such as --time=30", option));
-    if (std::ranges::count(kOurOptions, option.substr(0, option.find('='))) > 0)
+    // sbatch takes any start of an option's name that is not ambiguous.
+    const auto is_meant = [&](std::string_view ours) {
+      return ours.starts_with(option.substr(0, option.find('=')));
+    };
+    if (std::ranges::any_of(kOurOptions, is_meant))
       throw Error(fmt::format("sbatch's option {} would keep twinproof from following its jobs", option));
     words.push_back(option);
   }

@@ -7,16 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "kit/run/slurm/resources.h"
+
 namespace twinproof::run {
-
-using Words = std::vector<std::string>;
-
-/// What each job of one backend asks for.
-struct Resources {
-  std::string gres;  // These two may be empty.
-  std::string constraint;
-  Words options;  // Further options for sbatch.
-};
 
 struct JobState {
   std::string state;  // Examples are "PENDING" and "TIMEOUT".
@@ -26,13 +19,19 @@ struct JobState {
   bool has_ended() const;
 };
 
+struct ClusterLimits {
+  size_t largest_array = 0;
+  /// Slurm remembers a job that ran for at least this long after its end.
+  size_t memory_seconds = 0;
+};
+
 /// A Queue holds this user's jobs of one name, and never sees or touches another job.
 class Queue {
  public:
   explicit Queue(std::string name) : name_(std::move(name)) {}
 
-  /// Returns the most jobs that one array may have. Throws if there is no Slurm, or it does not answer.
-  static size_t largest_array();
+  /// Throws if there is no Slurm, or it does not answer.
+  static ClusterLimits limits();
 
   /// Throws, in Slurm's words, if it would refuse a job.
   void check(const Resources& request) const;
