@@ -36,6 +36,12 @@ foreach(library nvidia-ml cuda)
   set_target_properties(fake-${library} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test/driver)
 endforeach()
+if(TARGET twinproof-ffmpeg)
+  add_library(fake-nvcuvid SHARED stand_ins/nvdec.cpp)
+  target_link_libraries(fake-nvcuvid PRIVATE twinproof_options PkgConfig::ffmpeg)
+  set_target_properties(fake-nvcuvid PROPERTIES OUTPUT_NAME nvcuvid SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test/nvdec)
+endif()
 add_library(failing-system MODULE stand_ins/failing_system.cpp)
 set_target_properties(failing-system PROPERTIES CXX_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/twinproof-test)
@@ -43,7 +49,7 @@ set_target_properties(failing-system PROPERTIES CXX_VISIBILITY_PRESET default
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 if(TWINPROOF_SANITIZE STREQUAL "thread")  # the parts that have threads
   list(FILTER test_sources INCLUDE REGEX
-       "/(support/.*|dvc/(commands|fault|s3)_test|(locks|pipeline|scorer|timing|races)_test)\\.cpp$")
+       "/(support/.*|dvc/(commands|fault|s3)_test|(ladder|locks|pipeline|scorer|timing|races)_test)\\.cpp$")
 elseif(TWINPROOF_SANITIZE)
   list(FILTER test_sources EXCLUDE REGEX "/(packages|overflow|slurm)_test\\.cpp$")  # these would take many minutes
 endif()
@@ -58,6 +64,9 @@ endif()
 set_target_properties(twinproof-tests twinproof-broken PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(twinproof-tests twinproof twinproof-broken reordering-module fake-nvidia-ml fake-cuda twinproof-emulated32 twinproof-emulated64)
 add_dependencies(twinproof-tests failing-system)
+if(TARGET fake-nvcuvid)
+  add_dependencies(twinproof-tests fake-nvcuvid)
+endif()
 # The thread-local storage of a loaded library (the emulator, FFmpeg, libcurl) comes from malloc. If it happens to start
 # 16 bytes into a page, an older LeakSanitizer takes its bounds from a header that glibc no longer writes, and crashes.
 set(options LSAN_OPTIONS=intercept_tls_get_addr=0)

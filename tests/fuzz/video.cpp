@@ -9,7 +9,8 @@ namespace twinproof::fuzz {
 /// A whole stream, to its last frame.
 void y4m(std::string_view bytes) {
   const std::string file = file_of(bytes);
-  const auto input = video::open_planar_input(std::move(video::ByteSource::open_both({file, file})[0]), {});
+  const auto input =
+      video::open_planar_input(std::move(video::ByteSource::open_all(std::vector<std::string>{file})[0]), {});
   const video::Format format = input->format();
   std::string line = video::y4m_header(format);
   line.pop_back();

@@ -20,7 +20,7 @@ Usage: twinproof score -r REFERENCE -d DISTORTED [OPTIONS]
 
 Input
   -r, --reference PATH      Y4M, raw YUV or compressed video; - is standard input
-  -d, --distorted PATH
+  -d, --distorted PATH      May be repeated; -o and --plot are then repeated too, or hold {{}} for each clip's name
   -w, --width N  -h, --height N  -p, --pixel_format 420|422|444  -b, --bitdepth 8|10|12|16
                             The format of raw YUV; all four or none
   --frame_skip_ref N, --frame_skip_dist N    Drop the first N frames of one input
@@ -46,6 +46,7 @@ Where
   --backend auto|reference|cpu|cuda|hip|sycl
                                        All give the same bits. A named one never falls back
   --device_index N          Which GPU of a named backend, as its runtime numbers them. Default: 0
+  --decoder auto|software|gpu    What decodes H.264 and HEVC for the cuda backend; all give the same samples
   --threads N               Default: every core
   --cpumask BITS            Forbid instruction sets: 4 SSE4, 8 AVX2, 16 AVX-512; -1 all
   --gpumask BITS            Not 0: forbid the GPU
@@ -96,6 +97,14 @@ video::Chroma chroma(const char* text) {
   return *parsed;
 }
 
+video::Decoding decoding(std::string_view text) {
+  if (text != "auto" && text != "software" && text != "gpu")
+    throw Error(fmt::format("takes auto, software or gpu, not '{}'", text));
+  return text == "auto"  ? video::Decoding::kAuto
+         : text == "gpu" ? video::Decoding::kGpu
+                         : video::Decoding::kSoftware;
+}
+
 const char* not_empty(const char* text) {
   if (*text == '\0') throw Error("needs a value that is not empty");
   return text;
@@ -132,7 +141,7 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
   using Text = const char*;
   return {
       {"reference", 'r', kValue, [&](Text v) { clips.paths[0] = v; }},
-      {"distorted", 'd', kValue, [&](Text v) { clips.paths[1] = v; }},
+      {"distorted", 'd', kValue, [&](Text v) { clips.paths[1] = s.distorted.emplace_back(v); }},
       {"width", 'w', kValue, [&](Text v) { s.width = integer(v); }},
       {"height", 'h', kValue, [&](Text v) { s.height = integer(v); }},
       {"pixel_format", 'p', kValue, [&](Text v) { s.chroma = chroma(v); }},
@@ -142,8 +151,8 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
       {"aom_ctc", 0, kValue, [&](Text v) { video::add_aom_ctc(v, request); }},
       {"nflx_ctc", 0, kValue, [&](Text v) { video::add_nflx_ctc(v, request); }},
       {"no_prediction", 'n', kSwitch, [&](Text) { request.predict = false; }},
-      {"output", 'o', kValue, [&](Text v) { request.output = v; }},
-      {"plot", 0, kValue, [&](Text v) { request.plot = not_empty(v); }},
+      {"output", 'o', kValue, [&](Text v) { request.output = s.outputs.emplace_back(v); }},
+      {"plot", 0, kValue, [&](Text v) { request.plot = s.plots.emplace_back(not_empty(v)); }},
       {"xml", 0, kSwitch, [&](Text) { request.format = video::LogFormat::kXml; }},
       {"json", 0, kSwitch, [&](Text) { request.format = video::LogFormat::kJson; }},
       {"csv", 0, kSwitch, [&](Text) { request.format = video::LogFormat::kCsv; }},
@@ -173,6 +182,7 @@ std::vector<Flag> flags_of(ScoreDraft& s) {
       {"cpumask", 'c', kValue, [&](Text v) { s.cpumask = mask(v); }},
       {"gpumask", 0, kValue, [&](Text v) { s.forbid_gpu = mask(v) != 0; }},
       {"backend", 0, kValue, [&](Text v) { request.device.backend = v; }},
+      {"decoder", 0, kValue, [&](Text v) { clips.decoding = decoding(v); }},
       {"device_index", 0, kValue, [&](Text v) { request.device.index = static_cast<int>(integer(v)); }},
       {"precision", 0, kValue, [&](Text v) { request.precision = video::Precision(v); }},
       {"sums", 0, kSwitch, [&](Text) { request.keep_sums = true; }},
@@ -257,6 +267,30 @@ ScoreSettings read_score_flags(Arguments arguments) {
   read_flags(arguments, draft);
   if (draft.action == ScoreSettings::Action::kScore) complete(draft);
   return draft;
+}
+
+std::vector<video::ScoreRequest> ladder_of(const ScoreSettings& settings) {
+  constexpr size_t kMostRungs = 64;
+  const size_t count = settings.distorted.size();
+  if (count > kMostRungs)
+    throw Error(fmt::format("one command takes at most {} distorted clips", kMostRungs));
+  const auto name_for = [&](const std::vector<std::string>& names, size_t i, const char* flag) {
+    if (names.empty() || names.size() == count) return names.empty() ? "" : names[i];
+    const size_t gap = names.size() == 1 ? names[0].find("{}") : std::string::npos;
+    if (gap == std::string::npos)
+      throw Error(fmt::format(
+          "for {} distorted clips, give {} as often, or once with {{}} in it for each clip's name", count,
+          flag));
+    return std::string(names[0]).replace(gap, 2,
+                                         std::filesystem::path(settings.distorted[i]).stem().native());
+  };
+  std::vector<video::ScoreRequest> requests(count, settings.request);
+  for (size_t i = 0; i < count; ++i) {
+    requests[i].clips.paths[1] = settings.distorted[i];
+    requests[i].output = name_for(settings.outputs, i, "--output");
+    requests[i].plot = name_for(settings.plots, i, "--plot");
+  }
+  return requests;
 }
 
 std::string score_help(video::MetricTable metrics) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +33,15 @@ class Event {
   virtual std::optional<double> seconds_since(const Event& /*earlier*/) const { return std::nullopt; }
 };
 
+/// Work that can be queued again and again, each time for the price of one launch.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  /// Queues it on the stream that recorded it, which must not outlive it while the work is under way.
+  virtual void replay() = 0;
+};
+
 /// A queue of work that runs in order, beside the host and other Streams. Destroying it waits for its work,
 /// unless it is borrowed. Kernels are queued with `launch` (kernels/gpu/dialect/dialect.h).
 class Stream {
@@ -50,6 +60,12 @@ class Stream {
   /// Whether this stream's kernels may use an address. One that tried in vain would spoil the device for the
   /// whole process.
   virtual bool reaches(const void* address) const = 0;
+
+  /// Calls `work`, and keeps its launches and its calls of `zero` and `download` instead of queueing them. A
+  /// backend that cannot do so calls nothing, and returns null.
+  virtual std::unique_ptr<Recording> keep(const std::function<void()>& /*work*/) { return nullptr; }
+  /// The runtime's own stream, for a vendor's library.
+  virtual void* handle() const { return nullptr; }
 };
 
 class Device {
@@ -75,6 +91,11 @@ class Device {
   virtual std::unique_ptr<Event> make_timed_event() { return make_event(); }
   /// Waits for the work of every stream on the device, whoever made it. SYCL cannot, and returns at once.
   virtual void synchronize() = 0;
+
+  /// Calls `work` with this as the thread's current device, as a vendor's library needs it.
+  virtual void while_current(const std::function<void()>& work) { work(); }
+  /// Returns 0 if the backend does not tell.
+  virtual size_t free_bytes() const { return 0; }
 
   /// The size of the last level of cache.
   virtual size_t cache_bytes() const = 0;

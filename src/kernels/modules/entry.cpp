@@ -7,6 +7,7 @@
 #include "kernels/gpu/processor.h"
 #include "kernels/gpu/timing_kernels.h"
 #include "kernels/video/core/kernel.h"
+#include "kernels/video/io/unpacking.h"
 #include "twinproof/version.h"
 
 #define TWINPROOF_METRIC(name, folder) \
@@ -56,6 +57,11 @@ TWINPROOF_EXPORT void twinproof_enqueue_marker(twinproof::gpu::Stream& stream,
 TWINPROOF_EXPORT void twinproof_dnn_enqueue(twinproof::gpu::Stream& stream,
                                             const twinproof::dnn::Step& step) {
   twinproof::dnn::enqueue_step(stream, step);
+}
+
+TWINPROOF_EXPORT void twinproof_video_unpack(twinproof::gpu::Stream& stream,
+                                             const twinproof::video::Unpacking& unpacking) {
+  twinproof::video::unpack(stream, unpacking);
 }
 
 TWINPROOF_EXPORT bool twinproof_video_kernel(const char* metric,

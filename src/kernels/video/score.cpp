@@ -5,26 +5,29 @@
 #include <tbb/info.h>
 
 #include <chrono>
+#include <set>
 
 #include "base/streams.h"
 #include "base/text.h"
 #include "kernels/video/engine/session.h"
+#include "kernels/video/io/shared_input.h"
 #include "kernels/video/models/model_catalog.h"
 
 namespace twinproof::video {
 namespace {
 
+constexpr std::string_view kHeatMapOption = "heatmaps_path=";
+
 /// Lists the files that cambi's heat maps may replace, in each folder that an option names for them.
 std::vector<std::string> earlier_heat_maps(const ScoreRequest& request) {
-  constexpr std::string_view kOption = "heatmaps_path=";
   std::vector<std::string> files;
   for (const auto* texts : {&request.features, &request.models}) {
     for (const std::string& text : *texts) {
-      const size_t at = text.find(kOption);
+      const size_t at = text.find(kHeatMapOption);
       if (at == std::string::npos) continue;
       std::error_code absent;
       const std::string folder =
-          split_items(text.substr(at), ModelParameters::kSwitches).front().substr(kOption.size());
+          split_items(text.substr(at), ModelParameters::kSwitches).front().substr(kHeatMapOption.size());
       for (const auto& file : std::filesystem::directory_iterator(folder, absent)) {
         if (file.path().filename().native().starts_with("cambi_heatmap_scale_")) files.push_back(file.path());
       }
@@ -34,9 +37,8 @@ std::vector<std::string> earlier_heat_maps(const ScoreRequest& request) {
 }
 
 /// No result may take the place of something that the run reads, or of the other result.
-void check_outputs(const ScoreRequest& request) {
+void check_outputs(const ScoreRequest& request, std::vector<std::string> inputs) {
   namespace fs = std::filesystem;
-  std::vector<std::string> inputs(request.clips.paths.begin(), request.clips.paths.end());
   std::ranges::replace(inputs, "-", "/dev/stdin");
   for (const std::string& model : request.models) {
     const ModelParameters parameters = ModelParameters::parse(model);
@@ -60,7 +62,13 @@ void check_outputs(const ScoreRequest& request) {
     throw Error(fmt::format("--output and --plot both name {}; choose another name", request.plot));
 }
 
-ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
+/// How a request gets its clips, and how many others are scored beside it.
+struct Rung {
+  std::function<ClipPair()> open;
+  int of = 1;
+};
+
+ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics, const Rung& rung) {
   const int threads = request.threads > 0 ? request.threads : tbb::this_task_arena::max_concurrency();
   std::optional<tbb::global_control> more_than_the_cores;
   if (threads > tbb::info::default_concurrency())
@@ -71,7 +79,7 @@ ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
     session.add_model(result.models.emplace_back(model, metrics), request.predict);
   if (!request.predict) result.models.clear();
   for (const std::string& feature : request.features) session.add_feature(feature);
-  ClipPair clips(request.clips);
+  ClipPair clips = rung.open();
   session.assume(kEncodingOption.name, encoding_of(clips.form().colour));
   if (const int depth = clips.form().conversions[1].stored.depth;
       depth != clips.format().depth && !request.clips.shifts_depth)
@@ -83,7 +91,11 @@ ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
       request.watch ? request.watch(result, clips.most_frames()) : nullptr;
 
   const Job& job = session.job();
+  if (request.clips.decoding == Decoding::kGpu && result.backend != "cuda")
+    throw Error("--decoder gpu needs the cuda backend, and this run has " + result.backend);
   const auto started = std::chrono::steady_clock::now();
+  clips.decode_on(result.backend == "cuda" ? session.engine().decoding() : std::nullopt, job.planes(0),
+                  rung.of);
   const auto frames = static_cast<double>(session.read(clips, [&](int64_t frame, std::span<const Sum> sums) {
     for (const Task& task : job.tasks()) {
       if (request.keep_sums && frame % job.stride() == 0)
@@ -103,20 +115,21 @@ ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics) {
   return result;
 }
 
-}  // namespace
-
-ScoreResult score(ScoreRequest request, MetricTable metrics) {
+void prepare(ScoreRequest& request, std::span<const std::string> clips) {
   if (request.models.empty() && request.predict) request.models.emplace_back("version=vmaf_v0.6.1");
   if (!request.plot.empty() && request.models.empty() &&
       std::ranges::count(request.features, "null") == std::ssize(request.features))
     throw Error("--plot has nothing to show; give a --model or a --feature");
-  check_outputs(request);
+  check_outputs(request, {clips.begin(), clips.end()});
+}
+
+ScoreResult score_and_write(const ScoreRequest& request, MetricTable metrics, const Rung& rung) {
   std::optional<base::AtomicFile> log;
   std::optional<base::AtomicFile> plot;
   if (!request.output.empty()) log.emplace(request.output);
   if (!request.plot.empty()) plot.emplace(request.plot);
 
-  ScoreResult result = score_clips(request, metrics);
+  ScoreResult result = score_clips(request, metrics, rung);
   const auto write_plot = [&] {
     plot->write(plot_page(result, request.clips));
     plot->commit();
@@ -133,6 +146,58 @@ ScoreResult score(ScoreRequest request, MetricTable metrics) {
   }
   if (plot && !is_plot_first) write_plot();
   return result;
+}
+
+/// The rungs would write over one another.
+void refuse_shared_outputs(std::span<const ScoreRequest> requests) {
+  std::set<std::filesystem::path> outputs;
+  for (const ScoreRequest& request : requests) {
+    for (const std::string& output : {request.output, request.plot}) {
+      if (!output.empty() &&
+          !outputs.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(output))).second)
+        throw Error(fmt::format("two results would go to {}; give each distorted clip its own", output));
+    }
+    for (const auto* texts : {&request.features, &request.models}) {
+      if (std::ranges::any_of(
+              *texts, [](const std::string& text) { return text.find(kHeatMapOption) != std::string::npos; }))
+        throw Error("heat maps can be written for only one distorted clip at a time");
+    }
+  }
+}
+
+}  // namespace
+
+ScoreResult score(ScoreRequest request, MetricTable metrics) {
+  prepare(request, request.clips.paths);
+  return score_and_write(request, metrics, {[&] { return ClipPair(request.clips); }});
+}
+
+std::vector<std::future<ScoreResult>> score_ladder(std::vector<ScoreRequest> requests, MetricTable metrics) {
+  const ClipSelection& selection = requests.at(0).clips;
+  if (selection.loop) throw Error("--loop takes only one distorted clip");
+  std::vector<std::string> paths = {selection.paths[0]};
+  for (const ScoreRequest& request : requests) paths.push_back(request.clips.paths[1]);
+  for (ScoreRequest& request : requests) prepare(request, paths);
+  refuse_shared_outputs(requests);
+  std::vector<ByteSource> sources = open_sources(paths, selection);
+  std::vector<std::unique_ptr<Input>> references =
+      share(Input::open(std::move(sources[0]), selection.raw), requests.size());
+
+  // A rung owns its arguments, so that it lets go of the reference as soon as it ends.
+  const auto climb = [metrics, count = static_cast<int>(requests.size())](const ScoreRequest& request,
+                                                                          std::unique_ptr<Input> reference,
+                                                                          ByteSource distorted) {
+    const auto open = [&] {
+      return ClipPair(request.clips,
+                      {std::move(reference), Input::open(std::move(distorted), request.clips.raw)});
+    };
+    return score_and_write(request, metrics, {open, count});
+  };
+  std::vector<std::future<ScoreResult>> results(requests.size());
+  for (size_t i = 0; i < requests.size(); ++i)
+    results[i] = std::async(std::launch::async, climb, requests[i], std::move(references[i]),
+                            std::move(sources[i + 1]));
+  return results;
 }
 
 }  // namespace twinproof::video

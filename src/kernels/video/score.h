@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 
 #include "kernels/video/output/log.h"
 #include "twinproof/device_ref.h"
@@ -36,5 +37,9 @@ void add_nflx_ctc(std::string_view version, ScoreRequest& request);
 
 /// Scores the clips, with the default model if none is named, and writes the outputs.
 ScoreResult score(ScoreRequest request, MetricTable metrics);
+
+/// Scores several distorted clips side by side against one reference, which is read once. The requests differ
+/// only in that clip and in their outputs. One that fails does not stop the others.
+std::vector<std::future<ScoreResult>> score_ladder(std::vector<ScoreRequest> requests, MetricTable metrics);
 
 }  // namespace twinproof::video

@@ -15,6 +15,8 @@ struct TiledProduct {
   static constexpr int kTerms = 8;
   static constexpr int kFetched = 4;  // by a thread, from each operand, for each panel
 
+  static constexpr int kHalfRing = kThreads / 2;
+  static constexpr int kBand = 12;
   static constexpr int kPitch = kSide + 4;
 
   using Block = gpu::MatrixBlock;
@@ -23,7 +25,7 @@ struct TiledProduct {
   struct Shared {
     Panel panels[2][2];           // in turn, for a and for b
     Offsets<2> lines[2 * kSide];  // of the rows, then of the columns
-    Offsets<2> terms[kThreads];
+    Offsets<2> terms[kThreads];   // a ring, whose halves are filled in turn
   };
 
   /// One thread's share of moving an operand into its panels.
@@ -66,11 +68,17 @@ struct TiledProduct {
 
   TP_DEVICE void operator()(gpu::Group& group, Shared& shared) const {
     const int thread = group.thread();
-    const int64_t top = group.index() % tiles_down() * kSide;
-    const int64_t left = group.index() / tiles_down() % tiles_across() * kSide;
+    // Groups that run together lie in a band of tiles, so that the cache serves most of their operands.
+    const int64_t tile = group.index() % (tiles_down() * tiles_across());
+    const int64_t band = tile / (kBand * tiles_across()) * kBand;
+    const int64_t height = tiles_down() - band < kBand ? tiles_down() - band : kBand;
+    const int64_t in_band = tile - band * tiles_across();
+    const int64_t top = (band + in_band % height) * kSide;
+    const int64_t left = in_band / height * kSide;
     const Product::Layer layer = product.layer(group.index() / tiles_down() / tiles_across());
     shared.lines[thread] = thread < kSide ? clamped(product.rows, top + thread)
                                           : clamped(product.columns, left + thread - kSide);
+    shared.terms[thread] = clamped(product.depth, layer.first_term + thread);
     group.barrier();
 
     Fetcher a(thread, is_closer(product.depth.inner_stride(0), product.rows), layer.a, shared.lines);
@@ -79,27 +87,38 @@ struct TiledProduct {
     Block block{thread % Block::kThreads};
     const int block_top = thread / Block::kThreads % 2 * Block::kRows;
     const int block_left = thread / Block::kThreads / 2 * Block::kColumns;
-    int turn = 0;
-    for (int64_t first = layer.first_term; first < layer.end_term; first += kThreads) {
-      const int count =
-          static_cast<int>(layer.end_term - first < kThreads ? layer.end_term - first : kThreads);
-      shared.terms[thread] = clamped(product.depth, first + thread);
-      group.barrier();
-      a.fetch(shared.terms, count, 0);
-      b.fetch(shared.terms, count, 1);
-      for (int next = kTerms; next - kTerms < count; next += kTerms, turn ^= 1) {
-        a.put(shared.panels[turn][0]);
-        b.put(shared.panels[turn][1]);
-        group.barrier();
-        if (next < count) {
-          a.fetch(shared.terms + next, count - next, 0);
-          b.fetch(shared.terms + next, count - next, 1);
-        }
-        TP_UNROLL
-        for (int k = 0; k < kTerms; k += Block::kTerms)
-          block.add_products(&shared.panels[turn][0][k][block_top], &shared.panels[turn][1][k][block_left],
-                             kPitch);
+    const int count = static_cast<int>(layer.end_term - layer.first_term);
+    const auto fetch = [&](int first) {
+      a.fetch(shared.terms + first % kThreads, count - first, 0);
+      b.fetch(shared.terms + first % kThreads, count - first, 1);
+    };
+    const auto put = [&](int turn) {
+      a.put(shared.panels[turn][0]);
+      b.put(shared.panels[turn][1]);
+    };
+    const auto factors = [&](int turn, int k) {
+      return block.factors(&shared.panels[turn][0][k][block_top], &shared.panels[turn][1][k][block_left],
+                           kPitch);
+    };
+    fetch(0);
+    put(0);
+    fetch(kTerms);
+    group.barrier();
+    // The barrier stands between a panel's two halves, so that the units have work while the next is read.
+    Block::Factors early = factors(0, 0);
+    for (int first = 0, turn = 0; first < count; first += kTerms, turn ^= 1) {
+      const Block::Factors late = factors(turn, Block::kTerms);
+      block.add_products(early);
+      if constexpr (!Block::kCopiesFactors) block.add_products(late);
+      put(turn ^ 1);
+      if (first % kHalfRing == 0 && first > 0 && thread < kHalfRing) {
+        const int term = first + kHalfRing + thread;
+        shared.terms[term % kThreads] = clamped(product.depth, layer.first_term + term);
       }
+      fetch(first + 2 * kTerms);
+      group.barrier();
+      early = factors(turn ^ 1, 0);
+      if constexpr (Block::kCopiesFactors) block.add_products(late);
     }
     write(block, layer.c, shared.lines + block_top, product.rows.count() - top - block_top,
           shared.lines + kSide + block_left, product.columns.count() - left - block_left);

@@ -69,6 +69,8 @@ __global__ void __launch_bounds__(Kernel::kThreads, kResidentGroups<Kernel>) run
 template <class Kernel>
 void launch(Stream& stream, int groups, const Kernel& kernel) {
   const runtime::Selection selection(stream);
+  if (runtime::Graph* graph = runtime::graph_of(stream))
+    return graph->launch(reinterpret_cast<void*>(cuda::run<Kernel>), groups, Kernel::kThreads, &kernel);
   cuda::run<<<groups, Kernel::kThreads, 0, runtime::native(stream)>>>(kernel);
   runtime::check(cudaGetLastError(), "launch a kernel");
 }

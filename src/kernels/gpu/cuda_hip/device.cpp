@@ -136,11 +136,13 @@ class RuntimeStream final : public Stream {
 
   void download(void* to, const void* from, size_t bytes) override {
     const Selection selection(context_);
+    if (graph_ != nullptr) return graph_->download(to, from, bytes);
     check(TP_RUNTIME(MemcpyAsync)(to, from, bytes, TP_RUNTIME(MemcpyDeviceToHost), stream_), "download");
   }
 
   void zero(void* memory, size_t bytes) override {
     const Selection selection(context_);
+    if (graph_ != nullptr) return graph_->zero(memory, bytes);
     check(TP_RUNTIME(MemsetAsync)(memory, 0, bytes, stream_), "clear memory");
   }
 
@@ -162,6 +164,18 @@ class RuntimeStream final : public Stream {
     return is_reachable;
   }
 
+  std::unique_ptr<Recording> keep(const std::function<void()>& work) override {
+    const Selection selection(context_);
+    std::unique_ptr<runtime::Graph> graph = runtime::make_graph(context_, stream_);
+    if (!graph) return nullptr;
+    const std::shared_ptr<void> until_return(graph_ = graph.get(),
+                                             [this](void* /*graph*/) { graph_ = nullptr; });
+    work();
+    return graph;
+  }
+
+  void* handle() const override { return stream_; }
+  runtime::Graph* graph() const { return graph_; }
   Context context() const { return context_; }
   TP_RUNTIME(Stream_t) native() const { return stream_; }
 
@@ -170,6 +184,7 @@ class RuntimeStream final : public Stream {
   Context context_;
   TP_RUNTIME(Stream_t) stream_ = nullptr;
   bool is_borrowed_ = false;
+  runtime::Graph* graph_ = nullptr;
 };
 
 class RuntimeDevice final : public Device {
@@ -226,6 +241,19 @@ class RuntimeDevice final : public Device {
     check(TP_RUNTIME(DeviceSynchronize)(), "finish its work");
   }
 
+  void while_current(const std::function<void()>& work) override {
+    const Selection selection(context_);
+    work();
+  }
+
+  size_t free_bytes() const override {
+    const Selection selection(context_);
+    size_t unused = 0;
+    size_t total = 0;
+    check(TP_RUNTIME(MemGetInfo)(&unused, &total), "tell how much memory is free");
+    return unused;
+  }
+
   size_t cache_bytes() const override { return cache_bytes_; }
 
   void release_cache() override {
@@ -278,6 +306,8 @@ runtime::Selection::~Selection() {
 }
 
 TP_RUNTIME(Stream_t) runtime::native(Stream& stream) { return static_cast<RuntimeStream&>(stream).native(); }
+
+runtime::Graph* runtime::graph_of(Stream& stream) { return static_cast<RuntimeStream&>(stream).graph(); }
 
 void runtime::check(TP_RUNTIME(Error_t) status, const char* action) {
   if (status == TP_RUNTIME(Success)) return;

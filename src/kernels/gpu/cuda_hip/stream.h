@@ -34,6 +34,23 @@ class Selection {
 
 TP_RUNTIME(Stream_t) native(Stream& stream);
 
+/// What Stream::keep makes. Its work runs in the order in which it was added.
+class Graph : public Recording {
+ public:
+  virtual void launch(void* function, int groups, int threads, const void* argument) = 0;
+  virtual void zero(void* memory, size_t bytes) = 0;
+  virtual void download(void* to, const void* from, size_t bytes) = 0;
+};
+
+#ifdef TWINPROOF_HIP
+inline std::unique_ptr<Graph> make_graph(Context /*context*/, hipStream_t /*stream*/) { return nullptr; }
+#else
+std::unique_ptr<Graph> make_graph(Context context, cudaStream_t stream);
+#endif
+
+/// Returns null unless the stream is within Stream::keep.
+Graph* graph_of(Stream& stream);
+
 /// Throws unless `status` is success; `action` completes "CUDA could not …".
 void check(TP_RUNTIME(Error_t) status, const char* action);
 

@@ -27,11 +27,40 @@ struct MatrixBlock {
   TP_DEVICE int row(int i) const { return 8 * i + lane / 4; }
   TP_DEVICE int column(int j) const { return j / 2 * 8 + lane % 4 * 2 + j % 2; }
 
-  /// sum = fma(a[k · pitch + row], b[k · pitch + column], sum) for k from 0 to 3. With a pitch of 4 more than
-  /// a multiple of 16, no two threads meet at a bank of shared memory.
-  TP_DEVICE void add_products(const double* a, const double* b, int pitch) {
 #ifdef TWINPROOF_MATRIX_UNITS
+  /// Whether Factors are a copy, so that their memory may change before they are used.
+  static constexpr bool kCopiesFactors = true;
+
+  struct Factors {
+    double a[kOwn];
+    double b[kOwn / 2];
+  };
+
+  /// With a pitch of 4 more than a multiple of 16, no two threads meet at a bank of shared memory.
+  TP_DEVICE Factors factors(const double* a, const double* b, int pitch) const {
     const int own = lane % 4 * pitch + lane / 4;
+    Factors copy;
+    TP_UNROLL
+    for (int i = 0; i < kOwn; ++i) copy.a[i] = a[own + 8 * i];
+    TP_UNROLL
+    for (int j = 0; j < kOwn / 2; ++j) copy.b[j] = b[own + 8 * j];
+    return copy;
+  }
+#else
+  static constexpr bool kCopiesFactors = false;
+
+  struct Factors {
+    const double* a;
+    const double* b;
+    int pitch;
+  };
+
+  TP_DEVICE static Factors factors(const double* a, const double* b, int pitch) { return {a, b, pitch}; }
+#endif
+
+  /// sum = fma(a[k · pitch + row], b[k · pitch + column], sum) for k from 0 to 3.
+  TP_DEVICE void add_products(const Factors& f) {
+#ifdef TWINPROOF_MATRIX_UNITS
     TP_UNROLL
     for (int i = 0; i < kOwn; i += 2) {
       TP_UNROLL
@@ -40,7 +69,7 @@ struct MatrixBlock {
             "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, "
             "%3};"
             : "+d"(sums[i][j]), "+d"(sums[i][j + 1]), "+d"(sums[i + 1][j]), "+d"(sums[i + 1][j + 1])
-            : "d"(a[own + 8 * i]), "d"(a[own + 8 * i + 8]), "d"(b[own + 4 * j]));
+            : "d"(f.a[i]), "d"(f.a[i + 1]), "d"(f.b[j / 2]));
       }
     }
 #else
@@ -50,7 +79,7 @@ struct MatrixBlock {
       for (int i = 0; i < kOwn; ++i) {
         TP_UNROLL
         for (int j = 0; j < kOwn; ++j)
-          sums[i][j] = __builtin_fma(a[k * pitch + row(i)], b[k * pitch + column(j)], sums[i][j]);
+          sums[i][j] = __builtin_fma(f.a[k * f.pitch + row(i)], f.b[k * f.pitch + column(j)], sums[i][j]);
       }
     }
 #endif

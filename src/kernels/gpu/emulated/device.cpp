@@ -181,6 +181,7 @@ class EmulatedDevice final : public Device {
   }
 
   size_t cache_bytes() const override { return 1 << 12; }
+  size_t free_bytes() const override { return 1 << 24; }
 
   Memory allocate(size_t bytes) override {
     Memory memory(garbage(bytes), [](void* unwanted) {

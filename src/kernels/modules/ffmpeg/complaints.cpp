@@ -7,7 +7,9 @@ namespace {
 
 /// Its address marks our decoders, of which the process may have others.
 AVPixelFormat first_format(AVCodecContext* codec, const AVPixelFormat* formats) {
-  return avcodec_default_get_format(codec, formats);
+  if (codec->hwaccel_context == nullptr) return avcodec_default_get_format(codec, formats);
+  while (*formats != AV_PIX_FMT_VDPAU && *formats != AV_PIX_FMT_NONE) ++formats;  // for a dry run
+  return *formats;
 }
 
 /// Messages with these words are about data beside the picture, or about a reference that nothing uses.

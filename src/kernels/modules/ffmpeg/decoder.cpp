@@ -1,44 +1,96 @@
 #include <fmt/format.h>
 
-#include "kernels/modules/ffmpeg/complaints.h"
-#include "kernels/modules/ffmpeg/demuxer.h"
+#include "kernels/modules/ffmpeg/parted_decoder.h"
+#include "kernels/modules/ffmpeg/picture_decoder.h"
 #include "kernels/modules/ffmpeg/scaler.h"
 #include "kernels/modules/ffmpeg/tags.h"
 
 namespace twinproof::ffmpeg {
 namespace {
 
+/// A demuxer's packets from a cut on.
+class PacketsFrom final : public Packets {
+ public:
+  PacketsFrom(Demuxer& demuxer, const Cut& cut) : demuxer_(demuxer), cut_(cut) {}
+
+  bool read(AVPacket& packet) override {
+    while (demuxer_.read(packet)) {
+      const int64_t number = count_++;
+      has_begun_ = has_begun_ || (number > cut_.packet && packet.pts >= cut_.time);
+      if (has_begun_ || number == cut_.packet) return true;
+    }
+    return false;
+  }
+  std::string damage() const override { return demuxer_.damage(); }
+
+ private:
+  Demuxer& demuxer_;
+  Cut cut_;
+  int64_t count_ = 0;
+  bool has_begun_ = false;
+};
+
+/// A file as the software decoder reads it, in one piece.
+struct Sequence {
+  Sequence(video::EncodedBytes bytes, const Cut& start)
+      : demuxer(std::move(bytes)),
+        packets(demuxer, start),
+        decoder(demuxer.codec(), *demuxer.stream().codecpar, demuxer.stream().time_base,
+                PictureDecoder::kAnyThreads) {}
+
+  Owned<AVFrame> next() { return decoder.next(packets); }
+
+  Demuxer demuxer;
+  PacketsFrom packets;
+  PictureDecoder decoder;
+};
+
 class StreamDecoder final : public video::Decoder {
  public:
   explicit StreamDecoder(video::EncodedBytes bytes)
-      : demuxer_(std::move(bytes)), codec_(own(avcodec_alloc_context3(&demuxer_.codec()))) {
-    check(avcodec_parameters_to_context(codec_.get(), demuxer_.stream().codecpar), "set up its decoder");
-    codec_->pkt_timebase = demuxer_.stream().time_base;
-    codec_->thread_count = 0;  // as many as suit the machine
-    codec_->flags |= AV_CODEC_FLAG_BITEXACT | AV_CODEC_FLAG_UNALIGNED | AV_CODEC_FLAG_OUTPUT_CORRUPT;
-    codec_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
-    complaints_.listen_to(*codec_);
-    check(avcodec_open2(codec_.get(), nullptr, nullptr), "open its decoder");
-    if (!decode()) throw Error("its video stream has no frames to score");
-    holds_frame_ = true;
-    header_ = header_of(*frame_, demuxer_.stream());
-    header_.frame_rate = demuxer_.frame_rate();
-    pixels_ = static_cast<AVPixelFormat>(frame_->format);
-    if (!is_laid_out_as(*frame_, header_))
+      : again_(bytes.again),
+        sequence_(std::make_unique<Sequence>(std::move(bytes), Cut{})),
+        first_(sequence_->next()) {
+    if (!first_) throw Error("its video stream has no frames to score");
+    header_ = header_of(*first_, stream());
+    header_.frame_rate = sequence_->demuxer.frame_rate();
+    pixels_ = static_cast<AVPixelFormat>(first_->format);
+    if (!is_laid_out_as(*first_, header_))
       repacker_.emplace(header_.format.size, pixels_, header_.format, "bicubic");
   }
 
   const video::StreamHeader& header() const override { return header_; }
 
+  void decode_on(const video::DeviceDecoding& offer) override {
+    try {
+      if (!again_) throw Error("a pipe cannot be cut");
+      if (header_.interlaced) throw Error("it is interlaced");
+      if (repacker_ || header_.stored_planes != video::kPlanes) throw Error("NVDEC does not take its format");
+      parts_.emplace(again_(), offer, header_.format, stream().time_base,
+                     [this](const AVFrame& frame) { check_unchanged(frame); });
+      path_ = "decoded on the GPU";
+    } catch (const Error& error) {
+      path_ = fmt::format("decoded in software, since {}", error.what());
+    }
+  }
+
+  std::string path() const override { return path_; }
+
   std::optional<video::Input::Frame> next() override {
-    if (!std::exchange(holds_frame_, false) && !decode()) return std::nullopt;
-    check_unchanged();
+    if (parts_) {
+      std::optional<video::Input::Frame> frame = parts_->next();
+      frames_from_parts_ += frame ? 1 : 0;
+      if (frame || !parts_->doubt()) return frame;
+      take_over(*parts_->doubt());
+    }
+    Owned<AVFrame> frame = first_ ? std::move(first_) : sequence_->next();
+    if (!frame) return std::nullopt;
+    check_unchanged(*frame);
     video::Input::Frame found;
-    if (frame_->best_effort_timestamp != AV_NOPTS_VALUE)
-      found.time = static_cast<double>(frame_->best_effort_timestamp) * av_q2d(demuxer_.stream().time_base);
-    const std::shared_ptr<AVFrame> kept =
-        repacker_ ? repacker_->make_frame() : std::exchange(frame_, own(av_frame_alloc()));
-    if (repacker_) repacker_->run(frame_->data, frame_->linesize, *kept);
+    if (frame->best_effort_timestamp != AV_NOPTS_VALUE)
+      found.time = static_cast<double>(frame->best_effort_timestamp) * av_q2d(stream().time_base);
+    const std::shared_ptr<AVFrame> kept = repacker_ ? repacker_->make_frame() : std::exchange(frame, nullptr);
+    if (repacker_) repacker_->run(frame->data, frame->linesize, *kept);
     for (int plane = 0; plane < header_.stored_planes; ++plane)
       found.picture[plane] = {kept->data[plane], kept->linesize[plane], header_.format.plane_size(plane)};
     found.owner = kept;
@@ -46,11 +98,22 @@ class StreamDecoder final : public video::Decoder {
   }
 
  private:
-  void check_unchanged() const {
-    const video::StreamHeader now = header_of(*frame_, demuxer_.stream());
-    if (now.format != header_.format || frame_->format != pixels_) {
-      throw Error(fmt::format("the format changes to {}x{} {}", frame_->width, frame_->height,
-                              av_get_pix_fmt_name(static_cast<AVPixelFormat>(frame_->format))));
+  const AVStream& stream() const { return sequence_->demuxer.stream(); }
+
+  void take_over(const PartedDecoder::Doubt
+                     doubt) {  // NOLINT(performance-unnecessary-value-param): it outlives its owner
+    parts_.reset();
+    path_ = fmt::format("decoded in software from frame {} on, since {}", frames_from_parts_, doubt.reason);
+    first_.reset();
+    sequence_ = std::make_unique<Sequence>(again_(), doubt.cut);
+    for (size_t i = 0; i < doubt.frames; ++i) sequence_->next();
+  }
+
+  void check_unchanged(const AVFrame& frame) const {
+    const video::StreamHeader now = header_of(frame, stream());
+    if (now.format != header_.format || frame.format != pixels_) {
+      throw Error(fmt::format("the format changes to {}x{} {}", frame.width, frame.height,
+                              av_get_pix_fmt_name(static_cast<AVPixelFormat>(frame.format))));
     }
     const auto differ = []<class Tag>(Tag a, Tag b) {
       return a != b && a != Tag::kUnstated && b != Tag::kUnstated;
@@ -63,49 +126,15 @@ class StreamDecoder final : public video::Decoder {
       throw Error("its rotation changes");
   }
 
-  /// False at a clean end.
-  bool decode() {
-    int code = 0;
-    while ((code = avcodec_receive_frame(codec_.get(), frame_.get())) == AVERROR(EAGAIN)) {
-      const bool more = demuxer_.read(*packet_);
-      if (more) {
-        last_decoding_time_ = packet_->dts;
-        complaints_.expect(*codec_, *packet_);
-      }
-      code = avcodec_send_packet(codec_.get(), more ? packet_.get() : nullptr);
-      if (code < 0) break;
-    }
-    if (!demuxer_.damage().empty() && (code < 0 || !precedes_lost_packets(*frame_)))
-      throw Error("the file is damaged: " + demuxer_.damage());
-    std::string damage = complaints_.up_to(code < 0 ? AV_NOPTS_VALUE : frame_->pts);
-    if (code < 0 && code != AVERROR_EOF) damage = error_text(code);
-    if (!damage.empty()) {
-      throw Error(
-          fmt::format("the video stream is damaged here or soon after ({}); to score FFmpeg's repair of it, "
-                      "decode it first: {}",
-                      damage, video::kDecodeCommand));
-    }
-    if (code == AVERROR_EOF) return false;
-    if (frame_->decode_error_flags != 0 || (frame_->flags & AV_FRAME_FLAG_CORRUPT) != 0)
-      throw Error("the video stream is damaged: the decoder had to make up part of the picture");
-    return true;
-  }
-
-  /// No packet is shown before it is decoded, so nothing is missing up to the last sound one's decoding time.
-  bool precedes_lost_packets(const AVFrame& frame) const {
-    return frame.pts != AV_NOPTS_VALUE && frame.pts <= last_decoding_time_;
-  }
-
-  Demuxer demuxer_;
-  Complaints complaints_;
-  Owned<AVCodecContext> codec_;
-  Owned<AVPacket> packet_ = own(av_packet_alloc());
-  Owned<AVFrame> frame_ = own(av_frame_alloc());
+  std::function<video::EncodedBytes()> again_;
+  std::unique_ptr<Sequence> sequence_;
+  Owned<AVFrame> first_;  // It is decoded, but not yet handed out.
   video::StreamHeader header_;
   AVPixelFormat pixels_ = AV_PIX_FMT_NONE;
   std::optional<Resampler> repacker_;
-  bool holds_frame_ = false;  // decoded, but not yet handed out
-  int64_t last_decoding_time_ = AV_NOPTS_VALUE;
+  std::string path_;
+  int64_t frames_from_parts_ = 0;
+  std::optional<PartedDecoder> parts_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 extern "C" {
 #include <libavcodec/avcodec.h>
+#include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
 #include <libavutil/imgutils.h>
@@ -25,7 +26,12 @@ extern "C" {
 namespace twinproof::ffmpeg {
 
 struct Release {
-  void operator()(AVCodecContext* codec) const { avcodec_free_context(&codec); }
+  void operator()(AVBSFContext* filter) const { av_bsf_free(&filter); }
+  void operator()(AVCodecContext* codec) const {
+    void* accelerator = codec->hwaccel_context;  // A dry run has one, and it is its caller's to free.
+    avcodec_free_context(&codec);
+    av_free(accelerator);
+  }
   void operator()(AVFormatContext* format) const { avformat_close_input(&format); }
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }

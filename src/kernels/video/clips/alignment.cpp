@@ -31,23 +31,6 @@ bool is_much_nearer(double one, double other) {
 
 }  // namespace
 
-Sketch Sketch::of(const Format& format, const std::byte* luma) {
-  constexpr int kRun = 4;  // A point is the mean of so many neighbours.
-  const Plane plane{luma, static_cast<ptrdiff_t>(format.row_bytes(0)), format.size};
-  const auto position = [](int i, int length) { return (2 * i + 1) * length / (2 * kSide); };
-  Sketch sketch{};
-  with_sample_type(format.depth, [&]<class Sample>(Sample) {
-    for (int i = 0; i < kSide * kSide; ++i) {
-      const auto* row = plane.row<Sample>(position(i / kSide, plane.size.height));
-      const int x = position(i % kSide, plane.size.width);
-      int sum = 0;
-      for (int k = 0; k < kRun; ++k) sum += row[std::min(x + k, plane.size.width - 1)];
-      sketch.points[i] = static_cast<int16_t>(sum >> (format.depth - 8));
-    }
-  });
-  return sketch;
-}
-
 void AlignmentWatch::add(const Sketches& pair) {
   if (finding_) return;
   recent_.push_back(pair);

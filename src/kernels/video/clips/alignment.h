@@ -6,18 +6,9 @@
 #include <span>
 #include <string>
 
-#include "kernels/video/core/picture.h"
+#include "kernels/video/core/sketch.h"
 
 namespace twinproof::video {
-
-/// A Sketch has a frame's luma at the points of a grid, in 10 bits.
-struct Sketch {
-  static constexpr int kSide = 32;
-
-  std::array<int16_t, size_t{kSide} * kSide> points;
-
-  static Sketch of(const Format& format, const std::byte* luma);
-};
 
 /// Frames whose luma no metric reads have no sketch.
 using Sketches = std::array<std::optional<Sketch>, 2>;

@@ -4,29 +4,39 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <future>
+
 #include "base/text.h"
 #include "twinproof/error.h"
 
 namespace twinproof::video {
 namespace {
 
-std::array<std::unique_ptr<Input>, 2> open_inputs(const ClipSelection& selection) {
-  if (selection.loop && !selection.count) throw Error("--loop needs --frame_cnt, or it would never end");
-  std::array<ByteSource, 2> sources = ByteSource::open_both(selection.paths);
-  for (size_t side = 0; side < 2; ++side) {
-    if (selection.sync && (!sources[side].size() || selection.paths[side] == "-"))
-      throw Error("--sync reads each clip twice, so it needs files, and " + sources[side].name() +
-                  " is none");
-  }
-  return {Input::open(std::move(sources[0]), selection.raw),
-          Input::open(std::move(sources[1]), selection.raw)};
+Inputs open_inputs(const ClipSelection& selection) {
+  std::vector<ByteSource> sources = open_sources(selection.paths, selection);
+  const auto open = [&](size_t side) { return Input::open(std::move(sources[side]), selection.raw); };
+  // Decoding a first frame takes a while. A pipe may never answer, so it waits for the reference's verdict.
+  auto distorted = std::async(sources[1].size() ? std::launch::async : std::launch::deferred, open, 1);
+  return {open(0), distorted.get()};
 }
 
 }  // namespace
 
-ClipPair::ClipPair(ClipSelection selection)
+std::vector<ByteSource> open_sources(std::span<const std::string> paths, const ClipSelection& selection) {
+  if (selection.loop && !selection.count) throw Error("--loop needs --frame_cnt, or it would never end");
+  std::vector<ByteSource> sources = ByteSource::open_all(paths);
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (selection.sync && (!sources[i].size() || paths[i] == "-"))
+      throw Error("--sync reads each clip twice, so it needs files, and " + sources[i].name() + " is none");
+  }
+  return sources;
+}
+
+ClipPair::ClipPair(const ClipSelection& selection) : ClipPair(selection, open_inputs(selection)) {}
+
+ClipPair::ClipPair(ClipSelection selection, Inputs inputs)
     : selection_(std::move(selection)),
-      inputs_(open_inputs(selection_)),
+      inputs_(std::move(inputs)),
       form_(CommonForm::of(inputs_, selection_, remarks_)),
       pairing_(inputs_, selection_) {
   selection_.shortest = selection_.shortest || selection_.as_libvmaf;
@@ -49,7 +59,7 @@ void ClipPair::synchronise() {
   ClipSelection again = selection_;
   again.sync.reset();
   again.shortest = true;
-  ClipPair starts(std::move(again));
+  ClipPair starts(again);
   const std::optional<int64_t> offset = offset_between(starts.first_sketches(0, reach + kOverlap),
                                                        starts.first_sketches(1, reach + kOverlap), reach);
   if (!offset) {
@@ -88,6 +98,23 @@ std::optional<int64_t> ClipPair::most_frames() const {
   return most;
 }
 
+void ClipPair::decode_on(std::optional<DeviceDecoding> offer,
+                         const std::array<std::bitset<kPlanes>, 2>& planes, int ladder) {
+  if (selection_.decoding == Decoding::kSoftware) offer.reset();
+  if (offer) {
+    offer->clips = std::max(
+        (inputs_[0]->header().is_decoded ? 1 : 0) + (inputs_[1]->header().is_decoded ? ladder : 0), 1);
+    offer->insists = selection_.decoding == Decoding::kGpu;
+  }
+  for (size_t side = 0; side < 2; ++side) {
+    if (offer) offer->planes = planes[side];
+    inputs_[side]->decode_on(converters_[side] ? std::nullopt : offer);
+    if (offer && converters_[side] && inputs_[side]->header().is_decoded)
+      remarks_.decoders.push_back(inputs_[side]->name() +
+                                  ": decoded in software, since it is converted on the host");
+  }
+}
+
 std::optional<ClipPair::Frames> ClipPair::next(const PairTargets& targets) {
   const auto unless_converted = [&](size_t side) {
     return converters_[side] ? std::nullopt : std::optional(targets[side]);
@@ -106,6 +133,10 @@ Sketches ClipPair::load(const Frames& frames, const PairTargets& targets) const 
   std::array<std::exception_ptr, 2> errors;
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(0, 2, [&](int side) {
+      if (const Sketch* made = frames[side].on_device) {
+        if (targets[side][0] != nullptr) sketches[side] = *made;
+        return;
+      }
       try {
         load_side(frames[side], side, targets[side]);
         if (targets[side][0] != nullptr) sketches[side] = Sketch::of(format(), targets[side][0]);
@@ -124,6 +155,10 @@ Remarks ClipPair::finish() {
   const std::optional<std::string> misfit = pairing_.finish(remarks_);
   const std::optional<std::string> slip = watch_.finish();
   if (misfit) throw Error(*misfit + (slip ? ", but " + *slip : ""));
+  for (const std::unique_ptr<Input>& input : inputs_) {
+    if (const std::string path = input->decoding_path(); !path.empty())
+      remarks_.decoders.push_back(input->name() + ": " + path);
+  }
   if (slip) remarks_.warnings.push_back(*slip);
   return std::move(remarks_);
 }

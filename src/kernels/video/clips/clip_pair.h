@@ -6,13 +6,18 @@
 
 namespace twinproof::video {
 
+/// Opens the files, which must suit the selection.
+std::vector<ByteSource> open_sources(std::span<const std::string> paths, const ClipSelection& selection);
+
 /// A ClipPair reads two clips as pairs of frames of one format.
 class ClipPair {
  public:
   using Frames = Pairing::Frames;
 
   /// Reads the headers, and throws unless the clips can be compared.
-  explicit ClipPair(ClipSelection selection);
+  explicit ClipPair(const ClipSelection& selection);
+  /// The same for clips that are open already.
+  ClipPair(ClipSelection selection, Inputs inputs);
   ClipPair(const ClipPair&) = delete;
   ClipPair& operator=(const ClipPair&) = delete;
   ~ClipPair() = default;
@@ -22,6 +27,11 @@ class ClipPair {
   const CommonForm& form() const { return form_; }
   const Format& format() const { return form_.format; }
   std::optional<int64_t> most_frames() const;
+
+  /// Works as Input::decode_on does, for the planes that each side needs. A `ladder` of so many pairs shares
+  /// the reference.
+  void decode_on(std::optional<DeviceDecoding> offer, const std::array<std::bitset<kPlanes>, 2>& planes,
+                 int ladder);
 
   /// These work as Input::next and Input::load do. `next` throws if there is not even one pair.
   std::optional<Frames> next(const PairTargets& targets);
@@ -38,7 +48,7 @@ class ClipPair {
   void load_side(const Input::Frame& frame, size_t side, const PlaneTargets& targets) const;
 
   ClipSelection selection_;
-  std::array<std::unique_ptr<Input>, 2> inputs_;
+  Inputs inputs_;
   Remarks remarks_;
   CommonForm form_;
   std::array<std::optional<Converter>, 2> converters_;

@@ -9,10 +9,14 @@
 
 namespace twinproof::video {
 
+using Inputs = std::array<std::unique_ptr<Input>, 2>;
 using PairTargets = std::array<PlaneTargets, 2>;
 
 constexpr int64_t kUsualSyncFrames = 120;
 constexpr int64_t kMostSyncFrames = 3000;
+
+/// What decodes compressed video when a CUDA card scores it.
+enum class Decoding : uint8_t { kAuto, kSoftware, kGpu };
 
 struct ClipSelection {
   std::array<std::string, 2> paths;
@@ -38,12 +42,15 @@ struct ClipSelection {
   bool as_libvmaf = false;
   /// The common test conditions shift the shallower of two such clips left, whatever its range.
   bool shifts_depth = false;
+  Decoding decoding = Decoding::kAuto;
 };
 
-/// What the user should know of how two clips were paired. Neither kind is a reason to stop.
+/// What the user should know of how two clips were paired. None of it is a reason to stop.
 struct Remarks {
   std::vector<std::string> conversions;
   std::vector<std::string> warnings;
+  /// These say which clips a GPU could have decoded, and whether it did.
+  std::vector<std::string> decoders;
 };
 
 /// Returns "(ref.y4m, dis.y4m)", which ends a message about both.

@@ -45,7 +45,8 @@ class DeviceKernel {
  public:
   virtual ~DeviceKernel() = default;
 
-  /// Queues work that adds to `sums`, which start at zero. Frames and sums are in device memory.
+  /// Queues work that adds to `sums`, which start at zero. Frames and sums are in device memory. From the
+  /// second call on, the work depends on the arguments alone, so that it can be recorded.
   virtual void enqueue(gpu::Stream& stream, const Frames& frames, Sum* sums) = 0;
 };
 

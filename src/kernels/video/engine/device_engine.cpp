@@ -15,6 +15,17 @@ namespace {
 /// Pinning costs about 0.6 ms for each MB, so large frames get few lanes.
 constexpr size_t kBytesBeingRead = size_t{48} << 20;
 constexpr int kLag = 2;
+/// A pair up to this size takes less time on the device than its launches take on the host. It gets more
+/// lanes, each of which has one block for good and so can replay its launches.
+constexpr size_t kSmallPairBytes = size_t{5} << 20;
+constexpr int kLagOfSmallPairs = 6;
+/// Recording costs as much as a few frames do.
+constexpr int kUsesBeforeRecording = 2;
+
+int knob(const char* name, int otherwise) {  // TEMPORARY
+  return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : otherwise;
+}
+
 constexpr size_t kFaultBytes = kPlanes * sizeof(uint32_t);
 
 class DeviceEngine final : public Engine {
@@ -26,13 +37,17 @@ class DeviceEngine final : public Engine {
         packed_(job, 1),
         aligned_(job, gpu::kAlignment),
         width_(static_cast<int>(std::min<size_t>(
-            std::clamp<size_t>(kBytesBeingRead / (packed_.bytes() + 1), 2, 8), limits.threads))),
+            std::clamp<size_t>(kBytesBeingRead / (packed_.bytes() + 1), 2, knob("K_WIDTH", 8)),
+            limits.threads))),
+        is_small_(packed_.bytes() <= kSmallPairBytes && knob("K_SMALL", 1) > 0),
+        lag_(is_small_ ? knob("K_LAG", kLagOfSmallPairs) : kLag),
+        threads_(limits.threads),
         device_(std::move(device)),
-        lanes_(limits.slots(width_ + kLag)) {
-    while (std::ssize(blocks_) < limits.slots(width_ + kLag + job.history()))
+        lanes_(limits.slots(width_ + lag_ + (is_small_ ? job.history() : 0))) {
+    while (std::ssize(blocks_) < limits.slots(width_ + lag_ + job.history()))
       blocks_.push_back(device_->allocate(aligned_.bytes()));
     for (Lane& lane : lanes_) {
-      lane.pinned = device_->allocate_pinned(packed_.bytes() + sum_bytes());
+      lane.pinned = device_->allocate_pinned(packed_.bytes() + sum_bytes() + 16);
       lane.sums = device_->allocate(sum_bytes());
       for (const Task& task : job.tasks())
         lane.kernels.push_back(make_device_kernel(module, task.name, *task.metric, *device_));
@@ -51,14 +66,13 @@ class DeviceEngine final : public Engine {
   }
 
   int width() const override { return width_; }
-  int lag() const override { return kLag; }
+  int lag() const override { return lag_; }
   int64_t uploads() const override { return uploads_; }
   PairTargets targets(int64_t frame) override {
     return packed_.targets(slot_of(lanes_, frame).pinned.get(), frame);
   }
 
   void copy_from_device(int64_t frame, size_t side, const LentPicture& lent) override {
-    const auto copy_rows = module_.library().function<decltype(gpu::copy_rows)>("twinproof_copy_rows");
     if (!faults_) {
       faults_on_host_ = device_->allocate_pinned(kFaultBytes);
       written_ = device_->make_event();
@@ -79,9 +93,9 @@ class DeviceEngine final : public Engine {
       for (int plane = 0; plane < kPlanes; ++plane) {
         if (to[plane] == nullptr) continue;
         const Plane& from = lent.picture[plane];
-        copy_rows(stream, {from.row<std::byte>(0), from.pitch, to[plane], aligned_.pitch(plane),
-                           static_cast<int>(format.row_bytes(plane)), from.size.height, above_depth,
-                           static_cast<uint32_t*>(faults_.get()) + plane});
+        copy_rows_(stream, {from.row<std::byte>(0), from.pitch, to[plane], aligned_.pitch(plane),
+                            static_cast<int>(format.row_bytes(plane)), from.size.height, above_depth,
+                            static_cast<uint32_t*>(faults_.get()) + plane});
       }
     } catch (const Error&) {
       error = std::current_exception();
@@ -96,6 +110,24 @@ class DeviceEngine final : public Engine {
     }
   }
 
+  std::optional<DeviceDecoding> decoding() const override {
+    return DeviceDecoding{.device = device_,
+                          .unpack = module_.library().function<decltype(unpack)>("twinproof_video_unpack"),
+                          .threads = threads_};
+  }
+
+  void take_decoded(int64_t frame, size_t side, const Input::Frame& decoded) override {
+    Lane& lane = slot_of(lanes_, frame);
+    lane.decoded[side] = decoded.owner;
+    const PlaneTargets to = aligned_.targets(slot_of(blocks_, frame).get(), frame)[side];
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      if (to[plane] == nullptr) continue;
+      const Plane& from = decoded.picture[plane];
+      copy_rows_(*lane.stream, {from.row<std::byte>(0), from.pitch, to[plane], aligned_.pitch(plane),
+                                static_cast<int>(job_.format().row_bytes(plane)), from.size.height});
+    }
+  }
+
   void start(int64_t frame, Sides on_device) override {
     Lane& lane = slot_of(lanes_, frame);
     gpu::Stream& stream = *lane.stream;
@@ -104,14 +136,11 @@ class DeviceEngine final : public Engine {
     for (int ago = 1; ago <= std::min<int64_t>(job_.history(), frame); ++ago)
       stream.wait_for(*slot_of(lanes_, frame - ago).uploaded);
 
-    stream.zero(lane.sums.get(), sum_bytes());
-    const Frames frames = aligned_.frames(frame, [&](int64_t n) { return slot_of(blocks_, n).get(); });
-    for (size_t i = 0; i < lane.kernels.size(); ++i) {
-      const Task& task = job_.tasks()[i];
-      if (job_.computes(task, frame))
-        lane.kernels[i]->enqueue(stream, frames, static_cast<Sum*>(lane.sums.get()) + task.first_sum);
-    }
-    stream.download(sums_on_host(lane), lane.sums.get(), sum_bytes());
+    const auto computes = [&](const Task& task) { return job_.computes(task, frame); };
+    const bool is_usual = is_small_ && std::ranges::all_of(job_.tasks(), computes);
+    if (is_usual && lane.uses++ == kUsesBeforeRecording && knob("K_GRAPH", 1) > 0)
+      lane.recording = stream.keep([&] { compute(frame, lane); });
+    is_usual&& lane.recording ? lane.recording->replay() : compute(frame, lane);
     stream.record(*lane.done);
   }
 
@@ -128,6 +157,9 @@ class DeviceEngine final : public Engine {
     std::vector<std::unique_ptr<DeviceKernel>> kernels;
     std::unique_ptr<gpu::Event> uploaded;
     std::unique_ptr<gpu::Event> done;
+    std::array<std::shared_ptr<const void>, 2> decoded;  // These own what the stream may still be copying.
+    int64_t uses = 0;
+    std::unique_ptr<gpu::Recording> recording;
     std::unique_ptr<gpu::Stream> stream;
   };
 
@@ -136,13 +168,37 @@ class DeviceEngine final : public Engine {
     return static_cast<Sum*>(lane.pinned.get()) + packed_.bytes() / sizeof(Sum);
   }
 
+  void compute(int64_t frame, Lane& lane) {
+    gpu::Stream& stream = *lane.stream;
+    stream.zero(lane.sums.get(), sum_bytes());
+    const Frames frames = aligned_.frames(frame, [&](int64_t n) { return slot_of(blocks_, n).get(); });
+    for (size_t i = 0; i < lane.kernels.size(); ++i) {
+      const Task& task = job_.tasks()[i];
+      if (job_.computes(task, frame))
+        lane.kernels[i]->enqueue(stream, frames, static_cast<Sum*>(lane.sums.get()) + task.first_sum);
+    }
+    if (knob("K_DOWN", 0) > 0) {
+      return copy_rows_(
+          stream, {static_cast<std::byte*>(lane.sums.get()), 0,
+                   reinterpret_cast<std::byte*>(sums_on_host(lane)), 0, static_cast<int>(sum_bytes()), 1});
+    }
+    stream.download(sums_on_host(lane), lane.sums.get(), sum_bytes());
+  }
+
   void upload(int64_t frame, Sides on_device, gpu::Stream& stream) {
     const PairTargets from = targets(frame);
+    // Where no row is padded, one copy moves the whole pair.
+    const bool is_whole = packed_ == aligned_ && on_device == Sides{} && job_.planes(frame) == job_.planes(0);
+    if (is_whole && packed_.bytes() > 0) {
+      stream.upload(slot_of(blocks_, frame).get(), packed_.bytes(), slot_of(lanes_, frame).pinned.get(),
+                    packed_.bytes(), 1);
+    }
     const PairTargets to = aligned_.targets(slot_of(blocks_, frame).get(), frame);
     for (size_t side = 0; side < 2; ++side) {
       for (int plane = 0; plane < kPlanes; ++plane) {
         if (on_device[side] || from[side][plane] == nullptr) continue;
         ++uploads_;
+        if (is_whole) continue;
         stream.upload(to[side][plane], aligned_.pitch(plane), from[side][plane], packed_.pitch(plane),
                       job_.format().plane_size(plane).height);
       }
@@ -153,9 +209,14 @@ class DeviceEngine final : public Engine {
   gpu::Module module_;
   PairLayout packed_;
   PairLayout aligned_;
+  decltype(gpu::copy_rows)* copy_rows_ =
+      module_.library().function<decltype(gpu::copy_rows)>("twinproof_copy_rows");
   int width_;
+  bool is_small_;
+  int lag_;
+  int threads_;
   int64_t uploads_ = 0;
-  std::unique_ptr<gpu::Device> device_;
+  std::shared_ptr<gpu::Device> device_;
   std::vector<gpu::Memory> blocks_;
   gpu::Memory faults_;  // copy_from_device counts each plane's faulty samples here.
   gpu::Memory faults_on_host_;

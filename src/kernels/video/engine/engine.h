@@ -35,7 +35,11 @@ class Engine {
   virtual void copy_from_device(int64_t /*frame*/, size_t /*side*/, const LentPicture& /*lent*/) {
     throw Error("it is in device memory, but the backend is no GPU; name one, such as cuda");
   }
-  /// Frames start in order. `on_device` marks the sides that came through `copy_from_device`.
+  /// Returns what a clip needs in order to be decoded on the device, or nothing if it cannot be.
+  virtual std::optional<DeviceDecoding> decoding() const { return std::nullopt; }
+  /// Takes one side's planes from such a clip, in place of filling its targets.
+  virtual void take_decoded(int64_t /*frame*/, size_t /*side*/, const Input::Frame& /*decoded*/) {}
+  /// Frames start in order. `on_device` marks the sides that came through one of those two.
   virtual void start(int64_t frame, Sides on_device) = 0;
   /// Returns the frame's sums. Any thread may call it.
   virtual std::span<const Sum> finish(int64_t frame) = 0;

@@ -21,6 +21,8 @@ class PairLayout {
     }
   }
 
+  friend bool operator==(const PairLayout&, const PairLayout&) = default;
+
   size_t bytes() const { return bytes_; }
   size_t pitch(int plane) const { return pitches_[plane]; }
 

@@ -48,14 +48,21 @@ int64_t run_pipeline(ClipPair& clips, Engine& engine, const TakeSums& take) {
     } catch (const Error&) {
       token.error = std::current_exception();
     }
-    token.places = {};  // This gives back the memory of a frame that was kept.
+    for (Input::Frame& place : token.places) {
+      if (place.on_device == nullptr) place = {};  // This gives back the memory of a frame that was kept.
+    }
     return token;
   };
   const auto start = [&](Token token) {
     if (!first_error) first_error = token.error;
     token.error = first_error;
     if (first_error) damaged = true;
-    if (!first_error) engine.start(token.frame, {});
+    if (first_error) return token;
+    const Sides on_device = {token.places[0].on_device != nullptr, token.places[1].on_device != nullptr};
+    for (size_t side = 0; side < 2; ++side) {
+      if (on_device[side]) engine.take_decoded(token.frame, side, std::exchange(token.places[side], {}));
+    }
+    engine.start(token.frame, on_device);
     return token;
   };
   const auto finish = [&](Token token) {

@@ -36,20 +36,30 @@ base::Descriptor open_source(const std::string& path) {
 
 }  // namespace
 
-std::array<ByteSource, 2> ByteSource::open_both(const std::array<std::string, 2>& paths) {
-  if (paths[0] == "-" && paths[1] == "-") throw Error("only one input can be standard input");
-  std::array<base::Descriptor, 2> files;
-  // Were standard input closed, the other file would take its number.
-  const size_t first = paths[1] == "-" || paths[1] == "/dev/stdin" ? 1 : 0;
-  for (const size_t side : {first, 1 - first}) files[side] = open_source(paths[side]);
-  const struct stat a = status_of(files[0], paths[0]);
-  const struct stat b = status_of(files[1], paths[1]);
-  if ((S_ISFIFO(a.st_mode) || S_ISSOCK(a.st_mode)) && a.st_dev == b.st_dev && a.st_ino == b.st_ino) {
-    throw Error(fmt::format("{} and {} are the same pipe; each input needs its own", source_name(paths[0]),
-                            source_name(paths[1])));
+std::vector<ByteSource> ByteSource::open_all(std::span<const std::string> paths) {
+  if (std::ranges::count(paths, "-") > 1) throw Error("only one input can be standard input");
+  std::vector<base::Descriptor> files(paths.size());
+  // Were standard input closed, another file would take its number.
+  for (const bool is_standard : {true, false}) {
+    for (size_t i = 0; i < paths.size(); ++i) {
+      if ((paths[i] == "-" || paths[i] == "/dev/stdin") == is_standard) files[i] = open_source(paths[i]);
+    }
+  }
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const struct stat a = status_of(files[i], paths[i]);
+    for (size_t k = i + 1; k < paths.size() && (S_ISFIFO(a.st_mode) || S_ISSOCK(a.st_mode)); ++k) {
+      if (const struct stat b = status_of(files[k], paths[k]); a.st_dev != b.st_dev || a.st_ino != b.st_ino)
+        continue;
+      throw Error(fmt::format("{} and {} are the same pipe; each input needs its own", source_name(paths[i]),
+                              source_name(paths[k])));
+    }
   }
   const auto group = std::make_shared<PipeGroup>();
-  return {ByteSource(paths[0], std::move(files[0]), group), ByteSource(paths[1], std::move(files[1]), group)};
+  std::vector<ByteSource> sources;
+  sources.reserve(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i)
+    sources.push_back(ByteSource(paths[i], std::move(files[i]), group));
+  return sources;
 }
 
 ByteSource::ByteSource(const std::string& path, base::Descriptor file, std::shared_ptr<PipeGroup> group)

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/files.h"
 
@@ -18,9 +19,9 @@ struct PipeGroup;
 /// A ByteSource reads a file or a pipe from front to back. Many threads may read a regular file anywhere.
 class ByteSource {
  public:
-  /// "-" is standard input. Neither side waits for the writer of a FIFO, so one process may open and feed two
+  /// "-" is standard input. None waits for the writer of a FIFO, so one process may open and feed several
   /// of them in any order.
-  static std::array<ByteSource, 2> open_both(const std::array<std::string, 2>& paths);
+  static std::vector<ByteSource> open_all(std::span<const std::string> paths);
 
   ByteSource(ByteSource&& other) noexcept;
   ~ByteSource();

@@ -12,7 +12,7 @@ namespace {
 class DecodedInput final : public Input {
  public:
   DecodedInput(ByteSource source, const char* kind, const std::optional<Format>& raw)
-      : Input(std::move(source)) {
+      : Input(source.name()), source_(std::move(source)) {
     try {
       decoder_ = load_ffmpeg().open_decoder(encoded_bytes());
     } catch (const Error& error) {
@@ -23,17 +23,13 @@ class DecodedInput final : public Input {
   }
 
   std::optional<Extent> extent() const override {
-    if (!source_.size()) return std::nullopt;
-    uint64_t position = start_;
-    const uint64_t end = *source_.size();
-    const auto read = [&](std::byte* to, size_t wanted) {
-      const size_t count = std::min<uint64_t>(wanted, end - position);
-      source_.read_at(std::exchange(position, position + count), {to, count});
-      return count;
-    };
-    return load_ffmpeg().extent_of(
-        {read, [&](uint64_t to) { position = std::min(start_ + to, end); }, end - start_});
+    return source_.size() ? std::optional(load_ffmpeg().extent_of(bytes_of_file())) : std::nullopt;
   }
+
+  void decode_on(const std::optional<DeviceDecoding>& offer) override {
+    if (offer) decoder_->decode_on(*offer);
+  }
+  std::string decoding_path() const override { return decoder_->path(); }
 
   std::optional<Frame> next(const PlaneTargets& /*targets*/) override {
     std::optional<Frame> frame;
@@ -74,17 +70,27 @@ class DecodedInput final : public Input {
     return last_time_ = stamp ? *stamp + shift_ : following;
   }
 
-  EncodedBytes encoded_bytes() {
-    EncodedBytes bytes{.read = [this](std::byte* to, size_t count) { return source_.read(to, count); }};
-    if (const std::optional<uint64_t> end = source_.size()) {
-      bytes.size = *end - start_;
-      bytes.seek = [this, end](uint64_t position) { source_.seek(std::min(start_ + position, *end)); };
-    }
-    return bytes;
+  /// Each has a position of its own.
+  EncodedBytes bytes_of_file() const {
+    const auto position = std::make_shared<uint64_t>(start_);
+    const uint64_t end = source_.size().value();
+    const auto read = [this, position, end](std::byte* to, size_t wanted) {
+      const size_t count = std::min<uint64_t>(wanted, end - *position);
+      source_.read_at(std::exchange(*position, *position + count), {to, count});
+      return count;
+    };
+    return {read, [this, position, end](uint64_t to) { *position = std::min(start_ + to, end); },
+            end - start_, [this] { return bytes_of_file(); }};
   }
 
-  std::unique_ptr<Decoder> decoder_;
+  EncodedBytes encoded_bytes() {
+    if (source_.size()) return bytes_of_file();
+    return {.read = [this](std::byte* to, size_t count) { return source_.read(to, count); }};
+  }
+
+  ByteSource source_;
   uint64_t start_ = source_.position();
+  std::unique_ptr<Decoder> decoder_;
   int64_t next_number_ = 0;
   double last_time_ = 0;
   double shift_ = 0;

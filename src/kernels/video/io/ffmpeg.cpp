@@ -11,9 +11,10 @@ namespace twinproof::video {
 const FfmpegTable& load_ffmpeg() {
   const std::filesystem::path file = std::filesystem::absolute(base::module_folder() / "twinproof-ffmpeg.so");
   if (!std::filesystem::exists(file)) {
-    throw Error(fmt::format(
-        "the FFmpeg module was not built (no {}); install libavformat-dev and libswscale-dev and build again",
-        file.string()));
+    throw Error(
+        fmt::format("the FFmpeg module was not built (no {}); install libavformat-dev, libswscale-dev, "
+                    "libffmpeg-nvenc-dev and libvdpau-dev, and build again",
+                    file.string()));
   }
   const FfmpegTable* table = nullptr;
   try {

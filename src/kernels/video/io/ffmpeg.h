@@ -18,9 +18,10 @@ constexpr std::string_view kDecodeCommand = "ffmpeg -i INPUT -strict -1 -f yuv4m
 struct EncodedBytes {
   /// It gives fewer bytes than asked for only at the end.
   std::function<size_t(std::byte*, size_t)> read;
-  /// A pipe has neither of these.
+  /// A pipe has none of these. The last gives the same bytes to another reader, on any thread.
   std::function<void(uint64_t)> seek;
   std::optional<uint64_t> size;
+  std::function<EncodedBytes()> again;
 };
 
 /// A Decoder gives each frame of a file's first video stream once, in the order of display.
@@ -29,6 +30,9 @@ class Decoder {
   virtual ~Decoder() = default;
 
   virtual const StreamHeader& header() const = 0;
+  /// These two are as in Input.
+  virtual void decode_on(const DeviceDecoding& offer) = 0;
+  virtual std::string path() const = 0;
   /// Returns the next frame's picture and timestamp, or none at a clean end. Throws on damage, which is never
   /// concealed, and on a change of format.
   virtual std::optional<Input::Frame> next() = 0;

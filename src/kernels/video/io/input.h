@@ -6,6 +6,7 @@
 #include <string>
 
 #include "kernels/video/io/byte_source.h"
+#include "kernels/video/io/device_decoding.h"
 #include "kernels/video/io/y4m.h"
 
 namespace twinproof::video {
@@ -25,6 +26,8 @@ class Input {
     std::shared_ptr<const void> owner = {};
     /// The seconds at which it is shown, if the stream has timestamps. They always rise.
     std::optional<double> time = {};
+    /// If this is set, `picture` is in device memory and is not to be loaded, and this is its sketch.
+    const Sketch* on_device = nullptr;
   };
 
   /// Tells Y4M, compressed video and raw YUV apart by their first bytes. `raw` is the format given by flags:
@@ -35,9 +38,14 @@ class Input {
   Input& operator=(const Input&) = delete;
   virtual ~Input() = default;
 
-  const std::string& name() const { return source_.name(); }
+  const std::string& name() const { return name_; }
   const StreamHeader& header() const { return header_; }
   const Format& format() const { return header_.format; }
+
+  /// This comes once, before the first frame. A clip that takes the offer gives frames in device memory.
+  virtual void decode_on(const std::optional<DeviceDecoding>& /*offer*/) {}
+  /// Says what became of an offer, such as "decoded on the GPU". It is empty without one.
+  virtual std::string decoding_path() const { return ""; }
 
   /// Returns an upper bound, if one is certain.
   virtual std::optional<int64_t> most_frames() const { return std::nullopt; }
@@ -63,13 +71,13 @@ class Input {
   virtual void rewind() { fail("it cannot be read again"); }
 
  protected:
-  explicit Input(ByteSource source) : source_(std::move(source)) {}
+  explicit Input(std::string name) : name_(std::move(name)) {}
 
   /// Throws unless the header's format can be scored, and is that of the flags if there are any.
   void check_format(const std::optional<Format>& raw) const;
   [[noreturn]] void fail(const std::string& problem) const;
 
-  ByteSource source_;
+  std::string name_;
   StreamHeader header_;
 };
 

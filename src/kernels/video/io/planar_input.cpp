@@ -43,6 +43,7 @@ class PlanarInput final : public Input {
   uint64_t stored_frame_bytes() const;
   [[noreturn]] void fail_on_damage(const std::string& problem) const;
 
+  ByteSource source_;
   bool is_y4m_ = false;
   uint64_t first_frame_position_ = 0;
   int64_t next_number_ = 0;
@@ -50,7 +51,8 @@ class PlanarInput final : public Input {
       [this] { return std::make_unique<AlignedBuffer<std::byte>>(format().frame_bytes()); }};
 };
 
-PlanarInput::PlanarInput(ByteSource source, const std::optional<Format>& raw) : Input(std::move(source)) {
+PlanarInput::PlanarInput(ByteSource source, const std::optional<Format>& raw)
+    : Input(source.name()), source_(std::move(source)) {
   read_header(raw);
   first_frame_position_ = source_.position();
   const uint64_t left = source_.size().value_or(0) - first_frame_position_;

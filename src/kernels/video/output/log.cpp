@@ -185,8 +185,10 @@ class LogWriter {
   }
 
   /// Each kind has its word in the singular.
-  std::array<std::pair<const char*, std::span<const std::string>>, 2> remarks() const {
-    return {{{"conversion", result_.remarks.conversions}, {"warning", result_.remarks.warnings}}};
+  std::array<std::pair<const char*, std::span<const std::string>>, 3> remarks() const {
+    return {{{"conversion", result_.remarks.conversions},
+             {"warning", result_.remarks.warnings},
+             {"decoder", result_.remarks.decoders}}};
   }
 
   static const char* comma(size_t index) { return index > 0 ? "," : ""; }

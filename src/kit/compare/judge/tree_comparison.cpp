@@ -106,8 +106,9 @@ class Walk {
 
   /// Frames are paired by position and must have the same numbers, whichever keys are judged.
   void vmaf_logs(const Json& expected, const Json& actual) {
-    const std::set<std::string> no_results = {"version", "fps", "backend_used", "backend_uploads_per_frame",
-                                              "feature_backends"};
+    const std::set<std::string> no_results = {
+        "version",          "fps",      "backend_used", "backend_uploads_per_frame",
+        "feature_backends", "decoders", "decoder"};
     const Place root;
     frames(expected["frames"], actual["frames"], root.member("frames"));
     members(expected, actual, [&](const std::string& name, const Json* e, const Json* a) {

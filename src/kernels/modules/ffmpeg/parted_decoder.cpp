@@ -1,0 +1,207 @@
+#include "kernels/modules/ffmpeg/parted_decoder.h"
+
+#include <algorithm>
+
+#include "kernels/modules/ffmpeg/picture_decoder.h"
+
+namespace twinproof::ffmpeg {
+namespace {
+
+/// The clips' frames may take this share of the memory that is free at the start.
+constexpr size_t kMemoryShare = 4;
+/// An engine has another session's picture to go on with while one waits for its own.
+constexpr int kSessionsForEngine = 2;
+/// Below these, opening the sessions takes longer than they save.
+constexpr int64_t kLeastPixels = int64_t{1280} * 720;
+constexpr int64_t kLeastPixelsInAll = int64_t{3840} * 2160 * 300;
+constexpr size_t kLeastParts = 3;
+
+int knob(const char* name, int otherwise) {  // TEMPORARY
+  return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : otherwise;
+}
+
+class PartPackets final : public Packets {
+ public:
+  explicit PartPackets(const Part& part) : part_(part) {}
+
+  bool read(AVPacket& packet) override {
+    av_packet_unref(&packet);
+    if (next_ == part_.packets.size()) return false;
+    check(av_packet_ref(&packet, part_.packets[next_++].get()), "keep a packet");
+    return true;
+  }
+
+ private:
+  const Part& part_;
+  size_t next_ = 0;
+};
+
+}  // namespace
+
+PartedDecoder::PartedDecoder(video::EncodedBytes bytes, const video::DeviceDecoding& offer,
+                             const video::Format& format, AVRational time_base, Check check)
+    : offer_(offer),
+      format_(format),
+      time_base_(time_base),
+      check_(std::move(check)),
+      store_(offer, format),
+      window_(offer.device->free_bytes() / kMemoryShare / offer.clips / store_.frame_bytes()),
+      cutter_(std::move(bytes)) {
+  if (!offer.insists && format.size.area() < kLeastPixels) throw Error("its frames are too small to gain");
+  const size_t least_frames = std::min<size_t>(kLeastPixelsInAll / format.size.area(), window_);
+  while (!offer.insists && (works_.size() < kLeastParts || frames_cut_ < least_frames)) {
+    if (cut_next()) continue;
+    const bool has_trouble = !works_.empty() && !works_.back()->trouble.empty();
+    throw Error(has_trouble                  ? works_.back()->trouble
+                : frames_cut_ < least_frames ? "it is too short to gain"
+                                             : "it has too few key frames at which it can be cut");
+  }
+  const int engines = Nvdec::engines(*offer.device, cutter_.parameters().codec_id, format);
+  const int sessions =
+      knob("K_SESS", numeric::ceil_div(kSessionsForEngine * engines, std::max(offer.clips, 2)));
+  most_parts_ = sessions + knob("K_PARTS", 3);
+  // The cores come first, since they are the quickest to start and on one part.
+  if (!offer.insists && knob("K_CORES", 1) > 0) workers_.emplace_back([this] { serve(false); });
+  for (int i = 0; i < sessions; ++i) workers_.emplace_back([this] { serve(true); });
+}
+
+PartedDecoder::~PartedDecoder() {
+  const std::scoped_lock lock(mutex_);
+  is_stopping_ = true;
+  room_.notify_all();
+}
+
+/// What keeps the cutter from going on becomes a last part that has only its trouble.
+bool PartedDecoder::cut_next() {
+  if (is_cut_) return false;
+  auto work = std::make_shared<Work>(Work{.part = {cutter_.position()}, .first = frames_cut_});
+  try {
+    std::optional<Part> part = cutter_.next(window_);
+    is_cut_ = !part;
+    if (part) work->part = std::move(*part);
+  } catch (const std::exception& error) {
+    work->trouble = error.what();
+    is_cut_ = true;
+  }
+  work->is_taken = work->is_over = is_cut_;
+  work->frames.resize(work->part.times.size());
+  frames_cut_ += work->frames.size();
+  const std::scoped_lock lock(mutex_);
+  works_.push_back(std::move(work));
+  has_all_works_ = is_cut_;
+  arrived_.notify_all();
+  return !is_cut_;
+}
+
+std::shared_ptr<PartedDecoder::Work> PartedDecoder::take_work() {
+  const std::scoped_lock cutting(cutting_);
+  for (;; cut_next()) {
+    std::unique_lock lock(mutex_);
+    const auto open = [&] { return std::ranges::find(works_, false, &Work::is_taken); };
+    room_.wait(lock, [&] {
+      return is_stopping_ || is_cut_ || open() != works_.end() || works_.size() < most_parts_;
+    });
+    if (is_stopping_ || (is_cut_ && open() == works_.end())) return nullptr;
+    if (const auto work = open(); work != works_.end()) {
+      (*work)->is_taken = true;
+      return *work;
+    }
+  }
+}
+
+void PartedDecoder::serve(bool has_engine) {
+  std::optional<FrameStore::Writer> writer;
+  std::optional<Nvdec> session;
+  while (const std::shared_ptr<Work> work = take_work()) {
+    std::string trouble;
+    try {
+      if (!writer) writer.emplace(store_);
+      if (has_engine) {
+        if (!session) session.emplace(*offer_.device, writer->stream(), cutter_.parameters(), format_);
+        decode_on_engine(*work, *session, *writer);
+      } else {
+        decode_in_software(*work, knob("K_THR", std::max(offer_.threads / offer_.clips, 1)),
+                           [&](size_t index, const AVFrame& frame) {
+                             put(*work, index, [&] { return writer->upload(frame); });
+                           });
+      }
+    } catch (const std::exception& error) {
+      trouble = error.what();
+    }
+    const std::scoped_lock lock(mutex_);
+    work->trouble = trouble;
+    work->is_over = true;
+    arrived_.notify_all();
+    if (!trouble.empty()) return;
+  }
+}
+
+void PartedDecoder::decode_in_software(Work& work, int threads,
+                                       const std::function<void(size_t, const AVFrame&)>& take) {
+  const AVCodecParameters& parameters = cutter_.parameters();
+  const std::vector<int64_t>& times = work.part.times;
+  PictureDecoder decoder(*avcodec_find_decoder(parameters.codec_id), parameters, time_base_, threads);
+  PartPackets packets(work.part);
+  for (size_t index = 0; index <= times.size(); ++index) {
+    const Owned<AVFrame> frame = decoder.next(packets);
+    if (!frame && index == times.size()) return;
+    if (!frame || index == times.size() || frame->pts != times[index] ||
+        frame->best_effort_timestamp != frame->pts)
+      throw Error("its frames are not those that its timestamps promise");
+    if (av_frame_get_side_data(frame.get(), AV_FRAME_DATA_FILM_GRAIN_PARAMS) != nullptr)
+      throw Error("it has film grain, which only software adds");
+    check_(*frame);
+    take(index, *frame);
+  }
+}
+
+void PartedDecoder::decode_on_engine(Work& work, Nvdec& session, FrameStore::Writer& writer) {
+  decode_in_software(work, PictureDecoder::kDryRun, [](size_t /*index*/, const AVFrame& /*frame*/) {});
+  session.restart();
+  const std::vector<int64_t>& times = work.part.times;
+  for (const Owned<AVPacket>& packet : work.part.packets) {
+    session.decode(*packet, [&](const video::Plane& luma, const video::Plane& chroma) {
+      if ((packet->flags & AV_PKT_FLAG_DISCARD) != 0) return;
+      put(work, std::ranges::lower_bound(times, packet->pts) - times.begin(),
+          [&] { return writer.keep(luma, chroma); });
+    });
+  }
+}
+
+/// No part is longer than the window, so the one that is being read never waits here.
+void PartedDecoder::put(Work& work, size_t index, const std::function<video::Input::Frame()>& store) {
+  std::unique_lock lock(mutex_);
+  room_.wait(lock, [&] { return is_stopping_ || work.first + index < frames_read_ + window_; });
+  if (is_stopping_) throw Error("it was stopped");
+  lock.unlock();
+  video::Input::Frame frame = store();
+  frame.time = static_cast<double>(work.part.times[index]) * av_q2d(time_base_);
+  lock.lock();
+  work.frames[index] = std::move(frame);
+  if (work.first + index == frames_read_) arrived_.notify_all();
+}
+
+std::optional<video::Input::Frame> PartedDecoder::next() {
+  std::unique_lock lock(mutex_);
+  while (!works_.empty() || !has_all_works_) {
+    Work* work = works_.empty() ? nullptr : works_.front().get();
+    const size_t index = work == nullptr ? 0 : frames_read_ - work->first;
+    if (work != nullptr && index < work->frames.size() && work->frames[index]) {
+      ++frames_read_;
+      if (frames_read_ + window_ <= works_.back()->first + works_.back()->frames.size()) room_.notify_all();
+      return std::exchange(work->frames[index], std::nullopt);
+    }
+    if (work == nullptr || !work->is_over) {
+      arrived_.wait(lock);
+    } else if (work->trouble.empty()) {
+      works_.pop_front();
+      room_.notify_all();
+    } else {
+      doubt_ = {work->trouble, work->part.start, index};
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace twinproof::ffmpeg

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <bitset>
+#include <memory>
+
+#include "kernels/video/io/unpacking.h"
+
+namespace twinproof::video {
+
+/// An offer to a compressed clip: it may be decoded on this NVIDIA card, and leave its frames there.
+struct DeviceDecoding {
+  std::shared_ptr<gpu::Device> device;
+  decltype(video::unpack)* unpack = nullptr;
+  std::bitset<kPlanes> planes;
+  /// So many clips share the card's engines, its memory and these threads.
+  int clips = 1;
+  int threads = 1;
+  /// Only the engines are to decode, and even a clip that is too small or too short to gain.
+  bool insists = false;
+};
+
+}  // namespace twinproof::video
