@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,19 +26,31 @@ RUNS_IN_A_TURN = 3  # the first is a warm-up
 class Shape:
     title: str
     node: dict[str, Any]
-    dims: list[list[int]]  # of the tensors by uid; the last is the output
+    dims: list[list[int]]  # of the tensors by uid; the outputs come last
     in_pytorch: Callable[..., Any]
+    # It makes the arguments of `in_pytorch` from the inputs, and is not timed.
+    prepare: Callable[..., tuple[Any, ...]] = lambda *inputs: inputs
 
 
-def node(kind: str, inputs: str, output: str, **more: Any) -> dict[str, Any]:
+def node(kind: str, inputs: Sequence[str], outputs: Sequence[str], **more: Any) -> dict[str, Any]:
     return {
         "type": f"{kind}Attributes",
         "inputs": {f"{port}_tensor_uid": uid for uid, port in enumerate(inputs)},
-        "outputs": {f"{output}_tensor_uid": len(inputs)},
+        "outputs": {f"{port}_tensor_uid": uid for uid, port in enumerate(outputs, len(inputs))},
         **more,
     }
 
 
+def attention(q: Any, k: Any, v: Any) -> Any:
+    return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+
+def forward_pass(q: Any, k: Any, v: Any, _o: Any, upstream: Any, _stats: Any) -> tuple[Any, ...]:
+    inputs = [x.requires_grad_() for x in (q, k, v)]
+    return attention(*inputs), inputs, upstream
+
+
+HEADS = [2, 32, 2048, 128]
 WINDOW = {"conv_mode": "CROSS_CORRELATION"} | {
     key: [1, 1] for key in ("pre_padding", "post_padding", "stride", "dilation")
 }
@@ -46,8 +58,15 @@ SHAPES = [
     Shape(
         "Causal attention, 2x32x2048x128",
         node("Sdpa", "qkv", "o", attributes={"right_bound": 0}),
-        [[2, 32, 2048, 128]] * 4,
-        lambda q, k, v: torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True),
+        [HEADS] * 4,
+        attention,
+    ),
+    Shape(
+        "Its backward pass",
+        node("SdpaBackward", ["q", "k", "v", "o", "do", "stats"], ["dq", "dk", "dv"], parameters={"right_bound": 0}),
+        [HEADS] * 5 + [[*HEADS[:3], 1]] + [HEADS] * 3,
+        lambda o, inputs, upstream: torch.autograd.grad(o, inputs, upstream, retain_graph=True),
+        forward_pass,
     ),
     Shape(
         "Convolution 32x256x56x56, 256 3x3 filters",
@@ -98,7 +117,8 @@ def our_seconds(shape: Shape, twinproof: str, gpu: str) -> dict[str, list[float]
 
 
 def pytorch_seconds(shape: Shape, device: str) -> list[float]:
-    inputs = [torch.rand(dims, dtype=torch.float64, device=device) * 2 - 1 for dims in shape.dims[:-1]]
+    read = shape.dims[: len(shape.node["inputs"])]
+    inputs = shape.prepare(*(torch.rand(dims, dtype=torch.float64, device=device) * 2 - 1 for dims in read))
     times = []
     for _ in range(RUNS_IN_A_TURN):
         torch.cuda.synchronize()

@@ -23,6 +23,7 @@ class Codec {
         bias_(info_of(type).bias),
         specials_(info_of(type).specials) {}
 
+  TP_HOST_DEVICE ElementType type() const { return type_; }
   TP_HOST_DEVICE int bytes() const { return bytes_; }
 
   TP_HOST_DEVICE double load(const std::byte* element) const {

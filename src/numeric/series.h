@@ -29,12 +29,14 @@ TP_HOST_DEVICE double expm1_near_zero(double r) {
   return r + q * (even + r * odd);
 }
 
+// NOLINTNEXTLINE(modernize-use-std-numbers)
+constexpr double kLn2Head = 0x1.62e42feep-1;  // 32 bits, so that its product with n is exact
+constexpr double kLn2Tail = 0x1.a39ef35793c76p-33;
+
+/// kernels/dnn/steps/simd_points.cpp has the same operations on vectors.
 TP_HOST_DEVICE double exp(double x) {
   if (!(x < 710)) return x + kInfinity;
   if (x < -746) return 0;
-  // NOLINTNEXTLINE(modernize-use-std-numbers)
-  constexpr double kLn2Head = 0x1.62e42feep-1;  // 32 bits, so that its product with n is exact
-  constexpr double kLn2Tail = 0x1.a39ef35793c76p-33;
   const int n = static_cast<int>(x * std::numbers::log2e + 2048.5) - 2048;
   const double r = (x - n * kLn2Head) - n * kLn2Tail;
   return (1 + expm1_near_zero(r)) * power_of_two(n / 2) * power_of_two(n - n / 2);

@@ -73,11 +73,13 @@ Results attention_outputs(const graph::Attention& attention, const Ports& ports)
   all.for_each(q, k, [&](const Slab& slab, const Array& weights) {
     const Array greatest = slab.of_queries(results["max"]);
     const Array sums = slab.of_queries(results["sum_exp"]);
-    copy_into(greatest, reduce(weights, greatest.dims, Combine::kGreatest));
-    if (ports.has("sink_token"))
-      map_into(greatest, {Mode::kMax}, {greatest, slab.of_queries(ports["sink_token"])});
-    exponentiate(weights, greatest);
-    copy_into(sums, reduce(weights, sums.dims, Combine::kSum));
+    program.row_by_row(weights, [&] {
+      copy_into(greatest, reduce(weights, greatest.dims, Combine::kGreatest));
+      if (ports.has("sink_token"))
+        map_into(greatest, {Mode::kMax}, {greatest, slab.of_queries(ports["sink_token"])});
+      exponentiate(weights, greatest);
+      copy_into(sums, reduce(weights, sums.dims, Combine::kSum));
+    });
     if (ports.has("sink_token")) {
       const Array sink = map(Mode::kIdentity, {slab.of_queries(ports["sink_token"]).broadcast(sums.dims)});
       exponentiate(sink, greatest);

@@ -5,12 +5,6 @@ namespace {
 
 void add_into(const Array& sum, const Array& term) { map_into(sum, {Mode::kAdd}, {sum, term}); }
 
-void add_product(const Array& sum, const Array& a, const Array& b) {
-  const Array product = sum.program->array(sum.dims);
-  matmul_into(product, a, b);
-  add_into(sum, product);
-}
-
 /// Adds up the query heads that share a head of `shape`.
 Array by_shared_head(const Array& each, const Dims& shape) {
   const int64_t matrix = shape[kRow] * shape[kColumn];
@@ -44,24 +38,30 @@ Results attention_gradients(const graph::Attention& attention, const Ports& port
   const Array factor = ports.or_else("dropout_scale", 1).reshaped({});
   const Array kept = at_rank_four(ports.or_else("dropout_mask", 1));
 
+  const Array gradients = program.array(all.largest_slab());
+
   all.for_each(ports["q"], ports["k"], [&](const Slab& slab, const Array& weights) {
     const auto to_probabilities = [&](const Array& logits) {
       exponentiate(logits, slab.of_queries(stats));
       map_into(logits, {Mode::kBinarySelect}, {logits, zero, slab.of_queries(has_keys)});
     };
-    to_probabilities(weights);
-    map_into(weights, {Mode::kMul}, {weights, factor});
+    program.row_by_row(weights, [&] {
+      to_probabilities(weights);
+      map_into(weights, {Mode::kMul}, {weights, factor});
+    });
     const Array upstream = slab.of_queries(ports["do"]);
-    const Array ds = program.array(weights.dims);
+    const Array ds = gradients.reshaped(weights.dims);
     matmul_into(ds, upstream, slab.read_keys(ports["v"]).transposed());
-    map_into(ds, {Mode::kMul}, {ds, slab.of_scores(kept)});
-    map_into(ds, {Mode::kSub}, {ds, slab.of_queries(along_o)});
-    map_into(ds, {Mode::kMul}, {ds, weights});
-    map_into(weights, {Mode::kMul}, {weights, slab.of_scores(kept)});
+    program.row_by_row(weights, [&] {
+      map_into(ds, {Mode::kMul}, {ds, slab.of_scores(kept)});
+      map_into(ds, {Mode::kSub}, {ds, slab.of_queries(along_o)});
+      map_into(ds, {Mode::kMul}, {ds, weights});
+      map_into(weights, {Mode::kMul}, {weights, slab.of_scores(kept)});
+    });
 
-    add_product(slab.of_queries(dq), ds, slab.read_keys(ports["k"]));
-    add_product(slab.of_keys(dk), ds.transposed(), slab.of_queries(ports["q"]));
-    add_product(slab.of_keys(dv), weights.transposed(), upstream);
+    add_matmul(slab.of_queries(dq), ds, slab.read_keys(ports["k"]));
+    add_matmul(slab.of_keys(dk), ds.transposed(), slab.of_queries(ports["q"]));
+    add_matmul(slab.of_keys(dv), weights.transposed(), upstream);
     if (ports.has("dbias"))
       add_into(slab.of_scores(dbias), reduce(ds, slab.of_scores(dbias).dims, Combine::kSum));
     if (!ports.has("dsink_token")) return;

@@ -120,7 +120,10 @@ Dims AttentionScores::largest_slab() const {
   const int64_t heads = shape_[kHead];
   const int64_t rows =
       std::clamp(kSlabScores / attention_.keys, int64_t{1}, std::min(kSlabRows, shape_[kRow]));
-  const int64_t fitting = kSlabScores / (rows * attention_.keys);
+  // Which heads share a slab changes no sum, unless it is one over the heads.
+  const bool sums_heads = ports_.has("dbias") || ports_.has("dsink_token");
+  const int64_t scores = sums_heads ? kSlabScores : std::min(kSlabScores, ports_.program.enough_points());
+  const int64_t fitting = scores / (rows * attention_.keys);
   const int64_t group = std::lcm(heads / ports_.dims("k")[kHead], heads / ports_.dims("v")[kHead]);
   const bool are_alike = std::ranges::min(queries_) == std::ranges::max(queries_) &&
                          std::ranges::min(keys_) == std::ranges::max(keys_);
@@ -146,8 +149,10 @@ void AttentionScores::mask(const Slab& slab, const Array& scores) const {
   const auto& [batches, heads, rows, keys] = slab.ranges;
   const int64_t corner = keys.first - rows.first - diagonal_of(batches.first);
   const int64_t lowest = (slab.is_keyless ? attention_.highest + 1 : attention_.lowest) - corner;
-  ports_.program.add(Scores{walk_over(scores, bias, key_less_query), scores.data, bias.data, scale_.data,
-                            lowest, attention_.highest - corner});
+  ports_.program.row_by_row(scores, [&] {
+    ports_.program.add(Scores{walk_over(scores, bias, key_less_query), scores.data, bias.data, scale_.data,
+                              lowest, attention_.highest - corner});
+  });
   if (slopes_)
     map_into(scores, {Mode::kAdd}, {scores, slab.of_scores(*distances_) * slab.of_queries(*slopes_)});
   if (!tiles_) return;

@@ -45,8 +45,9 @@ class AttentionScores {
   void for_each(const Array& q, const Array& k,
                 const std::function<void(const Slab&, const Array&)>& use) const;
 
- private:
   Dims largest_slab() const;
+
+ private:
   Slab::Range keys_kept_by(Slab::Range rows, int64_t batch) const;
   int64_t diagonal_of(int64_t batch) const;
   void mask(const Slab& slab, const Array& scores) const;

@@ -18,7 +18,9 @@ void multiply_into(const Array& c, std::vector<Product> products) {
   if (blocks > 1) copy_into(c, reduce(copies, {1, c.elements()}, Combine::kSum).reshaped(c.dims));
 }
 
-void matmul_into(const Array& c, const Array& a, const Array& b) {
+namespace {
+
+Product product_of(const Array& c, const Array& a, const Array& b) {
   Product product{a.data, b.data, c.data};
   const int row = c.rank() - 2;
   const int column = c.rank() - 1;
@@ -33,7 +35,22 @@ void matmul_into(const Array& c, const Array& a, const Array& b) {
   product.rows.then(c.dims[row], {a.strides[row], c.strides[row]});
   product.columns.then(c.dims[column], {b.strides[column], c.strides[column]});
   product.depth.then(a.dims[column], {a.strides[column], b.strides[row]});
-  multiply_into(c, {product});
+  return product;
+}
+
+}  // namespace
+
+void matmul_into(const Array& c, const Array& a, const Array& b) { multiply_into(c, {product_of(c, a, b)}); }
+
+void add_matmul(const Array& sum, const Array& a, const Array& b) {
+  if (a.dims.back() <= Product::kBlock) {
+    Product product = product_of(sum, a, b);
+    product.adds = true;
+    return sum.program->add(product);
+  }
+  const Array term = sum.program->array(sum.dims);
+  matmul_into(term, a, b);
+  map_into(sum, {Mode::kAdd}, {sum, term});
 }
 
 Results lower(const graph::Matmul& /*matmul*/, const Ports& ports) {

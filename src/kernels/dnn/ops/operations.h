@@ -58,6 +58,8 @@ void exponentiate(const Array& scores, const Array& greatest);
 void multiply_into(const Array& c, std::vector<Product> products);
 /// A matrix product in the last two axes. In the others, a smaller operand repeats each of its matrices.
 void matmul_into(const Array& c, const Array& a, const Array& b);
+/// Adds the product to `sum`, which may be any view.
+void add_matmul(const Array& sum, const Array& a, const Array& b);
 
 /// The .bin images of a graph's inputs and outputs, in an engine's memory.
 struct Files {

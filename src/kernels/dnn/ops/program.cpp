@@ -66,6 +66,17 @@ void Program::expect_steps(size_t count) {
   if (count > kMostSteps) throw Error(fmt::format("the graph needs more than {} steps", kMostSteps));
 }
 
+void Program::row_by_row(const Array& matrices, const std::function<void()>& add_steps) {
+  const size_t first = steps_.size();
+  add_steps();
+  const int64_t rows = matrices.elements() / matrices.dims.back();
+  if (!stretches_.empty() && stretches_.back().end == first && stretches_.back().rows == rows) {
+    stretches_.back().end = steps_.size();
+  } else {
+    stretches_.push_back({first, steps_.size(), rows});
+  }
+}
+
 void Program::add(const Step& step) {
   expect_steps(steps_.size() + 1);
   steps_.push_back(step);

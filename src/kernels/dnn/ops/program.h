@@ -20,11 +20,15 @@ class Program {
     std::function<gpu::Memory(size_t bytes)> allocate;
     std::function<gpu::Memory(std::span<const std::byte>)> upload;
     std::function<void(std::span<std::byte> to, const std::byte* from)> download;
+    /// A step of so many points keeps it busy, and a larger one only takes more memory.
+    int64_t enough_points = INT64_MAX;
   };
 
   explicit Program(Machine machine) : machine_(std::move(machine)) {}
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
+
+  int64_t enough_points() const { return machine_.enough_points; }
 
   /// Packed and uninitialised. It must go before the Program does.
   Array array(const Dims& dims);
@@ -47,11 +51,24 @@ class Program {
   void add(const Step& step);
   const std::vector<Step>& steps() const { return steps_; }
 
+  /// Steps from `first` up to `end` whose points fall into so many equal rows, in order. A row of one step
+  /// depends on no other row of any, so an engine may take a few rows through them all while those are
+  /// cached.
+  struct Stretch {
+    size_t first;
+    size_t end;
+    int64_t rows;
+  };
+  /// The caller promises that the steps which `add_steps` adds are a Stretch over the rows of `matrices`.
+  void row_by_row(const Array& matrices, const std::function<void()>& add_steps);
+  const std::vector<Stretch>& stretches() const { return stretches_; }
+
  private:
   Machine machine_;
   std::vector<gpu::Memory> owned_;
   std::multimap<int64_t, void*> unused_;  // by their elements
   std::vector<Step> steps_;
+  std::vector<Stretch> stretches_;
   std::vector<std::pair<Array, std::string>> faults_;
 };
 

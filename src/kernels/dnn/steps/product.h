@@ -20,6 +20,8 @@ struct Product {
   Walk<2> depth;    // a, b
   int64_t blocks = 1;
   int64_t block_stride = 0;
+  /// Each sum is added to what c holds. There is then one block.
+  bool adds = false;
 
   /// One block of one matrix of the batch.
   struct Layer {
@@ -30,6 +32,7 @@ struct Product {
     int64_t end_term;  // not above first_term if the block is empty
   };
 
+  TP_HOST_DEVICE void put(double& result, double sum) const { result = adds ? result + sum : sum; }
   TP_HOST_DEVICE int64_t layers() const { return batch.count() * blocks; }
 
   TP_HOST_DEVICE Layer layer(int64_t number) const {
@@ -59,7 +62,7 @@ struct PlainProduct {
     product.depth.visit(layer.first_term, layer.end_term, [&](const Offsets<2>& k) {
       sum = __builtin_fma(layer.a[row[0] + k[0]], layer.b[column[0] + k[1]], sum);
     });
-    layer.c[row[1] + column[1]] = sum;
+    product.put(layer.c[row[1] + column[1]], sum);
   }
 };
 

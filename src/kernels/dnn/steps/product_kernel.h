@@ -132,14 +132,14 @@ struct TiledProduct {
     return numeric::magnitude(term_stride) < numeric::magnitude(lines.inner_stride(0));
   }
 
-  TP_DEVICE static void write(const Block& block, double* c, const Offsets<2>* rows, int64_t row_count,
-                              const Offsets<2>* columns, int64_t column_count) {
+  TP_DEVICE void write(const Block& block, double* c, const Offsets<2>* rows, int64_t row_count,
+                       const Offsets<2>* columns, int64_t column_count) const {
     TP_UNROLL
     for (int i = 0; i < Block::kOwn; ++i) {
       TP_UNROLL
       for (int j = 0; j < Block::kOwn; ++j) {
         if (block.row(i) < row_count && block.column(j) < column_count)
-          c[rows[block.row(i)][1] + columns[block.column(j)][1]] = block.sums[i][j];
+          product.put(c[rows[block.row(i)][1] + columns[block.column(j)][1]], block.sums[i][j]);
       }
     }
   }
