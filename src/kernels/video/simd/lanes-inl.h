@@ -153,7 +153,10 @@ struct Source {
     if (y >= plane.size.height) return;
     const char* row = plane.row<char>(std::max(y, 0));
     const int end = std::min(left + count, plane.size.width) * sample_bytes;
-    for (int at = std::max(left, 0) * sample_bytes; at < end; at += 64) __builtin_prefetch(row + at, 0, 2);
+    for (int at = std::max(left, 0) * sample_bytes; at < end; at += 64) {
+      __builtin_prefetch(row + at, 0, 2);
+      asm volatile("");  // GCC deletes a function that does nothing but prefetch.
+    }
   }
 
  private:

@@ -64,6 +64,10 @@ class WaveletRows {
     }
     next_input_ = 2 * y + 3;
     transform_vertically(y);
+    for (int row = next_input_; row < next_input_ + 2; ++row) {
+      for (int limb = 0; limb < kInputLimbs; ++limb)
+        input_.limbs[limb].prefetch(row - input_.area.top, left_, span_);
+    }
     transform_horizontally(details, approximation);
   }
 

@@ -31,8 +31,8 @@ HWY_INLINE I32 blur(const std::array<const int32_t*, kTaps>& taps, int x) {
 void subtract_row(const Source& earlier, const Source& current, int y, int left, int count, int32_t* to) {
   HWY_ALIGN uint16_t a[kRowLength];
   HWY_ALIGN uint16_t b[kRowLength];
-  earlier.prefetch(y + 2, left, count);
-  current.prefetch(y + 2, left, count);
+  earlier.prefetch(y + 4, left, count);
+  current.prefetch(y + 4, left, count);
   earlier.read(y, left, count, a);
   current.read(y, left, count, b);
   const hn::Rebind<uint16_t, decltype(i32)> half;

@@ -147,6 +147,10 @@ class TilePass {
       for (int pair = 0; pair < pairs; ++pair) shrink_horizontally(halved_[pair], y / 2 + pair);
     }
     for (int row = 0; with_sums && row < rows; ++row) {
+      // The next batch's rows arrive while this one's are computed.
+      for (const Source& source : level_.sources)
+        source.prefetch(y + 2 * kBatch + kRadius + row, tile_.left - kRadius, span_);
+      if constexpr (kShrinks) prefetch_next_level(row % 2, y / 2 + kBatch + row / 2);
       filter_horizontally(rows_[row]);
       moments_.add_terms(*level_.settings, tile_.width(), width_, sums);
     }
@@ -158,7 +162,6 @@ class TilePass {
     for (int picture = 0; picture < 2; ++picture) {
       for (int row = 0; row < 2; ++row) {
         level_.sources[picture].read(top + row, tile_.left - kRadius, span_, samples[picture][row]);
-        level_.sources[picture].prefetch(top + row + 2, tile_.left - kRadius, span_);
       }
     }
     Block* blocks = ring_[pair % kPairs];
@@ -256,6 +259,12 @@ class TilePass {
     const auto sums = vertical_sums<kScale + 1, 1>(pair, i, kX, kY)[0];
     hn::Store(rounded_limb(sums[0], sums[1]), u16, halved_[pair][kX] + i);
     hn::Store(rounded_limb(sums[2], sums[3]), u16, halved_[pair][kY] + i);
+  }
+
+  void prefetch_next_level(int picture, int y) const {
+    const Size next = vif::scale_size(level_.sources[0].plane.size, 1);
+    Source{{level_.next[picture], ptrdiff_t{2} * next.width, next}}.prefetch(y, tile_.left / 2,
+                                                                             tile_.width() / 2);
   }
 
   /// Writes row y of the next level, if it has one.

@@ -35,7 +35,7 @@ const std::array<uint16_t, kLogTableSize>& log_table();
 std::unique_ptr<HostKernel> make_reference(const Settings& settings);
 std::unique_ptr<HostKernel> make_simd(const Settings& settings);
 
-/// The SIMD twin's integer logarithm of a value from 2^17 up. It guesses by a polynomial, so a test tries
+/// The SIMD twin's integer logarithm of a value from 2^17 up. It uses polynomials, so a test tries
 /// every mantissa on every instruction set.
 uint32_t simd_log(int32_t value);
 
