@@ -166,6 +166,7 @@ std::vector<Limit> flag_limits() {
       whole("score --precision", 1, 17, "score_tiny"),
       whole("score --subsample", 0, INT32_MAX, "score_tiny"),
       whole("score --frame_cnt", 0, UINT32_MAX, "twinproof score", "both --reference and --distorted"),
+      {"Distorted clips of one `score`", 64, "twinproof score -r absent $(repeat $n '-d absent ')", "at most 64 distorted clips", "absent"},
       {"`score --sync`", 3000, "twinproof score --sync=$n", "0 to 3000", "both --reference and --distorted",
        0},
       whole("score --frame_skip_ref", 0, UINT32_MAX, "twinproof score", "both --reference and --distorted"),
