@@ -20,7 +20,7 @@ packages_of() {
 # It takes the machine's own mirrors, and leaves apt's lists as they are.
 unpack_source() {
   mkdir -p "$2/apt/partial"
-  # shellcheck disable=SC2016 # apt's own fields
+  # shellcheck disable=SC2016,SC1091 # apt's own fields, and the system's file
   apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Component: main' |
     grep -m 1 " $(. /etc/os-release && echo "$VERSION_CODENAME") main" >"$2/sources.list"
   set -- "$1" "$2" -qq -o "Dir::Etc::SourceList=$2/sources.list" -o Dir::Etc::SourceParts=/dev/null -o "Dir::State::Lists=$2/apt" -o Dir::Cache=

@@ -4,6 +4,7 @@
 #include <tbb/info.h>
 
 #include <atomic>
+#include <cmath>
 #include <future>
 
 #include "kernels/video/engine/session.h"
@@ -125,7 +126,7 @@ video::ClipSelection selection_of(const ClipFiles& files) {
 }  // namespace
 
 double ScoreSeries::percentile(double percent) const {
-  if (frames.empty() || !(percent >= 0 && percent <= 100))
+  if (frames.empty() || std::isnan(percent) || percent < 0 || percent > 100)
     throw Error("a percentile is from 0 to 100, and needs a frame");
   const numeric::IeeeArithmetic ieee;
   return video::percentile_of(frames, percent);

@@ -191,7 +191,9 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   const CURLcode code = s.perform(s.handle.get());
   if (exchange.thrown) std::rethrow_exception(exchange.thrown);
   if (code == CURLE_OK) return std::move(exchange.response);
-  return {.failure = one_line(s.reason[0] != '\0' ? s.reason.data() : s.describe(code)),
+  const bool is_distrusted = code == CURLE_PEER_FAILED_VERIFICATION && !request.certificate_file.empty();
+  return {.failure = one_line((s.reason[0] != '\0' ? s.reason.data() : s.describe(code)) +
+                              (is_distrusted ? " (by " + request.certificate_file + ")" : "")),
           .is_lasting = is_lasting_failure(code)};
 }
 

@@ -64,5 +64,11 @@ TEST_F(Ladder, UnderTheNameVmafTheLastClipCounts) {
   EXPECT_THAT(shell("./vmaf -n --feature psnr -r r.y4m -d absent.y4m -d a.y4m -o log.xml"), exits(0));
 }
 
+TEST_F(Ladder, ItsOutputsMayBePipesAndItMayHaveOneRung) {
+  EXPECT_THAT(score("-r r.y4m -d a.y4m -d b.y4m -o /dev/stdout -o b.json | cat"), exits(0, {"psnr_y"}));
+  ASSERT_THAT(score("-r r.y4m -d a.y4m -o {}.json"), exits(0));
+  expect_as_alone("r.y4m", "a");
+}
+
 }  // namespace
 }  // namespace twinproof::test::ladder_test

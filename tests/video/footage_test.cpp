@@ -345,5 +345,31 @@ TEST_F(Footage, DamageThatADecoderOnlyLogsIsAnErrorAtItsFrame) {
   EXPECT_THAT(score("s.mp4", "lost.mkv"), exits(2, {"lost.mkv: frame ", "damaged"}));
 }
 
+TEST_F(Footage, SyncDoesNotCountADroppedFrameOrALowerRateAsAnOffset) {
+  make(R"(ff -i s.mp4 -vf "select='not(eq(n,4))'" $P $L gap.mp4; ff -i s.mp4 -vf fps=12 $L half.mp4
+          ff -i s.mp4 -vf "select='gte(n,3)*not(eq(n,6))'" $P $L late.mp4)");
+  for (const char* clip : {"gap.mp4", "half.mp4"}) {
+    ASSERT_THAT(score("s.mp4", clip), exits(0));
+    const std::vector<double> plain = values();
+    ASSERT_THAT(score("s.mp4", clip, "--sync"), exits(0));
+    EXPECT_EQ(values(), plain) << clip;
+  }
+  ASSERT_THAT(score("s.mp4", "late.mp4", "--sync"), exits(0, {"s.mp4: --sync skips 3 frames"}));
+  EXPECT_THAT(unlike_frames(), testing::ElementsAre(3));
+}
+
+TEST_F(Footage, AnotherRateWithAFewFramesMoreGoesByTime) {
+  make("ff -i s.mp4 -vf fps=12,tpad=stop=3 $L long.mp4");
+  ASSERT_THAT(score("s.mp4", "long.mp4", "--shortest"), exits(0, {"by its timestamps"}));
+  EXPECT_EQ(values().size(), 24);
+  EXPECT_EQ(unlike_frames().size(), 12);
+}
+
+TEST_F(Footage, ScalingToAnotherShapeDrawsAWarning) {
+  make("ff -i s.mp4 -s 80x60 $L square.mp4; ff -i s.mp4 -s 82x46 $L small.mp4");
+  EXPECT_THAT(score("s.mp4", "square.mp4", "--scale -q"), exits(0, {"stretches its 80x60"}));
+  EXPECT_EQ(score("s.mp4", "small.mp4", "--scale -q").error, "");
+}
+
 }  // namespace
 }  // namespace twinproof::test::footage

@@ -70,6 +70,7 @@ int score(Arguments arguments, video::MetricTable metrics) {
   if (watched) fmt::print(stderr, "VMAF version {}\n", kVersion);
   // For vmaf, the last of a repeated flag counts.
   if (s.distorted.size() > 1 && !s.request.clips.as_libvmaf) return tell_of_ladder(s, metrics, watched);
+  if (!s.request.clips.as_libvmaf) s.request = ladder_of(s).front();
   if (watched) s.request.watch = show_progress;
   return tell([&] { return video::score(s.request, metrics); }, s, watched, "");
 }

@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -119,7 +120,7 @@ std::vector<double> percentiles(const char* text) {
   std::vector<double> all;
   for (const std::string& word : base::split(text, ',')) {
     const double percent = base::parse_number<double>(word).value_or(-1);
-    if (!(percent >= 0 && percent <= 100))
+    if (std::isnan(percent) || percent < 0 || percent > 100)
       throw Error(fmt::format("needs numbers from 0 to 100, not '{}'", word));
     if (std::ranges::count(all, percent) == 0) all.push_back(percent);
   }
@@ -275,14 +276,17 @@ std::vector<video::ScoreRequest> ladder_of(const ScoreSettings& settings) {
   if (count > kMostRungs)
     throw Error(fmt::format("one command takes at most {} distorted clips", kMostRungs));
   const auto name_for = [&](const std::vector<std::string>& names, size_t i, const char* flag) {
-    if (names.empty() || names.size() == count) return names.empty() ? "" : names[i];
-    const size_t gap = names.size() == 1 ? names[0].find("{}") : std::string::npos;
-    if (gap == std::string::npos)
+    if (names.empty()) return std::string();
+    std::string name = names.size() == count ? names[i] : names.back();
+    const size_t gap = name.find("{}");
+    if (count > 1 && names.size() != count && (names.size() > 1 || gap == std::string::npos)) {
       throw Error(fmt::format(
           "for {} distorted clips, give {} as often, or once with {{}} in it for each clip's name", count,
           flag));
-    return std::string(names[0]).replace(gap, 2,
-                                         std::filesystem::path(settings.distorted[i]).stem().native());
+    }
+    return gap == std::string::npos
+               ? name
+               : name.replace(gap, 2, std::filesystem::path(settings.distorted[i]).stem().native());
   };
   std::vector<video::ScoreRequest> requests(count, settings.request);
   for (size_t i = 0; i < count; ++i) {

@@ -153,8 +153,11 @@ void refuse_shared_outputs(std::span<const ScoreRequest> requests) {
   std::set<std::filesystem::path> outputs;
   for (const ScoreRequest& request : requests) {
     for (const std::string& output : {request.output, request.plot}) {
-      if (!output.empty() &&
-          !outputs.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(output))).second)
+      if (output.empty()) continue;
+      std::error_code is_a_pipe;
+      const std::filesystem::path real =
+          std::filesystem::weakly_canonical(std::filesystem::absolute(output), is_a_pipe);
+      if (!outputs.insert(is_a_pipe ? std::filesystem::path(output) : real).second)
         throw Error(fmt::format("two results would go to {}; give each distorted clip its own", output));
     }
     for (const auto* texts : {&request.features, &request.models}) {

@@ -86,7 +86,8 @@ std::optional<Part> Cutter::next(size_t most_frames) {
     if (!is_shown) added->flags |= AV_PKT_FLAG_DISCARD;
     if ((added->flags & AV_PKT_FLAG_DISCARD) == 0) part.times.push_back(packet.pts);
     latest = std::max(latest, packet.pts);
-    if (part.packets.size() > most_frames || (bytes += packet.size) > kMostPartBytes)
+    bytes += packet.size;
+    if (part.packets.size() > most_frames || bytes > kMostPartBytes)
       throw Error("its key frames are too far apart");
   };
   const auto leads_up_to = [&](size_t ahead, int64_t time) {

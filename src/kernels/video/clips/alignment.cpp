@@ -71,8 +71,18 @@ std::optional<std::string> AlignmentWatch::finish() {
   return finding_;
 }
 
-std::optional<int64_t> offset_between(std::span<const Sketch> reference, std::span<const Sketch> distorted,
-                                      int64_t reach) {
+namespace {
+
+/// Distorted frame n shows reference frame n + `frames`.
+struct Offset {
+  int64_t frames = 0;
+  double distance = 0;
+};
+
+constexpr double kClearly = 1.1;
+
+std::optional<Offset> offset_between(std::span<const Sketch> reference, std::span<const Sketch> distorted,
+                                     int64_t reach) {
   const int64_t least_overlap =
       numeric::ceil_div(std::min(std::ssize(reference), std::ssize(distorted)), ptrdiff_t{4});
   std::multimap<double, int64_t> offsets;
@@ -86,13 +96,50 @@ std::optional<int64_t> offset_between(std::span<const Sketch> reference, std::sp
     const double mean = offsets.emplace(sum / static_cast<double>(end - first), k)->first;
     if (k == 0) unshifted = mean;
   }
-  if (offsets.empty()) return 0;
-  constexpr double kClearly = 1.1;
+  if (offsets.empty()) return Offset{};
   const auto [least, best] = *offsets.begin();
-  if (best == 0) return 0;
+  const Offset none{0, unshifted};
+  if (best == 0) return none;
   if (!is_much_nearer(least, std::next(offsets.begin(), std::ssize(offsets) / 2)->first))
-    return unshifted <= kLeastGain ? std::optional(0) : std::nullopt;
-  return unshifted > kClearly * least ? best : 0;
+    return unshifted <= kLeastGain ? std::optional(none) : std::nullopt;
+  return unshifted > kClearly * least ? Offset{best, least} : none;
+}
+
+/// Returns the number of the frame that is on screen after each interval.
+std::vector<int64_t> on_screen(const std::vector<double>& times, double interval, int64_t most) {
+  std::vector<int64_t> frames;
+  while (!times.empty() && std::ssize(frames) < most) {
+    const double time = times.front() + static_cast<double>(frames.size()) * interval;
+    if (time > times.back() + interval / 2) break;
+    frames.push_back(std::ranges::upper_bound(times, time + interval / 2) - times.begin() - 1);
+  }
+  return frames;
+}
+
+}  // namespace
+
+std::optional<std::array<int64_t, 2>> frames_to_skip(const std::array<Opening, 2>& clips, int64_t reach,
+                                                     std::optional<double> interval) {
+  const std::optional<Offset> by_position = offset_between(clips[0].sketches, clips[1].sketches, reach);
+  // Dropped frames, or another rate, look like an offset by position, and pairing by time would count them
+  // twice.
+  const int64_t most = std::max(std::ssize(clips[0].times), std::ssize(clips[1].times));
+  std::array<std::vector<int64_t>, 2> shown;
+  std::array<std::vector<Sketch>, 2> seen;
+  for (size_t side = 0; side < 2 && interval; ++side) {
+    shown[side] = on_screen(clips[side].times, *interval, 2 * most);
+    for (const int64_t frame : shown[side]) seen[side].push_back(clips[side].sketches[frame]);
+  }
+  const std::optional<Offset> by_time = interval ? offset_between(seen[0], seen[1], reach) : std::nullopt;
+  const bool goes_by_time = by_time && (!by_position || by_time->distance <= by_position->distance ||
+                                        (by_position->frames != 0 && by_time->frames == 0));
+  if (!goes_by_time && !by_position) return std::nullopt;
+  const int64_t offset = goes_by_time ? by_time->frames : by_position->frames;
+  const size_t early = offset > 0 ? 0 : 1;
+  std::array<int64_t, 2> skips{};
+  skips[early] =
+      goes_by_time && offset != 0 ? shown[early][numeric::magnitude(offset)] : numeric::magnitude(offset);
+  return skips;
 }
 
 }  // namespace twinproof::video

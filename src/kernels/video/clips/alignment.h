@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "kernels/video/core/sketch.h"
 
@@ -41,9 +42,16 @@ class AlignmentWatch {
   std::optional<std::string> finding_;
 };
 
-/// Returns k such that distorted frame n shows reference frame n + k, or nothing if no k up to `reach` stands
-/// out. It is 0 unless another is clearly better.
-std::optional<int64_t> offset_between(std::span<const Sketch> reference, std::span<const Sketch> distorted,
-                                      int64_t reach);
+/// The first frames of a clip, and the seconds at which they are shown.
+struct Opening {
+  std::vector<Sketch> sketches;
+  std::vector<double> times;
+};
+
+/// Returns how many frames each clip has before the two are in step, or nothing if no offset up to `reach`
+/// stands out. Both are 0 unless another offset is clearly better. If frames may be paired by time,
+/// `interval` is the reference's.
+std::optional<std::array<int64_t, 2>> frames_to_skip(const std::array<Opening, 2>& clips, int64_t reach,
+                                                     std::optional<double> interval);
 
 }  // namespace twinproof::video

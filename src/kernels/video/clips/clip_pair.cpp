@@ -60,31 +60,37 @@ void ClipPair::synchronise() {
   again.sync.reset();
   again.shortest = true;
   ClipPair starts(again);
-  const std::optional<int64_t> offset = offset_between(starts.first_sketches(0, reach + kOverlap),
-                                                       starts.first_sketches(1, reach + kOverlap), reach);
-  if (!offset) {
+  const bool has_times = !selection_.as_stored &&
+                         (inputs_[0]->header().has_timestamps() || inputs_[1]->header().has_timestamps());
+  const auto skips =
+      frames_to_skip({starts.opening(0, reach + kOverlap), starts.opening(1, reach + kOverlap)}, reach,
+                     has_times ? std::optional(pairing_.interval(0)) : std::nullopt);
+  if (!skips) {
     throw Error(fmt::format(
         "--sync finds no offset of up to {} at which the pictures match {}; --sync=N looks further",
         base::counted(reach, "frame"), names_of(inputs_)));
   }
-  const size_t early = *offset > 0 ? 0 : 1;
-  selection_.skip[early] += numeric::magnitude(*offset);
-  if (*offset != 0)
-    remarks_.conversions.push_back(fmt::format("{}: --sync skips {}", inputs_[early]->name(),
-                                               base::counted(numeric::magnitude(*offset), "frame")));
+  for (size_t side = 0; side < 2; ++side) {
+    selection_.skip[side] += skips->at(side);
+    if (skips->at(side) == 0) continue;
+    remarks_.conversions.push_back(
+        fmt::format("{}: --sync skips {}", inputs_[side]->name(), base::counted(skips->at(side), "frame")));
+  }
 }
 
-std::vector<Sketch> ClipPair::first_sketches(size_t side, int64_t count) {
+Opening ClipPair::opening(size_t side, int64_t count) {
   std::vector<std::byte> luma(format().plane_bytes(0));
-  std::vector<Sketch> sketches;
-  while (std::ssize(sketches) < count) {
+  Opening opening;
+  while (std::ssize(opening.sketches) < count) {
     const std::optional<Input::Frame> frame = inputs_[side]->next_kept();
     if (!frame) break;
     if (frame->number < selection_.skip[side]) continue;
     load_side(*frame, side, {luma.data()});
-    sketches.push_back(Sketch::of(format(), luma.data()));
+    opening.sketches.push_back(Sketch::of(format(), luma.data()));
+    opening.times.push_back(
+        frame->time.value_or(static_cast<double>(frame->number) * pairing_.interval(side)));
   }
-  return sketches;
+  return opening;
 }
 
 std::optional<int64_t> ClipPair::most_frames() const {

@@ -44,7 +44,7 @@ class ClipPair {
 
  private:
   void synchronise();
-  std::vector<Sketch> first_sketches(size_t side, int64_t count);
+  Opening opening(size_t side, int64_t count);
   void load_side(const Input::Frame& frame, size_t side, const PlaneTargets& targets) const;
 
   ClipSelection selection_;

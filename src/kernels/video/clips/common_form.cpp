@@ -98,6 +98,12 @@ class FormMaker {
       return std::max(ratio, 1 / ratio);
     };
     const bool is_part = given == part || misfit(part) < misfit(full);
+    constexpr double kRoundedShape = 1.03;
+    if (misfit(is_part ? part : full) > kRoundedShape) {
+      remarks_.warnings.push_back(fmt::format(
+          "{}: --scale stretches its {} to the other shape of {}; if the reference has bars, give --crop",
+          name(1), words_for(given), words_for(is_part ? part : full)));
+    }
     form_.conversions[0].crop = crop;
     Conversion& distorted = form_.conversions[1];
     distorted.crop = is_part ? whole(part) : crop;

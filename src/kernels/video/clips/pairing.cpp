@@ -85,8 +85,14 @@ Pairing::Mode Pairing::mode_for_disagreeing_times() const {
   const bool last_alike =
       std::abs(seconds(0) - seconds(1)) < kLastIntervals * std::max(interval(0), interval(1));
   const int64_t more = extents[0]->frames - extents[1]->frames;
-  if (more != 0 && more != selection_.skip[0] - selection_.skip[1])
-    return last_alike || rates_agree() ? Mode::kByTime : Mode::kByPosition;
+  if (more != 0 && more != selection_.skip[0] - selection_.skip[1]) {
+    const auto frames = [&](size_t side) {
+      return static_cast<double>(extents[side]->frames - selection_.skip[side]);
+    };
+    const bool is_nearer_in_time =
+        std::abs(std::log(seconds(0) / seconds(1))) < std::abs(std::log(frames(0) / frames(1)));
+    return last_alike || rates_agree() || is_nearer_in_time ? Mode::kByTime : Mode::kByPosition;
+  }
   // With as many frames, only a copy that is less even than its source has lost some and gained others.
   return last_alike && inputs_[0]->header().has_timestamps() && extents[0]->is_even && !extents[1]->is_even
              ? Mode::kByTime

@@ -25,6 +25,9 @@ class Pairing {
   /// Returns that reason at once if both lengths are certain, and are more than `apart` frames apart.
   std::optional<std::string> known_misfit(int64_t apart) const;
 
+  /// Returns the usual seconds between two frames.
+  double interval(size_t side) const;
+
  private:
   enum class Mode : uint8_t { kUndecided, kByPosition, kByTime };
 
@@ -39,7 +42,6 @@ class Pairing {
 
   void skip_first_frames();
   std::optional<Input::Frame> read(size_t side, const std::optional<PlaneTargets>& targets);
-  double interval(size_t side) const;
   double tolerance() const;
   double time_of(size_t side, const Input::Frame& frame);
   bool rates_agree() const;

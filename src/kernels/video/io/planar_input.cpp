@@ -169,7 +169,7 @@ bool PlanarInput::pass_frame_line() {
 
 std::optional<Input::Frame> PlanarInput::next(const PlaneTargets& targets) {
   if (!pass_frame_line()) return std::nullopt;
-  const Frame frame{next_number_++, source_.position()};
+  Frame frame{next_number_++, source_.position()};
   uint64_t found = 0;
   for (int plane = 0; plane < header_.stored_planes; ++plane) {
     found +=

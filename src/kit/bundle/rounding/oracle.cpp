@@ -34,9 +34,9 @@ class Elements {
   Bytes rows_;
 };
 
-class Oracle {
+class RoundingOracle {
  public:
-  Oracle(graph::Engine& reference, const Call& call, const Conditions& conditions)
+  RoundingOracle(graph::Engine& reference, const Call& call, const Conditions& conditions)
       : reference_(reference),
         call_(call),
         conditions_(conditions),
@@ -66,7 +66,7 @@ class Oracle {
         if (const auto objection = scores.objection()) objections.emplace(uid, *objection);
       }
       // A single round may make the estimates too generous.
-      if (objections.empty() && !(is_close && rounds_ == 1)) return comparison;
+      if (objections.empty() && (!is_close || rounds_ != 1)) return comparison;
       if (std::ranges::any_of(objections, [&](const auto& one) { return is_final(one.second); }))
         return explained(std::move(comparison), objections);
       while (rounds_ < kStages.at(stage)) add_round();
@@ -213,7 +213,7 @@ double typical_size(const Call& call, Uid output) {
 }
 
 compare::Comparison judge_rounding(graph::Engine& reference, const Call& call, const Conditions& conditions) {
-  return Oracle(reference, call, conditions).judge();
+  return RoundingOracle(reference, call, conditions).judge();
 }
 
 }  // namespace twinproof::bundle
