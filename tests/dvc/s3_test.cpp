@@ -287,6 +287,7 @@ TEST_F(Minio, AProfileSaysWhereTheDataGoesOrIsRefusedByName) {
         {"s3 =\n use_accelerate_endpoint = True", "use_accelerate_endpoint"},
         {"s3 =\n signature_version = s3", "signature_version"},
         {"s3 =\n addressing_style = odd", "addressing_style"},
+        {"s3 =\n addressing_style\u00a0= path", "expected [section] or key"},
         {"services = absent", "[services absent]"}}) {
     EXPECT_THAT(with(setting), exits(2, {name}));
     EXPECT_THAT(read("requests.txt"), Not(HasSubstr("AWS4")));

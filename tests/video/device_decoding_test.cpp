@@ -17,6 +17,9 @@ namespace {
 
 using testing::HasSubstr;
 
+/// With kBoth, the cores take parts too, as they do by default for a large clip.
+enum class By : uint8_t { kSoftware, kDefault, kEngines, kBoth };
+
 struct Outcome {
   std::vector<video::Sum> sums;
   std::string refusal;
@@ -44,20 +47,22 @@ class DeviceDecoding : public Sandbox, public testing::WithParamInterface<std::s
     return file;
   }
 
-  /// Each distorted frame is set against a copy that software decodes, so one wrong sample shows.
-  Outcome score(const std::string& reference, const std::string& distorted,
-                std::optional<bool> insists) const {
+  /// The sums are of squared errors in every plane, so one wrong sample shows.
+  Outcome score(const std::string& reference, const std::string& distorted, By by) const {
     Outcome outcome;
     try {
       video::MetricRequests requests(video::all_metrics());
       requests.add("psnr");
-      video::ClipPair clips({.paths = {reference, distorted},
-                             .shortest = true,
-                             .decoding = insists == true ? video::Decoding::kGpu : video::Decoding::kAuto});
+      video::ClipPair clips(
+          {.paths = {reference, distorted},
+           .shortest = true,
+           .decoding = by == By::kEngines ? video::Decoding::kGpu : video::Decoding::kAuto});
       const video::Job job(requests, clips.format());
       const gpu::Module module = gpu::Module::find(GetParam());
       const auto engine = video::make_device_engine(job, module, module.open_device(), {2});
-      clips.decode_on(insists ? engine->decoding() : std::nullopt, job.planes(0), 1);
+      std::optional<video::DeviceDecoding> offer = by == By::kSoftware ? std::nullopt : engine->decoding();
+      if (offer) offer->insists = by == By::kBoth;
+      clips.decode_on(offer, job.planes(0), 1);
       video::run_pipeline(clips, *engine, [&](int64_t /*frame*/, std::span<const video::Sum> sums) {
         outcome.sums.insert(outcome.sums.end(), sums.begin(), sums.end());
       });
@@ -76,11 +81,12 @@ class DeviceDecoding : public Sandbox, public testing::WithParamInterface<std::s
     if (!exists("other.y4m"))
       twinproof(
           fmt::format("fixture other.y4m unused.y4m --width 164 --height 148 --frames 50 --depth {}", depth));
-    const Outcome software = score(other, file, std::nullopt);
-    const Outcome device = score(other, file, true);
+    const Outcome software = score(other, file, By::kSoftware);
+    const Outcome device = score(other, file, By::kEngines);
     EXPECT_GT(software.sums.size(), 90) << file << ": " << software.refusal;
     EXPECT_EQ(device.sums, software.sums) << file;
     EXPECT_EQ(device.refusal, software.refusal) << file;
+    EXPECT_EQ(score(other, file, By::kBoth).sums, software.sums) << file;
     return device.path;
   }
 };
@@ -107,7 +113,7 @@ TEST_P(DeviceDecoding, SaysWhyItLeavesAClipToSoftware) {
   EXPECT_THAT(expect_same(clip("hashed.mp4", std::string(kHevc) + ":hash=1")), HasSubstr("checksums"));
   EXPECT_THAT(expect_same(clip("lossless.mp4", "-c:v libx264 -qp 0")), HasSubstr("neither H.264 up to High"));
   EXPECT_THAT(expect_same(clip("interlaced.mp4", "-c:v libx264 -flags +ildct")), HasSubstr("interlaced"));
-  EXPECT_THAT(score(clip("b-frames.mp4", kH264), clip("b-frames.mp4", kH264), false).path,
+  EXPECT_THAT(score(clip("b-frames.mp4", kH264), clip("b-frames.mp4", kH264), By::kDefault).path,
               HasSubstr("too small"));
 }
 
@@ -133,16 +139,16 @@ TEST_P(DeviceDecoding, DamageHasTheSoftwareDecodersOutcome) {
     const std::string sound = clip(fmt::format("sound-{}.mp4", name), encoding);
     const std::string lost = clip(fmt::format("lost-{}.mp4", name), encoding,
                                   "-i first.mp4 -c copy -bsf:v 'noise=drop=eq(n\\,22)'");
-    EXPECT_THAT(score(sound, lost, std::nullopt).refusal, HasSubstr("damaged"));
-    EXPECT_THAT(score(sound, lost, true).refusal, HasSubstr("damaged"));
+    EXPECT_THAT(score(sound, lost, By::kSoftware).refusal, HasSubstr("damaged"));
+    EXPECT_THAT(score(sound, lost, By::kEngines).refusal, HasSubstr("damaged"));
     int refused = 0;
     for (int trial = 0; trial < trials; ++trial) {
       std::string bytes = base::read_file(sound);
       const size_t place = 1000 + random() % (bytes.find("moov") - 1100);
       for (size_t i = 0; i < (trial % 2 == 0 ? 1U : 64U); ++i) bytes[place + i] = static_cast<char>(random());
       write("damaged.mp4", bytes);
-      const Outcome software = score(sound, path("damaged.mp4"), std::nullopt);
-      const Outcome device = score(sound, path("damaged.mp4"), true);
+      const Outcome software = score(sound, path("damaged.mp4"), By::kSoftware);
+      const Outcome device = score(sound, path("damaged.mp4"), By::kEngines);
       const bool is_refused = software.refusal.find("frame_cnt") != std::string::npos;
       refused += is_refused ? 1 : 0;
       EXPECT_EQ(device.refusal.find("frame_cnt") != std::string::npos, is_refused)

@@ -61,7 +61,7 @@ PartedDecoder::PartedDecoder(video::EncodedBytes bytes, const video::DeviceDecod
       knob("K_SESS", numeric::ceil_div(kSessionsForEngine * engines, std::max(offer.clips, 2)));
   most_parts_ = sessions + knob("K_PARTS", 3);
   // The cores come first, since they are the quickest to start and on one part.
-  if (!offer.insists && knob("K_CORES", 1) > 0) workers_.emplace_back([this] { serve(false); });
+  if (offer.threads > 0) workers_.emplace_back([this] { serve(false); });
   for (int i = 0; i < sessions; ++i) workers_.emplace_back([this] { serve(true); });
 }
 

@@ -110,7 +110,10 @@ void ClipPair::decode_on(std::optional<DeviceDecoding> offer,
   if (offer) {
     offer->clips = std::max(
         (inputs_[0]->header().is_decoded ? 1 : 0) + (inputs_[1]->header().is_decoded ? ladder : 0), 1);
-    offer->insists = selection_.decoding == Decoding::kGpu;
+  }
+  if (offer && selection_.decoding == Decoding::kGpu) {
+    offer->insists = true;
+    offer->threads = 0;
   }
   for (size_t side = 0; side < 2; ++side) {
     if (offer) offer->planes = planes[side];

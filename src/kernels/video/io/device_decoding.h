@@ -12,10 +12,10 @@ struct DeviceDecoding {
   std::shared_ptr<gpu::Device> device;
   decltype(video::unpack)* unpack = nullptr;
   std::bitset<kPlanes> planes;
-  /// So many clips share the card's engines, its memory and these threads.
+  /// So many clips share the card's engines, its memory and these threads, of which there may be none.
   int clips = 1;
   int threads = 1;
-  /// Only the engines are to decode, and even a clip that is too small or too short to gain.
+  /// Even a clip that is too small or too short to gain is to take the offer.
   bool insists = false;
 };
 

@@ -98,14 +98,12 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
         throw Error(fmt::format("{}: line {}: expected [section] or key = value", file.string(), number));
     };
     const size_t indent = line.data() - whole.data();
-    if (dialect == Dialect::kAws && indent > key_indent) {
-      if (const size_t equals = line.find('='); equals != std::string_view::npos) {
-        section->set(fmt::format("{}.{}", outer_key, base::trim(line.substr(0, equals))),
-                     std::string(base::trim(line.substr(equals + 1))), file);
-      }
+    const bool is_indented = dialect == Dialect::kAws && indent > key_indent;
+    if (is_indented && !section->text(outer_key).empty()) {
+      section->set(outer_key, fmt::format("{} {}", section->text(outer_key), line), file);
       continue;
     }
-    if (line.starts_with('[')) {
+    if (line.starts_with('[') && !is_indented) {
       const std::optional<std::string> name = section_name(line, dialect);
       require(name.has_value());
       section = &sections[*name];
@@ -120,7 +118,8 @@ void read_ini(const fs::path& file, Dialect dialect, Sections& sections) {
     // Messages name keys, so a line that lacks its = must not make one of a secret that has an =.
     const std::string key = base::lower_case(base::trim(line.substr(0, equals)));
     require(key.find_first_not_of(kNameCharacters) == std::string::npos);
-    section->set(key, *value, file);
+    section->set(is_indented ? fmt::format("{}.{}", outer_key, key) : key, *value, file);
+    if (is_indented) continue;
     key_indent = indent;
     outer_key = key;
   }

@@ -34,7 +34,8 @@ class Section {
 using Sections = std::map<std::string, Section>;
 
 /// dvc's values may be quoted and followed by a comment, and its names have no case. AWS's values run to the
-/// end of the line, and a key that is indented below another is named "OUTER.INNER".
+/// end of the line, and on through indented lines. Below a key without a value, those are keys named
+/// "OUTER.INNER".
 enum class Dialect : uint8_t { kDvc, kAws };
 
 /// Adds a file, if it exists, to `sections`, key by key.
