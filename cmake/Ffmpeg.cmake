@@ -17,7 +17,7 @@ if(NOT nvdec_FOUND)
   twinproof_stop_at("the headers of ffnvcodec and VDPAU (Debian's libffmpeg-nvenc-dev and libvdpau-dev) were not both found" FFMPEG)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/modules/ffmpeg/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/modules/ffmpeg/*.cpp)
 add_library(twinproof-ffmpeg MODULE ${sources})
 set_target_properties(twinproof-ffmpeg PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TWINPROOF_MODULE_FOLDER})
 target_link_libraries(twinproof-ffmpeg PRIVATE twinproof_base PkgConfig::ffmpeg)

@@ -32,6 +32,8 @@ TEST_F(Ladder, EachClipGetsTheScoresOfARunOfItsOwn) {
 }
 
 TEST_F(Ladder, ACompressedReferenceIsSharedToo) {
+  if (!fs::exists(built("../lib/twinproof/twinproof-ffmpeg.so")))
+    GTEST_SKIP() << "this build has no FFmpeg module";
   NEEDS(is_installed("ffmpeg"), "install ffmpeg");
   ASSERT_THAT(shell("ffmpeg -v error -i r.y4m r.mp4"), exits(0));
   ASSERT_THAT(score("-r r.mp4 -d a.y4m -o a.json -d <(cat b.y4m) -o b.json"), exits(0));

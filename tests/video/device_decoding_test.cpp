@@ -98,7 +98,7 @@ TEST_P(DeviceDecoding, GivesTheSoftwareDecodersSamples) {
   const std::string h264 = kH264;
   const std::string hevc = kHevc;
   for (const std::string& file :
-       {clip("b-frames.mp4", h264), clip("slices.ts", h264 + ":slices=3:cabac=0"),
+       {clip("b-frames.mp4", h264), clip("slices.ts", h264 + ":slices=3"),
         clip("open.mkv", hevc + ":open-gop=1"), clip("closed.mp4", hevc + ":open-gop=0:radl=2:min-keyint=17"),
         clip("open-h264.mp4", h264 + ":open-gop=1"), clip("edited.mp4", h264, "-ss 0.2 -i first.mp4 -c copy"),
         clip("edited-open.mp4", hevc, "-ss 0.2 -i first.mp4 -c copy")})
@@ -108,8 +108,25 @@ TEST_P(DeviceDecoding, GivesTheSoftwareDecodersSamples) {
               HasSubstr("decoded on the GPU"));
 }
 
+TEST_P(DeviceDecoding, ParsesTheSlicesOfEveryTool) {
+  int number = 0;
+  for (const std::string tools : {"crf=2:partitions=all:ref=6:weightp=2",
+                                  "8x8dct=0:constrained-intra=1:cabac-idc=2", "slice-max-size=200:crf=40"})
+    EXPECT_THAT(
+        expect_same(clip(fmt::format("tools{}.mp4", number++), kH264 + (":" + tools) + " -vf noise=alls=20")),
+        HasSubstr("on the GPU"));
+  for (const std::string tools :
+       {"crf=4:rect=1:amp=1:ref=4:max-merge=5:weightb=1:tskip=1:cu-lossless=1",
+        "ctu=16:slices=3:qg-size=8:tu-inter-depth=3:tu-intra-depth=3",
+        "no-wpp=1:no-sao=1:no-signhide=1:ctu=32:min-cu-size=16:max-tu-size=8:rect=1"})
+    EXPECT_THAT(
+        expect_same(clip(fmt::format("tools{}.mp4", number++), kHevc + (":" + tools) + " -vf noise=alls=20")),
+        HasSubstr("on the GPU"));
+}
+
 TEST_P(DeviceDecoding, SaysWhyItLeavesAClipToSoftware) {
   EXPECT_THAT(expect_same(clip("bare.h264", kH264)), HasSubstr("no timestamps"));
+  EXPECT_THAT(expect_same(clip("cavlc.mp4", "-c:v libx264 -coder vlc")), HasSubstr("CAVLC"));
   EXPECT_THAT(expect_same(clip("hashed.mp4", std::string(kHevc) + ":hash=1")), HasSubstr("checksums"));
   EXPECT_THAT(expect_same(clip("lossless.mp4", "-c:v libx264 -qp 0")), HasSubstr("neither H.264 up to High"));
   EXPECT_THAT(expect_same(clip("interlaced.mp4", "-c:v libx264 -flags +ildct")), HasSubstr("interlaced"));
@@ -156,7 +173,7 @@ TEST_P(DeviceDecoding, DamageHasTheSoftwareDecodersOutcome) {
       EXPECT_TRUE(is_refused || device.sums == software.sums)
           << name << " trial " << trial << ": " << device.path;
     }
-    RecordProperty(name, refused);
+    EXPECT_TRUE(refused > 0 || name != std::string("h264")) << "no trial drew a refusal";
   }
 }
 

@@ -61,7 +61,7 @@ class Stream {
   /// whole process.
   virtual bool reaches(const void* address) const = 0;
 
-  /// Calls `work`, and keeps its launches and its calls of `zero` and `download` instead of queueing them. A
+  /// Calls `work`, which may only launch and `zero`, and keeps that instead of queueing it. A
   /// backend that cannot do so calls nothing, and returns null.
   virtual std::unique_ptr<Recording> keep(const std::function<void()>& /*work*/) { return nullptr; }
   /// The runtime's own stream, for a vendor's library.

@@ -29,10 +29,6 @@ class Chain final : public Graph {
     if (bytes > 0) add(cudaGraphAddMemsetNode, &clearing);
   }
 
-  void download(void* to, const void* from, size_t bytes) override {
-    if (bytes > 0) add(cudaGraphAddMemcpyNode1D, to, from, bytes, cudaMemcpyDeviceToHost);
-  }
-
   void replay() override {
     const Selection selection(context_);
     if (ready_ == nullptr) check(cudaGraphInstantiateWithFlags(&ready_, graph_, 0), "prepare a graph");

@@ -136,7 +136,6 @@ class RuntimeStream final : public Stream {
 
   void download(void* to, const void* from, size_t bytes) override {
     const Selection selection(context_);
-    if (graph_ != nullptr) return graph_->download(to, from, bytes);
     check(TP_RUNTIME(MemcpyAsync)(to, from, bytes, TP_RUNTIME(MemcpyDeviceToHost), stream_), "download");
   }
 

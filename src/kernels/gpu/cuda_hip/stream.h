@@ -39,7 +39,6 @@ class Graph : public Recording {
  public:
   virtual void launch(void* function, int groups, int threads, const void* argument) = 0;
   virtual void zero(void* memory, size_t bytes) = 0;
-  virtual void download(void* to, const void* from, size_t bytes) = 0;
 };
 
 #ifdef TWINPROOF_HIP

@@ -19,8 +19,9 @@ constexpr std::array<std::string_view, 4> kHarmless = {"SEI", "APP fields", "VUI
 }  // namespace
 
 void Complaints::overhear(void* context, int level, const char* format, va_list arguments) {
-  if (level > AV_LOG_ERROR || context == nullptr ||
-      *static_cast<const AVClass**>(context) != avcodec_get_class())
+  // A frame's own flag of concealment may come too late, if another thread has handed the frame out.
+  const bool tells_of_damage = level <= AV_LOG_ERROR || std::string_view(format).starts_with("concealing");
+  if (!tells_of_damage || context == nullptr || *static_cast<const AVClass**>(context) != avcodec_get_class())
     return;
   const auto& codec = *static_cast<AVCodecContext*>(context);
   if (codec.get_format != first_format || codec.opaque == nullptr) return;

@@ -1,6 +1,8 @@
 #include "kernels/modules/ffmpeg/parted_decoder.h"
 
 #include <algorithm>
+#include <future>
+#include <map>
 
 #include "kernels/modules/ffmpeg/picture_decoder.h"
 
@@ -11,14 +13,14 @@ namespace {
 constexpr size_t kMemoryShare = 4;
 /// An engine has another session's picture to go on with while one waits for its own.
 constexpr int kSessionsForEngine = 2;
+/// Beside so many, a part on the cores only holds up the parts behind it.
+constexpr int kEnginesThatOutrunCores = 4;
+/// Beyond one for each session, so that none waits for the reader to finish a part.
+constexpr size_t kSpareParts = 3;
 /// Below these, opening the sessions takes longer than they save.
 constexpr int64_t kLeastPixels = int64_t{1280} * 720;
-constexpr int64_t kLeastPixelsInAll = int64_t{3840} * 2160 * 300;
+constexpr int64_t kLeastPixelsInAll = int64_t{3840} * 2160 * 450;
 constexpr size_t kLeastParts = 3;
-
-int knob(const char* name, int otherwise) {  // TEMPORARY
-  return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : otherwise;
-}
 
 class PartPackets final : public Packets {
  public:
@@ -57,11 +59,9 @@ PartedDecoder::PartedDecoder(video::EncodedBytes bytes, const video::DeviceDecod
                                              : "it has too few key frames at which it can be cut");
   }
   const int engines = Nvdec::engines(*offer.device, cutter_.parameters().codec_id, format);
-  const int sessions =
-      knob("K_SESS", numeric::ceil_div(kSessionsForEngine * engines, std::max(offer.clips, 2)));
-  most_parts_ = sessions + knob("K_PARTS", 3);
-  // The cores come first, since they are the quickest to start and on one part.
-  if (offer.threads > 0) workers_.emplace_back([this] { serve(false); });
+  const int sessions = numeric::ceil_div(kSessionsForEngine * engines, std::max(offer.clips, 2));
+  most_parts_ = sessions + kSpareParts;
+  if (offer.threads > 0 && engines < kEnginesThatOutrunCores) workers_.emplace_back([this] { serve(false); });
   for (int i = 0; i < sessions; ++i) workers_.emplace_back([this] { serve(true); });
 }
 
@@ -120,7 +120,7 @@ void PartedDecoder::serve(bool has_engine) {
         if (!session) session.emplace(*offer_.device, writer->stream(), cutter_.parameters(), format_);
         decode_on_engine(*work, *session, *writer);
       } else {
-        decode_in_software(*work, knob("K_THR", std::max(offer_.threads / offer_.clips, 1)),
+        decode_in_software(*work, std::max(offer_.threads / offer_.clips, 1),
                            [&](size_t index, const AVFrame& frame) {
                              put(*work, index, [&] { return writer->upload(frame); });
                            });
@@ -155,17 +155,40 @@ void PartedDecoder::decode_in_software(Work& work, int threads,
   }
 }
 
+/// The dry run goes ahead on a thread of its own, and the engine gets only packets that have passed it.
 void PartedDecoder::decode_on_engine(Work& work, Nvdec& session, FrameStore::Writer& writer) {
-  decode_in_software(work, PictureDecoder::kDryRun, [](size_t /*index*/, const AVFrame& /*frame*/) {});
-  session.restart();
   const std::vector<int64_t>& times = work.part.times;
-  for (const Owned<AVPacket>& packet : work.part.packets) {
-    session.decode(*packet, [&](const video::Plane& luma, const video::Plane& chroma) {
-      if ((packet->flags & AV_PKT_FLAG_DISCARD) != 0) return;
-      put(work, std::ranges::lower_bound(times, packet->pts) - times.begin(),
-          [&] { return writer.keep(luma, chroma); });
+  std::vector<std::promise<void>> verdicts(times.size() + 1);  // The last is on the part's end.
+  std::vector<std::future<void>> passed(verdicts.size());
+  std::ranges::transform(verdicts, passed.begin(), &std::promise<void>::get_future);
+  const std::jthread dry_run([&](const std::stop_token& stop) {
+    size_t next = 0;
+    try {
+      decode_in_software(work, PictureDecoder::kDryRun, [&](size_t /*index*/, const AVFrame& /*frame*/) {
+        if (stop.stop_requested()) throw Error("it was stopped");
+        verdicts[next++].set_value();
+      });
+      verdicts.back().set_value();
+    } catch (...) {
+      verdicts[next].set_exception(std::current_exception());
+    }
+  });
+
+  session.restart();
+  std::map<int64_t, video::Input::Frame> early;
+  for (size_t index = 0, next = 0; index < times.size(); ++index) {
+    passed[index].get();
+    put(work, index, [&] {
+      while (!early.contains(times[index])) {
+        const AVPacket& packet = *work.part.packets.at(next++);
+        session.decode(packet, [&](const video::Plane& luma, const video::Plane& chroma) {
+          if ((packet.flags & AV_PKT_FLAG_DISCARD) == 0) early[packet.pts] = writer.keep(luma, chroma);
+        });
+      }
+      return std::move(early.extract(times[index]).mapped());
     });
   }
+  passed.back().get();
 }
 
 /// No part is longer than the window, so the one that is being read never waits here.

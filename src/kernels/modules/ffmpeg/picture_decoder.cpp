@@ -31,6 +31,7 @@ Owned<AVFrame> PictureDecoder::next(Packets& packets) {
     code = avcodec_send_packet(codec_.get(), more ? packet_.get() : nullptr);
     if (code < 0) break;
   }
+  if (codec_->hwaccel_context != nullptr) check_dry_slices();
   // No packet is shown before it is decoded, so nothing is missing up to the last sound one's decoding time.
   const bool precedes_loss = code >= 0 && frame->pts != AV_NOPTS_VALUE && frame->pts <= last_decoding_time_;
   if (!packets.damage().empty() && !precedes_loss) throw Error("the file is damaged: " + packets.damage());

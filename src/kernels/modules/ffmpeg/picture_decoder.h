@@ -20,7 +20,7 @@ class PictureDecoder {
  public:
   /// For `threads`: as many as suit the machine.
   static constexpr int kAnyThreads = 0;
-  /// For `threads`: it follows the headers and the references, and its frames have all but samples.
+  /// For `threads`: it checks the stream, and its frames have all but samples.
   static constexpr int kDryRun = -1;
 
   PictureDecoder(const AVCodec& codec, const AVCodecParameters& parameters, AVRational time_base,

@@ -14,6 +14,7 @@ namespace {
 
 /// Pinning costs about 0.6 ms for each MB, so large frames get few lanes.
 constexpr size_t kBytesBeingRead = size_t{48} << 20;
+constexpr size_t kWidest = 12;
 constexpr int kLag = 2;
 /// A pair up to this size takes less time on the device than its launches take on the host. It gets more
 /// lanes, each of which has one block for good and so can replay its launches.
@@ -21,10 +22,6 @@ constexpr size_t kSmallPairBytes = size_t{5} << 20;
 constexpr int kLagOfSmallPairs = 6;
 /// Recording costs as much as a few frames do.
 constexpr int kUsesBeforeRecording = 2;
-
-int knob(const char* name, int otherwise) {  // TEMPORARY
-  return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : otherwise;
-}
 
 constexpr size_t kFaultBytes = kPlanes * sizeof(uint32_t);
 
@@ -37,17 +34,17 @@ class DeviceEngine final : public Engine {
         packed_(job, 1),
         aligned_(job, gpu::kAlignment),
         width_(static_cast<int>(std::min<size_t>(
-            std::clamp<size_t>(kBytesBeingRead / (packed_.bytes() + 1), 2, knob("K_WIDTH", 8)),
-            limits.threads))),
-        is_small_(packed_.bytes() <= kSmallPairBytes && knob("K_SMALL", 1) > 0),
-        lag_(is_small_ ? knob("K_LAG", kLagOfSmallPairs) : kLag),
+            std::clamp<size_t>(kBytesBeingRead / (packed_.bytes() + 1), 2, kWidest), limits.threads))),
+        is_small_(packed_.bytes() <= kSmallPairBytes),
+        lag_(is_small_ ? kLagOfSmallPairs : kLag),
         threads_(limits.threads),
         device_(std::move(device)),
         lanes_(limits.slots(width_ + lag_ + (is_small_ ? job.history() : 0))) {
     while (std::ssize(blocks_) < limits.slots(width_ + lag_ + job.history()))
       blocks_.push_back(device_->allocate(aligned_.bytes()));
     for (Lane& lane : lanes_) {
-      lane.pinned = device_->allocate_pinned(packed_.bytes() + sum_bytes() + 16);
+      lane.pinned =
+          device_->allocate_pinned(packed_.bytes() + numeric::round_up<size_t>(sum_bytes(), gpu::kAlignment));
       lane.sums = device_->allocate(sum_bytes());
       for (const Task& task : job.tasks())
         lane.kernels.push_back(make_device_kernel(module, task.name, *task.metric, *device_));
@@ -138,7 +135,7 @@ class DeviceEngine final : public Engine {
 
     const auto computes = [&](const Task& task) { return job_.computes(task, frame); };
     const bool is_usual = is_small_ && std::ranges::all_of(job_.tasks(), computes);
-    if (is_usual && lane.uses++ == kUsesBeforeRecording && knob("K_GRAPH", 1) > 0)
+    if (is_usual && lane.uses++ == kUsesBeforeRecording)
       lane.recording = stream.keep([&] { compute(frame, lane); });
     is_usual&& lane.recording ? lane.recording->replay() : compute(frame, lane);
     stream.record(*lane.done);
@@ -177,12 +174,13 @@ class DeviceEngine final : public Engine {
       if (job_.computes(task, frame))
         lane.kernels[i]->enqueue(stream, frames, static_cast<Sum*>(lane.sums.get()) + task.first_sum);
     }
-    if (knob("K_DOWN", 0) > 0) {
-      return copy_rows_(
-          stream, {static_cast<std::byte*>(lane.sums.get()), 0,
-                   reinterpret_cast<std::byte*>(sums_on_host(lane)), 0, static_cast<int>(sum_bytes()), 1});
-    }
-    stream.download(sums_on_host(lane), lane.sums.get(), sum_bytes());
+    if (sum_bytes() == 0) return;
+    if (!is_small_) return stream.download(sums_on_host(lane), lane.sums.get(), sum_bytes());
+    // A kernel that writes the pinned memory costs less than handing over to the copy engine does.
+    copy_rows_(stream, {.from = static_cast<std::byte*>(lane.sums.get()),
+                        .to = reinterpret_cast<std::byte*>(sums_on_host(lane)),
+                        .row_bytes = static_cast<int>(sum_bytes()),
+                        .rows = 1});
   }
 
   void upload(int64_t frame, Sides on_device, gpu::Stream& stream) {
