@@ -51,6 +51,8 @@ PartedDecoder::PartedDecoder(video::EncodedBytes bytes, const video::DeviceDecod
       cutter_(std::move(bytes)) {
   if (!offer.insists && format.size.area() < kLeastPixels) throw Error("its frames are too small to gain");
   const size_t least_frames = std::min<size_t>(kLeastPixelsInAll / format.size.area(), window_);
+  if (!offer.insists && std::cmp_less(offer.most_frames, least_frames))
+    throw Error("it is too short to gain");
   while (!offer.insists && (works_.size() < kLeastParts || frames_cut_ < least_frames)) {
     if (cut_next()) continue;
     const bool has_trouble = !works_.empty() && !works_.back()->trouble.empty();

@@ -117,6 +117,7 @@ void ClipPair::decode_on(std::optional<DeviceDecoding> offer,
   }
   for (size_t side = 0; side < 2; ++side) {
     if (offer) offer->planes = planes[side];
+    if (offer && selection_.count) offer->most_frames = selection_.skip[side] + *selection_.count;
     inputs_[side]->decode_on(converters_[side] ? std::nullopt : offer);
     if (offer && converters_[side] && inputs_[side]->header().is_decoded)
       remarks_.decoders.push_back(inputs_[side]->name() +

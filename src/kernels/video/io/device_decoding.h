@@ -15,6 +15,8 @@ struct DeviceDecoding {
   /// So many clips share the card's engines, its memory and these threads, of which there may be none.
   int clips = 1;
   int threads = 1;
+  /// No more will be read.
+  int64_t most_frames = INT64_MAX;
   /// Even a clip that is too small or too short to gain is to take the offer.
   bool insists = false;
 };
