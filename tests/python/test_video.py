@@ -56,6 +56,7 @@ def test_refusals_are_errors_and_warnings_are_warnings(clips):
 
 
 def test_an_endless_clip_stops_for_ctrl_c():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts with it ignored.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         tp.score("/dev/zero", "/dev/urandom", raw=(640, 480, "420", 8), **PSNR)
