@@ -20,8 +20,8 @@ class PublishedModels : public Sandbox {
     ASSERT_THAT(twinproof("fixture r.y4m d.y4m --width 256 --height 192 --frames 2"), exits(0));
   }
 
-  std::string log(const std::string& flags) const {
-    const Ran ran = twinproof("score -r r.y4m -d d.y4m -o /dev/stdout " + flags);
+  std::string log(const std::string& flags, const std::string& clips = "-r r.y4m -d d.y4m") const {
+    const Ran ran = twinproof(fmt::format("score {} -o /dev/stdout {}", clips, flags));
     EXPECT_THAT(ran, exits(0)) << flags;
     return ran.out;
   }
@@ -29,11 +29,11 @@ class PublishedModels : public Sandbox {
 
 TEST_F(PublishedModels, SeveralInOneRunGiveTheirOwnScoresAndShareTheirFeatures) {
   const std::string clip = test_data() / "video/clips/src01_576x324_8bit_";
-  const Json all = base::parse_json(log(fmt::format(
-      "-r '{0}ref.y4m' -d '{0}dis.y4m' --frame_cnt 3 --precision max --json -m version=vmaf_b_v0.6.3:name=b "
-      "-m version=vmaf_v0.6.1 -m version=vmaf_4k_v0.6.1:name=4k -m version=vmaf_v1.0.16_3d0h:name=tv "
-      "-m version=vmaf_v1.0.16_5d0h:name=phone",
-      clip)));
+  const Json all = base::parse_json(
+      log("--frame_cnt 3 --precision max --json -m version=vmaf_b_v0.6.3:name=b "
+          "-m version=vmaf_v0.6.1 -m version=vmaf_4k_v0.6.1:name=4k -m version=vmaf_v1.0.16_3d0h:name=tv "
+          "-m version=vmaf_v1.0.16_5d0h:name=phone",
+          fmt::format("-r '{0}ref.y4m' -d '{0}dis.y4m'", clip)));
   const std::vector<std::pair<const char*, double>> expected = {
       {"vmaf", 82.63980469307762},        {"4k", 88.84141274941236},      {"b", 81.31980749627887},
       {"b_bagging", 80.81386509401099},   {"b_stddev", 1.31636135350769}, {"b_ci_p95_lo", 78.88385097088832},
