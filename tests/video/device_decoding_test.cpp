@@ -116,8 +116,8 @@ TEST_P(DeviceDecoding, ParsesTheSlicesOfEveryTool) {
         expect_same(clip(fmt::format("tools{}.mp4", number++), kH264 + (":" + tools) + " -vf noise=alls=20")),
         HasSubstr("on the GPU"));
   for (const std::string tools :
-       {"crf=4:rect=1:amp=1:ref=4:max-merge=5:weightb=1:tskip=1:cu-lossless=1",
-        "ctu=16:slices=3:qg-size=8:tu-inter-depth=3:tu-intra-depth=3",
+       {"crf=4:rect=1:amp=1:ref=4:max-merge=5:weightb=1:tskip=1",
+        "ctu=32:slices=3:qg-size=8:tu-inter-depth=3:tu-intra-depth=3", "no-sao=1:ctu=16:crf=4:cu-lossless=1",
         "no-wpp=1:no-sao=1:no-signhide=1:ctu=32:min-cu-size=16:max-tu-size=8:rect=1"})
     EXPECT_THAT(
         expect_same(clip(fmt::format("tools{}.mp4", number++), kHevc + (":" + tools) + " -vf noise=alls=20")),
@@ -128,6 +128,8 @@ TEST_P(DeviceDecoding, SaysWhyItLeavesAClipToSoftware) {
   EXPECT_THAT(expect_same(clip("bare.h264", kH264)), HasSubstr("no timestamps"));
   EXPECT_THAT(expect_same(clip("cavlc.mp4", "-c:v libx264 -coder vlc")), HasSubstr("CAVLC"));
   EXPECT_THAT(expect_same(clip("hashed.mp4", std::string(kHevc) + ":hash=1")), HasSubstr("checksums"));
+  for (const std::string tool : {"cu-lossless=1", "ctu=16"})
+    EXPECT_THAT(expect_same(clip(tool + ".mp4", kHevc + (":" + tool))), HasSubstr("disagree on SAO"));
   EXPECT_THAT(expect_same(clip("lossless.mp4", "-c:v libx264 -qp 0")), HasSubstr("neither H.264 up to High"));
   EXPECT_THAT(expect_same(clip("interlaced.mp4", "-c:v libx264 -flags +ildct")), HasSubstr("interlaced"));
   EXPECT_THAT(score(clip("b-frames.mp4", kH264), clip("b-frames.mp4", kH264), By::kDefault).path,

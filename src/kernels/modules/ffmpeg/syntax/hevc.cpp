@@ -54,9 +54,10 @@ class SliceParser {
       const int x = address % across;
       if (x == 0) left_.fill({});
       const bool has_offsets = header_.has_offsets[0] || header_.has_offsets[1];
-      if (has_offsets && !(x > 0 && address > header_.first && flag(kMergesOffsets)) &&
-          !(address - across >= header_.first && flag(kMergesOffsets)))
-        offsets();
+      const auto merges_with = [&](int neighbour) {
+        return neighbour >= header_.first && flag(kMergesOffsets);
+      };
+      if (has_offsets && (x == 0 || !merges_with(address - 1)) && !merges_with(address - across)) offsets();
       tree({x << geometry_.tree_log, address / across << geometry_.tree_log, geometry_.tree_log});
       if (x == 1) of_next_row = contexts_;
       ++address;
@@ -304,6 +305,12 @@ void check_hevc(const VdpPictureInfoHEVC& picture, const Slices& slices) {
   if (picture.tiles_enabled_flag != 0) throw Error("only software finds damage in tiles");
   const hevc::Geometry geometry(picture);
   expect(geometry.tree_log <= 6 && picture.chroma_format_idc == 1);
+  // There FFmpeg's chroma misses the encoder's own checksums by a few samples, and so differs from NVDEC's.
+  const bool has_unfiltered_blocks =
+      picture.transquant_bypass_enabled_flag != 0 ||
+      (picture.pcm_enabled_flag != 0 && picture.pcm_loop_filter_disabled_flag != 0);
+  if (picture.sample_adaptive_offset_enabled_flag != 0 && (has_unfiltered_blocks || geometry.tree_log < 5))
+    throw Error("decoders disagree on SAO with lossless blocks or with coding tree blocks of 16x16");
   int next = 0;
   for (std::optional<int> parameter_set; const std::span<const uint8_t> slice : slices) {
     Bits bits(slice);
