@@ -13,7 +13,6 @@ struct TiledProduct {
   static constexpr bool kUsesDouble = true;
   static constexpr int kSide = 128;
   static constexpr int kTerms = 8;
-  static constexpr int kFetched = 4;  // by a thread, from each operand, for each panel
 
   static constexpr int kHalfRing = kThreads / 2;
   static constexpr int kBand = 12;
@@ -28,32 +27,48 @@ struct TiledProduct {
     Offsets<2> terms[kThreads];   // a ring, whose halves are filled in turn
   };
 
-  /// One thread's share of moving an operand into its panels.
+  /// One thread's share of moving an operand into its panels: two terms of two lines. Neighbouring threads
+  /// then never meet at a bank of shared memory.
   struct Fetcher {
+    static constexpr int kTermsApart = kTerms / 2;
+    static constexpr int kLinesApart = kSide / 2;
+
+    int operand;
     int term;
-    int first_line;
-    const double* lines[kFetched];
-    double held[kFetched];
+    int line;
+    const double* lines[2];
+    int64_t terms[2] = {};
+    double held[2][2] = {};
 
     /// Neighbouring threads take whichever lie closer in memory, terms or lines.
-    TP_DEVICE Fetcher(int thread, bool along_terms, const double* matrix, const Offsets<2>* offsets)
-        : term(along_terms ? thread % kTerms : thread / 32),
-          first_line(along_terms ? thread / kTerms : thread % 32) {
+    TP_DEVICE Fetcher(int which, int thread, bool along_terms, const double* matrix,
+                      const Offsets<2>* offsets)
+        : operand(which),
+          term(along_terms ? thread % kTermsApart : thread / kLinesApart),
+          line(along_terms ? thread / kTermsApart : thread % kLinesApart),
+          lines{matrix + offsets[line][0], matrix + offsets[line + kLinesApart][0]} {}
+
+    TP_DEVICE void aim(const Offsets<2>* offsets) {
       TP_UNROLL
-      for (int i = 0; i < kFetched; ++i) lines[i] = matrix + offsets[first_line + 32 * i][0];
+      for (int k = 0; k < 2; ++k) terms[k] = offsets[term + k * kTermsApart][operand];
     }
 
     /// Past the last term a is −0 and b is +0: adding −0 changes no sum, not even a zero's sign.
-    TP_DEVICE void fetch(const Offsets<2>* terms, int count, int operand) {
-      const int64_t offset = terms[term][operand];
+    TP_DEVICE void fetch(int count) {
       TP_UNROLL
-      for (int i = 0; i < kFetched; ++i)
-        held[i] = term < count ? lines[i][offset] : operand == 0 ? -0.0 : 0.0;
+      for (int k = 0; k < 2; ++k) {
+        TP_UNROLL
+        for (int i = 0; i < 2; ++i)
+          held[k][i] = term + k * kTermsApart < count ? lines[i][terms[k]] : operand == 0 ? -0.0 : 0.0;
+      }
     }
 
     TP_DEVICE void put(Panel& panel) const {
       TP_UNROLL
-      for (int i = 0; i < kFetched; ++i) panel[term][first_line + 32 * i] = held[i];
+      for (int k = 0; k < 2; ++k) {
+        TP_UNROLL
+        for (int i = 0; i < 2; ++i) panel[term + k * kTermsApart][line + i * kLinesApart] = held[k][i];
+      }
     }
   };
 
@@ -81,16 +96,20 @@ struct TiledProduct {
     shared.terms[thread] = clamped(product.depth, layer.first_term + thread);
     group.barrier();
 
-    Fetcher a(thread, is_closer(product.depth.inner_stride(0), product.rows), layer.a, shared.lines);
-    Fetcher b(thread, is_closer(product.depth.inner_stride(1), product.columns), layer.b,
+    Fetcher a(0, thread, is_closer(product.depth.inner_stride(0), product.rows), layer.a, shared.lines);
+    Fetcher b(1, thread, is_closer(product.depth.inner_stride(1), product.columns), layer.b,
               shared.lines + kSide);
     Block block{thread % Block::kThreads};
     const int block_top = thread / Block::kThreads % 2 * Block::kRows;
     const int block_left = thread / Block::kThreads / 2 * Block::kColumns;
     const int count = static_cast<int>(layer.end_term - layer.first_term);
+    const auto aim = [&](unsigned first) {
+      a.aim(shared.terms + first % kThreads);
+      b.aim(shared.terms + first % kThreads);
+    };
     const auto fetch = [&](int first) {
-      a.fetch(shared.terms + first % kThreads, count - first, 0);
-      b.fetch(shared.terms + first % kThreads, count - first, 1);
+      a.fetch(count - first);
+      b.fetch(count - first);
     };
     const auto put = [&](int turn) {
       a.put(shared.panels[turn][0]);
@@ -100,25 +119,32 @@ struct TiledProduct {
       return block.factors(&shared.panels[turn][0][k][block_top], &shared.panels[turn][1][k][block_left],
                            kPitch);
     };
+    aim(0);
     fetch(0);
     put(0);
+    aim(kTerms);
     fetch(kTerms);
     group.barrier();
     // The barrier stands between a panel's two halves, so that the units have work while the next is read.
     Block::Factors early = factors(0, 0);
-    for (int first = 0, turn = 0; first < count; first += kTerms, turn ^= 1) {
-      const Block::Factors late = factors(turn, Block::kTerms);
-      block.add_products(early);
-      if constexpr (!Block::kCopiesFactors) block.add_products(late);
-      put(turn ^ 1);
-      if (first % kHalfRing == 0 && first > 0 && thread < kHalfRing) {
+    for (int first = 0, turn = 0; first < count;) {
+      const int end = first + kHalfRing < count ? first + kHalfRing : count;
+      if (first > 0 && thread < kHalfRing) {
         const int term = first + kHalfRing + thread;
         shared.terms[term % kThreads] = clamped(product.depth, layer.first_term + term);
       }
-      fetch(first + 2 * kTerms);
-      group.barrier();
-      early = factors(turn ^ 1, 0);
-      if constexpr (Block::kCopiesFactors) block.add_products(late);
+      TP_ROLLED
+      for (; first < end; first += kTerms, turn ^= 1) {
+        const Block::Factors late = factors(turn, Block::kTerms);
+        aim(first + 2 * kTerms);
+        block.add_products(early);
+        if constexpr (!Block::kCopiesFactors) block.add_products(late);
+        put(turn ^ 1);
+        fetch(first + 2 * kTerms);
+        group.barrier();
+        early = factors(turn ^ 1, 0);
+        if constexpr (Block::kCopiesFactors) block.add_products(late);
+      }
     }
     write(block, layer.c, shared.lines + block_top, product.rows.count() - top - block_top,
           shared.lines + kSide + block_left, product.columns.count() - left - block_left);
