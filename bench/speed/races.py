@@ -16,7 +16,7 @@ METRICS = re.findall(
     r"^TWINPROOF_METRIC\((\w+),", (HERE / "../../src/kernels/video/metrics/table.inc").read_text(), re.M
 )
 NOT_IN_LIBVMAF = ("motion_v2", "ssim", "ssimulacra2")
-ONE_THREAD_TARGETS = {MODELS[0]: 2.5, MODELS[1]: 1.5, "ciede": 8, "float_ms_ssim": 8, "psnr_hvs": 3}
+ONE_THREAD_TARGETS = {MODELS[0]: 3, MODELS[1]: 1.5, "ciede": 8, "float_ms_ssim": 8, "psnr_hvs": 3}
 CORES = len(os.sched_getaffinity(0))
 MOST_LOOPED_FRAMES = 100_000
 
@@ -55,8 +55,8 @@ class Field:
     def flags(self, name: str) -> Command:
         return ["-r", self.files[0], "-d", self.files[1], *self.selection(name), *([] if name in MODELS else ["-n"])]
 
-    def score(self, name: str, backend: str, threads: int = CORES) -> Slope:
-        choice = ["--backend", backend, "--threads", str(threads), "--loop"]
+    def score(self, name: str, backend: str, threads: int = CORES, loops: bool = True) -> Slope:
+        choice = ["--backend", backend, "--threads", str(threads), *(["--loop"] if loops else [])]
         command: Command = [self.build / "bin/twinproof", "score", *self.flags(name), *choice]
         return Slope(command, MOST_LOOPED_FRAMES, self.seconds, backend != "cpu")
 
@@ -88,7 +88,7 @@ def gpu_races(field: Field, gpu: str) -> Iterator[Race]:
     if field.vmaf_cuda:
         ours, peer = field.score(old, gpu), field.libvmaf(field.vmaf_cuda, old)
         yield Race(f"{old}, {gpu}, from files", "libvmaf CUDA", 12, ours, peer)
-        ours, peer = field.score(old, gpu), field.libvmaf(field.vmaf_cuda, old)
+        ours, peer = field.score(old, gpu, loops=False), field.libvmaf(field.vmaf_cuda, old)
         yield Race(f"{old}, {gpu}, a whole run of two frames", "libvmaf CUDA", 1, Whole(ours), Whole(peer))
     if field.libvmaf_cuda:
         api = field.through_api("libvmaf_api.py", "resident", field.libvmaf_cuda, field.models / f"{old}.json")

@@ -145,7 +145,7 @@ std::string counted(size_t count, std::string_view noun) {
 }
 
 std::optional<std::string> environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never call setenv
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never replace a variable
   if (value == nullptr) return std::nullopt;
   return value;
 }

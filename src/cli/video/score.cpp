@@ -52,6 +52,12 @@ int tell_of_ladder(const ScoreSettings& s, video::MetricTable metrics, bool watc
   return code;
 }
 
+/// Each of CUDA's eight queues costs time to open and to close, and a brief run loses nothing with one.
+void ask_for_one_queue() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): a process's first setenv frees nothing that a reader could hold
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+}
+
 }  // namespace
 
 int score(Arguments arguments, video::MetricTable metrics) {
@@ -71,6 +77,7 @@ int score(Arguments arguments, video::MetricTable metrics) {
   // For vmaf, the last of a repeated flag counts.
   if (s.distorted.size() > 1 && !s.request.clips.as_libvmaf) return tell_of_ladder(s, metrics, watched);
   if (!s.request.clips.as_libvmaf) s.request = ladder_of(s).front();
+  s.request.if_brief = ask_for_one_queue;
   if (watched) s.request.watch = show_progress;
   return tell([&] { return video::score(s.request, metrics); }, s, watched, "");
 }
