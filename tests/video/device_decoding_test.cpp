@@ -128,8 +128,8 @@ TEST_P(DeviceDecoding, SaysWhyItLeavesAClipToSoftware) {
   EXPECT_THAT(expect_same(clip("bare.h264", kH264)), HasSubstr("no timestamps"));
   EXPECT_THAT(expect_same(clip("cavlc.mp4", "-c:v libx264 -coder vlc")), HasSubstr("CAVLC"));
   EXPECT_THAT(expect_same(clip("hashed.mp4", std::string(kHevc) + ":hash=1")), HasSubstr("checksums"));
-  for (const std::string tool : {"cu-lossless=1", "ctu=16"})
-    EXPECT_THAT(expect_same(clip(tool + ".mp4", kHevc + (":" + tool))), HasSubstr("disagree on SAO"));
+  for (const std::string tool : {"cu-lossless=1", "ctu=16", "constrained-intra=1"})
+    EXPECT_THAT(expect_same(clip(tool + ".mp4", kHevc + (":" + tool))), HasSubstr("decoders disagree"));
   EXPECT_THAT(expect_same(clip("lossless.mp4", "-c:v libx264 -qp 0")), HasSubstr("neither H.264 up to High"));
   EXPECT_THAT(expect_same(clip("interlaced.mp4", "-c:v libx264 -flags +ildct")), HasSubstr("interlaced"));
   EXPECT_THAT(score(clip("b-frames.mp4", kH264), clip("b-frames.mp4", kH264), By::kDefault).path,

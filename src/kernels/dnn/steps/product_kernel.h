@@ -36,7 +36,7 @@ struct TiledProduct {
     int operand;
     int term;
     int line;
-    const double* lines[2];
+    const double* lines[2];  // NOLINT(modernize-use-default-member-init): it depends on the arguments
     int64_t terms[2] = {};
     double held[2][2] = {};
 

@@ -296,6 +296,17 @@ class SliceParser {
   bool may_change_quantiser_ = false;
 };
 
+/// With these, FFmpeg's samples miss the encoder's own checksums, and so are not NVDEC's.
+void refuse_disputed_tools(const VdpPictureInfoHEVC& picture, const Geometry& geometry) {
+  const bool has_unfiltered_blocks =
+      picture.transquant_bypass_enabled_flag != 0 ||
+      (picture.pcm_enabled_flag != 0 && picture.pcm_loop_filter_disabled_flag != 0);
+  if (picture.sample_adaptive_offset_enabled_flag != 0 && (has_unfiltered_blocks || geometry.tree_log < 5))
+    throw Error("decoders disagree on SAO with lossless blocks or with coding tree blocks of 16x16");
+  if (picture.constrained_intra_pred_flag != 0)
+    throw Error("decoders disagree on constrained intra prediction");
+}
+
 }  // namespace
 }  // namespace twinproof::ffmpeg::syntax::hevc
 
@@ -305,12 +316,7 @@ void check_hevc(const VdpPictureInfoHEVC& picture, const Slices& slices) {
   if (picture.tiles_enabled_flag != 0) throw Error("only software finds damage in tiles");
   const hevc::Geometry geometry(picture);
   expect(geometry.tree_log <= 6 && picture.chroma_format_idc == 1);
-  // There FFmpeg's chroma misses the encoder's own checksums by a few samples, and so differs from NVDEC's.
-  const bool has_unfiltered_blocks =
-      picture.transquant_bypass_enabled_flag != 0 ||
-      (picture.pcm_enabled_flag != 0 && picture.pcm_loop_filter_disabled_flag != 0);
-  if (picture.sample_adaptive_offset_enabled_flag != 0 && (has_unfiltered_blocks || geometry.tree_log < 5))
-    throw Error("decoders disagree on SAO with lossless blocks or with coding tree blocks of 16x16");
+  hevc::refuse_disputed_tools(picture, geometry);
   int next = 0;
   for (std::optional<int> parameter_set; const std::span<const uint8_t> slice : slices) {
     Bits bits(slice);
