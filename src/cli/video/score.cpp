@@ -52,7 +52,7 @@ int tell_of_ladder(const ScoreSettings& s, video::MetricTable metrics, bool watc
   return code;
 }
 
-/// Each of CUDA's eight queues costs time to open and to close, and a brief run loses nothing with one.
+/// Each of CUDA's eight queues costs time to open and to close, which is most of a brief run.
 void ask_for_one_queue() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): a process's first setenv frees nothing that a reader could hold
   ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);

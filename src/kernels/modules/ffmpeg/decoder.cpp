@@ -81,7 +81,7 @@ class StreamDecoder final : public video::Decoder {
       std::optional<video::Input::Frame> frame = parts_->next();
       frames_from_parts_ += frame ? 1 : 0;
       if (frame || !parts_->doubt()) return frame;
-      take_over(*parts_->doubt());
+      take_over(PartedDecoder::Doubt(*parts_->doubt()));  // A copy, since this destroys its owner.
     }
     Owned<AVFrame> frame = first_ ? std::move(first_) : sequence_->next();
     if (!frame) return std::nullopt;
@@ -100,8 +100,7 @@ class StreamDecoder final : public video::Decoder {
  private:
   const AVStream& stream() const { return sequence_->demuxer.stream(); }
 
-  void take_over(const PartedDecoder::Doubt
-                     doubt) {  // NOLINT(performance-unnecessary-value-param): it outlives its owner
+  void take_over(const PartedDecoder::Doubt& doubt) {
     parts_.reset();
     path_ = fmt::format("decoded in software from frame {} on, since {}", frames_from_parts_, doubt.reason);
     first_.reset();

@@ -137,7 +137,11 @@ class DeviceEngine final : public Engine {
     const bool is_usual = is_small_ && std::ranges::all_of(job_.tasks(), computes);
     if (is_usual && lane.uses++ == kUsesBeforeRecording)
       lane.recording = stream.keep([&] { compute(frame, lane); });
-    is_usual&& lane.recording ? lane.recording->replay() : compute(frame, lane);
+    if (is_usual && lane.recording) {
+      lane.recording->replay();
+    } else {
+      compute(frame, lane);
+    }
     stream.record(*lane.done);
   }
 
