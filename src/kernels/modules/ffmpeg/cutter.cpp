@@ -2,30 +2,14 @@
 
 #include <algorithm>
 
+#include "kernels/modules/ffmpeg/units.h"
+
 namespace twinproof::ffmpeg {
 namespace {
 
 /// Starting a decoder takes as long as a few frames do.
 constexpr size_t kLeastFrames = 16;
 constexpr size_t kMostPartBytes = size_t{128} << 20;
-
-std::string_view bytes_of(const uint8_t* data, int size) {
-  return {reinterpret_cast<const char*>(data), static_cast<size_t>(size)};
-}
-
-/// Returns the NAL units between the start codes.
-std::vector<std::string_view> units_of(std::string_view bytes) {
-  constexpr std::string_view kStartCode("\0\0\1", 3);
-  std::vector<std::string_view> units;
-  for (size_t start = bytes.find(kStartCode); start != std::string_view::npos;) {
-    const size_t end = bytes.find(kStartCode, start += kStartCode.size());
-    const std::string_view unit = bytes.substr(start, end - start);
-    if (const size_t last = unit.find_last_not_of('\0'); last != std::string_view::npos)
-      units.push_back(unit.substr(0, last + 1));
-    start = end;
-  }
-  return units;
-}
 
 }  // namespace
 
@@ -35,12 +19,7 @@ Cutter::Cutter(video::EncodedBytes bytes) : demuxer_(std::move(bytes)) {
   const bool is_h264 = stream.codec_id == AV_CODEC_ID_H264 && (stream.profile & 0xFF) <= 100;
   const bool is_hevc = stream.codec_id == AV_CODEC_ID_HEVC && (stream.profile == 1 || stream.profile == 2);
   if (!is_h264 && !is_hevc) throw Error("it is neither H.264 up to High nor HEVC Main or Main 10");
-  const AVBitStreamFilter* kind = av_bsf_get_by_name(is_h264 ? "h264_mp4toannexb" : "hevc_mp4toannexb");
-  AVBSFContext* filter = nullptr;
-  check(kind == nullptr ? AVERROR_BSF_NOT_FOUND : av_bsf_alloc(kind, &filter), "add start codes");
-  filter_.reset(filter);
-  check(avcodec_parameters_copy(filter->par_in, &stream), "add start codes");
-  check(av_bsf_init(filter), "add start codes");
+  filter_ = start_code_filter(stream);
 }
 
 /// Returns whether a part can start with the packet. An H.264 recovery point promises too little for that.
@@ -49,11 +28,11 @@ bool Cutter::examine(const AVPacket& packet) const {
   const bool is_hevc = parameters().codec_id == AV_CODEC_ID_HEVC;
   bool is_key = false;
   bool has_new_sets = av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr;
-  for (const std::string_view unit : units_of(bytes_of(packet.data, packet.size))) {
+  for (const std::string_view unit : units_of(packet.data, packet.size)) {
     const int type = is_hevc ? unit[0] >> 1 & 63 : unit[0] & 31;
     is_key = is_key || (is_hevc ? type >= 19 && type <= 21 : type == 5);  // IDR, or CRA
     if (is_hevc ? type >= 32 && type <= 34 : type == 7 || type == 8) {    // VPS, SPS, PPS
-      const auto known = units_of(bytes_of(parameters().extradata, parameters().extradata_size));
+      const auto known = units_of(parameters().extradata, parameters().extradata_size);
       has_new_sets = has_new_sets || std::ranges::count(known, unit) == 0;
     }
     if (is_hevc && type == 40) throw Error("its pictures have checksums, which only software verifies");

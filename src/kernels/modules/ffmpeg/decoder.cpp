@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "kernels/modules/ffmpeg/misdecoded.h"
 #include "kernels/modules/ffmpeg/parted_decoder.h"
 #include "kernels/modules/ffmpeg/picture_decoder.h"
 #include "kernels/modules/ffmpeg/scaler.h"
@@ -52,6 +53,7 @@ class StreamDecoder final : public video::Decoder {
         sequence_(std::make_unique<Sequence>(std::move(bytes), Cut{})),
         first_(sequence_->next()) {
     if (!first_) throw Error("its video stream has no frames to score");
+    refuse_misdecoded(*stream().codecpar);
     header_ = header_of(*first_, stream());
     header_.frame_rate = sequence_->demuxer.frame_rate();
     pixels_ = static_cast<AVPixelFormat>(first_->format);
