@@ -70,7 +70,8 @@ Results attention_outputs(const graph::Attention& attention, const Ports& ports)
   if (ports.has("dropout_mask") || ports.has("rng_dump"))
     kept = ports.has("rng_dump") ? results["rng_dump"] : at_rank_four(ports["dropout_mask"]);
 
-  all.for_each(q, k, [&](const Slab& slab, const Array& weights) {
+  all.for_each([&](const Slab& slab) {
+    const Array weights = all.of(slab, q, k);
     const Array greatest = slab.of_queries(results["max"]);
     const Array sums = slab.of_queries(results["sum_exp"]);
     program.row_by_row(weights, [&] {
@@ -94,9 +95,7 @@ Results attention_outputs(const graph::Attention& attention, const Ports& ports)
     // An engine need not write the mask of a key that is not kept.
     if (kept) map_into(weights, {Mode::kBinarySelect}, {weights * slab.of_scores(*kept), zero, weights});
 
-    const Array part = program.array(slab.of_queries(weighted).dims);
-    matmul_into(part, weights, slab.read_keys(v));
-    copy_into(slab.of_queries(weighted), part);
+    matmul_into(slab.of_queries(weighted), weights, slab.read_keys(v));
   });
 
   // A row that keeps no key has the sum 0.

@@ -40,23 +40,17 @@ Results attention_gradients(const graph::Attention& attention, const Ports& port
 
   const Array gradients = program.array(all.largest_slab());
 
-  all.for_each(ports["q"], ports["k"], [&](const Slab& slab, const Array& weights) {
-    const auto to_probabilities = [&](const Array& logits) {
-      exponentiate(logits, slab.of_queries(stats));
-      map_into(logits, {Mode::kBinarySelect}, {logits, zero, slab.of_queries(has_keys)});
-    };
-    program.row_by_row(weights, [&] {
-      to_probabilities(weights);
-      map_into(weights, {Mode::kMul}, {weights, factor});
-    });
+  all.for_each([&](const Slab& slab) {
     const Array upstream = slab.of_queries(ports["do"]);
-    const Array ds = gradients.reshaped(weights.dims);
+    const Array ds = gradients.reshaped(slab.dims());
     matmul_into(ds, upstream, slab.read_keys(ports["v"]).transposed());
+    const Array weights = all.of(slab, ports["q"], ports["k"]);
+    const Array row_stats = slab.of_queries(stats);
+    const Array row_along_o = slab.of_queries(along_o);
+    const Array mask = slab.of_scores(kept);
     program.row_by_row(weights, [&] {
-      map_into(ds, {Mode::kMul}, {ds, slab.of_scores(kept)});
-      map_into(ds, {Mode::kSub}, {ds, slab.of_queries(along_o)});
-      map_into(ds, {Mode::kMul}, {ds, weights});
-      map_into(weights, {Mode::kMul}, {weights, slab.of_scores(kept)});
+      program.add(ScoreGradients{walk_over(weights, row_stats, row_along_o, mask), weights.data, ds.data,
+                                 row_stats.data, row_along_o.data, mask.data, factor.data});
     });
 
     add_matmul(slab.of_queries(dq), ds, slab.read_keys(ports["k"]));
@@ -65,11 +59,10 @@ Results attention_gradients(const graph::Attention& attention, const Ports& port
     if (ports.has("dbias"))
       add_into(slab.of_scores(dbias), reduce(ds, slab.of_scores(dbias).dims, Combine::kSum));
     if (!ports.has("dsink_token")) return;
-    const Array sink =
-        map(Mode::kIdentity, {slab.of_queries(ports["sink_token"]).broadcast(slab.of_queries(stats).dims)});
-    to_probabilities(sink);
-    add_into(slab.of_queries(dsink),
-             reduce(sink * slab.of_queries(along_o), slab.of_queries(dsink).dims, Combine::kSum));
+    const Array sink = map(Mode::kIdentity, {slab.of_queries(ports["sink_token"]).broadcast(row_stats.dims)});
+    exponentiate(sink, row_stats);
+    map_into(sink, {Mode::kBinarySelect}, {sink, zero, slab.of_queries(has_keys)});
+    add_into(slab.of_queries(dsink), reduce(sink * row_along_o, slab.of_queries(dsink).dims, Combine::kSum));
   });
 
   const Array scale = ports.or_else("scale", attention.scale).reshaped({});

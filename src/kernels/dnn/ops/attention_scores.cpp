@@ -58,6 +58,12 @@ Array at_rank_four(const Array& packed) {
   return packed.reshaped(dims);
 }
 
+Dims Slab::dims() const {
+  Dims counts;
+  for (const Range& range : ranges) counts.push_back(range.count);
+  return counts;
+}
+
 Array Slab::of_queries(const Array& array) const {
   Array part = array;
   for (const AttentionAxis axis : {kBatch, kHead, kRow}) {
@@ -88,7 +94,8 @@ AttentionScores::AttentionScores(const graph::Attention& attention, const Ports&
       queries_(lengths_of(ports, "seq_len_q", "q o do dq stats max sum_exp", shape_[kRow])),
       keys_(lengths_of(ports, "seq_len_kv", "k v dk dv", attention.keys)),
       scale_(ports.or_else("scale", attention.scale)),
-      bias_(ports.or_else("attn_mask", 0).broadcast(shape_)) {
+      bias_(ports.or_else("attn_mask", 0).broadcast(shape_)),
+      buffer_(ports.program.array(largest_slab())) {
   Program& program = ports.program;
   if (attention.has_alibi) {
     slopes_ = program.tabulated(shape_[kHead], [&](int64_t head) { return alibi_slope(head, shape_[kHead]); })
@@ -164,10 +171,15 @@ void AttentionScores::mask(const Slab& slab, const Array& scores) const {
            {scores, ports_.program.scalar(-numeric::series::kInfinity), is_kept});
 }
 
-void AttentionScores::for_each(const Array& q, const Array& k,
-                               const std::function<void(const Slab&, const Array&)>& use) const {
+Array AttentionScores::of(const Slab& slab, const Array& q, const Array& k) const {
+  Array scores = buffer_.reshaped(slab.dims());
+  matmul_into(scores, slab.of_queries(q), slab.read_keys(k).transposed());
+  mask(slab, scores);
+  return scores;
+}
+
+void AttentionScores::for_each(const std::function<void(const Slab&)>& use) const {
   const Dims most = largest_slab();
-  const Array buffer = ports_.program.array(most);
   const auto from = [&](AttentionAxis axis, int64_t first, int64_t end) {
     return Slab::Range{first, std::min(most[axis], end - first)};
   };
@@ -179,12 +191,7 @@ void AttentionScores::for_each(const Array& q, const Array& k,
                          keys_kept_by(rows, batch)},
                         shape_[kHead],
                         keys_[batch] == 0};
-        Dims dims;
-        for (const Slab::Range& range : slab.ranges) dims.push_back(range.count);
-        const Array scores = buffer.reshaped(dims);
-        matmul_into(scores, slab.of_queries(q), slab.read_keys(k).transposed());
-        mask(slab, scores);
-        use(slab, scores);
+        use(slab);
       }
     }
   }

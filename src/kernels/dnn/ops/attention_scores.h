@@ -21,6 +21,7 @@ struct Slab {
   /// The batch has no key, and the slab's one column is not kept.
   bool is_keyless = false;
 
+  Dims dims() const;
   /// Its part of an array like q. An axis of 1 is left as it is, here and in `of_scores`.
   Array of_queries(const Array& array) const;
   Array of_scores(const Array& array) const;
@@ -40,10 +41,10 @@ class AttentionScores {
   /// A packed array of the scores' shape, but with this many columns.
   Array per_query(int64_t columns, double value) const;
 
-  /// Hands `use` each slab with its packed scores, which it may overwrite. A key that is not kept has −∞.
   /// Rows beyond a batch's length are in no slab.
-  void for_each(const Array& q, const Array& k,
-                const std::function<void(const Slab&, const Array&)>& use) const;
+  void for_each(const std::function<void(const Slab&)>& use) const;
+  /// A slab's packed scores, which the next call overwrites. A key that is not kept has −∞.
+  Array of(const Slab& slab, const Array& q, const Array& k) const;
 
   Dims largest_slab() const;
 
@@ -57,7 +58,7 @@ class AttentionScores {
   Dims shape_;
   Dims queries_;
   Dims keys_;
-  Array scale_, bias_;
+  Array scale_, bias_, buffer_;
   /// These are absent without ALiBi, or without a block mask.
   std::optional<Array> slopes_, distances_, tiles_, tile_of_;
 };

@@ -40,7 +40,13 @@ Product product_of(const Array& c, const Array& a, const Array& b) {
 
 }  // namespace
 
-void matmul_into(const Array& c, const Array& a, const Array& b) { multiply_into(c, {product_of(c, a, b)}); }
+void matmul_into(const Array& c, const Array& a, const Array& b) {
+  const bool needs_packed_copy =
+      a.dims.back() > Product::kBlock && c.strides != graph::packed_strides(c.dims);
+  const Array sums = needs_packed_copy ? c.program->array(c.dims) : c;
+  multiply_into(sums, {product_of(sums, a, b)});
+  if (needs_packed_copy) copy_into(c, sums);
+}
 
 void add_matmul(const Array& sum, const Array& a, const Array& b) {
   if (a.dims.back() <= Product::kBlock) {

@@ -82,6 +82,10 @@ HWY_INLINE F64 exp(F64 wanted) {
                         hn::Add(wanted, hn::Set(f64, kInfinity)));
 }
 
+HWY_INLINE F64 weight_of(F64 score, F64 greatest) {
+  return hn::IfThenZeroElse(hn::Eq(score, hn::Set(f64, -kInfinity)), exp(hn::Sub(score, greatest)));
+}
+
 template <class Other, class At>
 int64_t in_lanes(const Other& /*step*/, const At& /*at*/, int64_t /*count*/) {
   return 0;
@@ -156,9 +160,26 @@ int64_t in_lanes(const Scores& step, const Offsets<3>& at, int64_t count) {
 int64_t in_lanes(const Weights& step, const Offsets<2>& at, int64_t count) {
   const Operand greatest(step.greatest, step.walk, at, 1);
   double* const scores = step.scores + at[0];
+  return fill(scores, count,
+              [&](int64_t i) HWY_ATTR { return weight_of(hn::LoadU(f64, scores + i), greatest[i]); });
+}
+
+int64_t in_lanes(const ScoreGradients& step, const Offsets<4>& at, int64_t count) {
+  const Operand stats(step.stats, step.walk, at, 1);
+  const Operand along_o(step.along_o, step.walk, at, 2);
+  const Operand kept(step.kept, step.walk, at, 3);
+  const F64 factor = hn::Set(f64, *step.factor);
+  double* const scores = step.scores + at[0];
+  double* const gradients = step.gradients + at[0];
   return fill(scores, count, [&](int64_t i) HWY_ATTR {
-    const F64 score = hn::LoadU(f64, scores + i);
-    return hn::IfThenZeroElse(hn::Eq(score, hn::Set(f64, -kInfinity)), exp(hn::Sub(score, greatest[i])));
+    const F64 statistic = stats[i];
+    const F64 mask = kept[i];
+    const F64 change = hn::Sub(hn::Mul(hn::LoadU(f64, gradients + i), mask), along_o[i]);
+    const F64 weight = weight_of(hn::LoadU(f64, scores + i), statistic);
+    const F64 probability =
+        hn::Mul(hn::IfThenZeroElse(hn::Eq(hn::Abs(statistic), hn::Set(f64, kInfinity)), weight), factor);
+    hn::StoreU(hn::Mul(change, probability), f64, gradients + i);
+    return hn::Mul(probability, mask);
   });
 }
 

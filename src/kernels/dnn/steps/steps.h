@@ -62,7 +62,8 @@ struct Take {
   }
 };
 
-using Step = std::variant<Fill, Widen, Narrow, Take, Map, Fold, Pool, Scores, Weights, Product>;
+using Step =
+    std::variant<Fill, Widen, Narrow, Take, Map, Fold, Pool, Scores, Weights, ScoreGradients, Product>;
 
 /// Runs some points of a step that has them on the calling thread, on vectors where it can.
 void run_points(const Step& step, int64_t first, int64_t end);

@@ -42,8 +42,10 @@ class Walk {
 
   TP_HOST_DEVICE int64_t count() const { return count_; }
   TP_HOST_DEVICE int64_t inner_stride(int operand) const { return loops_[0].strides[operand]; }
+  /// Whether every offset is the point's number.
+  bool is_packed() const { return rank_ == 1 && std::ranges::count(loops_[0].strides, 1) == kOperands; }
   /// Counts the points from this one to the end of the innermost loop.
-  int64_t left_in_run(int64_t point) const { return loops_[0].size - point % loops_[0].size; }
+  TP_HOST_DEVICE int64_t left_in_run(int64_t point) const { return loops_[0].size - point % loops_[0].size; }
 
   TP_HOST_DEVICE Offsets<kOperands> at(int64_t point) const {
     Offsets<kOperands> offsets{};
