@@ -8,6 +8,7 @@ extern "C" {
 #include <libavcodec/avcodec.h>
 }
 
+#include <array>
 #include <cstring>
 #include <vector>
 
@@ -17,13 +18,17 @@ struct Parser {
   CUVIDPARSERPARAMS settings;
   AVCodecContext* codec = nullptr;
   AVFrame* picture = av_frame_alloc();
+  int pictures = 0;
 };
 
 struct Session {
   CUVIDDECODECREATEINFO layout;
-  std::vector<uint8_t> surface;
+  std::vector<std::vector<uint8_t>> surfaces;
   size_t pitch = 0;
 };
+
+/// A surface is used again after one, two or three pictures, whether or not it has been read.
+constexpr std::array kSurfaces = {0, 0, 1, 2, 1, 0, 2};
 
 int keep_first_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
   const int code = avcodec_default_get_buffer2(codec, frame, flags);
@@ -32,13 +37,14 @@ int keep_first_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
 }
 
 template <class Sample>
-void interleave(const AVFrame& from, Session& to) {
+void interleave(const AVFrame& from, Session& to, int surface) {
   const int shift = sizeof(Sample) == 1 ? 0 : 8 - static_cast<int>(to.layout.bitDepthMinus8);
   for (size_t plane = 0; plane < 3; ++plane) {
     const size_t step = plane == 0 ? 1 : 2;
     for (size_t y = 0; y < to.layout.ulHeight / step; ++y) {
       const auto* source = reinterpret_cast<const Sample*>(from.data[plane] + y * from.linesize[plane]);
-      auto* row = reinterpret_cast<Sample*>(&to.surface[(y + (step - 1) * to.layout.ulHeight) * to.pitch]);
+      auto* row = reinterpret_cast<Sample*>(
+          &to.surfaces.at(surface)[(y + (step - 1) * to.layout.ulHeight) * to.pitch]);
       for (size_t x = 0; x < to.layout.ulWidth / step; ++x) row[x * step + plane / 2] = source[x] << shift;
     }
   }
@@ -96,7 +102,9 @@ CUresult cuvidParseVideoData(CUvideoparser handle, CUVIDSOURCEDATAPACKET* data) 
   format.coded_height = parser.codec->coded_height;
   format.display_area = {0, 0, parser.codec->width, parser.codec->height};
   format.chroma_format = cudaVideoChromaFormat_420;
+  format.min_num_decode_surfaces = 3;
   CUVIDPICPARAMS picture{};
+  picture.CurrPicIdx = kSurfaces[parser.pictures++ % kSurfaces.size()];
   picture.pBitstreamData = reinterpret_cast<const unsigned char*>(&parser);
   const bool is_done = parser.settings.pfnSequenceCallback(parser.settings.pUserData, &format) != 0 &&
                        parser.settings.pfnDecodePicture(parser.settings.pUserData, &picture) != 0;
@@ -105,7 +113,8 @@ CUresult cuvidParseVideoData(CUvideoparser handle, CUVIDSOURCEDATAPACKET* data) 
 
 CUresult cuvidCreateDecoder(CUvideodecoder* made, CUVIDDECODECREATEINFO* layout) {
   const size_t pitch = (2 * layout->ulWidth + 511) / 256 * 256;
-  *made = new Session{*layout, std::vector<uint8_t>(pitch * layout->ulHeight * 3 / 2), pitch};
+  const std::vector<uint8_t> surface(pitch * layout->ulHeight * 3 / 2);
+  *made = new Session{*layout, std::vector(layout->ulNumDecodeSurfaces, surface), pitch};
   return CUDA_SUCCESS;
 }
 
@@ -117,7 +126,8 @@ CUresult cuvidDestroyDecoder(CUvideodecoder session) {
 CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS* picture) {
   auto& session = *static_cast<Session*>(handle);
   const auto& parser = *reinterpret_cast<const Parser*>(picture->pBitstreamData);
-  (session.layout.bitDepthMinus8 == 0 ? interleave<uint8_t> : interleave<uint16_t>)(*parser.picture, session);
+  (session.layout.bitDepthMinus8 == 0 ? interleave<uint8_t> : interleave<uint16_t>)(*parser.picture, session,
+                                                                                    picture->CurrPicIdx);
   return CUDA_SUCCESS;
 }
 
@@ -126,10 +136,10 @@ CUresult cuvidGetDecodeStatus(CUvideodecoder /*session*/, int /*picture*/, CUVID
   return CUDA_SUCCESS;
 }
 
-CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int /*picture*/, unsigned long long* address,
+CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int picture, unsigned long long* address,
                               unsigned* pitch, CUVIDPROCPARAMS* /*processing*/) {
   const auto& session = *static_cast<Session*>(handle);
-  *address = reinterpret_cast<uintptr_t>(session.surface.data());
+  *address = reinterpret_cast<uintptr_t>(session.surfaces.at(picture).data());
   *pitch = static_cast<unsigned>(session.pitch);
   return CUDA_SUCCESS;
 }

@@ -5,6 +5,8 @@
 #include <ffnvcodec/dynlink_nvcuvid.h>
 #include <fmt/format.h>
 
+#include <deque>
+
 #include "base/shared_library.h"
 
 /// The driver's function of that name, whose type the header calls t<name>.
@@ -40,6 +42,11 @@ struct Nvdec::State {
   CUvideodecoder decoder = nullptr;
   CUVIDDECODECREATEINFO layout{};
   std::vector<int> decoded;  // The surfaces that this packet has filled.
+  struct Queued {
+    int surface;
+    Take take;
+  };
+  std::deque<Queued> queue;
   std::exception_ptr error;
 
   /// Makes one of the parser's callbacks, which no exception may cross.
@@ -78,7 +85,7 @@ struct Nvdec::State {
     layout.OutputFormat = format.depth > 8 ? cudaVideoSurfaceFormat_P016 : cudaVideoSurfaceFormat_NV12;
     layout.ulWidth = layout.ulMaxWidth = layout.ulTargetWidth = stated.coded_width;
     layout.ulHeight = layout.ulMaxHeight = layout.ulTargetHeight = stated.coded_height;
-    layout.ulNumDecodeSurfaces = std::max<int>(stated.min_num_decode_surfaces, 2);
+    layout.ulNumDecodeSurfaces = stated.min_num_decode_surfaces + kAhead;
     layout.ulNumOutputSurfaces = 1;
     layout.ulCreationFlags = cudaVideoCreate_PreferCUVID;
     layout.DeinterlaceMode = cudaVideoDeinterlaceMode_Weave;
@@ -87,6 +94,8 @@ struct Nvdec::State {
 
   int decode_picture(CUVIDPICPARAMS& picture) {
     if (decoder == nullptr || picture.field_pic_flag != 0) throw Error("NVDEC finds no whole picture");
+    // The parser does not know which pictures we have yet to read.
+    while (std::ranges::count(queue, picture.CurrPicIdx, &Queued::surface) > 0) lend_next();
     require(TP_CUVID(cuvidDecodePicture)(decoder, &picture), "decode a picture");
     decoded.push_back(picture.CurrPicIdx);
     return 1;
@@ -114,20 +123,22 @@ struct Nvdec::State {
     if (decoded.size() != 1) throw Error("NVDEC does not find one picture in each packet");
   }
 
-  void lend(const Take& take) {
+  void lend_next() {
+    if (queue.empty()) throw Error("NVDEC has no picture to give");
+    const auto [surface, take] = std::move(queue.front());
+    queue.pop_front();
     CUVIDPROCPARAMS processing{};
     processing.progressive_frame = 1;
     processing.output_stream = static_cast<CUstream>(stream.handle());
     unsigned long long address = 0;
     unsigned pitch = 0;
-    require(TP_CUVID(cuvidMapVideoFrame64)(decoder, decoded[0], &address, &pitch, &processing),
-            "map a picture");
+    require(TP_CUVID(cuvidMapVideoFrame64)(decoder, surface, &address, &pitch, &processing), "map a picture");
     const auto unmap = [&](const void* /*luma*/) { TP_CUVID(cuvidUnmapVideoFrame64)(decoder, address); };
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers
     const std::unique_ptr<const std::byte, decltype(unmap)> luma(reinterpret_cast<const std::byte*>(address),
                                                                  unmap);
     CUVIDGETDECODESTATUS outcome{};
-    require(TP_CUVID(cuvidGetDecodeStatus)(decoder, decoded[0], &outcome), "tell whether a picture is sound");
+    require(TP_CUVID(cuvidGetDecodeStatus)(decoder, surface, &outcome), "tell whether a picture is sound");
     if (outcome.decodeStatus != cuvidDecodeStatus_Success) throw Error("NVDEC found a fault in a picture");
     take({luma.get(), pitch, format.size},
          {luma.get() + pitch * layout.ulTargetHeight, pitch, format.plane_size(1)});
@@ -163,14 +174,17 @@ Nvdec::~Nvdec() {
 }
 
 void Nvdec::restart() {
+  state_->queue.clear();
   if (state_->parser != nullptr) TP_CUVID(cuvidDestroyVideoParser)(std::exchange(state_->parser, nullptr));
 }
 
-void Nvdec::decode(const AVPacket& packet, const Take& take) {
-  state_->device.while_current([&] {
-    state_->parse({packet.data, static_cast<size_t>(packet.size)});
-    state_->lend(take);
-  });
+void Nvdec::submit(const AVPacket& packet, Take take) {
+  state_->device.while_current([&] { state_->parse({packet.data, static_cast<size_t>(packet.size)}); });
+  state_->queue.push_back({state_->decoded[0], std::move(take)});
+}
+
+void Nvdec::lend_next() {
+  state_->device.while_current([&] { state_->lend_next(); });
 }
 
 }  // namespace twinproof::ffmpeg

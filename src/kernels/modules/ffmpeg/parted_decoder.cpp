@@ -1,8 +1,8 @@
 #include "kernels/modules/ffmpeg/parted_decoder.h"
 
 #include <algorithm>
-#include <future>
 #include <map>
+#include <set>
 
 #include "kernels/modules/ffmpeg/picture_decoder.h"
 
@@ -62,14 +62,19 @@ PartedDecoder::PartedDecoder(video::EncodedBytes bytes, const video::DeviceDecod
   }
   const int engines = Nvdec::engines(*offer.device, cutter_.parameters().codec_id, format);
   const int sessions = numeric::ceil_div(kSessionsForEngine * engines, std::max(offer.clips, 2));
-  most_parts_ = sessions + kSpareParts;
-  if (offer.threads > 0 && engines < kEnginesThatOutrunCores) workers_.emplace_back([this] { serve(false); });
-  for (int i = 0; i < sessions; ++i) workers_.emplace_back([this] { serve(true); });
+  most_parts_ = 2 * sessions + kSpareParts;
+  if (offer.threads > 0 && engines < kEnginesThatOutrunCores)
+    workers_.emplace_back([this] { serve_cores(std::max(offer_.threads / offer_.clips, 1)); });
+  for (int i = 0; i < sessions; ++i) {
+    workers_.emplace_back([this] { serve_dry_runs(); });
+    workers_.emplace_back([this] { serve_engine(); });
+  }
 }
 
 PartedDecoder::~PartedDecoder() {
   const std::scoped_lock lock(mutex_);
   is_stopping_ = true;
+  offered_.notify_all();
   room_.notify_all();
 }
 
@@ -85,56 +90,103 @@ bool PartedDecoder::cut_next() {
     work->trouble = error.what();
     is_cut_ = true;
   }
-  work->is_taken = work->is_over = is_cut_;
+  work->is_over = is_cut_;
+  if (is_cut_) work->stage = Stage::kTaken;
   work->frames.resize(work->part.times.size());
+  work->verdicts.resize(work->frames.size() + 1);
+  for (std::promise<void>& verdict : work->verdicts) work->passed.push_back(verdict.get_future().share());
   frames_cut_ += work->frames.size();
   const std::scoped_lock lock(mutex_);
   works_.push_back(std::move(work));
   has_all_works_ = is_cut_;
+  offered_.notify_all();
   arrived_.notify_all();
   return !is_cut_;
 }
 
-std::shared_ptr<PartedDecoder::Work> PartedDecoder::take_work() {
+std::shared_ptr<PartedDecoder::Work> PartedDecoder::take_new_work(Stage stage) {
   const std::scoped_lock cutting(cutting_);
   for (;; cut_next()) {
     std::unique_lock lock(mutex_);
-    const auto open = [&] { return std::ranges::find(works_, false, &Work::is_taken); };
+    const auto open = [&] { return std::ranges::find(works_, Stage::kNew, &Work::stage); };
     room_.wait(lock, [&] {
       return is_stopping_ || is_cut_ || open() != works_.end() || works_.size() < most_parts_;
     });
     if (is_stopping_ || (is_cut_ && open() == works_.end())) return nullptr;
     if (const auto work = open(); work != works_.end()) {
-      (*work)->is_taken = true;
+      (*work)->stage = stage;
+      offered_.notify_all();
       return *work;
     }
   }
 }
 
-void PartedDecoder::serve(bool has_engine) {
+std::shared_ptr<PartedDecoder::Work> PartedDecoder::take_for_engine() {
+  std::unique_lock lock(mutex_);
+  for (; !is_stopping_; offered_.wait(lock)) {
+    if (const auto work = std::ranges::find(works_, Stage::kAwaitsEngine, &Work::stage);
+        work != works_.end()) {
+      (*work)->stage = Stage::kTaken;
+      return *work;
+    }
+    if (has_all_works_ && std::ranges::count(works_, Stage::kNew, &Work::stage) == 0) break;
+  }
+  return nullptr;
+}
+
+bool PartedDecoder::attempt(Work& work, const std::function<void()>& decode) {
+  std::string trouble;
+  try {
+    decode();
+  } catch (const std::exception& error) {
+    trouble = error.what();
+  }
+  const std::scoped_lock lock(mutex_);
+  work.trouble = trouble;
+  work.is_over = true;
+  arrived_.notify_all();
+  return trouble.empty();
+}
+
+/// These run ahead of the engines, which would otherwise wait while each key frame is parsed.
+void PartedDecoder::serve_dry_runs() {
+  while (const std::shared_ptr<Work> work = take_new_work(Stage::kAwaitsEngine)) {
+    size_t next = 0;
+    try {
+      decode_in_software(*work, PictureDecoder::kDryRun, [&](size_t /*index*/, const AVFrame& /*frame*/) {
+        if (const std::scoped_lock lock(mutex_); is_stopping_) throw Error("it was stopped");
+        work->verdicts[next++].set_value();
+      });
+      work->verdicts.back().set_value();
+    } catch (...) {
+      work->verdicts[next].set_exception(std::current_exception());
+    }
+  }
+}
+
+void PartedDecoder::serve_cores(int threads) {
+  std::optional<FrameStore::Writer> writer;
+  while (const std::shared_ptr<Work> work = take_new_work(Stage::kTaken)) {
+    const auto decode = [&] {
+      if (!writer) writer.emplace(store_);
+      decode_in_software(*work, threads, [&](size_t index, const AVFrame& frame) {
+        put(*work, index, [&] { return writer->upload(frame); });
+      });
+    };
+    if (!attempt(*work, decode)) return;
+  }
+}
+
+void PartedDecoder::serve_engine() {
   std::optional<FrameStore::Writer> writer;
   std::optional<Nvdec> session;
-  while (const std::shared_ptr<Work> work = take_work()) {
-    std::string trouble;
-    try {
+  while (const std::shared_ptr<Work> work = take_for_engine()) {
+    const auto decode = [&] {
       if (!writer) writer.emplace(store_);
-      if (has_engine) {
-        if (!session) session.emplace(*offer_.device, writer->stream(), cutter_.parameters(), format_);
-        decode_on_engine(*work, *session, *writer);
-      } else {
-        decode_in_software(*work, std::max(offer_.threads / offer_.clips, 1),
-                           [&](size_t index, const AVFrame& frame) {
-                             put(*work, index, [&] { return writer->upload(frame); });
-                           });
-      }
-    } catch (const std::exception& error) {
-      trouble = error.what();
-    }
-    const std::scoped_lock lock(mutex_);
-    work->trouble = trouble;
-    work->is_over = true;
-    arrived_.notify_all();
-    if (!trouble.empty()) return;
+      if (!session) session.emplace(*offer_.device, writer->stream(), cutter_.parameters(), format_);
+      decode_on_engine(*work, *session, *writer);
+    };
+    if (!attempt(*work, decode)) return;
   }
 }
 
@@ -157,40 +209,36 @@ void PartedDecoder::decode_in_software(Work& work, int threads,
   }
 }
 
-/// The dry run goes ahead on a thread of its own, and the engine gets only packets that have passed it.
+/// The engine gets only packets that have passed the dry run.
 void PartedDecoder::decode_on_engine(Work& work, Nvdec& session, FrameStore::Writer& writer) {
   const std::vector<int64_t>& times = work.part.times;
-  std::vector<std::promise<void>> verdicts(times.size() + 1);  // The last is on the part's end.
-  std::vector<std::future<void>> passed(verdicts.size());
-  std::ranges::transform(verdicts, passed.begin(), &std::promise<void>::get_future);
-  const std::jthread dry_run([&](const std::stop_token& stop) {
-    size_t next = 0;
-    try {
-      decode_in_software(work, PictureDecoder::kDryRun, [&](size_t /*index*/, const AVFrame& /*frame*/) {
-        if (stop.stop_requested()) throw Error("it was stopped");
-        verdicts[next++].set_value();
-      });
-      verdicts.back().set_value();
-    } catch (...) {
-      verdicts[next].set_exception(std::current_exception());
-    }
-  });
-
-  session.restart();
+  std::set<int64_t> submitted;
   std::map<int64_t, video::Input::Frame> early;
-  for (size_t index = 0, next = 0; index < times.size(); ++index) {
-    passed[index].get();
-    put(work, index, [&] {
-      while (!early.contains(times[index])) {
-        const AVPacket& packet = *work.part.packets.at(next++);
-        session.decode(packet, [&](const video::Plane& luma, const video::Plane& chroma) {
-          if ((packet.flags & AV_PKT_FLAG_DISCARD) == 0) early[packet.pts] = writer.keep(luma, chroma);
+  size_t frames_submitted = 0;
+  size_t packets_submitted = 0;
+  const auto submit_frames = [&](size_t end) {
+    for (; frames_submitted < std::min(end, times.size()); ++frames_submitted) {
+      work.passed[frames_submitted].get();
+      while (!submitted.contains(times[frames_submitted])) {
+        const AVPacket& packet = *work.part.packets.at(packets_submitted++);
+        const bool is_shown = (packet.flags & AV_PKT_FLAG_DISCARD) == 0;
+        if (is_shown) submitted.insert(packet.pts);
+        session.submit(packet, [&, is_shown, time = packet.pts](const auto& luma, const auto& chroma) {
+          if (is_shown) early[time] = writer.keep(luma, chroma);
         });
       }
+    }
+  };
+
+  session.restart();
+  for (size_t index = 0; index < times.size(); ++index) {
+    put(work, index, [&] {
+      submit_frames(index + 1 + Nvdec::kAhead);
+      while (!early.contains(times[index])) session.lend_next();
       return std::move(early.extract(times[index]).mapped());
     });
   }
-  passed.back().get();
+  work.passed.back().get();
 }
 
 /// No part is longer than the window, so the one that is being read never waits here.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <future>
 #include <thread>
 
 #include "kernels/modules/ffmpeg/cutter.h"
@@ -35,19 +36,29 @@ class PartedDecoder {
   const std::optional<Doubt>& doubt() const { return doubt_; }
 
  private:
+  /// A new part goes to the cores, or to a dry run and from there to an engine.
+  enum class Stage : uint8_t { kNew, kAwaitsEngine, kTaken };
+
   struct Work {
     Part part;
     /// It counts the frames of the parts before.
     size_t first = 0;
     std::vector<std::optional<video::Input::Frame>> frames;
-    bool is_taken = false;
+    /// What the dry run says of each frame, and then of the part's end.
+    std::vector<std::promise<void>> verdicts;
+    std::vector<std::shared_future<void>> passed;
+    Stage stage = Stage::kNew;
     bool is_over = false;
     std::string trouble;
   };
 
   bool cut_next();
-  std::shared_ptr<Work> take_work();
-  void serve(bool has_engine);
+  std::shared_ptr<Work> take_new_work(Stage stage);
+  std::shared_ptr<Work> take_for_engine();
+  bool attempt(Work& work, const std::function<void()>& decode);
+  void serve_dry_runs();
+  void serve_cores(int threads);
+  void serve_engine();
   void decode_in_software(Work& work, int threads, const std::function<void(size_t, const AVFrame&)>& take);
   void decode_on_engine(Work& work, Nvdec& session, FrameStore::Writer& writer);
   void put(Work& work, size_t index, const std::function<video::Input::Frame()>& store);
@@ -69,6 +80,7 @@ class PartedDecoder {
   std::mutex mutex_;
   std::condition_variable arrived_;
   std::condition_variable room_;
+  std::condition_variable offered_;
   std::deque<std::shared_ptr<Work>> works_;
   bool has_all_works_ = false;
   size_t frames_read_ = 0;

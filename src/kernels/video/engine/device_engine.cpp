@@ -244,28 +244,33 @@ std::unique_ptr<Engine> make_device_engine(const Job& job, const gpu::Module& mo
   return std::make_unique<DeviceEngine>(job, module, std::move(device), limits);
 }
 
-ChosenEngine choose_engine(const DeviceRef& wanted, const Job& job, const EngineLimits& limits) {
+OpenBackend open_backend(const DeviceRef& wanted) {
   const std::string& backend = wanted.backend;
   if ((wanted.index != 0 || wanted.stream) && !devices::is_gpu_backend(backend))
     throw Error("a device's index or stream needs a GPU backend, such as cuda, and not " + backend);
   for (const std::string_view gpu : devices::kGpuBackends) {
     if (backend != gpu && backend != "auto") continue;
-    std::optional<gpu::Module> module;
-    std::unique_ptr<gpu::Device> device;
     try {
-      module = gpu::Module::find(gpu);
+      const gpu::Module module = gpu::Module::find(gpu);
       // Our SIMD twins serve a processor better than the GPU kernels do.
-      if (backend == "auto" && gpu::is_a_processor(*module)) continue;
-      device = module->open_device(wanted.index);
+      if (backend == "auto" && gpu::is_a_processor(module)) continue;
+      return {std::string(gpu), module, module.open_device(wanted.index)};
     } catch (const Error& error) {
       if (backend == "auto") continue;
       throw Error(fmt::format("the {} backend is not available: {}", backend, error.what()));
     }
-    return {std::string(gpu), make_device_engine(job, *module, std::move(device), limits),
-            gpu::is_a_processor(*module, wanted.index)};
   }
-  if (backend == "reference") return {backend, make_host_engine(job, HostPath::kReference, limits)};
-  return {"cpu", make_host_engine(job, HostPath::kSimd, limits)};
+  return {backend == "reference" ? backend : "cpu"};
+}
+
+ChosenEngine make_engine(OpenBackend backend, const Job& job, const EngineLimits& limits) {
+  if (!backend.module) {
+    const HostPath path = backend.name == "reference" ? HostPath::kReference : HostPath::kSimd;
+    return {backend.name, make_host_engine(job, path, limits)};
+  }
+  const bool is_a_processor = gpu::is_a_processor(*backend.module, backend.device->index());
+  return {backend.name, make_device_engine(job, *backend.module, std::move(backend.device), limits),
+          is_a_processor};
 }
 
 }  // namespace twinproof::video

@@ -73,8 +73,16 @@ struct ChosenEngine {
   bool needs_the_workers = false;  // Only the calling thread may then drive it; see kernels/gpu/processor.h.
 };
 
+/// On the host, it has only its name.
+struct OpenBackend {
+  std::string name;
+  std::optional<gpu::Module> module;
+  std::unique_ptr<gpu::Device> device;
+};
+
 /// "auto" is the first GPU that works, or else the CPU. A named backend never falls back: it throws.
-ChosenEngine choose_engine(const DeviceRef& wanted, const Job& job, const EngineLimits& limits);
+OpenBackend open_backend(const DeviceRef& wanted);
+ChosenEngine make_engine(OpenBackend backend, const Job& job, const EngineLimits& limits);
 
 /// The job must outlive the engine.
 std::unique_ptr<Engine> make_host_engine(const Job& job, HostPath path, const EngineLimits& limits);

@@ -88,10 +88,16 @@ void Session::check_addition(const MetricRequests& requests, const Model* added)
   if (added != nullptr) claim_keys(*added);
 }
 
+void Session::open_device() {
+  early_ = std::async(std::launch::deferred, open_backend, wanted_);
+  early_.wait();
+}
+
 void Session::start(const Format& format, std::optional<int64_t> most_frames) {
   if (job_) throw Error("the format has been given already");
   auto configured = std::make_unique<Job>(requests_, format, scores_.stride());
-  chosen_ = choose_engine(wanted_, *configured, {arena_.max_concurrency(), most_frames});
+  chosen_ = make_engine(early_.valid() ? early_.get() : open_backend(wanted_), *configured,
+                        {arena_.max_concurrency(), most_frames});
   job_ = std::move(configured);
   arena_.initialize();
 }

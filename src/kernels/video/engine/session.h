@@ -10,6 +10,7 @@
 
 #include <deque>
 #include <exception>
+#include <future>
 
 #include "kernels/video/engine/engine.h"
 #include "kernels/video/models/model.h"
@@ -35,6 +36,8 @@ class Session {
   void assume(std::string_view option, double value) { requests_.assume(option, value); }
   void use_device(DeviceRef device) { wanted_ = std::move(device); }
 
+  /// Opens the device ahead of `start`, once the features are added. A failure waits until then.
+  void open_device();
   /// Throws Unsupported if a metric cannot take the format. `most_frames` saves memory on a short clip.
   void start(const Format& format, std::optional<int64_t> most_frames = {});
 
@@ -85,6 +88,7 @@ class Session {
   std::vector<Model> models_;
   std::vector<std::pair<size_t, size_t>> predictions_;  // Each is a model's index and its rows so far.
   DeviceRef wanted_;
+  std::future<OpenBackend> early_;
   tbb::task_arena arena_;
   Scores scores_;
   std::unique_ptr<Job> job_;
