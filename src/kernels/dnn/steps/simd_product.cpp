@@ -35,6 +35,7 @@ constexpr int64_t kMostRows = 384;
 constexpr int64_t kMostColumns = 256;
 constexpr int64_t kLeastRows = 48;
 constexpr int64_t kPanelDepth = 128;
+constexpr int64_t kRowPitch = kPanelDepth + 8;  // so that rows do not share cache sets
 
 HWY_INLINE F64 fused(F64 a, F64 b, F64 c) {
 #if HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_EMU128  // whose MulAdd rounds twice
@@ -49,23 +50,43 @@ HWY_INLINE F64 fused(F64 a, F64 b, F64 c) {
 #endif
 }
 
-void add_to_register_tile(const double* a, const double* b, int64_t depth, double* sums, int64_t pitch,
-                          bool is_first) {
+/// Where a register tile's sums start and end. With no `start`, they start at zero.
+struct Sums {
+  const double* start;
+  int64_t pitch;
+  std::array<double*, kRegisterRows> ends;
+  bool adds;
+};
+
+/// With `kInRows`, a's lines lie kRowPitch apart, and otherwise side by side.
+template <bool kInRows>
+void add_to_register_tile(const double* a, const double* b, int64_t depth, const Sums& sums) {
   F64 tile[kRegisterRows][kRegisterVectors];
+#pragma GCC unroll 6
   for (int i = 0; i < kRegisterRows; ++i) {
-    for (int j = 0; j < kRegisterVectors; ++j)
-      tile[i][j] = is_first ? hn::Zero(f64) : hn::Load(f64, sums + i * pitch + j * kLanes);
+#pragma GCC unroll 4
+    for (int j = 0; j < kRegisterVectors; ++j) {
+      tile[i][j] =
+          sums.start == nullptr ? hn::Zero(f64) : hn::Load(f64, sums.start + i * sums.pitch + j * kLanes);
+      __builtin_prefetch(sums.ends[i] + j * kLanes, 1);
+    }
   }
 #pragma GCC unroll 2
-  for (int64_t k = 0; k < depth; ++k, a += kRegisterRows, b += kRegisterColumns) {
+  for (int64_t k = 0; k < depth; ++k, a += kInRows ? 1 : kRegisterRows, b += kRegisterColumns) {
     for (int i = 0; i < kRegisterRows; ++i) {
-      const F64 factor = hn::Set(f64, a[i]);
+      const F64 factor = hn::Set(f64, a[kInRows ? i * kRowPitch : i]);
       for (int j = 0; j < kRegisterVectors; ++j)
         tile[i][j] = fused(factor, hn::Load(f64, b + j * kLanes), tile[i][j]);
     }
   }
+#pragma GCC unroll 6
   for (int i = 0; i < kRegisterRows; ++i) {
-    for (int j = 0; j < kRegisterVectors; ++j) hn::Store(tile[i][j], f64, sums + i * pitch + j * kLanes);
+    double* const row = sums.ends[i];
+#pragma GCC unroll 4
+    for (int j = 0; j < kRegisterVectors; ++j) {
+      double* const to = row + j * kLanes;
+      hn::StoreU(sums.adds ? hn::Add(hn::LoadU(f64, to), tile[i][j]) : tile[i][j], f64, to);
+    }
   }
 }
 
@@ -85,9 +106,10 @@ class Lines {
   bool is_result_run() const { return is_result_run_; }
   int64_t result_offset(int64_t line) const { return offsets_[line][1]; }
   const double* strip(int64_t first_line) const { return panel_.get() + first_line * kPanelDepth; }
+  const double* row(int64_t line) const { return panel_.get() + line * kRowPitch; }
 
   void select(int64_t tile) {
-    if (!panel_) panel_ = hwy::AllocateAligned<double>(per_tile_ * kPanelDepth);
+    if (!panel_) panel_ = hwy::AllocateAligned<double>(per_tile_ * kRowPitch);
     count_ = std::min(per_tile_, walk_.count() - tile * per_tile_);
     offsets_.clear();
     walk_.visit(tile * per_tile_, tile * per_tile_ + count_,
@@ -98,6 +120,20 @@ class Lines {
       is_result_run_ = is_result_run_ && offsets_[i][1] == offsets_[0][1] + i;
     }
     offsets_.resize(per_tile_ + kStrip, offsets_.back());
+  }
+
+  /// For terms that are neighbours, which then need not be transposed.
+  void copy_rows(const double* first_terms, int64_t depth) {
+    constexpr int kAhead = 2;
+    for (int64_t line = 0; line < numeric::round_up<int64_t>(count_, kStrip); ++line) {
+      for (int k = 0; k < depth; k += kInCacheLine)
+        __builtin_prefetch(first_terms + offsets_[line + kAhead][0] + k, 0, 2);
+      const double* from = first_terms + offsets_[line][0];
+      double* to = panel_.get() + line * kRowPitch;
+      int64_t k = 0;
+      for (; k + kLanes <= depth; k += kLanes) hn::Store(hn::LoadU(f64, from + k), f64, to + k);
+      for (; k < depth; ++k) to[k] = from[k];
+    }
   }
 
   void gather(const double* matrix, const int64_t* terms, int64_t depth) {
@@ -162,41 +198,60 @@ class TileWorker {
     const Product::Layer layer = product_.layer(task / columns_.tiles() / rows_.tiles());
     rows_.select(task / columns_.tiles() % rows_.tiles());
     columns_.select(task % columns_.tiles());
-    const int64_t pitch = columns_.per_tile() + kLanes;  // so that rows do not share cache sets
-    if (!sums_) sums_ = hwy::AllocateAligned<double>(rows_.per_tile() * pitch);
-    if (layer.first_term >= layer.end_term) std::fill_n(sums_.get(), rows_.per_tile() * pitch, 0.0);
-    for (int64_t first = layer.first_term; first < layer.end_term; first += kPanelDepth) {
+    if (!sums_) sums_ = hwy::AllocateAligned<double>(rows_.per_tile() * pitch());
+    // An empty block has one panel too, whose sums are zero.
+    for (int64_t first = layer.first_term;; first += kPanelDepth) {
       const int64_t depth = gather_panels(layer, first);
+      const bool is_last = first + kPanelDepth >= layer.end_term;
       for (int64_t j = 0; j < columns_.count(); j += kRegisterColumns) {
         for (int64_t i = 0; i < rows_.count(); i += kRegisterRows)
-          add_to_register_tile(rows_.strip(i), columns_.strip(j), depth, &sums_[i * pitch + j], pitch,
-                               first == layer.first_term);
+          add_panel(i, j, depth, first == layer.first_term, is_last ? layer.c : nullptr);
       }
+      if (is_last) return;
     }
-    for (int64_t i = 0; i < rows_.count(); ++i)
-      write_row(&sums_[i * pitch], layer.c + rows_.result_offset(i));
   }
 
  private:
-  void write_row(const double* sums, double* row) const {
-    int64_t j = 0;
-    for (; columns_.is_result_run() && j + kLanes <= columns_.count(); j += kLanes) {
-      double* to = row + columns_.result_offset(0) + j;
-      const F64 sum = hn::Load(f64, sums + j);
-      hn::StoreU(product_.adds ? hn::Add(hn::LoadU(f64, to), sum) : sum, f64, to);
+  int64_t pitch() const { return columns_.per_tile() + kLanes; }  // so that rows do not share cache sets
+
+  /// For the register tile at (top, left). After the last panel, its sums go to `c`.
+  void add_panel(int64_t top, int64_t left, int64_t depth, bool is_first, double* c) {
+    const int64_t height = std::min<int64_t>(kRegisterRows, rows_.count() - top);
+    const int64_t width = std::min<int64_t>(kRegisterColumns, columns_.count() - left);
+    const bool is_direct =
+        c != nullptr && columns_.is_result_run() && height == kRegisterRows && width == kRegisterColumns;
+    double* const waiting = &sums_[top * pitch() + left];
+    Sums sums{is_first ? nullptr : waiting, pitch(), {}, is_direct && product_.adds};
+    for (int i = 0; i < kRegisterRows; ++i)
+      sums.ends[i] =
+          is_direct ? c + rows_.result_offset(top + i) + columns_.result_offset(left) : waiting + i * pitch();
+    if (is_in_rows_) {
+      add_to_register_tile<true>(rows_.row(top), columns_.strip(left), depth, sums);
+    } else {
+      add_to_register_tile<false>(rows_.strip(top), columns_.strip(left), depth, sums);
     }
-    for (; j < columns_.count(); ++j) product_.put(row[columns_.result_offset(j)], sums[j]);
+    for (int64_t i = 0; i < height && c != nullptr && !is_direct; ++i) {
+      for (int64_t j = 0; j < width; ++j)
+        product_.put(c[rows_.result_offset(top + i) + columns_.result_offset(left + j)], sums.ends[i][j]);
+    }
   }
 
   int64_t gather_panels(const Product::Layer& layer, int64_t first) {
     int64_t in_a[kPanelDepth];
     int64_t in_b[kPanelDepth];
     int64_t depth = 0;
+    is_in_rows_ = true;
     product_.depth.visit(first, std::min(first + kPanelDepth, layer.end_term), [&](const Offsets<2>& at) {
       in_a[depth] = at[0];
+      is_in_rows_ = is_in_rows_ && at[0] == in_a[0] + depth;
       in_b[depth++] = at[1];
     });
-    rows_.gather(layer.a, in_a, depth);
+    if (depth == 0) return 0;
+    if (is_in_rows_) {
+      rows_.copy_rows(layer.a + in_a[0], depth);
+    } else {
+      rows_.gather(layer.a, in_a, depth);
+    }
     columns_.gather(layer.b, in_b, depth);
     return depth;
   }
@@ -204,6 +259,7 @@ class TileWorker {
   const Product& product_;
   Lines<kRegisterRows> rows_;
   Lines<kRegisterColumns> columns_;
+  bool is_in_rows_ = false;  // This is how the panel of a is laid out.
   hwy::AlignedFreeUniquePtr<double[]> sums_;
 };
 
