@@ -52,10 +52,10 @@ int tell_of_ladder(const ScoreSettings& s, video::MetricTable metrics, bool watc
   return code;
 }
 
-/// Each of CUDA's eight queues costs time to open and to close, and two keep a card as busy as eight do.
-void ask_for_two_queues() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet
-  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+/// Each of CUDA's eight queues costs time to open and to close, which is most of a brief run.
+void ask_for_one_queue() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): a process's first setenv frees nothing that a reader could hold
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
 }
 
 }  // namespace
@@ -72,12 +72,12 @@ int score(Arguments arguments, video::MetricTable metrics) {
   }
   s.request.clips.as_libvmaf = std::filesystem::path(arguments[0]).filename() == "vmaf";
   video::forbid_instruction_sets(s.cpumask);
-  ask_for_two_queues();
   const bool watched = ::isatty(STDERR_FILENO) != 0 && !s.quiet;
   if (watched) fmt::print(stderr, "VMAF version {}\n", kVersion);
   // For vmaf, the last of a repeated flag counts.
   if (s.distorted.size() > 1 && !s.request.clips.as_libvmaf) return tell_of_ladder(s, metrics, watched);
   if (!s.request.clips.as_libvmaf) s.request = ladder_of(s).front();
+  s.request.if_brief = ask_for_one_queue;
   if (watched) s.request.watch = show_progress;
   return tell([&] { return video::score(s.request, metrics); }, s, watched, "");
 }

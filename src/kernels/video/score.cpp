@@ -64,9 +64,20 @@ void check_outputs(const ScoreRequest& request, std::vector<std::string> inputs)
 
 /// How a request gets its clips, and how many others are scored beside it.
 struct Rung {
-  std::function<ClipPair()> open;
+  std::function<std::unique_ptr<ClipPair>()> open;
   int of = 1;
 };
+
+/// A clip that loops is being timed, so it runs as a long one would.
+bool is_brief(const ClipPair& clips) {
+  constexpr int64_t kMostFrames = 1000;
+  constexpr int64_t kMostPixels = int64_t{3840} * 2160 * 200;
+  const ClipSelection& selection = clips.selection();
+  const std::optional<int64_t> scored = clips.most_frames();
+  const int64_t skipped = std::max(selection.skip[0], selection.skip[1]);
+  return scored && !selection.loop && selection.decoding != Decoding::kGpu &&
+         *scored <= std::min(kMostFrames, kMostPixels / clips.format().size.area()) - skipped;
+}
 
 ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics, const Rung& rung) {
   const int threads = request.threads > 0 ? request.threads : tbb::this_task_arena::max_concurrency();
@@ -79,16 +90,17 @@ ScoreResult score_clips(const ScoreRequest& request, MetricTable metrics, const 
     session.add_model(result.models.emplace_back(model, metrics), request.predict);
   if (!request.predict) result.models.clear();
   for (const std::string& feature : request.features) session.add_feature(feature);
-  // Decoding a clip's first frame takes about as long as opening a card.
-  auto opening =
-      std::async(std::launch::async, [&] { return std::unique_ptr<ClipPair>(new ClipPair(rung.open())); });
-  session.open_device();
+  auto opening = std::async(std::launch::async, rung.open);
+  // Decoding a large first frame takes as long as opening a card does, so the two go side by side.
+  const bool opens_slowly = opening.wait_for(std::chrono::milliseconds(40)) == std::future_status::timeout;
+  if (opens_slowly) session.open_device();
   const std::unique_ptr<ClipPair> opened = opening.get();
   ClipPair& clips = *opened;
   session.assume(kEncodingOption.name, encoding_of(clips.form().colour));
   if (const int depth = clips.form().conversions[1].stored.depth;
       depth != clips.format().depth && !request.clips.shifts_depth)
     session.assume("enc_bitdepth", depth);  // CAMBI undoes the dither of a clip that had 8 bits.
+  if (request.if_brief && is_brief(clips)) request.if_brief();
   session.start(clips.format(), clips.most_frames());
   result.format = clips.format();
   result.backend = session.backend();
@@ -177,7 +189,7 @@ void refuse_shared_outputs(std::span<const ScoreRequest> requests) {
 
 ScoreResult score(ScoreRequest request, MetricTable metrics) {
   prepare(request, request.clips.paths);
-  return score_and_write(request, metrics, {[&] { return ClipPair(request.clips); }});
+  return score_and_write(request, metrics, {[&] { return std::make_unique<ClipPair>(request.clips); }});
 }
 
 std::vector<std::future<ScoreResult>> score_ladder(std::vector<ScoreRequest> requests, MetricTable metrics) {
@@ -196,8 +208,8 @@ std::vector<std::future<ScoreResult>> score_ladder(std::vector<ScoreRequest> req
                                                                           std::unique_ptr<Input> reference,
                                                                           ByteSource distorted) {
     const auto open = [&] {
-      return ClipPair(request.clips,
-                      {std::move(reference), Input::open(std::move(distorted), request.clips.raw)});
+      return std::make_unique<ClipPair>(
+          request.clips, Inputs{std::move(reference), Input::open(std::move(distorted), request.clips.raw)});
     };
     return score_and_write(request, metrics, {open, count});
   };

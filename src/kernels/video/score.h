@@ -28,6 +28,9 @@ struct ScoreRequest {
   /// each one, and is destroyed before any output is written.
   using Progress = std::function<void(int64_t)>;
   std::function<Progress(const ScoreResult& so_far, std::optional<int64_t> most_frames)> watch;
+  /// This is called if opening a device takes longer than scoring these clips on it. Unless they are slow to
+  /// open, the device is not open yet.
+  std::function<void()> if_brief;
 };
 
 /// These append the models and metrics of the common test conditions of the Alliance for Open Media (v1.0 to

@@ -36,7 +36,7 @@ struct VectorsAndThreads {
     return hwy::TargetName(usable == 0 ? HWY_EMU128 : usable & -usable);
   }
 
-  static int64_t enough_points() { return int64_t{tbb::this_task_arena::max_concurrency()} << 19; }
+  static int64_t enough_points() { return int64_t{tbb::this_task_arena::max_concurrency()} << 21; }
 
   static int64_t points_of(const Step& step) {
     return std::visit(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/dnn/steps/paired_product_kernel.h"
 #include "kernels/dnn/steps/product_kernel.h"
 #include "kernels/gpu/dialect/dialect.h"
 
@@ -128,6 +129,13 @@ void enqueue(gpu::Stream& stream, const Map& step) {
   }
 }
 
+template <bool kATerms>
+bool try_paired(gpu::Stream& stream, const ProductTiles& tiles, bool has_b_along_terms) {
+  return has_b_along_terms
+             ? gpu::launch_if_it_fits(stream, tiles.groups(), PairedProduct<kATerms, true>{tiles})
+             : gpu::launch_if_it_fits(stream, tiles.groups(), PairedProduct<kATerms, false>{tiles});
+}
+
 void enqueue(gpu::Stream& stream, const Product& product) {
   // With fewer rows or columns, as in a depthwise convolution, nearly all of a tile would be wasted.
   constexpr int64_t kThinnest = 12;
@@ -135,9 +143,13 @@ void enqueue(gpu::Stream& stream, const Product& product) {
     enqueue_points<1>(stream, PlainProduct(product));
     return;
   }
-  const TiledProduct kernel{product};
-  gpu::launch(stream, static_cast<int>(product.layers() * kernel.tiles_down() * kernel.tiles_across()),
-              kernel);
+  const ProductTiles tiles{product};
+  const bool has_b_along_terms = has_pairs_along_terms(product, 1);
+  if (is_paired(product) &&
+      (has_pairs_along_terms(product, 0) ? try_paired<true>(stream, tiles, has_b_along_terms)
+                                         : try_paired<false>(stream, tiles, has_b_along_terms)))
+    return;
+  gpu::launch(stream, tiles.groups(), TiledProduct{tiles});
 }
 
 }  // namespace kernels

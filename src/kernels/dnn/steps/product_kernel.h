@@ -1,24 +1,16 @@
-// A Product on a GPU. A group sums a 128 × 128 tile of one layer, 8 × 8 in each thread's registers. Eight
-// terms at a time pass through shared memory while the next eight are on their way, so each loaded number
-// serves 128 multiply-adds, and the bound is the fp64 or matrix units.
+// A Product of any strides on a GPU. Eight terms at a time pass through shared memory while the next eight
+// are on their way, so each loaded number serves 128 multiply-adds.
 #pragma once
 
-#include "kernels/dnn/steps/product.h"
-#include "kernels/gpu/dialect/matrix.h"
+#include "kernels/dnn/steps/product_tiles.h"
 
 namespace twinproof::dnn {
 
-struct TiledProduct {
-  static constexpr int kThreads = 256;
-  static constexpr bool kUsesDouble = true;
-  static constexpr int kSide = 128;
+struct TiledProduct : ProductTiles {
   static constexpr int kTerms = 8;
-
   static constexpr int kHalfRing = kThreads / 2;
-  static constexpr int kBand = 12;
-  static constexpr int kPitch = kSide + 4;
+  static constexpr int kPitch = kSide + Block::kPadding;
 
-  using Block = gpu::MatrixBlock;
   using Panel = double[kTerms][kPitch];
 
   struct Shared {
@@ -53,13 +45,12 @@ struct TiledProduct {
       for (int k = 0; k < 2; ++k) terms[k] = offsets[term + k * kTermsApart][operand];
     }
 
-    /// Past the last term a is −0 and b is +0: adding −0 changes no sum, not even a zero's sign.
     TP_DEVICE void fetch(int count) {
       TP_UNROLL
       for (int k = 0; k < 2; ++k) {
         TP_UNROLL
         for (int i = 0; i < 2; ++i)
-          held[k][i] = term + k * kTermsApart < count ? lines[i][terms[k]] : operand == 0 ? -0.0 : 0.0;
+          held[k][i] = term + k * kTermsApart < count ? lines[i][terms[k]] : padding(operand);
       }
     }
 
@@ -72,27 +63,12 @@ struct TiledProduct {
     }
   };
 
-  Product product;
-
-  TP_HOST_DEVICE int64_t tiles_down() const {
-    return numeric::ceil_div(product.rows.count(), int64_t{kSide});
-  }
-  TP_HOST_DEVICE int64_t tiles_across() const {
-    return numeric::ceil_div(product.columns.count(), int64_t{kSide});
-  }
-
   TP_DEVICE void operator()(gpu::Group& group, Shared& shared) const {
     const int thread = group.thread();
-    // Groups that run together lie in a band of tiles, so that the cache serves most of their operands.
-    const int64_t tile = group.index() % (tiles_down() * tiles_across());
-    const int64_t band = tile / (kBand * tiles_across()) * kBand;
-    const int64_t height = tiles_down() - band < kBand ? tiles_down() - band : kBand;
-    const int64_t in_band = tile - band * tiles_across();
-    const int64_t top = (band + in_band % height) * kSide;
-    const int64_t left = in_band / height * kSide;
-    const Product::Layer layer = product.layer(group.index() / tiles_down() / tiles_across());
-    shared.lines[thread] = thread < kSide ? clamped(product.rows, top + thread)
-                                          : clamped(product.columns, left + thread - kSide);
+    const Tile tile = tile_of(group.index());
+    const Product::Layer& layer = tile.layer;
+    shared.lines[thread] = thread < kSide ? clamped(product.rows, tile.top + thread)
+                                          : clamped(product.columns, tile.left + thread - kSide);
     shared.terms[thread] = clamped(product.depth, layer.first_term + thread);
     group.barrier();
 
@@ -100,8 +76,8 @@ struct TiledProduct {
     Fetcher b(1, thread, is_closer(product.depth.inner_stride(1), product.columns), layer.b,
               shared.lines + kSide);
     Block block{thread % Block::kThreads};
-    const int block_top = thread / Block::kThreads % 2 * Block::kRows;
-    const int block_left = thread / Block::kThreads / 2 * Block::kColumns;
+    const int top = block_top(thread);
+    const int left = block_left(thread);
     const int count = static_cast<int>(layer.end_term - layer.first_term);
     const auto aim = [&](unsigned first) {
       a.aim(shared.terms + first % kThreads);
@@ -116,8 +92,8 @@ struct TiledProduct {
       b.put(shared.panels[turn][1]);
     };
     const auto factors = [&](int turn, int k) {
-      return block.factors(&shared.panels[turn][0][k][block_top], &shared.panels[turn][1][k][block_left],
-                           kPitch);
+      return block.factors({&shared.panels[turn][0][k][top], 1, kPitch},
+                           {&shared.panels[turn][1][k][left], 1, kPitch});
     };
     aim(0);
     fetch(0);
@@ -146,8 +122,8 @@ struct TiledProduct {
         if constexpr (Block::kCopiesFactors) block.add_products(late);
       }
     }
-    write(block, layer.c, shared.lines + block_top, product.rows.count() - top - block_top,
-          shared.lines + kSide + block_left, product.columns.count() - left - block_left);
+    write(block, layer.c, shared.lines + top, product.rows.count() - tile.top - top,
+          shared.lines + kSide + left, product.columns.count() - tile.left - left);
   }
 
   TP_DEVICE static Offsets<2> clamped(const Walk<2>& walk, int64_t point) {

@@ -42,6 +42,10 @@ class Walk {
 
   TP_HOST_DEVICE int64_t count() const { return count_; }
   TP_HOST_DEVICE int64_t inner_stride(int operand) const { return loops_[0].strides[operand]; }
+  bool is_one_loop() const { return rank_ <= 1; }
+  bool has_even_strides(int operand) const {
+    return std::ranges::all_of(loops_, [&](const Loop& loop) { return loop.strides[operand] % 2 == 0; });
+  }
   /// Whether every offset is the point's number.
   bool is_packed() const { return rank_ == 1 && std::ranges::count(loops_[0].strides, 1) == kOperands; }
   /// Counts the points from this one to the end of the innermost loop.

@@ -64,6 +64,13 @@ __global__ void __launch_bounds__(Kernel::kThreads, kResidentGroups<Kernel>) run
   kernel(group, shared);
 }
 
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, 1) run_with_large_shared(const Kernel kernel) {
+  extern __shared__ uint4 memory[];
+  Group group;
+  kernel(group, *reinterpret_cast<Kernel::Shared*>(memory));
+}
+
 }  // namespace cuda
 
 template <class Kernel>
@@ -73,6 +80,24 @@ void launch(Stream& stream, int groups, const Kernel& kernel) {
     return graph->launch(reinterpret_cast<void*>(cuda::run<Kernel>), groups, Kernel::kThreads, &kernel);
   cuda::run<<<groups, Kernel::kThreads, 0, runtime::native(stream)>>>(kernel);
   runtime::check(cudaGetLastError(), "launch a kernel");
+}
+
+template <class Kernel>
+bool launch_if_it_fits(Stream& stream, int groups, const Kernel& kernel) {
+  constexpr int kBytes = sizeof(typename Kernel::Shared);
+  const runtime::Selection selection(stream);
+  int device = 0;
+  int most = 0;
+  runtime::check(cudaGetDevice(&device), "launch a kernel");
+  runtime::check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+                 "launch a kernel");
+  if (most < kBytes || runtime::graph_of(stream) != nullptr) return false;
+  const auto run = cuda::run_with_large_shared<Kernel>;
+  runtime::check(cudaFuncSetAttribute(run, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes),
+                 "launch a kernel");
+  run<<<groups, Kernel::kThreads, kBytes, runtime::native(stream)>>>(kernel);
+  runtime::check(cudaGetLastError(), "launch a kernel");
+  return true;
 }
 
 }  // namespace twinproof::gpu

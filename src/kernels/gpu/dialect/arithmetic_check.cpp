@@ -39,7 +39,7 @@ struct TrialKernel {
     constexpr int kPitch = 52;  // the last term ends inside `factors`
     MatrixBlock block{group.thread() % MatrixBlock::kThreads};
     for (int step = 0; step < 2; ++step)
-      block.add_products(block.factors(factors + step, factors + 7, kPitch));
+      block.add_products(block.factors({factors + step, 1, kPitch}, {factors + 7, 1, kPitch}));
     TP_UNROLL
     for (int i = 0; i < MatrixBlock::kOwn; ++i) {
       TP_UNROLL

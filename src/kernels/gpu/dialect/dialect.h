@@ -22,7 +22,8 @@
 //   fma(a, b, c), sqrt(x)          correctly rounded, like the operators; nothing else is ever fused
 //   approximate_log2(x)            within kLog2Error for x in [1, 2); backends differ, so only as a guess
 //   Float64                        binary64: the hardware's, or kernels/gpu/soft_double.h
-//   launch(stream, groups, kernel)
+//   launch(stream, groups, kernel)    with at most 48 KiB of Shared
+//   launch_if_it_fits(…)           the same with more, which a backend may decline by returning false
 //
 // A kernel that uses `double` itself states `kUsesDouble = true`, and runs only where Device::has_double.
 #pragma once

@@ -21,6 +21,18 @@ struct MatrixBlock {
   static constexpr int kTerms = 4;
   static constexpr int kOwn = 8;  // a thread's rows, and its columns
 
+  /// With a pitch of so many more than a multiple of 16, no two threads meet at a bank of shared memory.
+  static constexpr int kPadding = 4;
+
+  /// Its lines are a's rows, or b's columns.
+  struct Operand {
+    const double* first;
+    int line_stride;
+    int term_stride;
+
+    TP_DEVICE double at(int line, int term) const { return first[line * line_stride + term * term_stride]; }
+  };
+
   int lane;  // of the 32
   double sums[kOwn][kOwn] = {};
 
@@ -36,29 +48,26 @@ struct MatrixBlock {
     double b[kOwn / 2];
   };
 
-  /// With a pitch of 4 more than a multiple of 16, no two threads meet at a bank of shared memory.
-  TP_DEVICE Factors factors(const double* a, const double* b, int pitch) const {
-    const int own = lane % 4 * pitch + lane / 4;
+  TP_DEVICE Factors factors(const Operand& a, const Operand& b) const {
     Factors copy;
     TP_UNROLL
-    for (int i = 0; i < kOwn; ++i) copy.a[i] = a[own + 8 * i];
+    for (int i = 0; i < kOwn; ++i) copy.a[i] = a.at(lane / 4 + 8 * i, lane % 4);
     TP_UNROLL
-    for (int j = 0; j < kOwn / 2; ++j) copy.b[j] = b[own + 8 * j];
+    for (int j = 0; j < kOwn / 2; ++j) copy.b[j] = b.at(lane / 4 + 8 * j, lane % 4);
     return copy;
   }
 #else
   static constexpr bool kCopiesFactors = false;
 
   struct Factors {
-    const double* a;
-    const double* b;
-    int pitch;
+    Operand a;
+    Operand b;
   };
 
-  TP_DEVICE static Factors factors(const double* a, const double* b, int pitch) { return {a, b, pitch}; }
+  TP_DEVICE static Factors factors(const Operand& a, const Operand& b) { return {a, b}; }
 #endif
 
-  /// sum = fma(a[k · pitch + row], b[k · pitch + column], sum) for k from 0 to 3.
+  /// sum = fma(a.at(row, k), b.at(column, k), sum) for k from 0 to 3.
   TP_DEVICE void add_products(const Factors& f) {
 #ifdef TWINPROOF_MATRIX_UNITS
     TP_UNROLL
@@ -79,7 +88,7 @@ struct MatrixBlock {
       for (int i = 0; i < kOwn; ++i) {
         TP_UNROLL
         for (int j = 0; j < kOwn; ++j)
-          sums[i][j] = __builtin_fma(f.a[k * f.pitch + row(i)], f.b[k * f.pitch + column(j)], sums[i][j]);
+          sums[i][j] = __builtin_fma(f.a.at(row(i), k), f.b.at(column(j), k), sums[i][j]);
       }
     }
 #endif

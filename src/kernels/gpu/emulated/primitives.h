@@ -50,14 +50,21 @@ inline float approximate_log2(float x) {
 inline uint32_t Group::subgroup_sum(uint32_t value) { return sum_by_shuffles(*this, value); }
 
 template <class Kernel>
-void launch(Stream& stream, int groups, const Kernel& kernel) {
+bool launch_if_it_fits(Stream& stream, int groups, const Kernel& kernel) {
   using Shared = typename Kernel::Shared;
-  static_assert(std::is_trivially_copyable_v<Kernel> && std::is_trivial_v<Shared>);
-  static_assert(Kernel::kThreads % 64 == 0 && sizeof(Shared) <= 48 * 1024, "more than some GPUs offer");
+  static_assert(std::is_trivially_copyable_v<Kernel> && std::is_trivial_v<Shared> &&
+                Kernel::kThreads % 64 == 0);
   emulated::enqueue(stream,
                     {groups, Kernel::kThreads, sizeof(Shared),
                      [kernel](Group& group, void* shared) { kernel(group, *static_cast<Shared*>(shared)); }},
                     std::as_bytes(std::span(&kernel, 1)));
+  return true;
+}
+
+template <class Kernel>
+void launch(Stream& stream, int groups, const Kernel& kernel) {
+  static_assert(sizeof(typename Kernel::Shared) <= 48 * 1024, "more than some GPUs offer");
+  launch_if_it_fits(stream, groups, kernel);
 }
 
 }  // namespace twinproof::gpu

@@ -118,4 +118,9 @@ void launch(Stream& stream, int groups, const Kernel& kernel) {
   });
 }
 
+template <class Kernel>
+bool launch_if_it_fits(Stream& /*stream*/, int /*groups*/, const Kernel& /*kernel*/) {
+  return false;
+}
+
 }  // namespace twinproof::gpu

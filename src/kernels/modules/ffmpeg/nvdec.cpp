@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <mutex>
 
 #include "base/shared_library.h"
 
@@ -89,6 +90,9 @@ struct Nvdec::State {
     layout.ulNumOutputSurfaces = 1;
     layout.ulCreationFlags = cudaVideoCreate_PreferCUVID;
     layout.DeinterlaceMode = cudaVideoDeinterlaceMode_Weave;
+    // Sessions that open side by side all finish late. In turn, the first can work while the others open.
+    static std::mutex opening;
+    const std::scoped_lock lock(opening);
     require(TP_CUVID(cuvidCreateDecoder)(&decoder, &layout), "open a session");
   }
 

@@ -11,11 +11,9 @@ namespace {
 
 /// The clips' frames may take this share of the memory that is free at the start.
 constexpr size_t kMemoryShare = 4;
-/// An engine has another session's picture to go on with while one waits for its own.
-constexpr int kSessionsForEngine = 2;
-/// Beside so many, a part on the cores only holds up the parts behind it.
+/// Beside so many, the cores take a part only while the dry runs leave them time.
 constexpr int kEnginesThatOutrunCores = 4;
-/// Beyond one for each session, so that none waits for the reader to finish a part.
+/// Beyond those of the sessions and the dry runs, so that none waits for the reader to finish a part.
 constexpr size_t kSpareParts = 3;
 /// Below these, opening the sessions takes longer than they save.
 constexpr int64_t kLeastPixels = int64_t{1280} * 720;
@@ -61,72 +59,80 @@ PartedDecoder::PartedDecoder(video::EncodedBytes bytes, const video::DeviceDecod
                                              : "it has too few key frames at which it can be cut");
   }
   const int engines = Nvdec::engines(*offer.device, cutter_.parameters().codec_id, format);
-  const int sessions = numeric::ceil_div(kSessionsForEngine * engines, std::max(offer.clips, 2));
-  most_parts_ = 2 * sessions + kSpareParts;
-  if (offer.threads > 0 && engines < kEnginesThatOutrunCores)
-    workers_.emplace_back([this] { serve_cores(std::max(offer_.threads / offer_.clips, 1)); });
-  for (int i = 0; i < sessions; ++i) {
-    workers_.emplace_back([this] { serve_dry_runs(); });
-    workers_.emplace_back([this] { serve_engine(); });
-  }
+  const int sessions = numeric::ceil_div(engines, offer.clips);
+  most_waiting_ = sessions + numeric::ceil_div(sessions, 2);
+  most_parts_ = sessions + most_waiting_ + kSpareParts;
+  if (offer.threads > 0)
+    workers_.emplace_back([this, engines] { serve_cores(engines < kEnginesThatOutrunCores); });
+  for (int i = 0; i < 2 * sessions; ++i) workers_.emplace_back([this] { serve_dry_runs(); });
+  for (int i = 0; i < sessions; ++i) workers_.emplace_back([this] { serve_engine(); });
 }
 
 PartedDecoder::~PartedDecoder() {
   const std::scoped_lock lock(mutex_);
   is_stopping_ = true;
-  offered_.notify_all();
+  changed_.notify_all();
   room_.notify_all();
 }
 
 /// What keeps the cutter from going on becomes a last part that has only its trouble.
 bool PartedDecoder::cut_next() {
-  if (is_cut_) return false;
+  if (has_all_works_) return false;
+  bool is_last = true;
   auto work = std::make_shared<Work>(Work{.part = {cutter_.position()}, .first = frames_cut_});
   try {
     std::optional<Part> part = cutter_.next(window_);
-    is_cut_ = !part;
+    is_last = !part;
     if (part) work->part = std::move(*part);
   } catch (const std::exception& error) {
     work->trouble = error.what();
-    is_cut_ = true;
   }
-  work->is_over = is_cut_;
-  if (is_cut_) work->stage = Stage::kTaken;
+  work->is_over = is_last;
+  if (is_last) work->stage = Stage::kTaken;
   work->frames.resize(work->part.times.size());
   work->verdicts.resize(work->frames.size() + 1);
   for (std::promise<void>& verdict : work->verdicts) work->passed.push_back(verdict.get_future().share());
   frames_cut_ += work->frames.size();
   const std::scoped_lock lock(mutex_);
   works_.push_back(std::move(work));
-  has_all_works_ = is_cut_;
-  offered_.notify_all();
+  has_all_works_ = is_last;
+  is_cutting_ = false;
+  changed_.notify_all();
   arrived_.notify_all();
-  return !is_cut_;
+  return !is_last;
 }
 
-std::shared_ptr<PartedDecoder::Work> PartedDecoder::take_new_work(Stage stage) {
-  const std::scoped_lock cutting(cutting_);
-  for (;; cut_next()) {
-    std::unique_lock lock(mutex_);
-    const auto open = [&] { return std::ranges::find(works_, Stage::kNew, &Work::stage); };
-    room_.wait(lock, [&] {
-      return is_stopping_ || is_cut_ || open() != works_.end() || works_.size() < most_parts_;
-    });
-    if (is_stopping_ || (is_cut_ && open() == works_.end())) return nullptr;
-    if (const auto work = open(); work != works_.end()) {
+/// Waits until `is_due`, which is called under the lock.
+std::shared_ptr<PartedDecoder::Work> PartedDecoder::take_new_work(Stage stage,
+                                                                  const std::function<bool()>& is_due) {
+  std::unique_lock lock(mutex_);
+  while (!is_stopping_) {
+    const auto work = std::ranges::find(works_, Stage::kNew, &Work::stage);
+    if (work == works_.end() && has_all_works_) break;
+    if (work != works_.end() && is_due()) {
       (*work)->stage = stage;
-      offered_.notify_all();
+      changed_.notify_all();
       return *work;
     }
+    if (work != works_.end() || is_cutting_ || works_.size() >= most_parts_) {
+      changed_.wait(lock);
+      continue;
+    }
+    is_cutting_ = true;
+    lock.unlock();
+    cut_next();
+    lock.lock();
   }
+  return nullptr;
 }
 
 std::shared_ptr<PartedDecoder::Work> PartedDecoder::take_for_engine() {
   std::unique_lock lock(mutex_);
-  for (; !is_stopping_; offered_.wait(lock)) {
+  for (; !is_stopping_; changed_.wait(lock)) {
     if (const auto work = std::ranges::find(works_, Stage::kAwaitsEngine, &Work::stage);
         work != works_.end()) {
       (*work)->stage = Stage::kTaken;
+      changed_.notify_all();
       return *work;
     }
     if (has_all_works_ && std::ranges::count(works_, Stage::kNew, &Work::stage) == 0) break;
@@ -150,7 +156,10 @@ bool PartedDecoder::attempt(Work& work, const std::function<void()>& decode) {
 
 /// These run ahead of the engines, which would otherwise wait while each key frame is parsed.
 void PartedDecoder::serve_dry_runs() {
-  while (const std::shared_ptr<Work> work = take_new_work(Stage::kAwaitsEngine)) {
+  const auto is_due = [&] {
+    return std::ranges::count(works_, Stage::kAwaitsEngine, &Work::stage) < most_waiting_;
+  };
+  while (const std::shared_ptr<Work> work = take_new_work(Stage::kAwaitsEngine, is_due)) {
     size_t next = 0;
     try {
       decode_in_software(*work, PictureDecoder::kDryRun, [&](size_t /*index*/, const AVFrame& /*frame*/) {
@@ -161,17 +170,25 @@ void PartedDecoder::serve_dry_runs() {
     } catch (...) {
       work->verdicts[next].set_exception(std::current_exception());
     }
+    const std::scoped_lock lock(mutex_);
+    work->is_parsed = true;
+    changed_.notify_all();
   }
 }
 
-void PartedDecoder::serve_cores(int threads) {
+void PartedDecoder::serve_cores(bool is_always_due) {
+  const auto is_held_up = [](const auto& work) {
+    return work->stage == Stage::kAwaitsEngine && work->is_parsed;
+  };
+  const auto is_due = [&] { return is_always_due || std::ranges::any_of(works_, is_held_up); };
   std::optional<FrameStore::Writer> writer;
-  while (const std::shared_ptr<Work> work = take_new_work(Stage::kTaken)) {
+  while (const std::shared_ptr<Work> work = take_new_work(Stage::kTaken, is_due)) {
     const auto decode = [&] {
       if (!writer) writer.emplace(store_);
-      decode_in_software(*work, threads, [&](size_t index, const AVFrame& frame) {
-        put(*work, index, [&] { return writer->upload(frame); });
-      });
+      decode_in_software(*work, std::max(offer_.threads / offer_.clips, 1),
+                         [&](size_t index, const AVFrame& frame) {
+                           put(*work, index, [&] { return writer->upload(frame); });
+                         });
     };
     if (!attempt(*work, decode)) return;
   }
@@ -268,7 +285,7 @@ std::optional<video::Input::Frame> PartedDecoder::next() {
       arrived_.wait(lock);
     } else if (work->trouble.empty()) {
       works_.pop_front();
-      room_.notify_all();
+      changed_.notify_all();
     } else {
       doubt_ = {work->trouble, work->part.start, index};
       break;

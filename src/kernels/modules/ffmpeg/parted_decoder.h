@@ -48,16 +48,17 @@ class PartedDecoder {
     std::vector<std::promise<void>> verdicts;
     std::vector<std::shared_future<void>> passed;
     Stage stage = Stage::kNew;
+    bool is_parsed = false;
     bool is_over = false;
     std::string trouble;
   };
 
   bool cut_next();
-  std::shared_ptr<Work> take_new_work(Stage stage);
+  std::shared_ptr<Work> take_new_work(Stage stage, const std::function<bool()>& is_due);
   std::shared_ptr<Work> take_for_engine();
   bool attempt(Work& work, const std::function<void()>& decode);
   void serve_dry_runs();
-  void serve_cores(int threads);
+  void serve_cores(bool is_always_due);
   void serve_engine();
   void decode_in_software(Work& work, int threads, const std::function<void(size_t, const AVFrame&)>& take);
   void decode_on_engine(Work& work, Nvdec& session, FrameStore::Writer& writer);
@@ -71,16 +72,18 @@ class PartedDecoder {
   /// No frame is stored further than this ahead of the reader.
   size_t window_ = 0;
   size_t most_parts_ = 0;
+  /// So many parts may await an engine.
+  int most_waiting_ = 0;
 
-  std::mutex cutting_;  // It guards the next three, and comes before `mutex_`.
+  /// Only the thread that has set `is_cutting_` uses these two.
   Cutter cutter_;
   size_t frames_cut_ = 0;
-  bool is_cut_ = false;
 
   std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::condition_variable room_;
-  std::condition_variable offered_;
+  std::condition_variable arrived_;  // for the reader
+  std::condition_variable room_;     // for those who store frames
+  std::condition_variable changed_;  // for those who take parts
+  bool is_cutting_ = false;
   std::deque<std::shared_ptr<Work>> works_;
   bool has_all_works_ = false;
   size_t frames_read_ = 0;
