@@ -28,8 +28,8 @@ struct ScoreRequest {
   /// each one, and is destroyed before any output is written.
   using Progress = std::function<void(int64_t)>;
   std::function<Progress(const ScoreResult& so_far, std::optional<int64_t> most_frames)> watch;
-  /// This is called if opening a device takes longer than scoring these clips on it. Unless they are slow to
-  /// open, the device is not open yet.
+  /// This is called if opening a device takes longer than scoring these clips on it. It comes before the
+  /// device is opened, unless the clips themselves are slow to open.
   std::function<void()> if_brief;
 };
 

@@ -268,7 +268,9 @@ void multiply_on_target(const Product& product) {
   int64_t rows = kMostRows;
   while (rows > kLeastRows && threads > 1 && TileWorker(product, rows).tasks() < 2 * threads) rows /= 2;
   tbb::enumerable_thread_specific<TileWorker> workers(std::cref(product), rows);
-  tbb::parallel_for(int64_t{0}, workers.local().tasks(), [&](int64_t task) { workers.local().run(task); });
+  tbb::parallel_for(
+      int64_t{0}, workers.local().tasks(), [&](int64_t task) { workers.local().run(task); },
+      tbb::simple_partitioner());
 }
 
 }  // namespace

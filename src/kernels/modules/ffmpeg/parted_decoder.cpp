@@ -11,7 +11,8 @@ namespace {
 
 /// The clips' frames may take this share of the memory that is free at the start.
 constexpr size_t kMemoryShare = 4;
-/// Beside so many, the cores take a part only while the dry runs leave them time.
+/// Beside so many, the cores take a part only while the dry runs leave them time, and none of HEVC,
+/// whose dry runs keep them busy.
 constexpr int kEnginesThatOutrunCores = 4;
 /// Beyond those of the sessions and the dry runs, so that none waits for the reader to finish a part.
 constexpr size_t kSpareParts = 3;
@@ -62,8 +63,9 @@ PartedDecoder::PartedDecoder(video::EncodedBytes bytes, const video::DeviceDecod
   const int sessions = numeric::ceil_div(engines, offer.clips);
   most_waiting_ = sessions + numeric::ceil_div(sessions, 2);
   most_parts_ = sessions + most_waiting_ + kSpareParts;
-  if (offer.threads > 0)
-    workers_.emplace_back([this, engines] { serve_cores(engines < kEnginesThatOutrunCores); });
+  const bool has_few_engines = engines < kEnginesThatOutrunCores;
+  if (offer.threads > 0 && (has_few_engines || cutter_.parameters().codec_id == AV_CODEC_ID_H264))
+    workers_.emplace_back([this, has_few_engines] { serve_cores(has_few_engines); });
   for (int i = 0; i < 2 * sessions; ++i) workers_.emplace_back([this] { serve_dry_runs(); });
   for (int i = 0; i < sessions; ++i) workers_.emplace_back([this] { serve_engine(); });
 }
