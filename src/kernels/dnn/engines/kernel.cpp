@@ -89,11 +89,19 @@ void enqueue_conversion(gpu::Stream& stream, const From* from, To* to, int64_t c
               Kernel{from, to, count});
 }
 
-/// A Map of one cheap mode, which needs far fewer registers than a kernel for all modes.
+/// A Map of one cheap mode with at most two operands, which needs far fewer registers than a kernel for all
+/// modes.
 template <graph::Pointwise::Mode kMode>
-struct CheapMap : Map {
+struct CheapMap {
+  Walk<4> walk;
+  double* out;
+  const double* a;
+  const double* b;
+
+  explicit CheapMap(const Map& map) : walk(map.walk), out(map.out), a(map.a), b(map.b) {}
+
   TP_DEVICE void operator()(const Offsets<4>& at) const {
-    out[at[0]] = pointwise::result({kMode}, a[at[1]], b[at[2]], c[at[3]]);
+    out[at[0]] = pointwise::result({kMode}, a[at[1]], b[at[2]], 0);
   }
 };
 
@@ -119,11 +127,11 @@ void enqueue(gpu::Stream& stream, const Map& step) {
   using enum graph::Pointwise::Mode;
   switch (step.operation.mode) {
     case kIdentity:
-      return enqueue_points<kLightPoints>(stream, CheapMap<kIdentity>{step});
+      return enqueue_points<kLightPoints>(stream, CheapMap<kIdentity>(step));
     case kAdd:
-      return enqueue_points<kLightPoints>(stream, CheapMap<kAdd>{step});
+      return enqueue_points<kLightPoints>(stream, CheapMap<kAdd>(step));
     case kMul:
-      return enqueue_points<kLightPoints>(stream, CheapMap<kMul>{step});
+      return enqueue_points<kLightPoints>(stream, CheapMap<kMul>(step));
     default:
       return enqueue_points<kLightPoints>(stream, step);
   }
