@@ -44,13 +44,15 @@ Results attention_gradients(const graph::Attention& attention, const Ports& port
     const Array upstream = slab.of_queries(ports["do"]);
     const Array ds = gradients.reshaped(slab.dims());
     matmul_into(ds, upstream, slab.read_keys(ports["v"]).transposed());
-    const Array weights = all.of(slab, ports["q"], ports["k"]);
+    const AttentionScores::Unscored raw = all.unscored(slab, ports["q"], ports["k"]);
+    const Array& weights = raw.products;
     const Array row_stats = slab.of_queries(stats);
     const Array row_along_o = slab.of_queries(along_o);
     const Array mask = slab.of_scores(kept);
     program.row_by_row(weights, [&] {
-      program.add(ScoreGradients{walk_over(weights, row_stats, row_along_o, mask), weights.data, ds.data,
-                                 row_stats.data, row_along_o.data, mask.data, factor.data});
+      program.add(ScoreGradients{
+          walk_over(weights, raw.mask, raw.key_less_query, row_stats, row_along_o, mask), weights.data,
+          raw.scoring, ds.data, row_stats.data, row_along_o.data, mask.data, factor.data});
     });
 
     add_matmul(slab.of_queries(dq), ds, slab.read_keys(ports["k"]));

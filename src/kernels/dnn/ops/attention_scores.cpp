@@ -95,7 +95,9 @@ AttentionScores::AttentionScores(const graph::Attention& attention, const Ports&
       keys_(lengths_of(ports, "seq_len_kv", "k v dk dv", attention.keys)),
       scale_(ports.or_else("scale", attention.scale)),
       bias_(ports.or_else("attn_mask", 0).broadcast(shape_)),
-      buffer_(ports.program.array(largest_slab())) {
+      buffer_(ports.program.array(largest_slab())),
+      one_(ports.program.scalar(1)),
+      minus_zero_(ports.program.scalar(-0.0)) {
   Program& program = ports.program;
   if (attention.has_alibi) {
     slopes_ = program.tabulated(shape_[kHead], [&](int64_t head) { return alibi_slope(head, shape_[kHead]); })
@@ -150,32 +152,43 @@ Slab::Range AttentionScores::keys_kept_by(Slab::Range rows, int64_t batch) const
   return {first, std::clamp(start + rows.count - 1 + attention_.highest, first, last_key) - first + 1};
 }
 
-void AttentionScores::mask(const Slab& slab, const Array& scores) const {
+AttentionScores::Unscored AttentionScores::products_of(const Slab& slab, const Array& q,
+                                                       const Array& k) const {
+  const Array products = buffer_.reshaped(slab.dims());
+  matmul_into(products, slab.of_queries(q), slab.read_keys(k).transposed());
   const Array bias = slab.of_scores(bias_);
-  const Array key_less_query{.dims = scores.dims, .strides = {0, 0, -1, 1}};
   const auto& [batches, heads, rows, keys] = slab.ranges;
   const int64_t corner = keys.first - rows.first - diagonal_of(batches.first);
   const int64_t lowest = (slab.is_keyless ? attention_.highest + 1 : attention_.lowest) - corner;
+  return {products, bias, Array{.dims = products.dims, .strides = {0, 0, -1, 1}},
+          Scoring{bias.data, scale_.data, lowest, attention_.highest - corner}};
+}
+
+Array AttentionScores::of(const Slab& slab, const Array& q, const Array& k) const {
+  const Unscored raw = products_of(slab, q, k);
+  const Array& scores = raw.products;
   ports_.program.row_by_row(scores, [&] {
-    ports_.program.add(Scores{walk_over(scores, bias, key_less_query), scores.data, bias.data, scale_.data,
-                              lowest, attention_.highest - corner});
+    ports_.program.add(Scores{walk_over(scores, raw.mask, raw.key_less_query), scores.data, raw.scoring});
   });
   if (slopes_)
     map_into(scores, {Mode::kAdd}, {scores, slab.of_scores(*distances_) * slab.of_queries(*slopes_)});
-  if (!tiles_) return;
+  if (!tiles_) return scores;
+  const auto& [batches, heads, rows, keys] = slab.ranges;
   const Array of_heads =
       tiles_->slice(kBatch, batches.first, batches.count).slice(kHead, heads.first, heads.count);
   const Array is_kept = take(take(of_heads, kRow, tile_of_->slice(0, rows.first, rows.count)), kColumn,
                              tile_of_->slice(0, keys.first, keys.count));
   map_into(scores, {Mode::kBinarySelect},
            {scores, ports_.program.scalar(-numeric::series::kInfinity), is_kept});
+  return scores;
 }
 
-Array AttentionScores::of(const Slab& slab, const Array& q, const Array& k) const {
-  Array scores = buffer_.reshaped(slab.dims());
-  matmul_into(scores, slab.of_queries(q), slab.read_keys(k).transposed());
-  mask(slab, scores);
-  return scores;
+AttentionScores::Unscored AttentionScores::unscored(const Slab& slab, const Array& q, const Array& k) const {
+  if (!slopes_ && !tiles_) return products_of(slab, q, k);
+  // These scores are complete, and 1 · x + −0 is x.
+  const Array scores = of(slab, q, k);
+  return {scores, minus_zero_, Array{.dims = scores.dims, .strides = {0, 0, -1, 1}},
+          Scoring{minus_zero_.data, one_.data, INT64_MIN, INT64_MAX}};
 }
 
 void AttentionScores::for_each(const std::function<void(const Slab&)>& use) const {

@@ -46,19 +46,28 @@ class AttentionScores {
   /// A slab's packed scores, which the next call overwrites. A key that is not kept has −∞.
   Array of(const Slab& slab, const Array& q, const Array& k) const;
 
+  /// What a step needs to make those scores itself, which saves a pass over them.
+  struct Unscored {
+    Array products;
+    Array mask;
+    Array key_less_query;
+    Scoring scoring;
+  };
+  Unscored unscored(const Slab& slab, const Array& q, const Array& k) const;
+
   Dims largest_slab() const;
 
  private:
   Slab::Range keys_kept_by(Slab::Range rows, int64_t batch) const;
   int64_t diagonal_of(int64_t batch) const;
-  void mask(const Slab& slab, const Array& scores) const;
+  Unscored products_of(const Slab& slab, const Array& q, const Array& k) const;
 
   const graph::Attention& attention_;
   const Ports& ports_;
   Dims shape_;
   Dims queries_;
   Dims keys_;
-  Array scale_, bias_, buffer_;
+  Array scale_, bias_, buffer_, one_, minus_zero_;
   /// These are absent without ALiBi, or without a block mask.
   std::optional<Array> slopes_, distances_, tiles_, tile_of_;
 };

@@ -6,19 +6,28 @@
 
 namespace twinproof::dnn {
 
-/// From dot products to scores.
-struct Scores {
-  Walk<3> walk;  // the score, its mask, and its key's number less its query's
-  double* scores;
+/// Makes a score of a dot product. A step that has one starts its walk with the score, its mask, and its
+/// key's number less its query's.
+struct Scoring {
   const double* mask;
   const double* scale;
   int64_t lowest;
   int64_t highest;
 
-  TP_HOST_DEVICE void operator()(const Offsets<3>& at) const {
+  template <class At>
+  TP_HOST_DEVICE double operator()(const double* products, const At& at) const {
     const bool is_kept = at[2] >= lowest && at[2] <= highest;
-    scores[at[0]] = is_kept ? *scale * scores[at[0]] + mask[at[1]] : -numeric::series::kInfinity;
+    return is_kept ? *scale * products[at[0]] + mask[at[1]] : -numeric::series::kInfinity;
   }
+};
+
+/// From dot products to scores.
+struct Scores {
+  Walk<3> walk;
+  double* scores;
+  Scoring scoring;
+
+  TP_HOST_DEVICE void operator()(const Offsets<3>& at) const { scores[at[0]] = scoring(scores, at); }
 };
 
 TP_HOST_DEVICE double weight_of(double score, double greatest) {
@@ -36,22 +45,23 @@ struct Weights {
   }
 };
 
-/// From scores and their probabilities' gradients, to probabilities after dropout and the scores' gradients.
-/// A row whose statistic is infinite has no key.
+/// From dot products and their probabilities' gradients, to probabilities after dropout and the scores'
+/// gradients. A row whose statistic is infinite has no key.
 struct ScoreGradients {
-  Walk<4> walk;  // the score and its gradient, its row's statistic, its row's do · o, and its dropout mask
+  Walk<6> walk;  // as for Scoring, and then the row's statistic, the row's do · o, and the dropout mask
   double* scores;
+  Scoring scoring;
   double* gradients;
   const double* stats;
   const double* along_o;
   const double* kept;
   const double* factor;
 
-  TP_HOST_DEVICE void operator()(const Offsets<4>& at) const {
-    const double statistic = stats[at[1]];
-    const double mask = kept[at[3]];
-    const double change = gradients[at[0]] * mask - along_o[at[2]];
-    const double weight = weight_of(scores[at[0]], statistic);
+  TP_HOST_DEVICE void operator()(const Offsets<6>& at) const {
+    const double statistic = stats[at[3]];
+    const double mask = kept[at[5]];
+    const double change = gradients[at[0]] * mask - along_o[at[4]];
+    const double weight = weight_of(scoring(scores, at), statistic);
     const double probability =
         (numeric::series::absolute(statistic) == numeric::series::kInfinity ? 0 : weight) * *factor;
     gradients[at[0]] = change * probability;

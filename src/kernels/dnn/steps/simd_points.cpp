@@ -140,21 +140,22 @@ int64_t in_lanes(const Map& step, const Offsets<4>& at, int64_t count) {
   }
 }
 
-int64_t in_lanes(const Scores& step, const Offsets<3>& at, int64_t count) {
-  if (step.walk.inner_stride(2) != 1) return 0;
-  const Operand mask(step.mask, step.walk, at, 1);
-  const F64 scale = hn::Set(f64, *step.scale);
+/// A Scoring along a run in which the key's number rises.
+template <class ScoringStep, class At>
+HWY_INLINE auto scores_in_lanes(const ScoringStep& step, const At& at) {
   // Every key's number is exact as a double, and a bound that is not lies beyond them all.
-  const F64 lowest = hn::Set(f64, static_cast<double>(step.lowest));
-  const F64 highest = hn::Set(f64, static_cast<double>(step.highest));
-  const F64 first = hn::Add(hn::Iota(f64, 0), hn::Set(f64, static_cast<double>(at[2])));
-  double* const scores = step.scores + at[0];
-  return fill(scores, count, [&](int64_t i) HWY_ATTR {
-    const F64 key = hn::Add(first, hn::Set(f64, static_cast<double>(i)));
-    return hn::IfThenElse(hn::And(hn::Ge(key, lowest), hn::Le(key, highest)),
-                          hn::Add(hn::Mul(scale, hn::LoadU(f64, scores + i)), mask[i]),
+  return [mask = Operand(step.scoring.mask, step.walk, at, 1), products = step.scores + at[0],
+          scale = *step.scoring.scale, lowest = static_cast<double>(step.scoring.lowest),
+          highest = static_cast<double>(step.scoring.highest), first = at[2]](int64_t i) HWY_ATTR {
+    const F64 key = hn::Add(hn::Iota(f64, 0), hn::Set(f64, static_cast<double>(first + i)));
+    return hn::IfThenElse(hn::And(hn::Ge(key, hn::Set(f64, lowest)), hn::Le(key, hn::Set(f64, highest))),
+                          hn::Add(hn::Mul(hn::Set(f64, scale), hn::LoadU(f64, products + i)), mask[i]),
                           hn::Set(f64, -kInfinity));
-  });
+  };
+}
+
+int64_t in_lanes(const Scores& step, const Offsets<3>& at, int64_t count) {
+  return step.walk.inner_stride(2) == 1 ? fill(step.scores + at[0], count, scores_in_lanes(step, at)) : 0;
 }
 
 int64_t in_lanes(const Weights& step, const Offsets<2>& at, int64_t count) {
@@ -164,10 +165,12 @@ int64_t in_lanes(const Weights& step, const Offsets<2>& at, int64_t count) {
               [&](int64_t i) HWY_ATTR { return weight_of(hn::LoadU(f64, scores + i), greatest[i]); });
 }
 
-int64_t in_lanes(const ScoreGradients& step, const Offsets<4>& at, int64_t count) {
-  const Operand stats(step.stats, step.walk, at, 1);
-  const Operand along_o(step.along_o, step.walk, at, 2);
-  const Operand kept(step.kept, step.walk, at, 3);
+int64_t in_lanes(const ScoreGradients& step, const Offsets<6>& at, int64_t count) {
+  if (step.walk.inner_stride(2) != 1) return 0;
+  const auto score = scores_in_lanes(step, at);
+  const Operand stats(step.stats, step.walk, at, 3);
+  const Operand along_o(step.along_o, step.walk, at, 4);
+  const Operand kept(step.kept, step.walk, at, 5);
   const F64 factor = hn::Set(f64, *step.factor);
   double* const scores = step.scores + at[0];
   double* const gradients = step.gradients + at[0];
@@ -175,7 +178,7 @@ int64_t in_lanes(const ScoreGradients& step, const Offsets<4>& at, int64_t count
     const F64 statistic = stats[i];
     const F64 mask = kept[i];
     const F64 change = hn::Sub(hn::Mul(hn::LoadU(f64, gradients + i), mask), along_o[i]);
-    const F64 weight = weight_of(hn::LoadU(f64, scores + i), statistic);
+    const F64 weight = weight_of(score(i), statistic);
     const F64 probability =
         hn::Mul(hn::IfThenZeroElse(hn::Eq(hn::Abs(statistic), hn::Set(f64, kInfinity)), weight), factor);
     hn::StoreU(hn::Mul(change, probability), f64, gradients + i);
